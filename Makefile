@@ -1,0 +1,114 @@
+# make            build/samepad and libsamepad      make run    build, then start the server
+# make test       unit and HTTP tests               make lint   formatting and static analysis
+# make install    into PREFIX, under DESTDIR        make bench  timings against the peers
+#
+# Targets that need more than the compiler install the system packages that they lack, after
+# naming them. Plain `make` and `make install` never do.
+
+BUILD ?= build
+PREFIX ?= /usr/local
+CFLAGS ?= -O2 -g
+CXXFLAGS ?= $(CFLAGS)
+PKG_CONFIG ?= pkg-config
+
+VERSION := $(shell sed -n 's/^\#define SP_VERSION "\(.*\)"/\1/p' core/include/samepad.h)
+SONAME := libsamepad.so.$(basename $(VERSION))
+MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
+
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla $(if $(WERROR),-Werror)
+# Without -ffp-contract=off a compiler may fuse operations of the reference on some CPUs only.
+COMMON := $(WARNINGS) $(SANITIZE) -D_GNU_SOURCE -Icore/include -I. -pthread -fPIC \
+          -fvisibility=hidden -ffp-contract=off -ffunction-sections -fdata-sections
+C_ONLY := -std=c11 -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
+
+# ---- The library ----
+
+TYPES := f32 f64 i8 i16 i32 i64 u8 u16 u32 u64
+ISAS := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+ISA_avx2 := -mavx2 -mfma -mf16c
+ISA_avx512 := $(ISA_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
+
+# The flags for one build of the kernels, named like f32_avx2.
+kernel_type = $(firstword $(subst _, ,$1))
+kernel_bits = $(subst f,,$(subst i,,$(subst u,,$(call kernel_type,$1))))
+kernel_flags = $(ISA_$(lastword $(subst _, ,$1))) -DKERNELS=sp_$1 \
+               -DLANE_BITS=$(call kernel_bits,$1) \
+               "-DLANE_KIND='$(subst $(call kernel_bits,$1),,$(call kernel_type,$1))'"
+KERNEL_OPTIMIZE ?= -O3 -g1
+
+objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $1))
+KERNEL_BUILDS := $(foreach isa,$(ISAS),$(TYPES:%=%_$(isa)))
+KERNEL_OBJECTS := $(KERNEL_BUILDS:%=$(BUILD)/obj/kernels/%.o)
+CORE_SOURCES := $(wildcard core/*.c core/engine/*.c)
+CORE_OBJECTS := $(KERNEL_OBJECTS) $(call objects,$(CORE_SOURCES))
+CORE_LIBS := -lpthreadpool -lm
+
+# ---- The service ----
+
+PACKAGES := libmicrohttpd libuv libcjson zlib
+SERVICE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+SERVICE_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(CORE_LIBS)
+API_SOURCES := $(wildcard api/*.c api/*/*.c api/*/*.cc)
+API_OBJECTS := $(call objects,$(API_SOURCES)) $(BUILD)/obj/assets.o
+SERVER_SOURCES := $(wildcard server/*.c)
+ASSETS := api/openapi.json
+
+LINK = $(CXX) $(CXXFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
+
+.PHONY: all run install clean
+.DELETE_ON_ERROR:
+
+all: $(BUILD)/samepad $(BUILD)/libsamepad.a $(BUILD)/libsamepad.so
+
+run:
+	@mk/need build
+	@$(MAKE) $(BUILD)/samepad
+	$(BUILD)/samepad $(ARGS)
+
+$(BUILD)/samepad: $(call objects,$(SERVER_SOURCES)) $(API_OBJECTS) $(BUILD)/libsamepad.a
+	@echo "LINK $@"
+	@$(LINK) -Wl,--gc-sections -o $@ $^ $(SERVICE_LIBS)
+
+$(BUILD)/libsamepad.a: $(CORE_OBJECTS)
+	@echo "AR   $@"
+	@rm -f $@ && $(AR) rcs $@ $^
+
+$(BUILD)/libsamepad.so: $(CORE_OBJECTS)
+	@echo "LINK $@"
+	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) -o $@ $^ $(CORE_LIBS)
+
+$(KERNEL_OBJECTS): $(BUILD)/obj/kernels/%.o: core/kernels/kernels_tmpl.c
+	@echo "CC   $< ($*)" && mkdir -p $(@D)
+	@$(CC) $(C_ONLY) $(COMMON) $(CPPFLAGS) $(CFLAGS) $(KERNEL_OPTIMIZE) $(call kernel_flags,$*) \
+	    -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.c
+	@echo "CC   $<" && mkdir -p $(@D)
+	@$(CC) $(C_ONLY) $(COMMON) $(if $(filter core/%,$<),,$(SERVICE_CFLAGS)) $(CPPFLAGS) $(CFLAGS) \
+	    -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.cc
+	@echo "CXX  $<" && mkdir -p $(@D)
+	@$(CXX) -std=c++17 -fno-exceptions $(COMMON) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/assets.o: mk/embed $(ASSETS) api/assets.h
+	@echo "CC   assets" && mkdir -p $(@D)
+	@mk/embed $(ASSETS) > $(BUILD)/assets.c
+	@$(CC) $(C_ONLY) $(COMMON) $(CPPFLAGS) $(CFLAGS) -c -o $@ $(BUILD)/assets.c
+
+install: all
+	install -D -m 755 $(BUILD)/samepad "$(DESTDIR)$(PREFIX)/bin/samepad"
+	install -D -m 644 core/include/samepad.h "$(DESTDIR)$(PREFIX)/include/samepad.h"
+	install -D -m 644 $(BUILD)/libsamepad.a "$(DESTDIR)$(PREFIX)/lib/libsamepad.a"
+	install -m 755 $(BUILD)/libsamepad.so "$(DESTDIR)$(PREFIX)/lib/$(SONAME)"
+	ln -sf $(SONAME) "$(DESTDIR)$(PREFIX)/lib/libsamepad.so"
+	install -d "$(DESTDIR)$(PREFIX)/lib/pkgconfig"
+	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' core/samepad.pc.in \
+	    > "$(DESTDIR)$(PREFIX)/lib/pkgconfig/samepad.pc"
+	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi
+
+clean:
+	rm -rf $(BUILD)
+
+include mk/checks.mk
+-include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)

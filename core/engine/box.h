@@ -1,0 +1,13 @@
+/* Copies between two strided views of a block of elements. */
+#ifndef SP_BOX_H
+#define SP_BOX_H
+
+#include "../kernels/kernels.h"
+
+enum { SP_BOX_AXES = 7 };
+
+/* The spans may come in any order. `size` is that of the kernels' element. */
+void sp_copy_box(const sp_kernels *kernels, int64_t size, void *to, const void *from,
+                 const sp_span *spans, int axes);
+
+#endif

@@ -1,0 +1,146 @@
+#include "dense.h"
+
+#include "../arith.h"
+#include "box.h"
+#include "tiles.h"
+
+#include <string.h>
+
+sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel)
+{
+    int64_t lanes = plan->kernels->lanes, group_out = plan->problem.group_out;
+    int64_t channels = sp_min(plan->kernels->panel, group_out - first_channel);
+    return (sp_panel){channels, sp_round_up(channels, lanes),
+                      group * sp_round_up(group_out, lanes) + first_channel};
+}
+
+bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    const sp_problem *problem = &plan->problem;
+    const sp_line *z = &pass->lines[SP_Z], *y = &pass->lines[SP_Y], *x = &pass->lines[SP_X];
+    int64_t size = plan->lane_size, depth = sp_pass_taps(pass) * problem->group_in;
+    int64_t columns = sp_panel_at(plan, problem->geometry.groups, 0).place;
+    char *packed = sp_plan_allocate(plan, sp_times(columns, depth), size);
+    char *bias = sp_plan_allocate(plan, columns, size);
+    if (!packed || !bias)
+        return false;
+    memset(bias, 0, (size_t)(columns * size));
+
+    for (int64_t group = 0; group < problem->geometry.groups; group++) {
+        for (int64_t first = 0; first < problem->group_out; first += plan->kernels->panel) {
+            sp_panel panel = sp_panel_at(plan, group, first);
+            char *to = packed + panel.place * depth * size;
+            int64_t from =
+                pass->filter_offset + group * problem->filter.group + first * problem->filter.out;
+            int64_t tap = problem->group_in * panel.width;
+            const sp_span spans[] = {
+                {z->taps, y->taps * x->taps * tap, z->filter_step},
+                {y->taps, x->taps * tap, y->filter_step},
+                {x->taps, tap, x->filter_step},
+                {problem->group_in, panel.width, problem->filter.in},
+                {panel.channels, 1, problem->filter.out},
+            };
+            if (panel.channels < panel.width)
+                memset(to, 0, (size_t)(panel.width * depth * size));
+            sp_copy_box(plan->kernels, size, to, (const char *)weights->filter + from * size, spans,
+                        5);
+            memcpy(bias + panel.place * size,
+                   (const char *)weights->bias + (group * problem->group_out + first) * size,
+                   (size_t)(panel.channels * size));
+        }
+    }
+    pass->weights = packed;
+    pass->bias = bias;
+    return true;
+}
+
+void sp_dense_reserve(sp_pass *pass)
+{
+    int64_t pixels = pass->cuts[SP_Z].largest * pass->cuts[SP_Y].largest * pass->cuts[SP_X].largest;
+    for (int i = 0; i < SP_DENSE_SLOTS; i++)
+        pass->slots.own[i] = sp_reserve(pass, pixels, sizeof(int64_t));
+    pass->slots.offsets = sp_reserve(pass, sp_pass_taps(pass), sizeof(int64_t));
+}
+
+sp_pixels sp_pixels_empty(const sp_tile *tile)
+{
+    const size_t *slots = tile->pass->slots.own;
+    return (sp_pixels){(int64_t *)(tile->scratch + slots[0]), (int64_t *)(tile->scratch + slots[1]),
+                       0};
+}
+
+void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canvas,
+                   const int64_t corner[SP_MAX_RANK], int64_t rows, int64_t cells)
+{
+    const sp_view in = sp_patch_by_output(patch), out = *canvas;
+    int64_t z = corner[SP_Z], top = corner[SP_Y], left = corner[SP_X], count = pixels->count;
+    for (int64_t y = top; y < top + rows; y++) {
+        for (int64_t x = left; x < left + cells; x++, count++) {
+            pixels->in[count] = z * in.step[SP_Z] + y * in.step[SP_Y] + x * in.step[SP_X];
+            pixels->out[count] = z * out.step[SP_Z] + y * out.step[SP_Y] + x * out.step[SP_X];
+        }
+    }
+    pixels->count = count;
+}
+
+void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
+                      const sp_pixels *pixels)
+{
+    const sp_plan *plan = tile->plan;
+    const sp_pass *pass = tile->pass;
+    int64_t channels = plan->problem.group_in, size = plan->lane_size;
+    int64_t taps[] = {pass->lines[SP_Z].taps, pass->lines[SP_Y].taps, pass->lines[SP_X].taps};
+    int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
+    sp_product product = {.in = patch->view.data,
+                          .pixel_in = pixels->in,
+                          .pixel_out = pixels->out,
+                          .pixels = pixels->count,
+                          .run_offsets = offsets,
+                          .run_length = channels};
+    if (patch->tracks[SP_X].per_tap * patch->view.step[SP_X] == channels) {
+        product.run_length *= taps[SP_X]; /* a row of taps is one run */
+        taps[SP_X] = 1;
+    }
+    product.runs = sp_patch_offsets(patch, taps, offsets);
+
+    for (int64_t done = 0; done < tile->count[SP_OUT]; done += plan->kernels->panel) {
+        sp_panel panel = sp_panel_at(plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
+        product.out = canvas->data + done * size;
+        product.channels = panel.channels;
+        product.weights =
+            (const char *)pass->weights + panel.place * product.runs * product.run_length * size;
+        product.bias = (const char *)pass->bias + panel.place * size;
+        plan->kernels->product(&product);
+    }
+}
+
+static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    /* A tile's patch is reread for each panel, so it should stay in the second-level cache. Each
+     * panel is fetched once per tile, so a tile should have pixels enough to pay for that. */
+    sp_tiling tiling = {
+        .bytes = 192 << 10,
+        .align[SP_OUT] = plan->kernels->panel,
+        .least[SP_Y] = pass->lines[SP_Y].taps > 1 ? 4 : 1,
+        .least_pixels = 96,
+        .one_group = true,
+        .work = (double)(sp_pass_taps(pass) * plan->problem.group_in * plan->lane_size) / 4,
+    };
+    sp_cut(plan, pass, &tiling);
+    sp_dense_reserve(pass);
+    return sp_dense_pack(plan, pass, weights);
+}
+
+static void run(const sp_tile *tile)
+{
+    sp_patch patch = sp_patch_open(tile);
+    sp_view canvas = sp_canvas_open(tile);
+    sp_pixels pixels = sp_pixels_empty(tile);
+    for (int64_t z = 0; z < tile->count[SP_Z]; z++)
+        sp_pixels_add(&pixels, &patch, &canvas, (int64_t[]){z, 0, 0}, tile->count[SP_Y],
+                      tile->count[SP_X]);
+    sp_dense_compute(tile, &patch, &canvas, &pixels);
+    sp_canvas_close(tile, &canvas);
+}
+
+const sp_algorithm sp_dense = {.name = "dense", .prepare = prepare, .run = run};

@@ -1,0 +1,39 @@
+/* Direct convolution with vectors along the output channels. Winograd falls back on these parts. */
+#ifndef SP_DENSE_H
+#define SP_DENSE_H
+
+#include "patch.h"
+
+/* Up to sp_kernels.panel output channels of one group, whose weights lie together. */
+typedef struct sp_panel {
+    int64_t channels;
+    int64_t width; /* channels, rounded up to whole vectors */
+    int64_t place; /* the sum of the widths of all panels before it */
+} sp_panel;
+
+sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel);
+
+/* Packs pass->weights as [panel][tap][input channel][width] and pass->bias as [panel][width]. */
+bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
+
+/* Offsets of some of a tile's outputs, in its patch and on its canvas. */
+typedef struct sp_pixels {
+    int64_t *in, *out, count;
+} sp_pixels;
+
+/* Slots own[0] and own[1] are the pixel lists'. */
+enum { SP_DENSE_SLOTS = 2 };
+
+/* Call after sp_cut(). */
+void sp_dense_reserve(sp_pass *pass);
+
+sp_pixels sp_pixels_empty(const sp_tile *tile);
+
+/* Adds rows x cells outputs from `corner` (z, y, x) on. */
+void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canvas,
+                   const int64_t corner[SP_MAX_RANK], int64_t rows, int64_t cells);
+
+void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
+                      const sp_pixels *pixels);
+
+#endif

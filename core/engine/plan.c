@@ -1,0 +1,159 @@
+/* Creating and destroying plans. */
+#include "plan.h"
+
+#include "../arith.h"
+#include "../isa.h"
+#include "memory.h"
+#include "passes.h"
+
+#include <string.h>
+
+/* What one tap of the reference costs, in units of sp_plan_work(). */
+#define REFERENCE_WORK 512.0
+
+void *sp_plan_allocate(sp_plan *plan, int64_t count, int64_t size)
+{
+    /* The list's link takes the first SP_ALIGNMENT bytes. */
+    void **block = sp_allocate(&plan->allocator, (size_t)sp_times(count, size) + SP_ALIGNMENT);
+    if (!block)
+        return NULL;
+    *block = plan->blocks;
+    plan->blocks = block;
+    return (char *)block + SP_ALIGNMENT;
+}
+
+void sp_plan_destroy(sp_plan *plan)
+{
+    if (!plan)
+        return;
+    sp_allocator allocator = plan->allocator;
+    for (void **block = plan->blocks, **next; block; block = next) {
+        next = *block;
+        sp_release(&allocator, block);
+    }
+    sp_release(&allocator, plan);
+}
+
+/* A copy of `count` of the op's elements, or zeros if `values` is NULL. */
+static const void *keep(sp_plan *plan, const void *values, int64_t count)
+{
+    void *copy = sp_plan_allocate(plan, count, plan->element_size);
+    if (copy && values)
+        memcpy(copy, values, (size_t)(count * plan->element_size));
+    else if (copy)
+        memset(copy, 0, (size_t)(count * plan->element_size));
+    return copy;
+}
+
+/* `values` as the kernels take them: rounded to half if the op asks, in the lane type. */
+static const void *to_lanes(sp_plan *plan, const void *values, int64_t count)
+{
+    if (!values || plan->problem.value_type != SP_FLOAT16)
+        return values;
+    const uint16_t *halves = values;
+    if (plan->problem.op.dtype != SP_FLOAT16) {
+        uint16_t *rounded = sp_plan_allocate(plan, count, sizeof(uint16_t));
+        if (!rounded)
+            return NULL;
+        plan->kernels->to_half(rounded, values, count);
+        halves = rounded;
+    }
+    void *lanes = sp_plan_allocate(plan, count, plan->lane_size);
+    if (lanes)
+        plan->kernels->from_half(lanes, halves, count);
+    return lanes;
+}
+
+static bool load_weights(sp_plan *plan, const void *filter, const void *bias, sp_weights *weights)
+{
+    const sp_geometry *geometry = &plan->problem.geometry;
+    if (sp_is_pool(plan->problem.op.kind))
+        return true;
+    weights->filter = to_lanes(plan, filter, geometry->filter_count);
+    if (!weights->filter || !sp_is_conv(plan->problem.op.kind))
+        return weights->filter != NULL;
+    weights->survey = plan->kernels->survey(weights->filter, geometry->filter_count);
+    plan->operands.bias = keep(plan, bias, geometry->out_channels);
+    weights->bias = to_lanes(plan, plan->operands.bias, geometry->out_channels);
+    return weights->bias != NULL;
+}
+
+static bool prepare_reference(sp_plan *plan, const void *filter)
+{
+    const sp_problem *problem = &plan->problem;
+    plan->work = (double)problem->geometry.output_count * (double)problem->group_in * REFERENCE_WORK;
+    for (int i = 0; i < problem->op.rank; i++) {
+        const sp_axis *axis = &problem->op.axes[i];
+        bool sparse = problem->op.kind == SP_CONV_TRANSPOSE && i < problem->op.rank - 1;
+        plan->work *= (double)(sparse ? sp_ceil_div(axis->kernel, axis->stride) : axis->kernel);
+    }
+    plan->operands.filter = keep(plan, filter, problem->geometry.filter_count);
+    return plan->operands.filter != NULL;
+}
+
+static bool prepare_passes(sp_plan *plan, const sp_weights *weights)
+{
+    const sp_algorithm *algorithm = plan->algorithm;
+    if (!(algorithm->lower ? algorithm->lower(plan) : sp_lower(plan)))
+        return false;
+    for (int64_t i = 0; i < plan->pass_count; i++) {
+        sp_pass *pass = &plan->passes[i];
+        if (!algorithm->prepare(plan, pass, weights))
+            return false;
+        plan->tiles += pass->tiles;
+        if (pass->slots.end > plan->scratch_bytes)
+            plan->scratch_bytes = pass->slots.end;
+    }
+    return true;
+}
+
+static bool prepare(sp_plan *plan, const void *filter, const void *bias, sp_isa isa)
+{
+    sp_dtype dtype = plan->problem.op.dtype;
+    plan->lane_type = dtype == SP_FLOAT16 ? SP_FLOAT32 : dtype;
+    plan->lane_size = (int64_t)sp_dtype_size(plan->lane_type);
+    plan->element_size = (int64_t)sp_dtype_size(dtype);
+    plan->kernels = sp_kernels_for(plan->lane_type, isa);
+    plan->movers = sp_kernels_for(dtype, isa);
+    plan->ignored = plan->problem.identity;
+
+    sp_weights weights = {0};
+    if (!load_weights(plan, filter, bias, &weights))
+        return false;
+    plan->algorithm = sp_select(plan, &weights);
+    return plan->algorithm ? prepare_passes(plan, &weights) : prepare_reference(plan, filter);
+}
+
+sp_plan *sp_plan_create(const sp_op *op, const void *filter, const void *bias,
+                        const sp_plan_options *options, sp_error *error)
+{
+    sp_plan_options chosen = options ? *options : (sp_plan_options){0};
+    sp_problem problem;
+    if (!sp_problem_init(&problem, op, error))
+        return NULL;
+    if (!filter && !sp_is_pool(op->kind)) {
+        sp_fail(error, SP_VALUE_ERROR, "filter", "this op needs a filter");
+        return NULL;
+    }
+    sp_plan *plan = sp_allocate(&chosen.allocator, sizeof *plan);
+    if (plan) {
+        *plan = (sp_plan){.problem = problem,
+                          .allocator = chosen.allocator,
+                          .threads = chosen.threads > 1 ? chosen.threads : 1};
+        if (prepare(plan, filter, bias, chosen.isa))
+            return plan;
+    }
+    sp_plan_destroy(plan);
+    sp_fail(error, SP_NO_MEMORY, NULL, "out of memory while packing the filter");
+    return NULL;
+}
+
+const char *sp_plan_kernel(const sp_plan *plan)
+{
+    return plan->algorithm ? plan->algorithm->name : "reference";
+}
+
+double sp_plan_work(const sp_plan *plan)
+{
+    return plan->work;
+}

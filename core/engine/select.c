@@ -1,0 +1,63 @@
+/* Which algorithm runs an op. The first that applies is the fastest; NULL is the reference. */
+#include "../arith.h"
+#include "passes.h"
+
+#include <math.h>
+
+static const sp_algorithm *select_conv(const sp_plan *plan, const sp_weights *weights)
+{
+    const sp_problem *problem = &plan->problem;
+    const sp_op *op = &problem->op;
+    /* Kernels put 0 in an ignored cell, and 0 x infinity is NaN. */
+    bool ignores = op->fill == SP_FILL_IGNORED || op->ceil_mode;
+    if ((ignores && !isfinite(weights->survey.largest)) || sp_count_passes(op) > SP_MAX_PASSES)
+        return NULL;
+
+    /* Vectors run along the output channels of a group, or along a row: whichever fills them. */
+    int64_t lanes = plan->kernels->lanes, row = problem->geometry.axes[op->rank - 1].output;
+    bool depthwise = problem->group_in == 1 && problem->group_out == 1;
+    return !depthwise && problem->group_out >= sp_min(lanes, row) ? &sp_dense : &sp_stencils;
+}
+
+static const sp_algorithm *select_max_pool(const sp_plan *plan)
+{
+    const sp_op *op = &plan->problem.op;
+    bool ordered = sp_dtype_kind(op->dtype) == 'f' &&
+                   (op->nan_rule == SP_NAN_IF_FIRST || op->nan_rule == SP_NAN_RESTARTS);
+    if (op->index_order == SP_INDEX_NONE && !ordered)
+        return &sp_pooling;
+
+    /* A scan numbers its taps in one lane, and takes each for the input cell at its position. */
+    int64_t taps = 1;
+    for (int i = 0; i < op->rank; i++)
+        taps *= op->axes[i].kernel;
+    bool countable = plan->lane_size == 8 || taps < (int64_t)1 << (8 * plan->lane_size);
+    bool in_position = op->index_order == SP_INDEX_NONE || op->fill == SP_FILL_IGNORED;
+    return countable && in_position ? &sp_scanning : NULL;
+}
+
+static bool is_flat(const sp_plan *plan, const sp_weights *weights)
+{
+    for (int64_t i = 0; i < plan->problem.geometry.filter_count; i++)
+        if (sp_load(plan->lane_type, weights->filter, i).u != 0)
+            return false;
+    return true;
+}
+
+const sp_algorithm *sp_select(const sp_plan *plan, const sp_weights *weights)
+{
+    const sp_op *op = &plan->problem.op;
+    if (op->precision == SP_PRECISION_EXACT || op->batch == 0)
+        return NULL;
+    switch (op->kind) {
+    case SP_CONV:
+    case SP_CONV_TRANSPOSE:
+        return select_conv(plan, weights);
+    case SP_MAX_POOL:
+        return select_max_pool(plan);
+    case SP_AVG_POOL:
+        return &sp_pooling;
+    default:
+        return is_flat(plan, weights) ? &sp_pooling : &sp_stencils;
+    }
+}

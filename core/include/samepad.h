@@ -1,0 +1,265 @@
+/* libsamepad: padded convolution, pooling and grayscale morphology.
+ *
+ * Describe a call as an sp_op, then:
+ *
+ *     sp_resolve()      gives the output's size and the padding, without touching a tensor;
+ *     sp_plan_create()  picks a kernel and packs the filter;
+ *     sp_plan_run()     computes, as often and from as many threads as you like.
+ *
+ * Tensors are dense, row-major, aligned to their element type and owned by the caller. No function
+ * aborts on bad input or a failed allocation. */
+#ifndef SAMEPAD_H
+#define SAMEPAD_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define SP_VERSION "0.1.0"
+#define SP_API __attribute__((visibility("default")))
+
+/* ---- Errors ---- */
+
+enum sp_code {
+    SP_OK,
+    SP_TYPE_ERROR,  /* the wrong kind of value */
+    SP_VALUE_ERROR, /* a wrong shape, rank or range */
+    SP_TOO_LARGE,
+    SP_NO_MEMORY,
+    SP_STOPPED,         /* sp_run_options.proceed said no */
+    SP_FIRST_USER_CODE, /* callers may number their own codes from here */
+};
+
+typedef struct sp_error {
+    int code;
+    char field[64]; /* the argument at fault, or "" */
+    char message[448];
+} sp_error;
+
+/* Fills `error` unless it is NULL, and returns false, so that a check can end in one statement. */
+SP_API bool sp_fail(sp_error *error, int code, const char *field, const char *format, ...)
+    __attribute__((format(printf, 4, 5)));
+
+/* ---- Element types ---- */
+
+typedef enum sp_dtype {
+    SP_FLOAT32,
+    SP_FLOAT64,
+    SP_FLOAT16,
+    SP_INT8,
+    SP_INT16,
+    SP_INT32,
+    SP_INT64,
+    SP_UINT8,
+    SP_UINT16,
+    SP_UINT32,
+    SP_UINT64,
+    SP_DTYPE_COUNT,
+} sp_dtype;
+
+/* One element of any type: `f` for floats, `i` for signed and `u` for unsigned integers. */
+typedef union sp_scalar {
+    double f;
+    int64_t i;
+    uint64_t u;
+} sp_scalar;
+
+SP_API const char *sp_dtype_name(sp_dtype dtype); /* NumPy's: "float32" */
+SP_API size_t sp_dtype_size(sp_dtype dtype);      /* in bytes */
+SP_API char sp_dtype_kind(sp_dtype dtype);        /* 'f', 'i' or 'u' */
+/* The finite ends of the type's range. */
+SP_API sp_scalar sp_dtype_lowest(sp_dtype dtype);
+SP_API sp_scalar sp_dtype_highest(sp_dtype dtype);
+
+SP_API sp_scalar sp_load(sp_dtype dtype, const void *tensor, int64_t index);
+/* Floats round to nearest even; integers wrap. */
+SP_API void sp_store(sp_dtype dtype, void *tensor, int64_t index, sp_scalar value);
+/* `value` as it would read back after sp_store(). */
+SP_API sp_scalar sp_narrow(sp_dtype dtype, sp_scalar value);
+
+/* ---- Ops ---- */
+
+enum { SP_MAX_RANK = 3 };
+
+typedef enum sp_kind {
+    SP_CONV,           /* sum of input x weight, plus bias; the filter is not flipped */
+    SP_CONV_TRANSPOSE, /* its gradient with respect to the input */
+    SP_MAX_POOL,
+    SP_AVG_POOL,
+    SP_DILATION, /* maximum of input + weight; NaN is ignored and integer sums wrap */
+    SP_EROSION,  /* minimum of input - weight, with the filter reversed on every axis */
+} sp_kind;
+
+typedef enum sp_layout { SP_CHANNELS_LAST, SP_CHANNELS_FIRST } sp_layout;
+
+/* A transposed convolution takes the filter of the convolution that it is the gradient of, so
+ * `in` and `out` trade places. Dilation and erosion have in/groups = 1. */
+typedef enum sp_filter_layout {
+    SP_TAPS_FIRST, /* (taps..., in/groups, out) */
+    SP_TAPS_LAST,  /* (out, in/groups, taps...) */
+    SP_TAPS_ONLY,  /* (taps...), shared by all channels; needs one group per channel */
+} sp_filter_layout;
+
+typedef enum sp_pad_mode {
+    SP_PAD_VALID,      /* none */
+    SP_PAD_SAME,       /* output = ceil(input / stride); an odd cell goes after */
+    SP_PAD_SAME_LOWER, /* likewise, but an odd cell goes before */
+    SP_PAD_CAUSAL,     /* effective_kernel - 1 cells before */
+    SP_PAD_EXPLICIT,   /* sp_axis.before and .after */
+} sp_pad_mode;
+
+/* What padded cells hold. Any but ignored ones count as input, also in an average's divisor. */
+typedef enum sp_fill {
+    SP_FILL_IGNORED,
+    SP_FILL_CONSTANT,  /* sp_op.fill_value */
+    SP_FILL_REFLECT,   /* 3 2 | 1 2 3 | 2 1 */
+    SP_FILL_SYMMETRIC, /* 2 1 | 1 2 3 | 3 2 */
+    SP_FILL_EDGE,      /* 1 1 | 1 2 3 | 3 3 */
+    SP_FILL_WRAP,      /* 2 3 | 1 2 3 | 1 2 */
+} sp_fill;
+
+/* How a max pool treats NaN and -inf. Taps are visited in row-major order. */
+typedef enum sp_nan_rule {
+    SP_NAN_IGNORED,    /* NaN is skipped, and the result is at least the lowest finite value */
+    SP_NAN_PROPAGATES, /* the last NaN wins */
+    SP_NAN_IF_FIRST,   /* the first tap seeds the result; a later NaN is skipped */
+    SP_NAN_RESTARTS,   /* only taps after the last NaN count; NaN if there are none */
+} sp_nan_rule;
+
+/* How a max pool numbers the winning cell: by its flat index in an array with these axes. A
+ * constant padded cell, or no cell at all, is -1. */
+typedef enum sp_index_order {
+    SP_INDEX_NONE,
+    SP_INDEX_SPATIAL,
+    SP_INDEX_SPATIAL_CHANNEL,
+    SP_INDEX_BATCH_SPATIAL_CHANNEL,
+    SP_INDEX_CHANNEL_SPATIAL,
+    SP_INDEX_BATCH_CHANNEL_SPATIAL,
+    SP_INDEX_BATCH_CHANNEL_REVERSED, /* the spatial axes last to first */
+} sp_index_order;
+
+typedef enum sp_precision {
+    SP_PRECISION_NATIVE,
+    SP_PRECISION_EXACT,   /* the reference, summed in float64: the same bits on every CPU */
+    SP_PRECISION_FLOAT16, /* float operands and results are rounded to half */
+} sp_precision;
+
+typedef struct sp_axis {
+    int64_t input, kernel, stride, dilation; /* each at least 1 */
+    int64_t before, after;                   /* read for SP_PAD_EXPLICIT */
+    int64_t output_padding;                  /* transposed: cells added at the end */
+    int64_t output; /* transposed: the size to crop or extend to, or 0 to derive it */
+} sp_axis;
+
+typedef struct sp_op {
+    sp_kind kind;
+    sp_dtype dtype; /* of every tensor but the indices, which are int64 */
+    sp_layout layout;
+    sp_filter_layout filter_layout;
+    int rank; /* spatial axes, 1..SP_MAX_RANK */
+    int64_t batch, channels;
+    int64_t out_channels, groups; /* read for convolutions; other ops keep channels apart */
+    sp_axis axes[SP_MAX_RANK];
+    sp_pad_mode pad_mode;
+    bool ceil_mode; /* keep a last window that overhangs the padding */
+    sp_fill fill;
+    sp_scalar fill_value;
+    int64_t divisor; /* of an average, or 0 to count the cells in each window */
+    sp_nan_rule nan_rule;
+    sp_index_order index_order;
+    sp_precision precision;
+} sp_op;
+
+/* ---- Geometry ---- */
+
+/* For a transposed convolution `padded` is the full result, from which `before` and `after` are
+ * cropped; they are negative where it is extended. */
+typedef struct sp_extent {
+    int64_t effective_kernel; /* (kernel - 1) x dilation + 1 */
+    int64_t before, after, padded, output;
+    int64_t dropped;  /* input cells after the last window's end */
+    int64_t overhang; /* cells that the last window reaches past the padded end; always ignored */
+} sp_extent;
+
+typedef struct sp_geometry {
+    sp_extent axes[SP_MAX_RANK];
+    int64_t out_channels, groups;
+    int64_t input_count, filter_count, output_count; /* elements */
+    int64_t padded_count; /* elements of the input with its padding and overhang */
+} sp_geometry;
+
+/* Validates `op` and derives its sizes. Every product is checked for overflow. */
+SP_API bool sp_resolve(const sp_op *op, sp_geometry *geometry_out, sp_error *error);
+
+/* ---- Plans ---- */
+
+typedef enum sp_isa { SP_ISA_DEFAULT, SP_ISA_BASELINE, SP_ISA_AVX2, SP_ISA_AVX512 } sp_isa;
+
+/* The best instruction set of this CPU, or the lower one that $SAMEPAD_ISA names. */
+SP_API sp_isa sp_default_isa(void);
+SP_API const char *sp_isa_name(sp_isa isa); /* "baseline", "avx2" or "avx512" */
+
+enum { SP_ALIGNMENT = 64 };
+
+/* `allocate` returns SP_ALIGNMENT-aligned memory or NULL. `release` may be NULL, as for an arena.
+ * A zeroed allocator means the C library's. */
+typedef struct sp_allocator {
+    void *(*allocate)(void *context, size_t bytes);
+    void (*release)(void *context, void *block);
+    void *context;
+} sp_allocator;
+
+typedef struct sp_plan_options {
+    sp_allocator allocator;
+    int threads; /* how many are likely to run the plan; never changes a bit of the result */
+    sp_isa isa;  /* an upper bound */
+} sp_plan_options;
+
+typedef struct sp_plan sp_plan;
+
+/* Copies what it needs of `filter` and `bias`. Pools take neither; `bias` (one value per output
+ * channel, for convolutions) and `options` may be NULL. Returns NULL on failure. */
+SP_API sp_plan *sp_plan_create(const sp_op *op, const void *filter, const void *bias,
+                               const sp_plan_options *options, sp_error *error);
+SP_API void sp_plan_destroy(sp_plan *plan);
+SP_API const char *sp_plan_kernel(const sp_plan *plan); /* the algorithm's name */
+/* Roughly what one run costs, in float32 multiply-adds of a vector kernel. */
+SP_API double sp_plan_work(const sp_plan *plan);
+
+/* ---- Running ---- */
+
+typedef struct sp_threads sp_threads;
+
+/* `count` includes the calling thread. With `spin`, idle threads poll for a few milliseconds
+ * before they sleep, which suits back-to-back runs on cores of their own. NULL on failure. */
+SP_API sp_threads *sp_threads_create(int count, bool spin);
+SP_API void sp_threads_destroy(sp_threads *threads);
+
+typedef struct sp_run_stats {
+    int64_t guarded;   /* tiles that went through a kernel with an accuracy guard */
+    int64_t fell_back; /* those of them that the guard sent to the direct method */
+} sp_run_stats;
+
+typedef struct sp_run_options {
+    sp_allocator allocator; /* for scratch memory; called on the calling thread only */
+    sp_threads *threads;    /* a run that finds them busy works alone */
+    /* Asked before each piece of work. False for worker 0 stops the run; false for any other
+     * sends that worker home and leaves its share to the rest. */
+    bool (*proceed)(void *context, int worker);
+    void *context;
+    sp_run_stats *stats; /* added to */
+} sp_run_options;
+
+/* `indices` is needed only with an index_order. `options` may be NULL. */
+SP_API bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *indices,
+                        const sp_run_options *options, sp_error *error);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

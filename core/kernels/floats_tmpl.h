@@ -1,0 +1,57 @@
+/* Whole arrays of floats: conversion to and from half, and a look at a filter's values. */
+#include "../half.h"
+#include "vector.h"
+
+static void from_half(void *to, const uint16_t *from, int64_t count)
+{
+    int64_t i = 0;
+#ifdef NATIVE_FROM_HALF
+    for (; i + LANES <= count; i += LANES)
+        store((lane *)to + i, NATIVE_FROM_HALF(from + i));
+#endif
+    for (; i < count; i++)
+        ((lane *)to)[i] = sp_half_to_float(from[i]);
+}
+
+static void to_half(uint16_t *to, const void *from, int64_t count)
+{
+    int64_t i = 0;
+#ifdef NATIVE_TO_HALF
+    for (; i + LANES <= count; i += LANES)
+        NATIVE_TO_HALF(to + i, load((const lane *)from + i));
+#endif
+    for (; i < count; i++)
+        to[i] = sp_half_from_double(((const lane *)from)[i]);
+}
+
+INLINE vec magnitude(vec value)
+{
+    return (vec)((vec_bits)value & ((lane_bits)-1 >> 1));
+}
+
+static sp_survey survey(const void *values, int64_t count)
+{
+    /* This number's last place is 1/256, so adding it rounds a smaller one to a multiple of that. */
+    const vec rounder = splat(LANE_BITS == 32 ? 0x1p15 : 0x1p44);
+    vec largest = splat(0);
+    vec_bits nan = {0}, fine = {0};
+    for (int64_t i = 0; i < count; i += LANES) {
+        vec value = splat(0);
+        if (i + LANES <= count)
+            value = load((const lane *)values + i);
+        else
+            memcpy(&value, (const lane *)values + i, (size_t)(count - i) * sizeof(lane));
+        value = magnitude(value);
+        largest = maximum(value, largest);
+        nan |= is_nan(value);
+        value = minimum(value, rounder);
+        fine |= (vec_bits)(value + rounder - rounder != value);
+    }
+    sp_survey found = {.coarse = true};
+    for (int64_t i = 0; i < LANES; i++) {
+        if (nan[i] || largest[i] > found.largest)
+            found.largest = nan[i] ? INFINITY : largest[i];
+        found.coarse &= !fine[i];
+    }
+    return found;
+}

@@ -1,0 +1,112 @@
+/* The inner loops, compiled once per element type and instruction set. They know nothing of
+ * padding, layouts or threads, and never touch memory outside what their arguments describe.
+ * All distances are in elements. */
+#ifndef SP_KERNELS_H
+#define SP_KERNELS_H
+
+#include "samepad.h"
+
+/* One axis of a strided copy. */
+typedef struct sp_span {
+    int64_t count, to, from;
+} sp_span;
+
+/* Where a rows x cells x length block lies; its last axis is contiguous. */
+typedef struct sp_grid {
+    void *data;
+    int64_t row, cell;
+} sp_grid;
+
+/* Each element of `out` is made from the elements at `offsets` from its place in `in`. */
+typedef struct sp_sweep {
+    sp_grid in, out;
+    int64_t rows, cells, length; /* length is at least one vector */
+    const int64_t *offsets;
+    int64_t count;
+    const void *mask; /* laid out like `in`: all ones where a cell counts; NULL if all do */
+    sp_scalar start;  /* the result before any tap */
+} sp_sweep;
+
+typedef enum sp_fold_op { SP_FOLD_SUM, SP_FOLD_MAX, SP_FOLD_MAX_OR_NAN, SP_FOLD_MIN } sp_fold_op;
+
+/* An unweighted window. */
+typedef struct sp_fold {
+    sp_sweep sweep;
+    sp_fold_op op;
+    sp_grid seed; /* sums: one more term, if data is set */
+    /* Sums: if set, element i of row r is divided by row_divisors[r] x divisors[i]. */
+    const void *row_divisors, *divisors;
+} sp_fold;
+
+typedef enum sp_stencil_op { SP_MULTIPLY_ADD, SP_ADD_MAX, SP_SUBTRACT_MIN } sp_stencil_op;
+
+/* A weighted window in which every lane is on its own. Each offset is the top of a column of
+ * `height` taps, `tap_row` apart. */
+typedef struct sp_stencil {
+    sp_sweep sweep;
+    sp_stencil_op op;
+    int64_t height, tap_row;
+    const void *weights; /* [column][height][weight_step] */
+    const void *bias;    /* like one tap's weights; multiply-add only */
+    int64_t weight_step; /* 1: one weight for all lanes; else a weight per element of `length` */
+} sp_stencil;
+
+/* A maximum that visits the taps in order, for rules and results that depend on the order. */
+typedef struct sp_scan {
+    sp_sweep sweep;
+    sp_nan_rule rule;
+    sp_grid winners; /* unsigned lanes: the winning tap's number from 1, or 0 for no tap */
+} sp_scan;
+
+/* outputs[pixel][channel] = bias[channel] + the sum over k of input[pixel][k] x weights[k][channel],
+ * for one panel of channels. A pixel's inputs are `runs` runs of `run_length` elements. */
+typedef struct sp_product {
+    const void *in;
+    void *out;
+    const int64_t *pixel_in, *pixel_out, *run_offsets;
+    int64_t pixels, runs, run_length;
+    int64_t channels;           /* at most sp_kernels.panel */
+    const void *weights, *bias; /* rows are `channels` rounded up to whole vectors; bias may be NULL */
+} sp_product;
+
+/* Winograd F(4x4, 3x3) turns a block of 6x6 inputs into 36 points, and those into 4x4 outputs. */
+enum { SP_BLOCK_IN = 6, SP_BLOCK_OUT = 4, SP_POINTS = SP_BLOCK_IN * SP_BLOCK_IN };
+
+typedef struct sp_transform {
+    sp_grid block;
+    float *points;
+    int64_t point_step, channels;
+    int64_t rows, cells; /* outputs only: how much of the block exists */
+    const float *bias;   /* outputs only */
+} sp_transform;
+
+/* What a filter's values allow. */
+typedef struct sp_survey {
+    double largest; /* magnitude; not finite if any value is not */
+    bool coarse;    /* every value is a multiple of 1/256, as whole numbers are */
+} sp_survey;
+
+typedef struct sp_kernels {
+    int64_t lanes; /* elements in a vector */
+    int64_t panel; /* channels in a full panel of sp_product */
+    /* Copies a 3-D block, outermost axis first. A `from` of 0 repeats an element. */
+    void (*copy)(void *to, const void *from, const sp_span spans[3]);
+    void (*fold)(const sp_fold *fold);
+    void (*stencil)(const sp_stencil *stencil);
+    void (*scan)(const sp_scan *scan);
+
+    /* Floats only. */
+    void (*product)(const sp_product *product);
+    sp_survey (*survey)(const void *values, int64_t count);
+    void (*from_half)(void *to, const uint16_t *from, int64_t count);
+    void (*to_half)(uint16_t *to, const void *from, int64_t count);
+
+    /* float32 only. */
+    void (*transform_filter)(const sp_transform *transform); /* 3x3 taps to points */
+    void (*transform_input)(const sp_transform *transform);
+    void (*transform_output)(const sp_transform *transform);
+    /* The bits of the largest magnitude among each cell's channels; NaN's exceed any number's. */
+    void (*magnitudes)(uint32_t *to, sp_grid from, int64_t rows, int64_t cells, int64_t channels);
+} sp_kernels;
+
+#endif

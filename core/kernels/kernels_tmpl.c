@@ -1,0 +1,35 @@
+/* One table of kernels. The Makefile compiles this file for each element type and instruction set,
+ * and names the table with KERNELS. */
+#include "copy_tmpl.h"
+#include "fold_tmpl.h"
+#include "scan_tmpl.h"
+#include "stencil_tmpl.h"
+
+#if LANE_KIND == 'f'
+#include "floats_tmpl.h"
+#include "product_tmpl.h"
+#endif
+#if LANE_KIND == 'f' && LANE_BITS == 32
+#include "winograd_tmpl.h"
+#endif
+
+const sp_kernels KERNELS = {
+    .lanes = LANES,
+    .copy = copy,
+    .fold = fold,
+    .stencil = stencil,
+    .scan = scan,
+#if LANE_KIND == 'f'
+    .panel = PRODUCT_VECTORS * LANES,
+    .product = product,
+    .survey = survey,
+    .from_half = from_half,
+    .to_half = to_half,
+#endif
+#if LANE_KIND == 'f' && LANE_BITS == 32
+    .transform_filter = transform_filter,
+    .transform_input = transform_input,
+    .transform_output = transform_output,
+    .magnitudes = magnitudes,
+#endif
+};

@@ -1,0 +1,20 @@
+/* AVX-512 F, BW, DQ and VL: 32 registers of 64 bytes. */
+#include <immintrin.h>
+
+#define VECTOR_BYTES 64
+#define VECTOR_REGISTERS 32
+#define X86_OP(name) GLUE(GLUE(_mm512_, name), X86_SUFFIX)
+
+#if LANE_KIND == 'f'
+#define NATIVE_FMA(a, b, c) X86_OP(fmadd)(a, b, c)
+#define NATIVE_MAX(a, b) X86_OP(max)(a, b)
+#define NATIVE_MIN(a, b) X86_OP(min)(a, b)
+#else
+#define NATIVE_MAX(a, b) X86_OP(max)((__m512i)(a), (__m512i)(b))
+#define NATIVE_MIN(a, b) X86_OP(min)((__m512i)(a), (__m512i)(b))
+#endif
+
+#if LANE_KIND == 'f' && LANE_BITS == 32
+#define NATIVE_FROM_HALF(from) _mm512_cvtph_ps(_mm256_loadu_si256((const __m256i *)(from)))
+#define NATIVE_TO_HALF(to, v) _mm256_storeu_si256((__m256i *)(to), _mm512_cvtps_ph(v, 0))
+#endif

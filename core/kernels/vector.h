@@ -1,0 +1,145 @@
+/* `lane` and `vec` for one build of the kernels. The Makefile sets LANE_KIND ('f', 'i' or 'u') and
+ * LANE_BITS, and the compiler's target picks the instruction set. Arithmetic uses the vector
+ * extension of GCC and Clang; a simd_*.h adds the few instructions that it cannot spell. */
+#ifndef SP_VECTOR_H
+#define SP_VECTOR_H
+
+#include "kernels.h"
+
+#include <string.h>
+
+#define GLUE_EXPANDED(a, b) a##b
+#define GLUE(a, b) GLUE_EXPANDED(a, b)
+
+/* Register tiles are arrays with constant bounds. They stay in registers only when every function
+ * that sees them is inlined and every loop over them unrolled. */
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 16")
+
+typedef GLUE(GLUE(uint, LANE_BITS), _t) lane_bits;
+#if LANE_KIND == 'f' && LANE_BITS == 32
+typedef float lane;
+#define X86_SUFFIX _ps
+#elif LANE_KIND == 'f'
+typedef double lane;
+#define X86_SUFFIX _pd
+#elif LANE_KIND == 'i'
+typedef GLUE(GLUE(int, LANE_BITS), _t) lane;
+#define X86_SUFFIX GLUE(_epi, LANE_BITS)
+#else
+typedef lane_bits lane;
+#define X86_SUFFIX GLUE(_epu, LANE_BITS)
+#endif
+
+#if defined(__AVX512F__)
+#include "simd_avx512.h"
+#elif defined(__AVX2__)
+#include "simd_avx2.h"
+#else
+#include "simd_baseline.h"
+#endif
+
+#define LANES ((int64_t)(VECTOR_BYTES / sizeof(lane)))
+
+typedef lane vec __attribute__((vector_size(VECTOR_BYTES)));
+typedef lane_bits vec_bits __attribute__((vector_size(VECTOR_BYTES)));
+typedef vec unaligned_vec __attribute__((aligned(sizeof(lane))));
+
+INLINE vec load(const lane *from)
+{
+    return *(const unaligned_vec *)from;
+}
+
+INLINE void store(lane *to, vec value)
+{
+    *(unaligned_vec *)to = value;
+}
+
+/* Stores the first `count` lanes, or all if there are fewer. */
+INLINE void store_some(lane *to, vec value, int64_t count)
+{
+    if (__builtin_expect(count >= LANES, 1)) {
+        store(to, value);
+        return;
+    }
+    lane lanes[LANES];
+    store(lanes, value);
+    memcpy(to, lanes, (size_t)count * sizeof(lane));
+}
+
+INLINE vec splat(lane value)
+{
+    return value - (vec){0}; /* subtracting zero, unlike adding it, keeps -0 and costs nothing */
+}
+
+INLINE vec splat_scalar(sp_scalar value)
+{
+    return splat(LANE_KIND == 'f' ? (lane)value.f : (lane)value.i);
+}
+
+INLINE vec pick(vec_bits mask, vec yes, vec no)
+{
+    return (vec)((mask & (vec_bits)yes) | (~mask & (vec_bits)no));
+}
+
+INLINE vec_bits is_nan(vec value)
+{
+#if LANE_KIND == 'f'
+    return (vec_bits)(value != value); /* NOLINT(misc-redundant-expression) */
+#else
+    return (vec_bits)value & 0;
+#endif
+}
+
+/* Both return `best` if either operand is NaN. */
+INLINE vec maximum(vec value, vec best)
+{
+#ifdef NATIVE_MAX
+    return (vec)NATIVE_MAX(value, best);
+#else
+    return pick((vec_bits)(value > best), value, best);
+#endif
+}
+
+INLINE vec minimum(vec value, vec best)
+{
+#ifdef NATIVE_MIN
+    return (vec)NATIVE_MIN(value, best);
+#else
+    return pick((vec_bits)(value < best), value, best);
+#endif
+}
+
+/* Integers wrap. */
+INLINE vec add(vec a, vec b)
+{
+    return LANE_KIND == 'f' ? a + b : (vec)((vec_bits)a + (vec_bits)b);
+}
+
+INLINE vec subtract(vec a, vec b)
+{
+    return LANE_KIND == 'f' ? a - b : (vec)((vec_bits)a - (vec_bits)b);
+}
+
+INLINE vec multiply_add(vec a, vec b, vec sum)
+{
+#ifdef NATIVE_FMA
+    return NATIVE_FMA(a, b, sum);
+#else
+    return a * b + sum;
+#endif
+}
+
+/* Where a piece of `size` that would begin at `at` must begin to end within `total`. Redoing a few
+ * elements is cheaper than a masked or scalar tail. */
+INLINE int64_t pulled_back(int64_t at, int64_t size, int64_t total)
+{
+    return at + size <= total ? at : total - size;
+}
+
+INLINE lane *grid_at(sp_grid grid, int64_t row, int64_t cell)
+{
+    return (lane *)grid.data + row * grid.row + cell * grid.cell;
+}
+
+#endif

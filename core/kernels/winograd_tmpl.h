@@ -1,0 +1,134 @@
+/* The transforms of Winograd F(4x4, 3x3), across channels.
+ *
+ * A row is read as a polynomial and evaluated at 0, +-P, +-Q and infinity. The textbook's 1 and 2
+ * magnify rounding errors several times more than this pair, whose product is near 1 and whose
+ * powers are all exact in float32. */
+#include "vector.h"
+
+#define P 0.625F
+#define Q 1.5F
+
+INLINE vec scaled_add(float scale, vec value, vec sum)
+{
+    return multiply_add(splat(scale), value, sum);
+}
+
+/* Each of these three is one dimension of a transform. */
+INLINE void filter_to_points(vec *to, const vec *taps)
+{
+    const float at_p = 1 / (2 * P * P * (P * P - Q * Q)), at_q = 1 / (2 * Q * Q * (Q * Q - P * P));
+    vec even_p = scaled_add(P * P, taps[2], taps[0]), even_q = scaled_add(Q * Q, taps[2], taps[0]);
+    to[0] = taps[0] * (1 / (P * P * Q * Q));
+    to[1] = scaled_add(P, taps[1], even_p) * at_p;
+    to[2] = scaled_add(-P, taps[1], even_p) * at_p;
+    to[3] = scaled_add(Q, taps[1], even_q) * at_q;
+    to[4] = scaled_add(-Q, taps[1], even_q) * at_q;
+    to[5] = taps[2];
+}
+
+INLINE void input_to_points(vec *to, const vec *in)
+{
+    vec even_p = scaled_add(-Q * Q, in[2], in[4]), odd_p = scaled_add(-Q * Q, in[1], in[3]);
+    vec even_q = scaled_add(-P * P, in[2], in[4]), odd_q = scaled_add(-P * P, in[1], in[3]);
+    to[0] = scaled_add(P * P * Q * Q, in[0], scaled_add(-P * P, in[2], even_p));
+    to[1] = scaled_add(P, odd_p, even_p);
+    to[2] = scaled_add(-P, odd_p, even_p);
+    to[3] = scaled_add(Q, odd_q, even_q);
+    to[4] = scaled_add(-Q, odd_q, even_q);
+    to[5] = scaled_add(P * P * Q * Q, in[1], scaled_add(-(P * P + Q * Q), in[3], in[5]));
+}
+
+INLINE void points_to_output(vec *to, const vec *points)
+{
+    vec even_p = points[1] + points[2], odd_p = points[1] - points[2];
+    vec even_q = points[3] + points[4], odd_q = points[3] - points[4];
+    to[0] = points[0] + even_p + even_q;
+    to[1] = scaled_add(P, odd_p, odd_q * Q);
+    to[2] = scaled_add(P * P, even_p, even_q * (Q * Q));
+    to[3] = scaled_add(P * P * P, odd_p, scaled_add(Q * Q * Q, odd_q, points[5]));
+}
+
+#undef P
+#undef Q
+
+/* Applies `line` down the columns of a size x size block, then along the rows. */
+INLINE void block_to_points(const sp_transform *transform, int size, void line(vec *, const vec *))
+{
+    const sp_transform t = *transform; /* a copy that no store can alias */
+    for (int64_t next = 0; next < t.channels; next += LANES) {
+        int64_t channel = pulled_back(next, LANES, t.channels);
+        vec columns[SP_BLOCK_IN][SP_BLOCK_IN], in[SP_BLOCK_IN], out[SP_BLOCK_IN];
+        for (int x = 0; x < size; x++) {
+            UNROLL
+            for (int y = 0; y < size; y++)
+                in[y] = load(grid_at(t.block, y, x) + channel);
+            line(columns[x], in);
+        }
+        float *point = t.points + channel;
+        for (int y = 0; y < SP_BLOCK_IN; y++) {
+            UNROLL
+            for (int x = 0; x < size; x++)
+                in[x] = columns[x][y];
+            line(out, in);
+            UNROLL
+            for (int x = 0; x < SP_BLOCK_IN; x++, point += t.point_step)
+                store(point, out[x]);
+        }
+    }
+}
+
+static void transform_filter(const sp_transform *transform)
+{
+    block_to_points(transform, 3, filter_to_points);
+}
+
+static void transform_input(const sp_transform *transform)
+{
+    block_to_points(transform, SP_BLOCK_IN, input_to_points);
+}
+
+/* Reads points and bias in whole vectors, and writes only the channels that exist. */
+static void transform_output(const sp_transform *transform)
+{
+    const sp_transform t = *transform;
+    for (int64_t channel = 0; channel < t.channels; channel += LANES) {
+        vec columns[SP_BLOCK_IN][SP_BLOCK_OUT], in[SP_BLOCK_IN], out[SP_BLOCK_OUT];
+        for (int x = 0; x < SP_BLOCK_IN; x++) {
+            UNROLL
+            for (int y = 0; y < SP_BLOCK_IN; y++)
+                in[y] = load(t.points + (y * SP_BLOCK_IN + x) * t.point_step + channel);
+            points_to_output(columns[x], in);
+        }
+        vec bias = load(t.bias + channel);
+        for (int y = 0; y < t.rows; y++) {
+            UNROLL
+            for (int x = 0; x < SP_BLOCK_IN; x++)
+                in[x] = columns[x][y];
+            points_to_output(out, in);
+            UNROLL
+            for (int x = 0; x < SP_BLOCK_OUT; x++)
+                if (x < t.cells)
+                    store_some(grid_at(t.block, y, x) + channel, out[x] + bias,
+                               t.channels - channel);
+        }
+    }
+}
+
+static void magnitudes(uint32_t *to, sp_grid from, int64_t rows, int64_t cells, int64_t channels)
+{
+    for (int64_t row = 0; row < rows; row++) {
+        for (int64_t cell = 0; cell < cells; cell++) {
+            /* As integers, magnitudes keep their order and NaN tops them. The compiler vectorises
+             * this form of the loop. */
+            const float *values = grid_at(from, row, cell);
+            int32_t largest = 0;
+            for (int64_t i = 0; i < channels; i++) {
+                int32_t bits;
+                memcpy(&bits, values + i, sizeof bits);
+                bits &= INT32_MAX;
+                largest = bits > largest ? bits : largest;
+            }
+            *to++ = (uint32_t)largest;
+        }
+    }
+}

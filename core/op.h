@@ -1,0 +1,39 @@
+/* What follows from a valid op: where its elements lie and what it starts from. */
+#ifndef SP_OP_H
+#define SP_OP_H
+
+#include "samepad.h"
+
+/* Distances between neighbours, in elements. */
+typedef struct sp_steps {
+    int64_t batch, channel, axes[SP_MAX_RANK];
+} sp_steps;
+
+/* `in` and `out` count channels within a group. Erosion's reversal is in `first` and `axes`. */
+typedef struct sp_filter_steps {
+    int64_t first, group, in, out, axes[SP_MAX_RANK];
+} sp_filter_steps;
+
+typedef struct sp_problem {
+    sp_op op;
+    sp_geometry geometry;
+    int64_t group_in, group_out; /* channels per group */
+    sp_steps input, output, index;
+    sp_filter_steps filter;
+    sp_dtype value_type; /* what operands and results are rounded to */
+    sp_scalar identity;  /* the result of a window with no cells */
+} sp_problem;
+
+bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error);
+
+static inline bool sp_is_conv(sp_kind kind)
+{
+    return kind == SP_CONV || kind == SP_CONV_TRANSPOSE;
+}
+
+static inline bool sp_is_pool(sp_kind kind)
+{
+    return kind == SP_MAX_POOL || kind == SP_AVG_POOL;
+}
+
+#endif

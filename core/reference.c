@@ -1,0 +1,167 @@
+#include "reference.h"
+
+#include "geometry.h"
+
+#include <math.h>
+
+/* One output cell's window, and the result so far. */
+typedef struct window {
+    const sp_problem *problem;
+    const sp_operands *operands;
+    int64_t position[SP_MAX_RANK]; /* in the output */
+    sp_scalar result;
+    int64_t cells; /* taken in so far */
+    int64_t index; /* of the maximum */
+} window;
+
+/* Flat indices of a tap's first channel; `constant` marks a padded cell that has no input. */
+typedef struct tap {
+    int64_t input, weight, index;
+    bool constant;
+} tap;
+
+static sp_scalar operand(const window *w, const void *tensor, int64_t index)
+{
+    return sp_narrow(w->problem->value_type, sp_load(w->problem->op.dtype, tensor, index));
+}
+
+static sp_scalar input_at(const window *w, tap t)
+{
+    return t.constant ? w->problem->op.fill_value : operand(w, w->operands->input, t.input);
+}
+
+static bool greater(sp_dtype type, sp_scalar a, sp_scalar b)
+{
+    char kind = sp_dtype_kind(type);
+    return kind == 'f' ? a.f > b.f : kind == 'i' ? a.i > b.i : a.u > b.u;
+}
+
+static void take_products(window *w, tap t)
+{
+    for (int64_t channel = 0; channel < w->problem->group_in; channel++) {
+        w->result.f += input_at(w, t).f * operand(w, w->operands->filter, t.weight).f;
+        t.input += w->problem->input.channel;
+        t.weight += w->problem->filter.in;
+    }
+}
+
+static void take_maximum(window *w, tap t)
+{
+    sp_dtype type = w->problem->value_type;
+    sp_nan_rule rule = w->problem->op.nan_rule;
+    sp_scalar value = input_at(w, t);
+    bool is_float = sp_dtype_kind(type) == 'f';
+    bool first = w->cells == 0;
+
+    bool wins = greater(type, value, w->result);
+    if (rule == SP_NAN_PROPAGATES)
+        wins |= is_float && isnan(value.f);
+    else if (rule == SP_NAN_IF_FIRST)
+        wins |= first;
+    else if (rule == SP_NAN_RESTARTS)
+        wins |= is_float && (isnan(value.f) || isnan(w->result.f));
+    if (wins)
+        w->result = value;
+    if (wins || first)
+        w->index = t.constant ? -1 : t.index;
+}
+
+static void take_extreme(window *w, tap t)
+{
+    sp_dtype type = w->problem->value_type;
+    bool erodes = w->problem->op.kind == SP_EROSION;
+    sp_scalar value = input_at(w, t), weight = operand(w, w->operands->filter, t.weight);
+    if (sp_dtype_kind(type) == 'f')
+        value.f = erodes ? value.f - weight.f : value.f + weight.f;
+    else
+        value.u = erodes ? value.u - weight.u : value.u + weight.u;
+    value = sp_narrow(type, value);
+    if (erodes ? greater(type, w->result, value) : greater(type, value, w->result))
+        w->result = value;
+}
+
+static void take(window *w, tap t)
+{
+    switch (w->problem->op.kind) {
+    case SP_CONV:
+    case SP_CONV_TRANSPOSE:
+        take_products(w, t);
+        break;
+    case SP_MAX_POOL:
+        take_maximum(w, t);
+        break;
+    case SP_AVG_POOL:
+        w->result.f += input_at(w, t).f;
+        break;
+    case SP_DILATION:
+    case SP_EROSION:
+        take_extreme(w, t);
+        break;
+    }
+    w->cells++;
+}
+
+/* The input cell under tap `k` along one axis, or SP_CONSTANT_CELL or SP_IGNORED_CELL. */
+static int64_t cell_under(const window *w, int index, int64_t k)
+{
+    const sp_op *op = &w->problem->op;
+    const sp_axis *axis = &op->axes[index];
+    const sp_extent *extent = &w->problem->geometry.axes[index];
+    if (op->kind != SP_CONV_TRANSPOSE) {
+        int64_t position = w->position[index] * axis->stride - extent->before + k * axis->dilation;
+        return sp_locate(position, axis->input, extent->after, op->fill);
+    }
+    /* Input i reaches output i x stride - before + k x dilation: solve for i. */
+    int64_t scaled = w->position[index] + extent->before - k * axis->dilation;
+    if (scaled % axis->stride != 0)
+        return SP_IGNORED_CELL;
+    return sp_locate(scaled / axis->stride, axis->input, 0, SP_FILL_IGNORED);
+}
+
+static void walk(window *w, int axis, tap outer)
+{
+    const sp_problem *problem = w->problem;
+    if (axis == problem->op.rank) {
+        take(w, outer);
+        return;
+    }
+    for (int64_t k = 0; k < problem->op.axes[axis].kernel; k++) {
+        int64_t cell = cell_under(w, axis, k);
+        if (cell == SP_IGNORED_CELL)
+            continue;
+        tap inner = {
+            .input = outer.input + cell * problem->input.axes[axis],
+            .weight = outer.weight + k * problem->filter.axes[axis],
+            .index = outer.index + cell * problem->index.axes[axis],
+            .constant = outer.constant || cell == SP_CONSTANT_CELL,
+        };
+        walk(w, axis + 1, inner);
+    }
+}
+
+sp_scalar sp_reference_cell(const sp_problem *problem, const sp_operands *operands, int64_t cell,
+                            int64_t *index_out)
+{
+    const sp_op *op = &problem->op;
+    window w = {.problem = problem, .operands = operands, .result = problem->identity, .index = -1};
+    for (int i = 0; i < op->rank; i++)
+        w.position[i] = cell / problem->output.axes[i] % problem->geometry.axes[i].output;
+    int64_t image = cell / problem->output.batch;
+    int64_t channel = cell / problem->output.channel % problem->geometry.out_channels;
+    int64_t group = channel / problem->group_out;
+
+    tap first = {
+        .input = image * problem->input.batch + group * problem->group_in * problem->input.channel,
+        .weight = problem->filter.first + group * problem->filter.group +
+                  channel % problem->group_out * problem->filter.out,
+        .index = image * problem->index.batch + channel * problem->index.channel,
+    };
+    walk(&w, 0, first);
+
+    if (sp_is_conv(op->kind) && operands->bias)
+        w.result.f += operand(&w, operands->bias, channel).f;
+    if (op->kind == SP_AVG_POOL && w.cells > 0)
+        w.result.f /= (double)(op->divisor ? op->divisor : w.cells);
+    *index_out = w.index;
+    return sp_narrow(problem->value_type, w.result);
+}

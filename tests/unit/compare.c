@@ -1,0 +1,173 @@
+#include "compare.h"
+
+#include "core/op.h"
+#include "draw.h"
+
+#include <criterion/criterion.h>
+#include <inttypes.h>
+#include <math.h>
+#include <string.h>
+
+enum { GUARD_BYTES = 256, UNWRITTEN = 0xa5 };
+
+typedef struct result {
+    char *values;
+    int64_t *indices;
+    const char *kernel;
+    sp_run_stats stats;
+} result;
+
+static result compute(const trial *t, sp_isa isa, sp_threads *threads)
+{
+    sp_geometry geometry;
+    sp_error error;
+    sp_plan_options options = {.isa = isa, .threads = threads ? 3 : 1};
+    sp_plan *plan = sp_plan_create(&t->op, t->filter, t->bias, &options, &error);
+    cr_assert(plan && sp_resolve(&t->op, &geometry, &error), "%s", error.message);
+
+    size_t count = (size_t)geometry.output_count, bytes = count * sp_dtype_size(t->op.dtype);
+    result r = {malloc(bytes + GUARD_BYTES), calloc(count + 1, sizeof(int64_t)),
+                sp_plan_kernel(plan)};
+    memset(r.values, UNWRITTEN, bytes + GUARD_BYTES);
+    sp_run_options run = {.threads = threads, .stats = &r.stats};
+    cr_assert(sp_plan_run(plan, t->input, r.values, r.indices, &run, &error), "%s", error.message);
+    for (size_t i = bytes; i < bytes + GUARD_BYTES; i++)
+        if (r.values[i] != (char)UNWRITTEN)
+            cr_assert_fail("%s wrote past the output: %s", r.kernel, describe(&t->op));
+    sp_plan_destroy(plan);
+    return r;
+}
+
+static void discard(result r)
+{
+    free(r.values);
+    free(r.indices);
+}
+
+static double *magnitudes(const sp_problem *problem, const void *tensor, int64_t count)
+{
+    double *list = calloc((size_t)count + 1, sizeof *list);
+    for (int64_t i = 0; tensor && i < count; i++)
+        list[i] = fabs(sp_narrow(problem->value_type, sp_load(problem->op.dtype, tensor, i)).f);
+    return list;
+}
+
+/* For each output, the sum of its terms' magnitudes: at most the scale that the promise names. */
+static double *term_sums(const trial *t, const sp_problem *problem)
+{
+    const sp_geometry *geometry = &problem->geometry;
+    double *input = magnitudes(problem, t->input, geometry->input_count);
+    double *filter = magnitudes(problem, t->filter, geometry->filter_count);
+    double *bias = magnitudes(problem, t->bias, geometry->out_channels);
+    trial sums = {t->op, input, filter, bias};
+    sums.op.dtype = SP_FLOAT64;
+    sums.op.precision = SP_PRECISION_EXACT;
+    sums.op.fill_value.f = fabs(t->op.fill_value.f);
+    sums.op.divisor = llabs(t->op.divisor);
+    result r = compute(&sums, SP_ISA_DEFAULT, NULL);
+    free(input);
+    free(filter);
+    free(bias);
+    free(r.indices);
+    return (double *)r.values;
+}
+
+/* The reference sums in float64, which for half precision needs the operands rounded first. */
+static result truth_of(const trial *t, const sp_problem *problem)
+{
+    const sp_geometry *geometry = &problem->geometry;
+    const void *tensors[] = {t->input, t->filter, t->bias};
+    const int64_t counts[] = {geometry->input_count, geometry->filter_count, geometry->out_channels};
+    sp_dtype dtype = t->op.dtype;
+    bool halved = problem->value_type != dtype;
+    trial exact = *t;
+    exact.op.precision = SP_PRECISION_EXACT;
+    if (!halved)
+        return compute(&exact, SP_ISA_DEFAULT, NULL);
+
+    void *halves[3] = {0};
+    for (int k = 0; k < 3; k++) {
+        halves[k] = tensors[k] ? calloc((size_t)counts[k] + 1, 2) : NULL;
+        for (int64_t i = 0; tensors[k] && i < counts[k]; i++)
+            sp_store(SP_FLOAT16, halves[k], i, sp_load(dtype, tensors[k], i));
+    }
+    exact = (trial){exact.op, halves[0], halves[1], halves[2]};
+    exact.op.dtype = SP_FLOAT16;
+    result r = compute(&exact, SP_ISA_DEFAULT, NULL);
+    for (int k = 0; k < 3; k++)
+        free(halves[k]);
+    return r;
+}
+
+static double allowed_share(const trial *t, const sp_problem *problem)
+{
+    double taps = (double)problem->group_in;
+    for (int i = 0; i < t->op.rank; i++)
+        taps *= (double)t->op.axes[i].kernel;
+    if (t->whole && sp_is_conv(t->op.kind))
+        return 0;
+    double share = t->op.dtype == SP_FLOAT64 ? (taps + 2) * 0x1p-52 : 1e-5 + taps * 0x1p-24;
+    return share + (problem->value_type == SP_FLOAT16 ? 0x1p-10 : 0);
+}
+
+static double check_elements(const trial *t, const sp_problem *problem, const result *truth,
+                             const double *scales, const result *got)
+{
+    bool is_float = sp_dtype_kind(t->op.dtype) == 'f';
+    double share = allowed_share(t, problem), worst = 0;
+    double underflow = problem->value_type == SP_FLOAT16 && share > 0 ? 0x1p-24 : 0;
+    for (int64_t i = 0; i < problem->geometry.output_count; i++) {
+        sp_scalar a = sp_load(problem->value_type, truth->values, i);
+        sp_scalar b = sp_load(t->op.dtype, got->values, i);
+        bool right = is_float ? a.f == b.f || (isnan(a.f) && isnan(b.f)) : a.u == b.u;
+        if (!right && scales && isfinite(a.f)) {
+            double used = fabs(a.f - b.f) / (share * scales[i] + underflow);
+            right = used <= 1;
+            worst = fmax(worst, used);
+        }
+        if (!right || truth->indices[i] != got->indices[i])
+            cr_assert_fail("%s, element %" PRId64 ": expected %.9g (%" PRId64 ") at %" PRId64
+                           ", got %.9g (%" PRId64 ") at %" PRId64 ": %s",
+                           got->kernel, i, a.f, a.i, truth->indices[i], b.f, b.i, got->indices[i],
+                           describe(&t->op));
+    }
+    return worst;
+}
+
+static bool same_bits(const sp_problem *problem, const result *a, const result *b)
+{
+    sp_dtype dtype = problem->op.dtype;
+    for (int64_t i = 0; i < problem->geometry.output_count; i++) {
+        sp_scalar x = sp_load(dtype, a->values, i), y = sp_load(dtype, b->values, i);
+        bool both_nan = sp_dtype_kind(dtype) == 'f' && isnan(x.f) && isnan(y.f);
+        if ((x.u != y.u && !both_nan) || a->indices[i] != b->indices[i])
+            return false;
+    }
+    return true;
+}
+
+verdict compare_with_reference(const trial *t)
+{
+    sp_problem problem;
+    cr_assert(sp_problem_init(&problem, &t->op, NULL));
+    bool sums = sp_is_conv(t->op.kind) || t->op.kind == SP_AVG_POOL;
+    result truth = truth_of(t, &problem);
+    double *scales = sums ? term_sums(t, &problem) : NULL;
+    sp_threads *threads = sp_threads_create(3, false);
+
+    verdict v = {0};
+    for (sp_isa isa = SP_ISA_BASELINE; isa <= sp_default_isa(); isa++) {
+        result alone = compute(t, isa, NULL), shared = compute(t, isa, threads);
+        v.worst = fmax(v.worst, check_elements(t, &problem, &truth, scales, &alone));
+        if (!same_bits(&problem, &alone, &shared))
+            cr_assert_fail("threads changed %s's result: %s", alone.kernel, describe(&t->op));
+        v.kernel = alone.kernel;
+        v.stats = alone.stats;
+        discard(alone);
+        discard(shared);
+    }
+    sp_threads_destroy(threads);
+    discard(truth);
+    free(scales);
+    return v;
+}
