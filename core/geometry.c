@@ -4,7 +4,7 @@
 
 #include <inttypes.h>
 
-static const char *axis_name(const sp_op *op, int index)
+const char *sp_axis_name(const sp_op *op, int index)
 {
     static const char *const names[SP_MAX_RANK] = {"depth", "height", "width"};
     return names[SP_MAX_RANK - op->rank + index];
@@ -31,11 +31,11 @@ static bool check_ranges(const sp_op *op, int index, sp_error *error)
         if (sizes[i].value < sizes[i].least)
             return sp_fail(error, SP_VALUE_ERROR, sizes[i].field,
                            "%s must be at least %" PRId64 ", got %" PRId64 " on %s", sizes[i].field,
-                           sizes[i].least, sizes[i].value, axis_name(op, index));
+                           sizes[i].least, sizes[i].value, sp_axis_name(op, index));
         if (sizes[i].value >= SP_SIZE_LIMIT)
             return sp_fail(error, SP_TOO_LARGE, sizes[i].field,
                            "%s must be below 2^56, got %" PRId64 " on %s", sizes[i].field,
-                           sizes[i].value, axis_name(op, index));
+                           sizes[i].value, sp_axis_name(op, index));
     }
     return true;
 }
@@ -79,11 +79,11 @@ static bool resolve_forward(const sp_op *op, int index, sp_extent *extent, sp_er
         last -= last * axis->stride >= extent->before + axis->input;
     }
     if (last < 0)
-        return sp_fail(error, SP_VALUE_ERROR, "kernel",
-                       "the window spans %" PRId64 " cells on %s (kernel %" PRId64
-                       ", dilation %" PRId64 "), but the padded input has only %" PRId64
-                       "; pad the input or shrink the window",
-                       window, axis_name(op, index), axis->kernel, axis->dilation, extent->padded);
+        return sp_fail(
+            error, SP_VALUE_ERROR, "kernel",
+            "the window spans %" PRId64 " cells on %s (kernel %" PRId64 ", dilation %" PRId64
+            "), but the padded input has only %" PRId64 "; pad the input or shrink the window",
+            window, sp_axis_name(op, index), axis->kernel, axis->dilation, extent->padded);
 
     int64_t end = last * axis->stride + window;
     extent->output = last + 1;
@@ -98,7 +98,7 @@ static bool resolve_transposed(const sp_op *op, int index, sp_extent *extent, sp
     int64_t same_output = sp_times(axis->input, axis->stride);
     if (same_output == SP_SIZE_LIMIT)
         return sp_fail(error, SP_TOO_LARGE, "stride", "input x stride overflows on %s",
-                       axis_name(op, index));
+                       sp_axis_name(op, index));
     extent->padded = same_output - axis->stride + extent->effective_kernel;
     int64_t extended = extent->padded + axis->output_padding;
 
@@ -110,8 +110,9 @@ static bool resolve_transposed(const sp_op *op, int index, sp_extent *extent, sp
         output = extended - extent->before - extent->after;
     if (output < 1)
         return sp_fail(error, SP_VALUE_ERROR, "padding",
-                       "the padding crops %" PRId64 " cells on %s, but the result has only %" PRId64,
-                       extent->before + extent->after, axis_name(op, index), extended);
+                       "the padding crops %" PRId64
+                       " cells on %s, but the result has only %" PRId64,
+                       extent->before + extent->after, sp_axis_name(op, index), extended);
     extent->output = output;
     extent->after = extent->padded - extent->before - output;
     return true;
@@ -125,7 +126,7 @@ bool sp_resolve_axis(const sp_op *op, int index, sp_extent *extent_out, sp_error
     *extent_out = (sp_extent){.effective_kernel = sp_times(axis->kernel - 1, axis->dilation) + 1};
     if (extent_out->effective_kernel > SP_SIZE_LIMIT)
         return sp_fail(error, SP_TOO_LARGE, "dilation", "kernel x dilation overflows on %s",
-                       axis_name(op, index));
+                       sp_axis_name(op, index));
     return op->kind == SP_CONV_TRANSPOSE ? resolve_transposed(op, index, extent_out, error)
                                          : resolve_forward(op, index, extent_out, error);
 }

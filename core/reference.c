@@ -1,7 +1,5 @@
 #include "reference.h"
 
-#include "geometry.h"
-
 #include <math.h>
 
 /* One output cell's window, and the result so far. */

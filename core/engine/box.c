@@ -51,8 +51,8 @@ static void copy_axes(const sp_kernels *kernels, int64_t size, char *to, const c
         return;
     }
     for (int64_t i = 0; i < spans->count; i++)
-        copy_axes(kernels, size, to + i * spans->to * size, from + i * spans->from * size, spans + 1,
-                  axes - 1);
+        copy_axes(kernels, size, to + i * spans->to * size, from + i * spans->from * size,
+                  spans + 1, axes - 1);
 }
 
 void sp_copy_box(const sp_kernels *kernels, int64_t size, void *to, const void *from,

@@ -1,7 +1,6 @@
 #include "patch.h"
 
 #include "../arith.h"
-#include "../geometry.h"
 #include "box.h"
 
 int64_t sp_view_pack(sp_view *view, const sp_pass *pass)
@@ -108,7 +107,7 @@ static stretch stretch_from(const sp_line *line, sp_fill fill, int64_t position,
 typedef struct stager {
     const sp_tile *tile;
     const sp_patch *patch;
-    const char *input; /* NULL: real cells get `constant` too */
+    const char *input;           /* NULL: real cells get `constant` too */
     sp_scalar constant, ignored; /* each begins with one element */
     char *to;
     const sp_kernels *movers;

@@ -81,7 +81,8 @@ static bool load_weights(sp_plan *plan, const void *filter, const void *bias, sp
 static bool prepare_reference(sp_plan *plan, const void *filter)
 {
     const sp_problem *problem = &plan->problem;
-    plan->work = (double)problem->geometry.output_count * (double)problem->group_in * REFERENCE_WORK;
+    plan->work =
+        (double)problem->geometry.output_count * (double)problem->group_in * REFERENCE_WORK;
     for (int i = 0; i < problem->op.rank; i++) {
         const sp_axis *axis = &problem->op.axes[i];
         bool sparse = problem->op.kind == SP_CONV_TRANSPOSE && i < problem->op.rank - 1;

@@ -16,7 +16,8 @@ static bool in_one_go(const sp_pass *pass)
     bool overlaps = false;
     for (int axis = SP_Z; axis <= SP_X; axis++) {
         const sp_line *line = &pass->lines[axis];
-        overlaps |= line->stride < line->taps * line->dilation && line->taps > 1 && line->outputs > 1;
+        overlaps |=
+            line->stride < line->taps * line->dilation && line->taps > 1 && line->outputs > 1;
     }
     /* Without overlap no partial result is used twice, but the offsets must stay few. */
     return sp_pass_taps(pass) <= (overlaps ? SMALL_WINDOW : 64);
@@ -130,7 +131,9 @@ static sp_fold_op fold_op(const sp_op *op)
 {
     if (op->kind == SP_MAX_POOL && op->nan_rule == SP_NAN_PROPAGATES)
         return SP_FOLD_MAX_OR_NAN;
-    return op->kind == SP_AVG_POOL ? SP_FOLD_SUM : op->kind == SP_EROSION ? SP_FOLD_MIN : SP_FOLD_MAX;
+    return op->kind == SP_AVG_POOL  ? SP_FOLD_SUM
+           : op->kind == SP_EROSION ? SP_FOLD_MIN
+                                    : SP_FOLD_MAX;
 }
 
 static void take_step(const sp_tile *tile, const step *s)
@@ -185,7 +188,8 @@ static sp_view free_buffer(const climb *c, int64_t size)
     return view;
 }
 
-/* Folds, for each output, the level's terms from `first` to `end`; none starts after tap `limit`. */
+/* Folds, for each output, the level's terms from `first` to `end`; none starts after tap `limit`.
+ */
 static void fold_terms(const climb *c, sp_view out, int64_t first, int64_t end, int64_t limit,
                        bool last)
 {

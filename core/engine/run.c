@@ -120,9 +120,9 @@ static void fill_gaps(const sp_plan *plan, void *output, void *scratch)
 }
 
 /* Returns how many workers the job gets; with more than one, the threads are now taken. */
-static int take_threads(sp_threads *threads, const job *j)
+static int take_threads(sp_threads *threads, job *j)
 {
-    if (!threads)
+    if (!threads || !may_proceed(j, 1))
         return 1;
     double share = threads->spin ? WORK_PER_SPINNING_THREAD : WORK_PER_SLEEPING_THREAD;
     double worth = j->blank.plan->work / share;

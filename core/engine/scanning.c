@@ -1,4 +1,5 @@
-/* Max pools that must see their taps in order: for indices, or for a NaN rule that depends on it. */
+/* Max pools that must see their taps in order: for indices, or for a NaN rule that depends on it.
+ */
 #include "lanes.h"
 
 enum { WINNERS, INDEX_OFFSETS }; /* the pass's own slots */
@@ -58,7 +59,8 @@ static void write_indices(const sp_tile *tile, const sp_view *winners)
     int64_t winner_step[4] = {[SP_GROUP] = winners->channel_step};
     int64_t corner_step[4] = {[SP_GROUP] = problem->index.channel};
     int64_t output_step[4] = {[SP_GROUP] = problem->output.channel};
-    int64_t corner = tile->image * problem->index.batch, output = tile->image * problem->output.batch;
+    int64_t corner = tile->image * problem->index.batch,
+            output = tile->image * problem->output.batch;
     for (int way = SP_Z; way <= SP_GROUP; way++) {
         if (way != SP_GROUP) {
             const sp_line *line = &tile->pass->lines[way];

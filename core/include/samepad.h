@@ -192,8 +192,18 @@ typedef struct sp_geometry {
     int64_t padded_count; /* elements of the input with its padding and overhang */
 } sp_geometry;
 
+/* "depth", "height" or "width": the last `rank` of them. */
+SP_API const char *sp_axis_name(const sp_op *op, int index);
+
 /* Validates `op` and derives its sizes. Every product is checked for overflow. */
 SP_API bool sp_resolve(const sp_op *op, sp_geometry *geometry_out, sp_error *error);
+
+/* What a position holds when it holds no input cell. */
+enum { SP_CONSTANT_CELL = -1, SP_IGNORED_CELL = -2 };
+
+/* The input cell that `position` shows on an axis of `input` cells, where position 0 is the first
+ * of them and the padding ends `after` cells past the last. */
+SP_API int64_t sp_locate(int64_t position, int64_t input, int64_t after, sp_fill fill);
 
 /* ---- Plans ---- */
 

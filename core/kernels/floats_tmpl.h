@@ -31,7 +31,8 @@ INLINE vec magnitude(vec value)
 
 static sp_survey survey(const void *values, int64_t count)
 {
-    /* This number's last place is 1/256, so adding it rounds a smaller one to a multiple of that. */
+    /* This number's last place is 1/256, so adding it rounds a smaller one to a multiple of that.
+     */
     const vec rounder = splat(LANE_BITS == 32 ? 0x1p15 : 0x1p44);
     vec largest = splat(0);
     vec_bits nan = {0}, fine = {0};

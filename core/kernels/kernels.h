@@ -58,15 +58,17 @@ typedef struct sp_scan {
     sp_grid winners; /* unsigned lanes: the winning tap's number from 1, or 0 for no tap */
 } sp_scan;
 
-/* outputs[pixel][channel] = bias[channel] + the sum over k of input[pixel][k] x weights[k][channel],
- * for one panel of channels. A pixel's inputs are `runs` runs of `run_length` elements. */
+/* outputs[pixel][channel] = bias[channel] + the sum over k of input[pixel][k] x
+ * weights[k][channel], for one panel of channels. A pixel's inputs are `runs` runs of `run_length`
+ * elements. */
 typedef struct sp_product {
     const void *in;
     void *out;
     const int64_t *pixel_in, *pixel_out, *run_offsets;
     int64_t pixels, runs, run_length;
-    int64_t channels;           /* at most sp_kernels.panel */
-    const void *weights, *bias; /* rows are `channels` rounded up to whole vectors; bias may be NULL */
+    int64_t channels; /* at most sp_kernels.panel */
+    const void *weights,
+        *bias; /* rows are `channels` rounded up to whole vectors; bias may be NULL */
 } sp_product;
 
 /* Winograd F(4x4, 3x3) turns a block of 6x6 inputs into 36 points, and those into 4x4 outputs. */

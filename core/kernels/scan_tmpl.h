@@ -13,7 +13,8 @@ INLINE vec_bits scan_wins(sp_nan_rule rule, vec value, vec best, vec_bits first)
     return wins;
 }
 
-INLINE void scan_vector(sp_nan_rule rule, const sp_sweep *s, int64_t at, lane *out, lane *winner_out)
+INLINE void scan_vector(sp_nan_rule rule, const sp_sweep *s, int64_t at, lane *out,
+                        lane *winner_out)
 {
     vec best = splat_scalar(s->start);
     vec_bits winner = {0}, number = {0};

@@ -123,7 +123,8 @@ INLINE void stencil_run(sp_stencil_op op, bool shared, const sp_stencil *stencil
 {
     const sp_stencil s = *stencil; /* a copy that no store can alias */
 #ifdef NATIVE_FMA
-    /* A fused multiply-add needs no register for its product, which leaves room for a third cell. */
+    /* A fused multiply-add needs no register for its product, which leaves room for a third cell.
+     */
     int cells = op == SP_MULTIPLY_ADD || VECTOR_REGISTERS == 32 ? 3 : 2;
 #else
     int cells = 2;

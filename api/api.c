@@ -1,0 +1,86 @@
+#include "api.h"
+
+#include "codecs/json.h"
+#include "endpoints/routes.h"
+
+void api_init(void)
+{
+    json_init();
+}
+
+void api_add_header(api_response *response, const char *name, const char *value)
+{
+    response->headers[response->header_count].name = name;
+    response->headers[response->header_count++].value = value;
+}
+
+void api_begin_response(api_response *response, arena *a)
+{
+    response->status = 200;
+    response->header_count = 0;
+    response->body = (writer){.arena = a};
+}
+
+void api_set_json(api_response *response, text json)
+{
+    api_add_header(response, "Content-Type", "application/json");
+    response->fixed_part = json;
+    response->body = (writer){.parts = &response->fixed_part, .count = 1, .size = json.size};
+}
+
+void api_refuse(api_response *response, const sp_error *error)
+{
+    api_begin_response(response, NULL);
+    api_set_json(response,
+                 (text){response->error_json, error_to_json(error, response->error_json)});
+    response->status = error_status(error->code);
+    if (response->status == 503)
+        api_add_header(response, "Retry-After", "1");
+}
+
+bool api_past_deadline(const api_config *config, sp_error *error)
+{
+    return sp_fail(
+        error, SP_STOPPED, NULL,
+        "the work was stopped: it passed its deadline of %g s (--deadline), or the client "
+        "closed its side of the connection",
+        config->deadline);
+}
+
+bool api_out_of_memory(const arena *a, sp_error *error)
+{
+    if (a->state == ARENA_TOO_LARGE)
+        return sp_fail(error, SP_TOO_LARGE, NULL,
+                       "the request needs more than the %zu bytes that one may hold (--memory)",
+                       pool_request_limit(a->pool));
+    return sp_fail(error, API_OVERLOADED, NULL,
+                   "other requests hold the memory budget of %zu bytes (--memory); try again",
+                   a->pool->limit);
+}
+
+bool api_handle(const api_config *config, const api_request *request, api_response *response)
+{
+    exchange x = {
+        .config = config, .request = request, .response = response, .arena = request->arena};
+    api_begin_response(response, x.arena);
+    exchange_time(&x, NULL);
+
+    const char *allowed = NULL;
+    json_use_arena(x.arena);
+    bool answered = routes_answer(&x, &allowed);
+    json_use_arena(NULL);
+
+    /* Whatever was said after memory ran out may be only a symptom of it. */
+    if (x.arena->state != ARENA_FINE)
+        answered = api_out_of_memory(x.arena, &x.error);
+    if (answered)
+        return true;
+    if (x.error.code == API_DEFERRED)
+        return false;
+    if (x.error.code == SP_STOPPED)
+        api_past_deadline(config, &x.error);
+    api_refuse(response, &x.error);
+    if (x.error.code == API_METHOD_NOT_ALLOWED)
+        api_add_header(response, "Allow", allowed);
+    return true;
+}

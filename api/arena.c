@@ -1,0 +1,72 @@
+#include "arena.h"
+
+#include <sanitizer/asan_interface.h>
+#include <stdint.h>
+
+/* A typical small request fits the first shared block. */
+enum { SHARED_BYTES = (64 << 10) - sizeof(pool_block), LARGEST_SHARED = 16 << 10, RED_ZONE = 16 };
+
+static char *add_block(arena *a, size_t bytes)
+{
+    size_t limit = pool_request_limit(a->pool);
+    bool fits_alone = bytes <= limit && a->held + pool_charge(bytes) <= limit;
+    pool_block *block = fits_alone ? pool_take(a->pool, bytes) : NULL;
+    if (!block) {
+        a->state = fits_alone ? ARENA_CROWDED : ARENA_TOO_LARGE;
+        return NULL;
+    }
+    block->next = a->blocks;
+    a->blocks = block;
+    a->held += block->size;
+    return block->data;
+}
+
+static char *share_block(arena *a, size_t bytes)
+{
+    /* The gap before each allocation catches overruns under AddressSanitizer, and keeps
+     * arena_free() from taking the first one for the whole block. */
+    uintptr_t alignment = bytes >= 256 ? SP_ALIGNMENT : 16;
+    if (!a->next || (size_t)(a->end - a->next) < RED_ZONE + alignment + bytes) {
+        char *fresh = add_block(a, SHARED_BYTES);
+        if (!fresh)
+            return NULL;
+        a->next = fresh;
+        a->end = fresh + SHARED_BYTES;
+    }
+    char *memory = a->next + RED_ZONE;
+    memory += -(uintptr_t)memory & (alignment - 1);
+    a->next = memory + bytes;
+    return memory;
+}
+
+void *arena_alloc(arena *a, size_t bytes)
+{
+    if (a->state != ARENA_FINE)
+        return NULL;
+    char *memory = bytes > LARGEST_SHARED ? add_block(a, bytes) : share_block(a, bytes);
+    if (memory)
+        ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
+    return memory;
+}
+
+void arena_free(arena *a, void *memory)
+{
+    for (pool_block **link = &a->blocks; *link; link = &(*link)->next) {
+        pool_block *block = *link;
+        if (block->data == memory) {
+            *link = block->next;
+            a->held -= block->size;
+            pool_give(a->pool, block);
+            return;
+        }
+    }
+}
+
+void arena_clear(arena *a)
+{
+    for (pool_block *block = a->blocks, *next; block; block = next) {
+        next = block->next;
+        pool_give(a->pool, block);
+    }
+    *a = (arena){.pool = a->pool};
+}

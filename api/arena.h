@@ -1,0 +1,32 @@
+/* All of one request's memory, released in one call. One thread at a time may use it. */
+#ifndef API_ARENA_H
+#define API_ARENA_H
+
+#include "pool.h"
+#include "samepad.h"
+
+typedef enum arena_state {
+    ARENA_FINE,
+    ARENA_CROWDED,   /* other requests hold the memory that it needed */
+    ARENA_TOO_LARGE, /* it would not fit even alone */
+} arena_state;
+
+/* A failure sticks, so that code which builds a reply piece by piece checks once, at the end. */
+typedef struct arena {
+    pool *pool;
+    pool_block *blocks;
+    char *next, *end; /* what is left of the block that small allocations share */
+    size_t held;
+    arena_state state;
+} arena;
+
+/* Uninitialised memory, or NULL. From 256 bytes up it is aligned to SP_ALIGNMENT, else to 16. */
+void *arena_alloc(arena *a, size_t bytes);
+
+/* Gives back a large allocation early. A small one stays until the arena is cleared. */
+void arena_free(arena *a, void *memory);
+
+/* Leaves the arena empty and fine. */
+void arena_clear(arena *a);
+
+#endif

@@ -1,0 +1,35 @@
+/* Reads the value of one field. Each reader leaves its output alone if the field is NULL. */
+#ifndef API_ARGUMENTS_H
+#define API_ARGUMENTS_H
+
+#include "form.h"
+
+enum { MOST_INTEGERS = 16 };
+
+typedef struct integers {
+    bool is_list;
+    int count;
+    int64_t values[MOST_INTEGERS];
+} integers;
+
+bool read_integer(exchange *x, const field *f, int64_t *value_out);
+bool read_integers(exchange *x, const field *f, integers *list_out);
+/* A list of [before, after] pairs, flattened. */
+bool read_pairs(exchange *x, const field *f, integers *list_out);
+/* true or false, or 1 or 0. */
+bool read_flag(exchange *x, const field *f, bool *value_out);
+bool read_string(exchange *x, const field *f, const char **string_out);
+/* One of `words`, which end with NULL, in any letter case. */
+bool read_word(exchange *x, const field *f, const char *const *words, int *index_out);
+bool read_number(exchange *x, const field *f, sp_dtype dtype, sp_scalar *value_out);
+
+static inline bool field_is_string(const field *f)
+{
+    return f && text_starts(f->value, "\"");
+}
+
+/* Each fails with "NAME must be RULE, got VALUE". */
+bool refuse_type(exchange *x, const field *f, const char *rule);
+bool refuse_value(exchange *x, const field *f, const char *rule);
+
+#endif

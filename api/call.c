@@ -1,0 +1,188 @@
+#include "call.h"
+
+#include "arguments.h"
+#include "codecs/json_tensor.h"
+#include "dialects/dialect.h"
+#include "layout.h"
+#include "padding.h"
+
+enum { WORK_PER_PACKED_WEIGHT = 64 };
+
+const char *call_argument_name(const call *c, role r)
+{
+    return c->args[r] ? c->args[r]->name : dialect_argument_name(c->dialect, c->info, r);
+}
+
+static bool read_tensor(call *c, role r, bool required, tensor *t)
+{
+    if (c->args[r])
+        return json_tensor_read(c->x, c->args[r], t);
+    const char *name = call_argument_name(c, r);
+    return !required || fail(c->x, SP_VALUE_ERROR, name, "%s needs %s %s", c->info->name,
+                             r == ROLE_INPUT ? "an" : "a", name);
+}
+
+/* The argument's type, else the one that the tensors state, else float32. */
+static bool choose_dtype(call *c)
+{
+    if (c->args[ROLE_DTYPE])
+        return tensor_parse_dtype(c->x, c->args[ROLE_DTYPE], &c->op.dtype);
+    tensor *tensors[] = {&c->input, &c->filter, &c->bias};
+    const tensor *stated = NULL;
+    for (int i = 0; i < COUNT_OF(tensors); i++) {
+        const tensor *t = tensors[i];
+        if (t->is_bool)
+            return fail(c->x, SP_TYPE_ERROR, t->name,
+                        "%s is bool, but must be a float or integer type; set dtype to convert it",
+                        t->name);
+        if (t->typed && stated && t->dtype != stated->dtype)
+            return fail(c->x, SP_TYPE_ERROR, t->name,
+                        "%s is %s but %s is %s; give them one type, or set dtype to convert both",
+                        stated->name, sp_dtype_name(stated->dtype), t->name,
+                        sp_dtype_name(t->dtype));
+        stated = t->typed ? t : stated;
+    }
+    c->op.dtype = stated ? stated->dtype : SP_FLOAT32;
+    for (int i = 0; i < COUNT_OF(tensors); i++)
+        tensors[i]->defaulted = !stated;
+    return true;
+}
+
+static bool read_pad_fill(call *c)
+{
+    const field *f = c->args[ROLE_PAD_FILL];
+    if (!f)
+        return true;
+    sp_op asked = c->op;
+    asked.fill = SP_FILL_CONSTANT;
+    if (!read_number(c->x, f, c->op.dtype, &asked.fill_value)) {
+        if (c->x->error.code != SP_TYPE_ERROR)
+            return false;
+        int word = SP_FILL_CONSTANT;
+        if (!read_word(c->x, f, padding_fill_words, &word))
+            return false;
+        if (word == SP_FILL_CONSTANT)
+            return refuse_value(c->x, f, text_choices(c->x->arena, padding_fill_words));
+        asked.fill = (sp_fill)word;
+    }
+    bool same = asked.fill == c->op.fill &&
+                (asked.fill != SP_FILL_CONSTANT || asked.fill_value.u == c->op.fill_value.u);
+    if (c->args[ROLE_BORDER] && !same)
+        return fail(c->x, SP_VALUE_ERROR, f->name,
+                    "pad_fill and %s disagree on what padded cells hold; keep one",
+                    c->args[ROLE_BORDER]->name);
+    c->op = asked;
+    return true;
+}
+
+static bool read_precision(call *c)
+{
+    static const char *const words[] = {"native", "exact", "float16", NULL};
+    int word = SP_PRECISION_NATIVE;
+    bool read = read_word(c->x, c->args[ROLE_PRECISION], words, &word);
+    c->op.precision = (sp_precision)word;
+    return read;
+}
+
+static bool check_bias(const call *c)
+{
+    const tensor *bias = &c->bias;
+    if (!bias->name || (bias->rank == 1 && bias->shape[0] == c->geometry.out_channels))
+        return true;
+    return fail(c->x, SP_VALUE_ERROR, bias->name,
+                "%s must have shape [%" PRId64 "], a value for each output channel, got %s",
+                bias->name, c->geometry.out_channels, tensor_shape_text(c->x, bias));
+}
+
+bool call_resolve(call *c)
+{
+    static const struct {
+        const char *field;
+        role first, second;
+    } culprits[] = {
+        {"input", ROLE_INPUT, ROLE_INPUT},       {"filter", ROLE_FILTER, ROLE_FILTER},
+        {"kernel", ROLE_FILTER, ROLE_KERNEL},    {"stride", ROLE_STRIDE, ROLE_STRIDE},
+        {"dilation", ROLE_DILATION, ROLE_INPUT}, {"padding", ROLE_PADDING, ROLE_INPUT},
+        {"groups", ROLE_GROUPS, ROLE_FILTER},    {"dtype", ROLE_DTYPE, ROLE_INPUT},
+    };
+    sp_error *error = &c->x->error;
+    if (sp_resolve(&c->op, &c->geometry, error))
+        return true;
+    for (int i = 0; i < COUNT_OF(culprits); i++) {
+        if (strcmp(error->field, culprits[i].field) == 0) {
+            role r = c->args[culprits[i].first] ? culprits[i].first : culprits[i].second;
+            return fail(c->x, error->code, call_argument_name(c, r), "%s", error->message);
+        }
+    }
+    return false;
+}
+
+bool call_describe(exchange *x, const op_info *info, const dialect *d, const form *f, call *c)
+{
+    *c = (call){.x = x, .info = info, .dialect = d};
+    c->op = (sp_op){.kind = info->kind,
+                    .rank = info->rank,
+                    .fill = info->family & FORWARD_CONVS ? SP_FILL_CONSTANT : SP_FILL_IGNORED};
+    for (int i = 0; i < info->rank; i++)
+        c->op.axes[i].kernel = c->op.axes[i].stride = c->op.axes[i].dilation = 1;
+
+    bool described =
+        dialect_bind(c, f) && read_tensor(c, ROLE_INPUT, true, &c->input) &&
+        read_tensor(c, ROLE_FILTER, !(info->family & POOLS), &c->filter) &&
+        read_tensor(c, ROLE_BIAS, false, &c->bias) && choose_dtype(c) && layout_read_input(c) &&
+        layout_read_filter(c) && read_flag(x, c->args[ROLE_RETURN_INDICES], &c->returns_indices) &&
+        d->read(c) && read_pad_fill(c) && read_precision(c) && call_resolve(c) && check_bias(c);
+    if (!described)
+        return false;
+    if (!c->mode)
+        c->mode = padding_mode_words[c->op.pad_mode];
+    layout_describe_output(c);
+    return true;
+}
+
+bool call_plan(call *c)
+{
+    exchange *x = c->x;
+    sp_dtype dtype = c->op.dtype;
+    const sp_geometry *geometry = &c->geometry;
+    if (!exchange_admit(x, c->input.name, c->input.name, geometry->input_count, dtype) ||
+        !exchange_admit(x, NULL, "the padded input", geometry->padded_count, dtype) ||
+        !exchange_admit(x, NULL, "the output", geometry->output_count,
+                        c->returns_indices ? SP_INT64 : dtype))
+        return false;
+    if ((c->filter.name && !tensor_load(x, &c->filter, dtype)) ||
+        (c->bias.name && !tensor_load(x, &c->bias, dtype)) ||
+        !exchange_afford(x, (double)geometry->filter_count * WORK_PER_PACKED_WEIGHT))
+        return false;
+    exchange_time(x, &x->decode);
+
+    sp_plan_options options = {.allocator = exchange_allocator(x),
+                               .threads = x->config->thread_count};
+    c->plan = sp_plan_create(&c->op, c->filter.data, c->bias.data, &options, &x->error);
+    exchange_time(x, &x->compute);
+    return c->plan && exchange_afford(x, sp_plan_work(c->plan));
+}
+
+sp_run_options call_run_options(exchange *x)
+{
+    return (sp_run_options){.allocator = exchange_allocator(x),
+                            .threads = x->request->quick ? NULL : x->config->threads,
+                            .proceed = x->request->proceed,
+                            .context = x->request->context};
+}
+
+bool call_run(call *c)
+{
+    exchange *x = c->x;
+    if (!tensor_load(x, &c->input, c->op.dtype))
+        return false;
+    exchange_time(x, &x->decode);
+
+    void *output = tensor_allocate(x, &c->output);
+    int64_t *indices = output && c->returns_indices ? tensor_allocate(x, &c->indices) : NULL;
+    sp_run_options options = call_run_options(x);
+    bool ran = output && (indices || !c->returns_indices) &&
+               sp_plan_run(c->plan, c->input.data, output, indices, &options, &x->error);
+    exchange_time(x, &x->compute);
+    return ran;
+}

@@ -1,0 +1,72 @@
+/* One call of one op: its arguments as a dialect names them, and the neutral op that they mean. */
+#ifndef API_CALL_H
+#define API_CALL_H
+
+#include "ops.h"
+#include "tensor.h"
+
+/* What an argument is for, whatever a dialect calls it. */
+typedef enum role {
+    ROLE_INPUT,
+    ROLE_FILTER,
+    ROLE_BIAS,
+    ROLE_DTYPE,
+    ROLE_DATA_FORMAT,
+    ROLE_PAD_FILL,
+    ROLE_PRECISION,
+    ROLE_RETURN_INDICES,
+    ROLE_KERNEL,
+    ROLE_STRIDE,
+    ROLE_DILATION,
+    ROLE_PADDING,
+    ROLE_PAD_MODE,
+    ROLE_BORDER, /* the dialect's own way to say what padded cells hold */
+    ROLE_CEIL_MODE,
+    ROLE_GROUPS,
+    ROLE_OUT_CHANNELS,
+    ROLE_OUTPUT_SHAPE,
+    ROLE_OUTPUT_PADDING,
+    ROLE_DIVISOR,
+    ROLE_INDEX_ORDER,
+    ROLE_COUNT,
+} role;
+
+typedef struct call {
+    exchange *x;
+    const op_info *info;
+    const struct dialect *dialect;
+    const field *args[ROLE_COUNT]; /* NULL where absent or null */
+
+    tensor input, filter, bias;   /* the last two have no name if absent */
+    bool has_batch, has_channels; /* whether the input spells out these axes */
+    bool returns_indices;
+
+    sp_op op;
+    sp_geometry geometry;
+    const char *mode; /* the padding that was asked for, as replies name it */
+    tensor output, indices;
+    sp_plan *plan;
+} call;
+
+/* Works out everything but the values. Every field of `f` must be an argument of the op. */
+bool call_describe(exchange *x, const op_info *info, const struct dialect *dialect, const form *f,
+                   call *c);
+
+/* Holds the call against the limits, loads the filter and bias, and plans. */
+bool call_plan(call *c);
+
+/* Loads the input, and fills the output and indices. */
+bool call_run(call *c);
+
+/* The arguments of sp_plan_run() that the exchange decides. */
+sp_run_options call_run_options(exchange *x);
+
+/* ---- For dialects ---- */
+
+/* Sets c->geometry from c->op as it stands; an error names the dialect's argument. */
+bool call_resolve(call *c);
+
+/* What the request, or else the dialect, calls the argument. NULL if the op has none. */
+const char *call_argument_name(const call *c, role r);
+
+#endif

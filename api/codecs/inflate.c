@@ -1,0 +1,78 @@
+/* gzip and deflate request bodies. */
+#include "codecs.h"
+
+#include <limits.h>
+#include <strings.h>
+
+#define ZLIB_CONST
+#include <zlib.h>
+
+enum { ZLIB_OR_GZIP = MAX_WBITS + 32, WORK_PER_INFLATED_BYTE = 200, LEAST_ROOM = 16 << 10 };
+
+static voidpf zlib_allocate(voidpf a, uInt count, uInt size)
+{
+    return arena_alloc(a, (size_t)count * size);
+}
+
+static void zlib_release(voidpf a, voidpf memory)
+{
+    arena_free(a, memory);
+}
+
+static bool inflate_all(exchange *x, z_stream *stream, writer *w)
+{
+    text packed = x->request->body;
+    for (int status = Z_OK;;) {
+        size_t left = (size_t)(text_end(packed) - (const char *)stream->next_in);
+        if (status == Z_STREAM_END && left == 0)
+            return true;
+        if (status == Z_STREAM_END)
+            inflateReset(stream); /* gzip files may be concatenated */
+        char *to = writer_reserve(w, LEAST_ROOM);
+        if (!to || !exchange_continue(x))
+            return false;
+        stream->avail_in = left < UINT_MAX ? (uInt)left : UINT_MAX;
+        stream->next_out = (Bytef *)to;
+        stream->avail_out = (uInt)(w->end - to);
+        status = inflate(stream, Z_NO_FLUSH);
+        writer_commit(w, (char *)stream->next_out);
+        if (status != Z_OK && status != Z_STREAM_END)
+            return fail(x, API_BAD_REQUEST, NULL, "the compressed body is damaged at byte %td: %s",
+                        (const char *)stream->next_in - packed.data,
+                        stream->msg ? stream->msg : "it ends early");
+        if (w->size > (size_t)x->config->max_body)
+            return fail(x, SP_TOO_LARGE, NULL,
+                        "the body inflates past the limit of %" PRId64 " bytes (--max-body)",
+                        x->config->max_body);
+        if (!exchange_afford(x, (double)((char *)stream->next_out - to) * WORK_PER_INFLATED_BYTE))
+            return false;
+    }
+}
+
+bool inflate_body(exchange *x, text *body_out)
+{
+    const char *encoding = x->request->content_encoding;
+    *body_out = x->request->body;
+    if (!encoding || strcasecmp(encoding, "identity") == 0)
+        return true;
+    if (strcasecmp(encoding, "gzip") != 0 && strcasecmp(encoding, "deflate") != 0)
+        return fail(x, API_UNSUPPORTED_MEDIA_TYPE, NULL,
+                    "Content-Encoding must be gzip or deflate, got \"%s\"",
+                    text_excerpt(x->arena, text_of(encoding)));
+
+    /* The pieces get an arena of their own, to be gone once they are joined. */
+    arena pieces = {.pool = x->arena->pool, .held = x->arena->held};
+    writer w = {.arena = &pieces};
+    z_stream stream = {.next_in = (const Bytef *)body_out->data,
+                       .zalloc = zlib_allocate,
+                       .zfree = zlib_release,
+                       .opaque = &pieces};
+    bool inflated = inflateInit2(&stream, ZLIB_OR_GZIP) == Z_OK && inflate_all(x, &stream, &w);
+    if (pieces.state != ARENA_FINE)
+        x->arena->state = pieces.state;
+    w.arena = x->arena;
+    if (inflated)
+        *body_out = writer_join(&w);
+    arena_clear(&pieces);
+    return inflated && x->arena->state == ARENA_FINE;
+}

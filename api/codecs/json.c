@@ -1,0 +1,235 @@
+#include "json.h"
+
+#include "numbers.h"
+
+#include <stdlib.h>
+
+/* cJSON takes over 32 bytes of memory for each byte of text, and recurses. */
+enum { MOST_DEPTH = 32, LONGEST_PARSED = 64 << 10, WORK_PER_PARSED_BYTE = 2048 };
+
+static _Thread_local arena *current_arena;
+
+static void *hooked_malloc(size_t bytes)
+{
+    return current_arena ? arena_alloc(current_arena, bytes) : malloc(bytes);
+}
+
+static void hooked_free(void *memory)
+{
+    if (!current_arena)
+        free(memory);
+}
+
+void json_init(void)
+{
+    cJSON_InitHooks(&(cJSON_Hooks){hooked_malloc, hooked_free});
+}
+
+void json_use_arena(arena *a)
+{
+    current_arena = a;
+}
+
+/* ---- Reading ---- */
+
+bool json_refuse(exchange *x, const field *f, const char *at, const char *expected)
+{
+    const char *end = text_end(f->value);
+    const char *found =
+        at >= end ? "the end"
+                  : text_format(x->arena, "'%.*s'", end - at < 16 ? (int)(end - at) : 16, at);
+    bool whole = strcmp(f->name, "the body") == 0;
+    return fail(x, API_BAD_REQUEST,
+                whole      ? NULL
+                : f->owner ? f->owner
+                           : f->name,
+                "invalid JSON in %s at byte %td: expected %s, found %s",
+                text_excerpt(x->arena, text_of(f->owner ? f->owner : f->name)), at - f->origin,
+                expected, found);
+}
+
+static bool skip_string(exchange *x, const field *f, const char **at)
+{
+    const char *end = text_end(f->value), *next = *at + 1;
+    for (; next < end && *next != '"'; next++) {
+        /* cJSON would cut the string at a NUL, and so at any \u that it reads as one. */
+        text rest = text_between(next, end);
+        bool bad_escape =
+            text_starts(rest, "\\u") &&
+            (strspn(next + 2, "0123456789abcdefABCDEF") < 4 || text_starts(rest, "\\u0000"));
+        if ((unsigned char)*next < ' ' || bad_escape)
+            return json_refuse(x, f, next, "text or a closing quote");
+        next += *next == '\\';
+    }
+    if (next >= end)
+        return json_refuse(x, f, end, "a closing quote");
+    *at = next + 1;
+    return true;
+}
+
+/* Finds the end of an array or object by its brackets alone. */
+static bool skip_nested(exchange *x, const field *f, const char **at)
+{
+    const char *end = text_end(f->value);
+    char closers[MOST_DEPTH];
+    int depth = 0;
+    do {
+        *at += strcspn(*at, "[]{}\"");
+        if (*at < end && **at == '"') {
+            if (!skip_string(x, f, at))
+                return false;
+        } else if (*at < end && (**at == '[' || **at == '{')) {
+            if (depth == MOST_DEPTH)
+                return json_refuse(x, f, *at, "at most 32 levels of nesting");
+            closers[depth++] = *(*at)++ == '[' ? ']' : '}';
+        } else if (depth > 0 && *at < end && **at == closers[depth - 1]) {
+            depth--;
+            ++*at;
+        } else {
+            return json_refuse(x, f, *at < end ? *at : end,
+                               depth > 0 && closers[depth - 1] == ']' ? "']'" : "'}'");
+        }
+    } while (depth > 0);
+    return true;
+}
+
+static bool take_value(exchange *x, const field *f, const char **at, text *value_out)
+{
+    const char *end = text_end(f->value), *start = *at = skip_space(*at, end);
+    if (start < end && *start == '"') {
+        if (!skip_string(x, f, at))
+            return false;
+    } else if (start < end && (*start == '[' || *start == '{')) {
+        if (!skip_nested(x, f, at))
+            return false;
+    } else {
+        while (*at < end && !is_space(**at) && **at != ',' && **at != ']' && **at != '}')
+            ++*at;
+        text word = text_between(start, *at);
+        if (!number_is_whole_text(word) && !text_is(word, "true") && !text_is(word, "false") &&
+            !text_is(word, "null"))
+            return json_refuse(x, f, start, "a value");
+    }
+    *value_out = text_between(start, *at);
+    return true;
+}
+
+static bool take_mark(const field *f, const char **at, char mark)
+{
+    *at = skip_space(*at, text_end(f->value));
+    bool found = *at < text_end(f->value) && **at == mark;
+    *at += found;
+    return found;
+}
+
+static bool take_name(exchange *x, const field *object, const char **at, const char **name_out)
+{
+    field key = *object;
+    *at = skip_space(*at, text_end(object->value));
+    if (*at == text_end(object->value) || **at != '"')
+        return json_refuse(x, object, *at, "a name in double quotes");
+    if (!take_value(x, object, at, &key.value))
+        return false;
+    const cJSON *unescaped = NULL;
+    if (memchr(key.value.data, '\\', key.value.size) && !json_parse(x, &key, &unescaped))
+        return false;
+    *name_out = unescaped ? unescaped->valuestring
+                          : text_copy(x->arena, (text){key.value.data + 1, key.value.size - 2});
+    return take_mark(object, at, ':') || json_refuse(x, object, *at, "':'");
+}
+
+/* Calls form_add() for each member or element; elements are named by their index. */
+static bool split(exchange *x, const field *whole, const char brackets[2], int most, form *f)
+{
+    const char *at = whole->value.data;
+    bool is_object = brackets[0] == '{';
+    if (whole->binary || !take_mark(whole, &at, brackets[0]))
+        return fail(x, SP_TYPE_ERROR, whole->name, "%s must be %s, got %s", whole->name,
+                    is_object ? "an object" : "a list",
+                    whole->binary ? "a binary tensor" : text_excerpt(x->arena, whole->value));
+    for (int i = 0; !take_mark(whole, &at, brackets[1]); i++) {
+        field member = {.origin = whole->origin};
+        if (i > 0 && !take_mark(whole, &at, ','))
+            return json_refuse(x, whole, at, is_object ? "',' or '}'" : "',' or ']'");
+        if (i == most)
+            return fail(x, SP_TOO_LARGE, whole->name, "%s may have at most %d entries", whole->name,
+                        most);
+        if (!is_object)
+            member.name = text_format(x->arena, "%s[%d]", whole->name, i);
+        if ((is_object && !take_name(x, whole, &at, &member.name)) ||
+            !take_value(x, whole, &at, &member.value) || !form_add(x, f, member))
+            return false;
+    }
+    at = skip_space(at, text_end(whole->value));
+    return at == text_end(whole->value) || json_refuse(x, whole, at, "nothing more");
+}
+
+bool json_read_members(exchange *x, const field *object, form *f)
+{
+    return split(x, object, "{}", INT32_MAX, f);
+}
+
+bool json_read_elements(exchange *x, const field *array, int most, form *f)
+{
+    return split(x, array, "[]", most, f);
+}
+
+bool json_parse(exchange *x, const field *f, const cJSON **value_out)
+{
+    if (f->value.size > LONGEST_PARSED)
+        return fail(x, SP_TOO_LARGE, f->name, "%s takes %zu bytes, and only a tensor may pass %d",
+                    f->name, f->value.size, LONGEST_PARSED);
+    const char *at = f->value.data, *end = text_end(f->value);
+    text checked;
+    if (!exchange_afford(x, (double)f->value.size * WORK_PER_PARSED_BYTE) ||
+        !take_value(x, f, &at, &checked))
+        return false;
+    *value_out = cJSON_ParseWithLengthOpts(checked.data, checked.size, &at, false);
+    if (!*value_out && number_is_whole_text(checked)) { /* a bare NaN: readable, but wrong */
+        *value_out = cJSON_CreateNull();
+        return *value_out != NULL;
+    }
+    return (*value_out && at == end) ||
+           json_refuse(x, f, at, *value_out ? "nothing more" : "a value");
+}
+
+/* ---- Writing ---- */
+
+cJSON *json_add(cJSON *parent, const char *name, cJSON *item)
+{
+    if (name)
+        cJSON_AddItemToObjectCS(parent, name, item);
+    else
+        cJSON_AddItemToArray(parent, item);
+    return item;
+}
+
+void json_add_string(cJSON *parent, const char *name, const char *lasting_string)
+{
+    json_add(parent, name, cJSON_CreateStringReference(lasting_string));
+}
+
+void json_add_number(cJSON *parent, const char *name, sp_dtype dtype, sp_scalar value)
+{
+    char written[NUMBER_TEXT_BYTES + 1];
+    *number_write(written, dtype, value) = '\0';
+    json_add(parent, name, cJSON_CreateRaw(written));
+}
+
+void json_add_integer(cJSON *parent, const char *name, int64_t value)
+{
+    json_add_number(parent, name, SP_INT64, (sp_scalar){.i = value});
+}
+
+void json_add_integers(cJSON *parent, const char *name, const int64_t *values, int count)
+{
+    cJSON *list = json_add(parent, name, cJSON_CreateArray());
+    for (int i = 0; i < count; i++)
+        json_add_integer(list, NULL, values[i]);
+}
+
+const char *json_print(const cJSON *item)
+{
+    const char *printed = item ? cJSON_PrintBuffered(item, 1024, false) : NULL;
+    return printed ? printed : "";
+}

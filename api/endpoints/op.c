@@ -1,0 +1,47 @@
+/* POST /v1/OP and /v1/OP/padding */
+#include "../codecs/drawing.h"
+#include "../dialects/dialect.h"
+#include "../padding.h"
+#include "routes.h"
+
+bool open_op_request(exchange *x, reply_content content, form *f, reply_style *style,
+                     const dialect **dialect_out)
+{
+    *dialect_out = &tensorflow_dialect;
+    return form_read(x, f) && reply_read_style(x, f, content, style) &&
+           dialect_choose(x, f, dialect_out);
+}
+
+static bool answer(exchange *x, const op_info *info, bool computes)
+{
+    form f;
+    reply_style style;
+    const dialect *d;
+    call c;
+    if (!open_op_request(x, computes ? REPLY_TENSORS : REPLY_REPORT, &f, &style, &d) ||
+        !call_describe(x, info, d, &f, &c))
+        return false;
+    int count = c.returns_indices ? 2 : 1;
+    if (computes &&
+        (!call_plan(&c) || !reply_afford(x, &style, (tensor[]){c.output, c.indices}, count) ||
+         !call_run(&c)))
+        return false;
+    exchange_time(x, &x->decode);
+
+    if (style.format != FORMAT_TEXT)
+        return reply_tensors(x, &style, (tensor[]){c.output, c.indices}, count,
+                             padding_to_json(&c));
+    reply_begin(x, FORMAT_TEXT);
+    draw_call(&c);
+    return true;
+}
+
+bool answer_op(exchange *x, const target *t)
+{
+    return answer(x, t->op, true);
+}
+
+bool answer_padding(exchange *x, const target *t)
+{
+    return answer(x, t->op, false);
+}

@@ -1,0 +1,75 @@
+#include "routes.h"
+
+#include "../spelling.h"
+
+/* A pattern may have one variable, in braces. */
+static const struct route {
+    const char *method, *pattern;
+    endpoint *answer;
+} routes[] = {
+    {"POST", "/v1/{op}", answer_op},
+    {"POST", "/v1/{op}/padding", answer_padding},
+    {"GET", "/v1/ops", answer_ops},
+    {"GET", "/openapi.json", answer_openapi},
+};
+
+/* Sets *variable to the part of the path that the braces stand for. */
+static bool fits(const char *pattern, const char *path, text *variable)
+{
+    size_t fixed = strcspn(pattern, "{");
+    if (strncmp(pattern, path, fixed) != 0)
+        return false;
+    *variable = (text){path + fixed, pattern[fixed] ? strcspn(path + fixed, "/") : 0};
+    return strcmp(pattern[fixed] ? strchr(pattern, '}') + 1 : "", text_end(*variable)) == 0;
+}
+
+/* Without a route, *unknown_op is the part of the path that should have named an op, if any. */
+static const struct route *find_route(const char *path, target *t, text *unknown_op)
+{
+    for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
+        *t = (target){0};
+        if (!fits(route->pattern, path, &t->name))
+            continue;
+        if (!strstr(route->pattern, "{op}") || (t->op = op_find(t->name)))
+            return route;
+        *unknown_op = t->name;
+    }
+    return NULL;
+}
+
+void api_name_route(const char *path, api_response *response)
+{
+    target t;
+    const struct route *route = find_route(path, &t, &(text){0});
+    response->route = route ? route->pattern : "unknown";
+    response->op = route && t.op ? t.op->name : "";
+}
+
+static bool refuse_path(exchange *x, text unknown_op)
+{
+    spelling guess = {.typed = unknown_op};
+    for (const op_info *op = ops; op->name; op++)
+        spelling_offer(&guess, op->name);
+    const char *path = text_excerpt(x->arena, text_of(x->request->path));
+    if (guess.nearest)
+        return fail(x, API_NOT_FOUND, NULL, "there is no route %s; did you mean the op %s?", path,
+                    guess.nearest);
+    return fail(x, API_NOT_FOUND, NULL,
+                "there is no route %s; /v1/ops lists the ops, and /openapi.json the routes", path);
+}
+
+bool routes_answer(exchange *x, const char **allowed_out)
+{
+    const char *method = x->request->method;
+    text unknown_op = text_of("");
+    target t;
+    const struct route *route = find_route(x->request->path, &t, &unknown_op);
+    if (!route)
+        return refuse_path(x, unknown_op);
+    bool reads = strcmp(route->method, "GET") == 0;
+    if (strcmp(method, route->method) == 0 || (reads && strcmp(method, "HEAD") == 0))
+        return route->answer(x, &t);
+    *allowed_out = reads ? "GET, HEAD, OPTIONS" : "POST, OPTIONS";
+    return fail(x, API_METHOD_NOT_ALLOWED, NULL, "%s takes %s, not %s", route->pattern,
+                route->method, text_excerpt(x->arena, text_of(method)));
+}

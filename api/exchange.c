@@ -1,0 +1,66 @@
+#include "exchange.h"
+
+#include <time.h>
+
+#define QUICK_WORK 5e7
+
+void *exchange_zeroed(exchange *x, size_t bytes)
+{
+    void *memory = arena_alloc(x->arena, bytes);
+    return memory ? memset(memory, 0, bytes) : NULL;
+}
+
+bool exchange_afford(exchange *x, double work)
+{
+    x->work += work;
+    if (x->work > x->config->max_work)
+        return fail(x, SP_TOO_LARGE, NULL,
+                    "the request needs the work of %.3g multiply-adds or more, over the limit of "
+                    "%.3g (--max-work)",
+                    x->work, x->config->max_work);
+    if (x->request->quick && x->work > QUICK_WORK)
+        return fail(x, API_DEFERRED, NULL, "deferred");
+    return true;
+}
+
+bool exchange_continue(exchange *x)
+{
+    const api_request *request = x->request;
+    return !request->proceed || request->proceed(request->context, 0) ||
+           fail(x, SP_STOPPED, NULL, "stopped");
+}
+
+bool exchange_admit(exchange *x, const char *field, const char *what, int64_t count, sp_dtype dtype)
+{
+    int64_t size = (int64_t)sp_dtype_size(dtype);
+    if (count <= x->config->max_tensor / size)
+        return true;
+    return fail(x, SP_TOO_LARGE, field,
+                "%s would take %.0f bytes, over the limit of %" PRId64 " (--max-tensor)", what,
+                (double)count * (double)size, x->config->max_tensor);
+}
+
+void exchange_time(exchange *x, double *timer)
+{
+    struct timespec clock;
+    clock_gettime(CLOCK_MONOTONIC, &clock);
+    double now = (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
+    if (timer)
+        *timer += now - x->started;
+    x->started = now;
+}
+
+static void *allocate_aligned(void *a, size_t bytes)
+{
+    return arena_alloc(a, bytes < 256 ? 256 : bytes);
+}
+
+static void release(void *a, void *memory)
+{
+    arena_free(a, memory);
+}
+
+sp_allocator exchange_allocator(exchange *x)
+{
+    return (sp_allocator){allocate_aligned, release, x->arena};
+}

@@ -1,0 +1,45 @@
+/* One request on its way through this layer. A function that returns false or NULL has set
+ * `error`, or has run out of memory, which the arena remembers. */
+#ifndef API_EXCHANGE_H
+#define API_EXCHANGE_H
+
+#include "api.h"
+
+#include <inttypes.h>
+
+typedef struct exchange {
+    const api_config *config;
+    const api_request *request;
+    api_response *response;
+    arena *arena;
+    sp_error error;
+    double work;                     /* charged so far */
+    double started, decode, compute; /* seconds */
+} exchange;
+
+#define fail(x, ...) (sp_fail(&(x)->error, __VA_ARGS__), false)
+
+/* Zeroed memory for `count` of what `pointer` points to. False if there is none. */
+#define allocate(x, pointer, count)                                                                \
+    (((pointer) = exchange_zeroed(x, (size_t)(count) * sizeof *(pointer))) != NULL)
+void *exchange_zeroed(exchange *x, size_t bytes);
+
+/* What common steps cost, in units of sp_plan_work(). */
+enum { WORK_PER_BYTE_MOVED = 4, WORK_PER_NUMBER_AS_TEXT = 1500 };
+
+/* Call before doing `work`. Fails past the limit, or to defer a quick request. */
+bool exchange_afford(exchange *x, double work);
+
+/* For long loops: fails once the deadline has passed. */
+bool exchange_continue(exchange *x);
+
+/* Fails if `count` elements of `dtype` are past the limit on tensors. */
+bool exchange_admit(exchange *x, const char *field, const char *what, int64_t count,
+                    sp_dtype dtype);
+
+/* Adds the time since the last call, or the start, to one of the timers. */
+void exchange_time(exchange *x, double *timer);
+
+sp_allocator exchange_allocator(exchange *x);
+
+#endif

@@ -1,0 +1,139 @@
+#include "pool.h"
+
+#include <sanitizer/asan_interface.h>
+#include <stdbool.h>
+#include <sys/mman.h>
+
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MOST_SPARE = 512 << 20 };
+
+void pool_init(pool *p, size_t limit)
+{
+    *p = (pool){.limit = limit, .lock = PTHREAD_MUTEX_INITIALIZER};
+}
+
+size_t pool_request_limit(const pool *p)
+{
+    return p->limit - p->limit / 16;
+}
+
+/* Sizes come in eight classes to a doubling, which wastes at most an eighth. */
+size_t pool_charge(size_t bytes)
+{
+    size_t size = bytes + sizeof(pool_block);
+    size_t step = (size_t)1 << (63 - __builtin_clzll(size) - 3);
+    step = step < PAGE ? PAGE : step;
+    return (size + step - 1) / step * step;
+}
+
+static pool_block **spares_of(pool *p, size_t size)
+{
+    int doublings = 63 - __builtin_clzll(size);
+    return &p->spares[(size_t)doublings * 8 + (size >> (doublings - 3)) % 8];
+}
+
+/* Unlinks spare blocks, largest first, until at most `keep` bytes are left. Needs the lock. */
+static pool_block *evict(pool *p, size_t keep)
+{
+    pool_block *evicted = NULL;
+    for (int i = POOL_CLASSES - 1; i >= 0 && p->spare > keep; i--) {
+        while (p->spares[i] && p->spare > keep) {
+            pool_block *block = p->spares[i];
+            p->spares[i] = block->next;
+            p->spare -= block->size;
+            block->next = evicted;
+            evicted = block;
+        }
+    }
+    return evicted;
+}
+
+static void unmap_all(pool_block *block)
+{
+    for (pool_block *next; block; block = next) {
+        next = block->next;
+        ASAN_UNPOISON_MEMORY_REGION(block, block->size);
+        munmap(block, block->size);
+    }
+}
+
+static pool_block *map(size_t size)
+{
+    pool_block *block =
+        mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (block == MAP_FAILED)
+        return NULL;
+    if (size >= HUGE_PAGE)
+        madvise(block, size, MADV_HUGEPAGE); /* only a hint */
+    block->size = size;
+    ASAN_POISON_MEMORY_REGION(block->data, size - sizeof *block);
+    return block;
+}
+
+pool_block *pool_take(pool *p, size_t bytes)
+{
+    size_t size = pool_charge(bytes);
+    size_t limit = size <= POOL_SMALL_BLOCK ? p->limit : pool_request_limit(p);
+    pool_block **spares = spares_of(p, size), *block = NULL, *evicted = NULL;
+
+    pthread_mutex_lock(&p->lock);
+    bool fits = p->used + size <= limit;
+    if (fits) {
+        p->used += size;
+        p->takes += size > POOL_SMALL_BLOCK;
+        block = *spares;
+        if (block) {
+            *spares = block->next;
+            p->spare -= size;
+        }
+        evicted = evict(p, p->limit - p->used);
+    }
+    pthread_mutex_unlock(&p->lock);
+
+    unmap_all(evicted);
+    if (!fits || block)
+        return block;
+    block = map(size);
+    if (!block) {
+        pthread_mutex_lock(&p->lock);
+        p->used -= size;
+        pthread_mutex_unlock(&p->lock);
+    }
+    return block;
+}
+
+void pool_give(pool *p, pool_block *block)
+{
+    ASAN_POISON_MEMORY_REGION(block->data, block->size - sizeof *block);
+    pool_block **spares = spares_of(p, block->size);
+    pthread_mutex_lock(&p->lock);
+    p->used -= block->size;
+    p->spare += block->size;
+    block->next = *spares;
+    *spares = block;
+    pool_block *evicted = evict(p, MOST_SPARE);
+    pthread_mutex_unlock(&p->lock);
+    unmap_all(evicted);
+}
+
+void pool_trim(pool *p)
+{
+    pthread_mutex_lock(&p->lock);
+    pool_block *evicted = p->takes == 0 ? evict(p, 0) : NULL;
+    p->takes = 0;
+    pthread_mutex_unlock(&p->lock);
+    unmap_all(evicted);
+}
+
+void pool_destroy(pool *p)
+{
+    unmap_all(evict(p, 0));
+    pthread_mutex_destroy(&p->lock);
+}
+
+size_t pool_used(pool *p)
+{
+    pthread_mutex_lock(&p->lock);
+    size_t used = p->used;
+    pthread_mutex_unlock(&p->lock);
+    return used;
+}

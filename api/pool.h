@@ -1,0 +1,44 @@
+/* The memory budget that all requests in flight share. Fresh pages cost several times more than
+ * copying into them, so returned blocks are kept for reuse, within the same budget. */
+#ifndef API_POOL_H
+#define API_POOL_H
+
+#include <pthread.h>
+#include <stddef.h>
+
+typedef struct pool_block {
+    struct pool_block *next; /* the holder's to use */
+    size_t size;             /* this header included */
+    _Alignas(64) char data[];
+} pool_block;
+
+enum { POOL_CLASSES = 8 * 64, POOL_SMALL_BLOCK = 256 << 10 };
+
+typedef struct pool {
+    size_t limit;
+    pthread_mutex_t lock; /* guards the rest */
+    size_t used, spare;
+    size_t takes; /* of large blocks, since the last trim */
+    pool_block *spares[POOL_CLASSES];
+} pool;
+
+void pool_init(pool *p, size_t limit);
+void pool_destroy(pool *p);
+
+/* The most that one request may hold. The remainder is kept for small blocks, so that large
+ * requests never lock out small ones. */
+size_t pool_request_limit(const pool *p);
+
+/* What a block with room for `bytes` counts against the budget. */
+size_t pool_charge(size_t bytes);
+
+/* NULL if the budget or the system has no room. */
+pool_block *pool_take(pool *p, size_t bytes);
+void pool_give(pool *p, pool_block *block);
+
+/* Returns the spare blocks to the system, unless a large one was taken since the last call. */
+void pool_trim(pool *p);
+
+size_t pool_used(pool *p);
+
+#endif

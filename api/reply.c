@@ -1,0 +1,116 @@
+#include "reply.h"
+
+#include "arguments.h"
+#include "codecs/codecs.h"
+#include "codecs/json.h"
+#include "codecs/json_tensor.h"
+#include "codecs/numbers.h"
+
+#include <math.h>
+#include <strings.h>
+
+static const char *const format_words[FORMAT_COUNT + 1] = {"json", "text", "npy", "safetensors"};
+static const char *const content_types[FORMAT_COUNT] = {
+    "application/json", "text/plain; charset=utf-8", "application/x-npy",
+    "application/x-safetensors"};
+
+/* The known type that the header ranks highest; the first of equals. JSON if there is none. */
+static format preferred_format(const char *accept)
+{
+    format best = FORMAT_JSON;
+    double best_quality = 0;
+    for (text rest = text_of(accept ? accept : ""); rest.size > 0;) {
+        text parameters = text_split(&rest, ','), type = text_trim(text_split(&parameters, ';'));
+        const char *q = memmem(parameters.data, parameters.size, "q=", 2);
+        double quality = 1;
+        if (q && !double_read(q + 2, text_end(parameters), &quality))
+            continue;
+        for (int i = 0; i < FORMAT_COUNT && quality > best_quality; i++) {
+            if (type.size == strcspn(content_types[i], ";") &&
+                strncasecmp(type.data, content_types[i], type.size) == 0) {
+                best = (format)i;
+                best_quality = quality;
+            }
+        }
+    }
+    return best;
+}
+
+bool reply_read_style(exchange *x, form *f, reply_content content, reply_style *style_out)
+{
+    int chosen = (int)preferred_format(x->request->accept);
+    *style_out = (reply_style){0};
+    if (!read_word(x, form_take(f, "format"), format_words, &chosen) ||
+        !read_flag(x, form_take(f, "nested"), &style_out->nested))
+        return false;
+    style_out->format = (format)chosen;
+    if (content == REPLY_REPORT && chosen > FORMAT_TEXT)
+        return fail(x, API_NOT_ACCEPTABLE, "format", "this route answers in json or text, not %s",
+                    format_words[chosen]);
+    return true;
+}
+
+bool reply_afford(exchange *x, const reply_style *style, const tensor *tensors, int count)
+{
+    if (count > 1 && style->format == FORMAT_NPY)
+        return fail(x, API_NOT_ACCEPTABLE, "format",
+                    "%s holds one tensor, but the reply has %d; ask for safetensors or json",
+                    format_words[style->format], count);
+    double numbers = 0;
+    for (int i = 0; i < count && style->format == FORMAT_JSON; i++)
+        numbers += (double)tensors[i].count;
+    return exchange_afford(x, numbers * WORK_PER_NUMBER_AS_TEXT);
+}
+
+static char *write_milliseconds(char *to, double seconds)
+{
+    return number_write(to, SP_FLOAT64, (sp_scalar){.f = fmax(round(seconds * 1e6), 1) / 1e3});
+}
+
+void reply_begin(exchange *x, format chosen)
+{
+    char timing[2 * NUMBER_TEXT_BYTES + 32];
+    char *end = write_milliseconds(stpcpy(timing, "decode;dur="), x->decode);
+    end = write_milliseconds(stpcpy(end, ", compute;dur="), x->compute);
+    api_add_header(x->response, "Content-Type", content_types[chosen]);
+    api_add_header(x->response, "Server-Timing", text_copy(x->arena, text_between(timing, end)));
+}
+
+bool reply_json(exchange *x, const cJSON *value)
+{
+    reply_begin(x, FORMAT_JSON);
+    writer_puts(&x->response->body, json_print(value));
+    writer_puts(&x->response->body, "\n");
+    return true;
+}
+
+static bool write_json(exchange *x, bool nested, const tensor *tensors, int count,
+                       const cJSON *padding)
+{
+    writer *w = &x->response->body;
+    for (int i = 0; i < count; i++) {
+        writer_puts(w, i == 0 ? "{\"" : ",\"");
+        writer_puts(w, tensors[i].name);
+        writer_puts(w, "\":");
+        if (!json_tensor_write(x, &tensors[i], nested))
+            return false;
+    }
+    writer_puts(w, ",\"padding\":");
+    writer_puts(w, json_print(padding));
+    writer_puts(w, "}\n");
+    return true;
+}
+
+bool reply_tensors(exchange *x, const reply_style *style, const tensor *tensors, int count,
+                   const cJSON *padding)
+{
+    reply_begin(x, style->format);
+    if (style->format == FORMAT_JSON)
+        return write_json(x, style->nested, tensors, count, padding);
+    api_add_header(x->response, "Samepad-Padding", json_print(padding));
+    if (style->format == FORMAT_NPY)
+        npy_write(&x->response->body, &tensors[0]);
+    else
+        safetensors_write(&x->response->body, tensors, count);
+    return true;
+}

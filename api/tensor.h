@@ -1,0 +1,62 @@
+/* A tensor is described first and filled later, so that limits apply before memory is taken and
+ * JSON numbers are read straight into their final type. */
+#ifndef API_TENSOR_H
+#define API_TENSOR_H
+
+#include "form.h"
+
+enum { TENSOR_MAX_RANK = 8 };
+
+typedef struct tensor tensor;
+
+/* Makes `data` hold the values as `dtype`. */
+typedef bool tensor_filler(exchange *x, tensor *t);
+
+struct tensor {
+    const char *name;
+    sp_dtype dtype;
+    bool typed;     /* dtype was stated; if not, it is set before filling */
+    bool defaulted; /* dtype is float32 only because no one stated any */
+    bool is_bool;   /* held as uint8, and usable only after a conversion */
+    int rank;
+    int64_t shape[TENSOR_MAX_RANK];
+    int64_t count;
+    const char *layout; /* a letter per axis, or NULL */
+    const void *data;   /* row-major, native and aligned; NULL until filled */
+
+    tensor_filler *fill;        /* NULL for a shape alone */
+    field source;               /* for the filler */
+    bool swapped, column_major; /* how binary values lie in the source */
+};
+
+/* Checks the shape and sets `count`. */
+bool tensor_count(exchange *x, tensor *t);
+
+/* Reads `shape` from a JSON array, then counts. */
+bool tensor_read_shape(exchange *x, tensor *t, const field *shape);
+
+bool tensor_parse_dtype(exchange *x, const field *f, sp_dtype *dtype_out);
+
+/* Makes `bytes` the source of a typed and counted tensor, if they are as many as it needs. */
+bool tensor_set_bytes(exchange *x, tensor *t, text bytes);
+
+/* Gives the tensor uninitialised data, within the limits. */
+void *tensor_allocate(exchange *x, tensor *t);
+
+/* Fills the tensor and converts it to `dtype`. A value that the type cannot hold is an error. */
+bool tensor_load(exchange *x, tensor *t, sp_dtype dtype);
+
+static inline text tensor_bytes(const tensor *t)
+{
+    return (text){t->data, (size_t)t->count * sp_dtype_size(t->dtype)};
+}
+
+static inline const char *tensor_shape_text(exchange *x, const tensor *t)
+{
+    return text_sizes(x->arena, t->shape, t->rank);
+}
+
+/* "[1, 0, 2]": the coordinates of an element. */
+const char *tensor_index_text(exchange *x, const tensor *t, int64_t flat_index);
+
+#endif
