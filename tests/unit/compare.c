@@ -77,7 +77,8 @@ static result truth_of(const trial *t, const sp_problem *problem)
 {
     const sp_geometry *geometry = &problem->geometry;
     const void *tensors[] = {t->input, t->filter, t->bias};
-    const int64_t counts[] = {geometry->input_count, geometry->filter_count, geometry->out_channels};
+    const int64_t counts[] = {geometry->input_count, geometry->filter_count,
+                              geometry->out_channels};
     sp_dtype dtype = t->op.dtype;
     bool halved = problem->value_type != dtype;
     trial exact = *t;

@@ -48,7 +48,10 @@ static void draw_axes(rng *r, sp_op *op)
         int64_t longest = i == op->rank - 1 && draw_one_in(r, 3) ? 1400 : 70;
         op->axes[i] = (sp_axis){
             .input = draw_size(r, 14, longest),
-            .kernel = draw_size(r, 4, sp_is_conv(op->kind) ? 9 : op->rank == 1 ? 200 : 40),
+            .kernel = draw_size(r, 4,
+                                sp_is_conv(op->kind) ? 9
+                                : op->rank == 1      ? 200
+                                                     : 40),
             .stride = draw_one_in(r, 2) ? 1 : draw_size(r, 3, 7),
             .dilation = draw_one_in(r, 3) ? draw_size(r, 3, 20) : 1,
             .before = draw_size(r, 3, 12) - 1,
@@ -62,8 +65,9 @@ static sp_op draw_any_op(rng *r, sp_kind kind)
 {
     bool floats_only = sp_is_conv(kind) || kind == SP_AVG_POOL;
     sp_op op = {.kind = kind};
-    op.dtype = draw_one_in(r, 3) ? SP_FLOAT32
-                                 : (sp_dtype)draw_between(r, 0, floats_only ? SP_FLOAT16 : SP_UINT64);
+    op.dtype = draw_one_in(r, 3)
+                   ? SP_FLOAT32
+                   : (sp_dtype)draw_between(r, 0, floats_only ? SP_FLOAT16 : SP_UINT64);
     op.layout = (sp_layout)draw_between(r, 0, 1);
     op.filter_layout = (sp_filter_layout)draw_between(r, 0, 2);
     op.rank = draw_one_in(r, 2) ? 2 : (int)draw_between(r, 1, 3);
@@ -141,9 +145,9 @@ const char *describe(const sp_op *op)
     int used = snprintf(text, sizeof text,
                         "kind %d %s layout %d/%d batch %" PRId64 " channels %" PRId64 "->%" PRId64
                         " groups %" PRId64 " pad %d ceil %d fill %d nan %d index %d precision %d",
-                        op->kind, sp_dtype_name(op->dtype), op->layout, op->filter_layout, op->batch,
-                        op->channels, op->out_channels, op->groups, op->pad_mode, op->ceil_mode,
-                        op->fill, op->nan_rule, op->index_order, op->precision);
+                        op->kind, sp_dtype_name(op->dtype), op->layout, op->filter_layout,
+                        op->batch, op->channels, op->out_channels, op->groups, op->pad_mode,
+                        op->ceil_mode, op->fill, op->nan_rule, op->index_order, op->precision);
     for (const sp_axis *a = op->axes; a < op->axes + op->rank; a++)
         used += snprintf(text + used, sizeof text - (size_t)used,
                          " [n %" PRId64 " k %" PRId64 " s %" PRId64 " d %" PRId64 " p %" PRId64

@@ -1,0 +1,103 @@
+#include "admission.h"
+
+#include "access.h"
+#include "connection.h"
+#include "probes.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static bool check_origin(request *r, sp_error *error)
+{
+    const char *origin = request_header(r, "Origin");
+    if (origin && !access_allows_origin(origin, request_header(r, "Host"),
+                                        request_server(r)->config.cors_origins))
+        return sp_fail(
+            error, API_FORBIDDEN, NULL,
+            "pages from \"%.100s\" may not call this server; allow them with --cors-origin",
+            origin);
+    r->origin = origin;
+    return true;
+}
+
+static bool check_key(const request *r, sp_error *error)
+{
+    text key = request_server(r)->api_key;
+    const char *authorization = request_header(r, "Authorization");
+    if (key.size == 0 || strcmp(r->api.method, "OPTIONS") == 0 || probes_is_public(r->api.path) ||
+        access_has_key(authorization, key))
+        return true;
+    return sp_fail(error, API_UNAUTHORIZED, NULL,
+                   "%s; send the header \"Authorization: Bearer KEY\"",
+                   authorization ? "the API key is wrong" : "this server needs an API key");
+}
+
+static enum MHD_Result count_framing(void *count, enum MHD_ValueKind kind, const char *name,
+                                     const char *value)
+{
+    (void)kind, (void)value;
+    *(int *)count +=
+        strcasecmp(name, "Content-Length") == 0 || strcasecmp(name, "Transfer-Encoding") == 0;
+    return MHD_YES;
+}
+
+/* A proxy and this server must not be able to disagree on where a request ends. */
+static bool check_framing(const request *r, sp_error *error)
+{
+    const char *coding = request_header(r, "Transfer-Encoding");
+    int count = 0;
+    MHD_get_connection_values(r->connection->http, MHD_HEADER_KIND, count_framing, &count);
+    if (count > 1)
+        return sp_fail(error, API_BAD_REQUEST, NULL,
+                       "a request may have one Content-Length or one Transfer-Encoding, not more");
+    if (coding && strcasecmp(coding, "chunked") != 0)
+        return sp_fail(
+            error, API_NOT_IMPLEMENTED, NULL,
+            "Transfer-Encoding must be chunked, got \"%.40s\"; compress with Content-Encoding",
+            coding);
+    return true;
+}
+
+bool admission_check_size(const request *r, int64_t body_bytes, sp_error *error)
+{
+    int64_t limit = request_server(r)->config.max_body;
+    return body_bytes <= limit ||
+           sp_fail(error, SP_TOO_LARGE, NULL,
+                   "the body has %s%" PRId64 " bytes, over the limit of %" PRId64 " (--max-body)",
+                   r->declared < 0 ? "at least " : "", body_bytes, limit);
+}
+
+/* Spares the client from sending a large body that there is no room for. */
+static bool check_memory(const request *r, sp_error *error)
+{
+    pool *p = r->arena.pool;
+    size_t needed = pool_charge((size_t)r->declared + 1), limit = pool_request_limit(p);
+    if (needed <= POOL_SMALL_BLOCK || pool_used(p) + needed <= limit)
+        return true;
+    return api_out_of_memory(
+        &(arena){.pool = p, .state = needed > limit ? ARENA_TOO_LARGE : ARENA_CROWDED}, error);
+}
+
+static bool check_connections(const request *r, sp_error *error)
+{
+    const server *s = request_server(r);
+    connection *c = r->connection;
+    c->over_limit &= s->connections > s->config.max_connections;
+    return !c->over_limit || probes_is_probe(r->api.path) ||
+           sp_fail(error, API_OVERLOADED, NULL,
+                   "the server has its limit of %" PRId64
+                   " connections (--max-connections); try again",
+                   s->config.max_connections);
+}
+
+bool admission_check(request *r, sp_error *error)
+{
+    const char *length = request_header(r, "Content-Length");
+    r->declared = request_header(r, "Transfer-Encoding") ? -1
+                  : length                               ? strtoll(length, NULL, 10)
+                                                         : 0;
+    return check_origin(r, error) && check_framing(r, error) && check_connections(r, error) &&
+           check_key(r, error) && admission_check_size(r, r->declared, error) &&
+           check_memory(r, error);
+}

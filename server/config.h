@@ -1,0 +1,23 @@
+/* Flags, and the SAMEPAD_* variables that stand in for them. */
+#ifndef SERVER_CONFIG_H
+#define SERVER_CONFIG_H
+
+#include "samepad.h"
+
+/* Sizes are in bytes and times in seconds. Strings are NULL when not given. */
+typedef struct config {
+    const char *host;
+    int64_t port, threads;
+    int64_t max_body, max_tensor, memory, max_connections;
+    double max_work, deadline, timeout, drain_delay;
+    const char *cors_origins; /* separated by commas */
+    const char *api_key_file, *tls_cert, *tls_key;
+    bool access_log, check_health, help, version;
+} config;
+
+/* The strings point into `argv` and the environment, but for cors_origins: config_free() it. */
+bool config_read(config *c, int argc, char **argv, sp_error *error);
+void config_free(config *c);
+void config_print_help(void);
+
+#endif

@@ -1,0 +1,141 @@
+#include "loop.h"
+
+#include "connection.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+enum {
+    /* For a request's headers and one piece of its body. The daemon clears all of it after each
+     * request, so more would tax small requests, and less would slow large ones. */
+    CONNECTION_BYTES = 64 << 10,
+    SPARE_CONNECTIONS = 128, /* past the limit, to be told 503 or to probe */
+    SWEEP_MS = 100,
+    DRAINING_SWEEP_MS = 10,
+    TRIM_SECONDS = 5,
+    BACKLOG_PUMPS = 32, /* each accepts up to ten connections */
+};
+
+static void on_again(uv_idle_t *handle)
+{
+    loop_pump(handle->data);
+}
+
+void loop_pump(loop *l)
+{
+    l->closed_some = false;
+    MHD_run(l->daemon);
+    /* A 0 ms timer would starve the loop, so leftover work runs from an idle handle. A daemon at
+     * its connection limit starts to accept again only in the run after a close. */
+    MHD_UNSIGNED_LONG_LONG wait;
+    if (l->closed_some || (MHD_get_timeout(l->daemon, &wait) == MHD_YES && wait == 0))
+        uv_idle_start(&l->again, on_again);
+    else
+        uv_idle_stop(&l->again);
+}
+
+static void on_ready(uv_poll_t *handle, int status, int events)
+{
+    (void)status, (void)events;
+    loop_pump(handle->data);
+}
+
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+    (void)unused;
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+/* The listener stays open, with /readyz at 503, while the delay lasts or earlier requests do. */
+static void drain(loop *l, double now)
+{
+    if (l->stopped_listening == 0 && now >= l->stop_listening && l->server->owed == 0) {
+        /* Closing a listener resets the connections that wait in its backlog. */
+        for (int i = 0; i < BACKLOG_PUMPS; i++)
+            loop_pump(l);
+        close(MHD_quiesce_daemon(l->daemon));
+        l->stopped_listening = now;
+    }
+    if (l->stopped_listening > 0 && !l->connections) {
+        uv_walk(&l->uv, close_handle, NULL);
+        MHD_stop_daemon(l->daemon);
+    }
+}
+
+static void on_sweep(uv_timer_t *handle)
+{
+    loop *l = handle->data;
+    double now = clock_now();
+    for (connection *c = l->connections, *next; c; c = next) {
+        next = c->next;
+        connection_check(c, now);
+    }
+    if (now - l->trimmed > TRIM_SECONDS) {
+        pool_trim(&l->server->pool);
+        l->trimmed = now;
+    }
+    if (l->stop_listening > 0)
+        drain(l, now);
+}
+
+static void on_signal(uv_signal_t *handle, int number)
+{
+    loop *l = handle->data;
+    if (l->stop_listening > 0 && number == SIGINT) /* a second Ctrl-C means now */
+        _Exit(128 + SIGINT);
+    if (l->stop_listening > 0)
+        return;
+    l->server->draining = true;
+    l->stop_listening = clock_now() + (number == SIGTERM ? l->server->config.drain_delay : 0);
+    uv_timer_start(&l->sweep, on_sweep, DRAINING_SWEEP_MS, DRAINING_SWEEP_MS);
+}
+
+static struct MHD_Daemon *start_daemon(loop *l, int listener)
+{
+    const server *s = l->server;
+    bool tls = s->tls_cert.size > 0;
+    struct MHD_OptionItem options[] = {
+        {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
+        {MHD_OPTION_CONNECTION_LIMIT, s->config.max_connections + SPARE_CONNECTIONS, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
+        {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
+        {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)s->tls_cert.data},
+        {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)s->tls_key.data},
+        {MHD_OPTION_HTTPS_PRIORITIES, 0, "NORMAL:-VERS-TLS1.0:-VERS-TLS1.1"},
+        {MHD_OPTION_END, 0, NULL},
+    };
+    /* Timeouts are connection.c's, since the daemon's own restarts with every byte. */
+    return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0), 0,
+                            NULL, NULL, request_on_data, l, MHD_OPTION_NOTIFY_CONNECTION,
+                            connection_on_change, l, MHD_OPTION_NOTIFY_COMPLETED, request_on_end, l,
+                            MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+}
+
+bool loop_open(loop *l, server *s, int listener, sp_error *error)
+{
+    *l = (loop){.server = s};
+    l->ready.data = l->again.data = l->sweep.data = l->terminate.data = l->interrupt.data = l;
+    l->daemon = start_daemon(l, listener);
+    if (!l->daemon)
+        return sp_fail(error, SP_VALUE_ERROR, NULL, "cannot start the HTTP server%s",
+                       s->tls_cert.size ? "; --tls-cert and --tls-key must be a matching pair in "
+                                          "PEM, the key without a password"
+                                        : "");
+    int events = MHD_get_daemon_info(l->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    bool opened = uv_loop_init(&l->uv) == 0 && uv_poll_init(&l->uv, &l->ready, events) == 0 &&
+                  uv_poll_start(&l->ready, UV_READABLE, on_ready) == 0 &&
+                  uv_idle_init(&l->uv, &l->again) == 0 && uv_timer_init(&l->uv, &l->sweep) == 0 &&
+                  uv_timer_start(&l->sweep, on_sweep, SWEEP_MS, SWEEP_MS) == 0 &&
+                  uv_signal_init(&l->uv, &l->terminate) == 0 &&
+                  uv_signal_start(&l->terminate, on_signal, SIGTERM) == 0 &&
+                  uv_signal_init(&l->uv, &l->interrupt) == 0 &&
+                  uv_signal_start(&l->interrupt, on_signal, SIGINT) == 0;
+    return opened || sp_fail(error, SP_NO_MEMORY, NULL, "cannot start an event loop");
+}
+
+void loop_run(loop *l)
+{
+    uv_run(&l->uv, UV_RUN_DEFAULT);
+    uv_loop_close(&l->uv);
+}

@@ -1,0 +1,33 @@
+/* One libuv event loop driving one libmicrohttpd daemon. All of it belongs to the loop's thread. */
+#ifndef SERVER_LOOP_H
+#define SERVER_LOOP_H
+
+#include "server.h"
+
+#include <microhttpd.h>
+
+typedef struct loop {
+    server *server;
+    uv_loop_t uv;
+    struct MHD_Daemon *daemon;
+    uv_poll_t ready;  /* the daemon's epoll descriptor */
+    uv_idle_t again;  /* runs while the daemon has work left over */
+    uv_timer_t sweep; /* deadlines, draining and spare memory */
+    uv_signal_t terminate, interrupt;
+    struct connection *connections;
+    bool closed_some;         /* during this pump */
+    double stop_listening;    /* when, at the earliest; 0 until a signal comes */
+    double stopped_listening; /* when; 0 until then */
+    double trimmed;
+} loop;
+
+/* Takes `listener`, also on failure. */
+bool loop_open(loop *l, server *s, int listener, sp_error *error);
+
+/* Serves until a signal has come and every accepted request is answered, then releases all. */
+void loop_run(loop *l);
+
+/* Lets the daemon do what is due. Never call it from one of the daemon's callbacks. */
+void loop_pump(loop *l);
+
+#endif

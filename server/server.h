@@ -1,0 +1,34 @@
+/* What all event loops and workers share. */
+#ifndef SERVER_SERVER_H
+#define SERVER_SERVER_H
+
+#include "api/api.h"
+#include "config.h"
+#include "metrics.h"
+
+#include <stdatomic.h>
+#include <uv.h>
+
+typedef struct server {
+    /* Fixed before any thread starts. */
+    config config;
+    api_config api;
+    text api_key, tls_cert, tls_key; /* empty when not in use */
+    uint32_t id_prefix;              /* tells this process's request ids from another's */
+
+    pool pool;
+    metrics metrics;
+    atomic_int connections;
+    atomic_int queued, running; /* requests handed to workers */
+    atomic_int owed;            /* unfinished requests that began before draining did */
+    atomic_bool draining;
+    atomic_uint_fast64_t next_id;
+} server;
+
+/* Seconds on a monotonic clock. */
+static inline double clock_now(void)
+{
+    return (double)uv_hrtime() * 1e-9;
+}
+
+#endif
