@@ -182,10 +182,7 @@ static sp_scalar identity_of(const sp_op *op, sp_dtype type)
         return (sp_scalar){.f = 0};
     if (op->kind == SP_EROSION)
         return sp_dtype_highest(type);
-    /* The restarting rule starts from float32's lowest value, which as a half is -inf. */
-    bool unbounded = op->nan_rule == SP_NAN_PROPAGATES ||
-                     (op->nan_rule == SP_NAN_RESTARTS && type == SP_FLOAT16);
-    if (op->kind == SP_MAX_POOL && sp_dtype_kind(type) == 'f' && unbounded)
+    if (op->kind == SP_MAX_POOL && sp_dtype_kind(type) == 'f' && op->unbounded)
         return (sp_scalar){.f = -INFINITY};
     return sp_dtype_lowest(type);
 }

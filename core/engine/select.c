@@ -4,6 +4,31 @@
 
 #include <math.h>
 
+static bool suits_winograd(const sp_plan *plan, const sp_weights *weights)
+{
+    const sp_problem *problem = &plan->problem;
+    const sp_op *op = &problem->op;
+    /* The transforms cost the same for few channels as for many, and are not exact: whole numbers
+     * must stay whole. */
+    if (op->kind != SP_CONV || op->rank != 2 || plan->lane_type != SP_FLOAT32 ||
+        problem->group_in < 16 || problem->group_out < 16 || weights->survey.coarse ||
+        !(weights->survey.largest < 0x1p40))
+        return false;
+    int64_t outputs = op->batch, blocks = op->batch, phases = 1;
+    for (int i = 0; i < 2; i++) {
+        const sp_axis *axis = &op->axes[i];
+        int64_t size = problem->geometry.axes[i].output;
+        if (axis->kernel != 3 || axis->stride != 1 || axis->dilation > 32)
+            return false;
+        outputs *= size;
+        phases *= axis->dilation;
+        blocks = sp_times(blocks, sp_ceil_div(sp_ceil_div(size, axis->dilation), SP_BLOCK_OUT));
+    }
+    /* The transformed filter is four times the size, and pays only if well-filled blocks share it.
+     */
+    return blocks >= 8 && outputs / phases >= 8 * blocks;
+}
+
 static const sp_algorithm *select_conv(const sp_plan *plan, const sp_weights *weights)
 {
     const sp_problem *problem = &plan->problem;
@@ -12,6 +37,9 @@ static const sp_algorithm *select_conv(const sp_plan *plan, const sp_weights *we
     bool ignores = op->fill == SP_FILL_IGNORED || op->ceil_mode;
     if ((ignores && !isfinite(weights->survey.largest)) || sp_count_passes(op) > SP_MAX_PASSES)
         return NULL;
+
+    if (suits_winograd(plan, weights))
+        return &sp_winograd;
 
     /* Vectors run along the output channels of a group, or along a row: whichever fills them. */
     int64_t lanes = plan->kernels->lanes, row = problem->geometry.axes[op->rank - 1].output;

@@ -122,9 +122,9 @@ typedef enum sp_fill {
     SP_FILL_WRAP,      /* 2 3 | 1 2 3 | 1 2 */
 } sp_fill;
 
-/* How a max pool treats NaN and -inf. Taps are visited in row-major order. */
+/* How a max pool treats NaN. Taps are visited in row-major order. */
 typedef enum sp_nan_rule {
-    SP_NAN_IGNORED,    /* NaN is skipped, and the result is at least the lowest finite value */
+    SP_NAN_IGNORED,    /* NaN is skipped */
     SP_NAN_PROPAGATES, /* the last NaN wins */
     SP_NAN_IF_FIRST,   /* the first tap seeds the result; a later NaN is skipped */
     SP_NAN_RESTARTS,   /* only taps after the last NaN count; NaN if there are none */
@@ -170,6 +170,7 @@ typedef struct sp_op {
     sp_scalar fill_value;
     int64_t divisor; /* of an average, or 0 to count the cells in each window */
     sp_nan_rule nan_rule;
+    bool unbounded; /* a max pool starts from -inf, not from the lowest finite value */
     sp_index_order index_order;
     sp_precision precision;
 } sp_op;

@@ -66,13 +66,17 @@ typedef struct sp_product {
     void *out;
     const int64_t *pixel_in, *pixel_out, *run_offsets;
     int64_t pixels, runs, run_length;
-    int64_t channels; /* at most sp_kernels.panel */
-    const void *weights,
-        *bias; /* rows are `channels` rounded up to whole vectors; bias may be NULL */
+    int64_t channels;           /* at most sp_kernels.panel */
+    const void *weights, *bias; /* rows are `channels` rounded up to whole vectors */
 } sp_product;
 
 /* Winograd F(4x4, 3x3) turns a block of 6x6 inputs into 36 points, and those into 4x4 outputs. */
-enum { SP_BLOCK_IN = 6, SP_BLOCK_OUT = 4, SP_POINTS = SP_BLOCK_IN * SP_BLOCK_IN };
+enum {
+    SP_BLOCK_IN = 6,
+    SP_BLOCK_OUT = 4,
+    SP_POINTS = SP_BLOCK_IN * SP_BLOCK_IN,
+    SP_PART_LENGTH = 16
+};
 
 typedef struct sp_transform {
     sp_grid block;
@@ -106,6 +110,9 @@ typedef struct sp_kernels {
     /* float32 only. */
     void (*transform_filter)(const sp_transform *transform); /* 3x3 taps to points */
     void (*transform_input)(const sp_transform *transform);
+    /* A product of one run from offset 0, with no bias, into whole vectors. It is summed in parts
+     * of SP_PART_LENGTH, so that rounding errors grow far slower than the run. */
+    void (*multiply_points)(const sp_product *product);
     void (*transform_output)(const sp_transform *transform);
     /* The bits of the largest magnitude among each cell's channels; NaN's exceed any number's. */
     void (*magnitudes)(uint32_t *to, sp_grid from, int64_t rows, int64_t cells, int64_t channels);

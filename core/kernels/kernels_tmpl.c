@@ -28,6 +28,7 @@ const sp_kernels KERNELS = {
 #endif
 #if LANE_KIND == 'f' && LANE_BITS == 32
     .transform_filter = transform_filter,
+    .multiply_points = multiply_points,
     .transform_input = transform_input,
     .transform_output = transform_output,
     .magnitudes = magnitudes,

@@ -1,18 +1,28 @@
 /* The matrix product behind dense convolution. Six pixels by one panel of channels stay in
  * registers: each step loads a row of weights and broadcasts one input per pixel. */
+#ifndef SP_PRODUCT_TMPL_H
+#define SP_PRODUCT_TMPL_H
+
 #include "vector.h"
 
 enum { PRODUCT_PIXELS = 6, PRODUCT_VECTORS = VECTOR_REGISTERS / 8 };
 
 typedef vec product_block[PRODUCT_PIXELS][PRODUCT_VECTORS];
 
-INLINE void product_store(const sp_product *p, lane *out, const vec *sums, int vectors)
+/* What is constant in one instance of the loops. */
+typedef struct product_form {
+    int pixels, vectors;
+    bool in_parts;
+} product_form;
+
+INLINE void product_store(const sp_product *p, lane *out, const vec *sums, product_form form)
 {
+    int whole = form.vectors - !form.in_parts;
     UNROLL
-    for (int v = 0; v < vectors - 1; v++)
+    for (int v = 0; v < whole; v++)
         store(out + v * LANES, sums[v]);
-    int64_t last = (vectors - 1) * LANES;
-    store_some(out + last, sums[vectors - 1], p->channels - last);
+    if (!form.in_parts)
+        store_some(out + whole * LANES, sums[whole], p->channels - whole * LANES);
 }
 
 INLINE void product_step(product_block sums, const lane *const *in, int64_t k, const lane *weight,
@@ -31,61 +41,99 @@ INLINE void product_step(product_block sums, const lane *const *in, int64_t k, c
     }
 }
 
+INLINE void product_steps(product_block sums, const lane *const *in, int64_t k, int64_t end,
+                          const lane *weight, product_form form)
+{
+    do {
+        product_step(sums, in, k, weight, form.pixels, form.vectors);
+        weight += form.vectors * LANES;
+    } while (++k < end);
+}
+
+/* Sums a single run in short parts, whose totals wait in memory. */
+INLINE void product_in_parts(product_block sums, const lane *const *in, const sp_product *p,
+                             product_form form)
+{
+    volatile product_block totals;
+    for (int64_t k = 0;; k += SP_PART_LENGTH) {
+        bool last = k + SP_PART_LENGTH >= p->run_length;
+        product_steps(sums, in, k, last ? p->run_length : k + SP_PART_LENGTH,
+                      (const lane *)p->weights + k * form.vectors * LANES, form);
+        if (k > 0) {
+            UNROLL
+            for (int i = 0; i < form.pixels * form.vectors; i++)
+                sums[i / form.vectors][i % form.vectors] +=
+                    totals[i / form.vectors][i % form.vectors];
+        }
+        if (last)
+            return;
+        UNROLL
+        for (int i = 0; i < form.pixels * form.vectors; i++) {
+            totals[i / form.vectors][i % form.vectors] = sums[i / form.vectors][i % form.vectors];
+            sums[i / form.vectors][i % form.vectors] = splat(0);
+        }
+    }
+}
+
 /* Rows of the block that lie past the last pixel repeat it. */
-INLINE void product_run_block(const sp_product *p, int64_t first, int pixels, int vectors)
+INLINE void product_run_block(const sp_product *p, int64_t first, product_form form)
 {
     product_block sums;
     const lane *in[PRODUCT_PIXELS];
     UNROLL
-    for (int i = 0; i < pixels; i++) {
+    for (int i = 0; i < form.pixels; i++) {
         in[i] = (const lane *)p->in + p->pixel_in[pulled_back(first + i, 1, p->pixels)];
         UNROLL
-        for (int v = 0; v < vectors; v++)
-            sums[i][v] = p->bias ? load((const lane *)p->bias + v * LANES) : splat(0);
+        for (int v = 0; v < form.vectors; v++)
+            sums[i][v] = form.in_parts ? splat(0) : load((const lane *)p->bias + v * LANES);
     }
 
-    const lane *weight = p->weights;
-    for (int64_t run = 0; run < p->runs; run++) {
-        int64_t k = p->run_offsets[run], end = k + p->run_length;
-        do {
-            product_step(sums, in, k, weight, pixels, vectors);
-            weight += vectors * LANES;
-        } while (++k < end);
-    }
+    if (form.in_parts)
+        product_in_parts(sums, in, p, form);
+    for (int64_t run = 0; !form.in_parts && run < p->runs; run++)
+        product_steps(sums, in, p->run_offsets[run], p->run_offsets[run] + p->run_length,
+                      (const lane *)p->weights + run * p->run_length * form.vectors * LANES, form);
 
     UNROLL
-    for (int i = 0; i < pixels; i++)
+    for (int i = 0; i < form.pixels; i++)
         product_store(p, (lane *)p->out + p->pixel_out[pulled_back(first + i, 1, p->pixels)],
-                      sums[i], vectors);
+                      sums[i], form);
 }
 
 /* Ends with blocks of five and four rather than a smaller one, which would wait on latency. */
-INLINE void product_run(const sp_product *p, int vectors)
+INLINE void product_run(const sp_product *product, int vectors, bool in_parts)
 {
-    int64_t first = 0;
-    while (first < p->pixels) {
-        int64_t left = p->pixels - first;
+    const sp_product p = *product; /* a copy that no store can alias */
+    for (int64_t first = 0; first < p.pixels;) {
+        int64_t left = p.pixels - first;
         if (left == 6 || left >= 10) {
-            product_run_block(p, first, 6, vectors);
+            product_run_block(&p, first, (product_form){6, vectors, in_parts});
             first += 6;
         } else if (left == 5 || left == 9) {
-            product_run_block(p, first, 5, vectors);
+            product_run_block(&p, first, (product_form){5, vectors, in_parts});
             first += 5;
         } else {
-            product_run_block(p, first, 4, vectors);
+            product_run_block(&p, first, (product_form){4, vectors, in_parts});
             first += 4;
         }
     }
 }
 
-static void product(const sp_product *p)
+INLINE void product_of_any_width(const sp_product *p, bool in_parts)
 {
     if (p->channels <= LANES)
-        product_run(p, 1);
+        product_run(p, 1, in_parts);
     else if (PRODUCT_VECTORS > 2 && p->channels <= 2 * LANES)
-        product_run(p, 2);
+        product_run(p, 2, in_parts);
     else if (PRODUCT_VECTORS > 2 && p->channels <= 3 * LANES)
-        product_run(p, PRODUCT_VECTORS - 1);
+        product_run(p, PRODUCT_VECTORS - 1, in_parts);
     else
-        product_run(p, PRODUCT_VECTORS);
+        product_run(p, PRODUCT_VECTORS, in_parts);
 }
+
+static void product(const sp_product *p)
+{
+    product_of_any_width(p, false);
+}
+
+#endif

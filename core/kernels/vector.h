@@ -14,7 +14,7 @@
 /* Register tiles are arrays with constant bounds. They stay in registers only when every function
  * that sees them is inlined and every loop over them unrolled. */
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLL _Pragma("GCC unroll 16")
+#define UNROLL _Pragma("GCC unroll 24")
 
 typedef GLUE(GLUE(uint, LANE_BITS), _t) lane_bits;
 #if LANE_KIND == 'f' && LANE_BITS == 32

@@ -3,7 +3,7 @@
  * A row is read as a polynomial and evaluated at 0, +-P, +-Q and infinity. The textbook's 1 and 2
  * magnify rounding errors several times more than this pair, whose product is near 1 and whose
  * powers are all exact in float32. */
-#include "vector.h"
+#include "product_tmpl.h"
 
 #define P 0.625F
 #define Q 1.5F
@@ -75,6 +75,11 @@ INLINE void block_to_points(const sp_transform *transform, int size, void line(v
                 store(point, out[x]);
         }
     }
+}
+
+static void multiply_points(const sp_product *p)
+{
+    product_of_any_width(p, true);
 }
 
 static void transform_filter(const sp_transform *transform)

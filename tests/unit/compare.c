@@ -72,6 +72,60 @@ static double *term_sums(const trial *t, const sp_problem *problem)
     return (double *)r.values;
 }
 
+/* For each output of a 3x3 convolution, the scale that the promise names. */
+static double *promised_scales(const trial *t, const sp_problem *problem)
+{
+    const sp_geometry *geometry = &problem->geometry;
+    double *input = magnitudes(problem, t->input, geometry->input_count);
+    double *filter = magnitudes(problem, t->filter, geometry->filter_count);
+    double *bias = magnitudes(problem, t->bias, geometry->out_channels);
+    trial pool = {t->op, input};
+    pool.op.kind = SP_MAX_POOL;
+    pool.op.fill_value.f = fabs(t->op.fill_value.f);
+    pool.op.dtype = SP_FLOAT64;
+    pool.op.precision = SP_PRECISION_EXACT;
+    result largest = compute(&pool, SP_ISA_DEFAULT, NULL);
+    sp_problem pooled;
+    cr_assert(sp_problem_init(&pooled, &pool.op, NULL));
+
+    double *scales = calloc((size_t)geometry->output_count, sizeof *scales);
+    for (int64_t i = 0; i < geometry->output_count; i++) {
+        int64_t channel = i / problem->output.channel % geometry->out_channels,
+                group = channel / problem->group_out;
+        int64_t cell = i / problem->output.batch * pooled.output.batch +
+                       group * problem->group_in * pooled.output.channel;
+        for (int axis = 0; axis < 2; axis++)
+            cell += i / problem->output.axes[axis] % geometry->axes[axis].output *
+                    pooled.output.axes[axis];
+        const sp_filter_steps *step = &problem->filter;
+        const double *weight =
+            filter + group * step->group + channel % problem->group_out * step->out;
+        double most = 0, sum = 0;
+        for (int64_t c = 0; c < problem->group_in; c++) {
+            most = fmax(most, ((double *)largest.values)[cell + c * pooled.output.channel]);
+            for (int tap = 0; tap < 9; tap++)
+                sum += weight[c * step->in + tap / 3 * step->axes[0] + tap % 3 * step->axes[1]];
+        }
+        scales[i] = most * sum + bias[channel];
+    }
+    free(input);
+    free(filter);
+    free(bias);
+    discard(largest);
+    return scales;
+}
+
+/* Winograd is held to the promise, and every other kernel to the tighter sum of its terms. */
+static double *scales_of(const trial *t, const sp_problem *problem)
+{
+    if (!sp_is_conv(t->op.kind) && t->op.kind != SP_AVG_POOL)
+        return NULL;
+    sp_plan *plan = sp_plan_create(&t->op, t->filter, t->bias, NULL, NULL);
+    bool transforms = strcmp(sp_plan_kernel(plan), "winograd") == 0;
+    sp_plan_destroy(plan);
+    return transforms ? promised_scales(t, problem) : term_sums(t, problem);
+}
+
 /* The reference sums in float64, which for half precision needs the operands rounded first. */
 static result truth_of(const trial *t, const sp_problem *problem)
 {
@@ -151,9 +205,8 @@ verdict compare_with_reference(const trial *t)
 {
     sp_problem problem;
     cr_assert(sp_problem_init(&problem, &t->op, NULL));
-    bool sums = sp_is_conv(t->op.kind) || t->op.kind == SP_AVG_POOL;
     result truth = truth_of(t, &problem);
-    double *scales = sums ? term_sums(t, &problem) : NULL;
+    double *scales = scales_of(t, &problem);
     sp_threads *threads = sp_threads_create(3, false);
 
     verdict v = {0};

@@ -87,6 +87,7 @@ static sp_op draw_any_op(rng *r, sp_kind kind)
         op.fill_value.f = (double)op.fill_value.i;
     op.divisor = draw_one_in(r, 5) ? draw_between(r, -3, 9) : 0;
     op.nan_rule = (sp_nan_rule)draw_between(r, 0, draw_one_in(r, 2) ? 1 : SP_NAN_RESTARTS);
+    op.unbounded = draw_one_in(r, 2);
     if (kind == SP_MAX_POOL && draw_one_in(r, 3))
         op.index_order = (sp_index_order)draw_between(r, 1, SP_INDEX_BATCH_CHANNEL_REVERSED);
     op.precision = draw_one_in(r, 10) ? SP_PRECISION_FLOAT16 : SP_PRECISION_NATIVE;
@@ -127,7 +128,7 @@ static sp_scalar draw_element(rng *r, sp_dtype dtype, flavour taste)
     return (sp_scalar){.f = draw_signed(r) * (outlier ? 1e8 : 1)};
 }
 
-void *draw_tensor(rng *r, sp_dtype dtype, int64_t count, flavour taste)
+void *draw_values(rng *r, sp_dtype dtype, int64_t count, flavour taste)
 {
     void *tensor = calloc((size_t)count + (count == 0), sp_dtype_size(dtype));
     for (int64_t i = 0; i < count; i++) {

@@ -27,7 +27,7 @@ typedef enum flavour {
 } flavour;
 
 /* The caller frees it. */
-void *draw_tensor(rng *r, sp_dtype dtype, int64_t count, flavour taste);
+void *draw_values(rng *r, sp_dtype dtype, int64_t count, flavour taste);
 
 /* For failure messages; valid until the next call. */
 const char *describe(const sp_op *op);

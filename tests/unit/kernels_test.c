@@ -23,9 +23,9 @@ static verdict try_op(rng *r, sp_op op)
         taste = ORDINARY;
     flavour weights = taste == WHOLE || (taste == EXTREME && draw_one_in(r, 3)) ? taste : ORDINARY;
 
-    void *input = draw_tensor(r, op.dtype, geometry.input_count, taste);
-    void *filter = draw_tensor(r, op.dtype, geometry.filter_count, weights);
-    void *bias = draw_tensor(r, op.dtype, geometry.out_channels, weights);
+    void *input = draw_values(r, op.dtype, geometry.input_count, taste);
+    void *filter = draw_values(r, op.dtype, geometry.filter_count, weights);
+    void *bias = draw_values(r, op.dtype, geometry.out_channels, weights);
     if (!sp_is_conv(op.kind) && draw_one_in(r, 3))
         memset(filter, 0, (size_t)geometry.filter_count * sp_dtype_size(op.dtype));
     trial t = {op, input, filter, draw_one_in(r, 2) ? bias : NULL, taste == WHOLE};

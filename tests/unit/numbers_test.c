@@ -1,0 +1,106 @@
+#include "api/codecs/numbers.h"
+#include "draw.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+
+static const char *written(sp_dtype dtype, sp_scalar value)
+{
+    static char buffer[NUMBER_TEXT_BYTES + 1];
+    *number_write(buffer, dtype, value) = '\0';
+    return buffer;
+}
+
+static number_status parsed(const char *string, sp_dtype dtype, sp_scalar *value)
+{
+    const char *end = string + strlen(string);
+    number_status status = number_read(&string, end, dtype, value);
+    return string == end ? status : NUMBER_NONE;
+}
+
+Test(numbers, every_type_reads_back_bit_for_bit)
+{
+    rng r = {1};
+    void *element = malloc(sizeof(uint64_t));
+    for (int dtype = 0; dtype < SP_DTYPE_COUNT; dtype++) {
+        for (uint64_t i = 0; i < 65536; i++) {
+            uint64_t bits = sp_dtype_size(dtype) == 2 ? i : draw_bits(&r);
+            memcpy(element, &bits, sizeof bits);
+            sp_scalar value = sp_load(dtype, element, 0), back = {0};
+            const char *shown = written(dtype, value);
+            bool both_nan = parsed(shown, dtype, &back) == NUMBER_OK && dtype <= SP_FLOAT16 &&
+                            isnan(value.f) && isnan(back.f);
+            if (back.u != value.u && !both_nan)
+                cr_assert_fail("%s %s", sp_dtype_name(dtype), shown);
+        }
+    }
+    free(element);
+}
+
+Test(numbers, floats_are_written_short)
+{
+    const struct {
+        sp_dtype dtype;
+        double value;
+        const char *shown;
+    } cases[] = {
+        {SP_FLOAT32, 0.1, "0.1"},
+        {SP_FLOAT16, 0.1, "0.1"},
+        {SP_FLOAT16, 65504, "65504"},
+        {SP_FLOAT16, 6e-8, "6e-08"},
+        {SP_FLOAT32, -12.5, "-12.5"},
+        {SP_FLOAT32, 123456792, "123456792"},
+        {SP_FLOAT32, 0.00125, "0.00125"},
+        {SP_FLOAT64, 1e100, "1e+100"},
+        {SP_FLOAT64, 0.1 + 0.2, "0.30000000000000004"},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        cr_expect_str_eq(
+            written(cases[i].dtype, sp_narrow(cases[i].dtype, (sp_scalar){.f = cases[i].value})),
+            cases[i].shown);
+}
+
+Test(numbers, a_type_takes_only_what_it_can_hold)
+{
+    const struct {
+        const char *given;
+        sp_dtype dtype;
+        number_status status;
+    } cases[] = {
+        {"255", SP_UINT8, NUMBER_OK},
+        {"256", SP_UINT8, NUMBER_UNFIT},
+        {"-0", SP_UINT8, NUMBER_OK},
+        {"-1", SP_UINT64, NUMBER_UNFIT},
+        {"2.50e1", SP_INT8, NUMBER_OK},
+        {"2.05", SP_INT8, NUMBER_UNFIT},
+        {"-129", SP_INT8, NUMBER_UNFIT},
+        {"NaN", SP_INT32, NUMBER_UNFIT},
+        {"9007199254740993.0", SP_INT64, NUMBER_OK},
+        {"9.007199254740993e15", SP_INT64, NUMBER_UNFIT},
+        {"18446744073709551616", SP_UINT64, NUMBER_UNFIT},
+        {"65520", SP_FLOAT16, NUMBER_UNFIT},
+        {"1e-99", SP_FLOAT32, NUMBER_OK},
+        {"1e999", SP_FLOAT64, NUMBER_UNFIT},
+        {"16777217", SP_FLOAT32, NUMBER_ROUNDED},
+        {"16777218", SP_FLOAT32, NUMBER_OK},
+        {"16777217.0", SP_FLOAT32, NUMBER_OK},
+        {"007", SP_FLOAT32, NUMBER_NONE},
+        {"\"1\"", SP_FLOAT32, NUMBER_NONE},
+    };
+    for (int i = 0; i < COUNT_OF(cases); i++)
+        cr_expect_eq(parsed(cases[i].given, cases[i].dtype, &(sp_scalar){0}), cases[i].status, "%s",
+                     cases[i].given);
+}
+
+Test(numbers, halves_round_to_nearest_and_ties_to_even)
+{
+    for (uint16_t low = 0; low < 0x7bff; low++) {
+        uint16_t pair[] = {low, low + 1}, got[3];
+        double middle = (sp_load(SP_FLOAT16, pair, 0).f + sp_load(SP_FLOAT16, pair, 1).f) / 2;
+        sp_store(SP_FLOAT16, got, 0, (sp_scalar){.f = nextafter(middle, 0)});
+        sp_store(SP_FLOAT16, got, 1, (sp_scalar){.f = middle});
+        sp_store(SP_FLOAT16, got, 2, (sp_scalar){.f = nextafter(middle, INFINITY)});
+        if (got[0] != pair[0] || got[1] != pair[low & 1] || got[2] != pair[1])
+            cr_assert_fail("between %04x and the next", low);
+    }
+}

@@ -1,0 +1,154 @@
+/* Tries to make the guarded Winograd kernel break the accuracy promise. */
+#include "compare.h"
+#include "draw.h"
+
+#include <criterion/criterion.h>
+#include <math.h>
+#include <string.h>
+
+static sp_op conv3x3(int64_t side, int64_t channels, int64_t out_channels)
+{
+    return (sp_op){.rank = 2,
+                   .batch = 1,
+                   .channels = channels,
+                   .out_channels = out_channels,
+                   .groups = 1,
+                   .axes = {{side, 3, 1, 1}, {side, 3, 1, 1}},
+                   .pad_mode = SP_PAD_SAME,
+                   .fill = SP_FILL_CONSTANT};
+}
+
+static verdict try_flavour(rng *r, sp_op op, flavour taste)
+{
+    sp_geometry g;
+    cr_assert(sp_resolve(&op, &g, NULL));
+    flavour weights = taste == WHOLE ? WHOLE : ORDINARY;
+    void *input = draw_values(r, op.dtype, g.input_count, taste);
+    void *filter = draw_values(r, op.dtype, g.filter_count, weights);
+    void *bias = draw_values(r, op.dtype, g.out_channels, weights);
+    verdict v = compare_with_reference(
+        &(trial){op, input, filter, draw_one_in(r, 2) ? bias : NULL, taste == WHOLE});
+    free(input);
+    free(filter);
+    free(bias);
+    return v;
+}
+
+Test(winograd, random_shapes_layouts_and_borders)
+{
+    rng r = {1};
+    int runs = 0;
+    for (int i = 0; i < 30; i++) {
+        int64_t groups = draw_between(&r, 1, 2);
+        sp_op op = conv3x3(1, groups * draw_between(&r, 16, 21), groups * draw_between(&r, 16, 35));
+        op.groups = groups;
+        op.batch = draw_between(&r, 1, 2);
+        op.dtype = i % 6 == 0 ? SP_FLOAT16 : SP_FLOAT32;
+        op.layout = (sp_layout)draw_between(&r, 0, 1);
+        op.filter_layout = (sp_filter_layout)draw_between(&r, 0, 1);
+        op.pad_mode = (sp_pad_mode)draw_between(&r, 0, SP_PAD_EXPLICIT);
+        op.fill = (sp_fill)draw_between(&r, 0, SP_FILL_WRAP);
+        for (int axis = 0; axis < 2; axis++) {
+            op.axes[axis].input = draw_between(&r, 12, 27);
+            op.axes[axis].dilation = draw_one_in(&r, 4) ? 2 : 1;
+            op.axes[axis].before = draw_between(&r, 0, 4);
+        }
+        runs += strcmp(try_flavour(&r, op, (flavour)(i % FLAVOURS)).kernel, "winograd") == 0;
+    }
+    cr_assert_geq(runs, 20);
+}
+
+Test(winograd, the_guard_passes_ordinary_data_and_no_other)
+{
+    rng r = {2};
+    sp_op op = conv3x3(24, 16, 16);
+    verdict v = try_flavour(&r, op, ORDINARY);
+    cr_assert(v.stats.guarded == 36 && v.stats.fell_back == 0);
+    v = try_flavour(&r, op, EXTREME);
+    cr_assert(v.stats.guarded == 36 && v.stats.fell_back == 36);
+    cr_assert_gt(try_flavour(&r, op, OUTLIERS).stats.fell_back, 0);
+    cr_assert_gt(try_flavour(&r, op, SPARSE).stats.fell_back, 0);
+    cr_assert_str_eq(try_flavour(&r, op, WHOLE).kernel, "dense");
+}
+
+/* Filters whose errors cannot cancel: one tap, one sign, or one pattern in every channel. */
+static float *hostile_filter(rng *r, int64_t channels, int64_t outputs)
+{
+    float *filter = calloc((size_t)(9 * channels * outputs), sizeof *filter);
+    for (int64_t out = 0; out < outputs; out++) {
+        int64_t tap = out % 9, style = out / 9;
+        float pattern[9];
+        for (int k = 0; k < 9; k++)
+            pattern[k] = style == 3 || k == tap ? (float)draw_signed(r) : 0;
+        for (int64_t i = 0; i < 9 * (style == 0 ? 1 : channels); i++)
+            filter[(i % 9 * channels + i / 9) * outputs + out] =
+                pattern[i % 9] * (style == 1 ? 1 + (float)draw_signed(r) / 8 : 1);
+    }
+    return filter;
+}
+
+/* Loud and quiet cells, `ratio` apart, in which some windows of every block are wholly quiet. */
+static float *hostile_input(rng *r, int64_t side, int64_t channels, float ratio)
+{
+    float *input = calloc((size_t)(side * side * channels), sizeof *input);
+    int64_t quiet_y = draw_between(r, 0, 3), quiet_x = draw_between(r, 0, 3);
+    bool alike = draw_one_in(r, 2);
+    for (int64_t cell = 0; cell < side * side; cell++) {
+        bool quiet = (cell / side + 8 - quiet_y) % 8 < 3 && (cell % side + 8 - quiet_x) % 8 < 3;
+        double level =
+            (draw_one_in(r, 2) ? -1 : 1) * (quiet ? 1 : ratio) * (1 + draw_signed(r) / 50);
+        for (int64_t c = 0; c < channels; c++)
+            input[cell * channels + c] = (float)(level * (alike ? 1 : 1 + draw_signed(r) / 50));
+    }
+    return input;
+}
+
+/* Against the promise itself, since the sum of the terms' magnitudes may be far below its scale. */
+static double worst_share(const sp_op *op, const float *input, const float *filter,
+                          sp_run_stats *stats)
+{
+    int64_t side = op->axes[0].input, channels = op->channels, outputs = op->out_channels,
+            kept = side - 2;
+    float *output = calloc((size_t)(kept * kept * outputs), sizeof *output);
+    sp_plan *plan = sp_plan_create(op, filter, NULL, NULL, NULL);
+    cr_assert(sp_plan_run(plan, input, output, NULL, &(sp_run_options){.stats = stats}, NULL));
+    double worst = 0;
+    for (int64_t i = 0; i < kept * kept * outputs; i++) {
+        int64_t y = i / outputs / kept, x = i / outputs % kept;
+        double sum = 0, largest = 0, weights = 0;
+        for (int64_t k = 0; k < 9; k++) {
+            for (int64_t c = 0; c < channels; c++) {
+                double value = input[((y + k / 3) * side + x + k % 3) * channels + c];
+                double weight = filter[(k * channels + c) * outputs + i % outputs];
+                sum += value * weight;
+                largest = fabs(value) > largest ? fabs(value) : largest;
+                weights += fabs(weight);
+            }
+        }
+        worst = fmax(worst, fabs(output[i] - sum) /
+                                ((1e-5 + 9 * (double)channels * 0x1p-24) * largest * weights));
+    }
+    sp_plan_destroy(plan);
+    free(output);
+    return worst;
+}
+
+Test(winograd, hostile_data_up_to_the_guards_limit_keeps_the_promise)
+{
+    rng r = {3};
+    for (int64_t channels = 16; channels <= 256; channels *= 4) {
+        sp_op op = conv3x3(18, channels, 36);
+        op.pad_mode = SP_PAD_VALID;
+        sp_run_stats stats = {0};
+        double worst = 0;
+        for (int round = 0; round < 40; round++) {
+            float *input = hostile_input(&r, 18, channels, powf(1.12F, (float)round));
+            float *filter = hostile_filter(&r, channels, 36);
+            worst = fmax(worst, worst_share(&op, input, filter, &stats));
+            free(input);
+            free(filter);
+        }
+        cr_assert(stats.fell_back > 0 && stats.fell_back < stats.guarded);
+        cr_expect_leq(worst, 0.75, "%d channels used %.2f of the promise", (int)channels, worst);
+    }
+}
