@@ -1,0 +1,17 @@
+# Any Debian or Ubuntu image will do to build on. The result holds only the binary and its libraries.
+ARG BASE=docker.io/library/debian:bookworm-slim
+
+FROM ${BASE} AS build
+WORKDIR /source
+COPY mk/need mk/need
+RUN apt-get update -qq && apt-get install -qq --no-install-recommends make && mk/need build
+COPY . .
+RUN make build/samepad LDFLAGS="-s -static-libstdc++ -static-libgcc" && docker/gather build/samepad /image
+
+FROM scratch
+COPY --from=build /image /
+USER 65532:65532
+ENV SAMEPAD_HOST=0.0.0.0
+EXPOSE 8080
+HEALTHCHECK --interval=10s --timeout=5s CMD ["/samepad", "--check-health"]
+ENTRYPOINT ["/samepad"]

@@ -1,0 +1,8 @@
+apiVersion: v1
+kind: Service
+metadata:
+  name: samepad
+spec:
+  selector: {app: samepad}
+  ports:
+    - {name: http, port: 80, targetPort: http}

@@ -1,0 +1,34 @@
+"""Files that describe the service, against their schemas and against the server."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from support.server import ROOT, Server
+
+TOOLS = Path(sys.executable).parent
+
+
+def run(tool, *arguments, **options):
+    result = subprocess.run([TOOLS / tool, *arguments], capture_output=True, text=True, **options)
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout + result.stderr
+
+
+def test_compose():
+    run("check-jsonschema", "--builtin-schema", "compose-spec", ROOT / "docker/compose.yaml")
+
+
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("docker/kubernetes/*.yaml")), ids=lambda p: p.name
+)
+def test_kubernetes(path):
+    assert "Validated" in run("kubernetes-validate", "--strict", path)
+
+
+def test_the_server_does_what_openapi_json_says(tmp_path):
+    with Server("--max-tensor=16M", "--max-work=1e10") as server:
+        spec = f"http://127.0.0.1:{server.port}/openapi.json"
+        settings = ROOT / "tests/deploy/schemathesis.toml"
+        print(run("schemathesis", "--config-file", settings, "run", spec, "--seed=1", cwd=tmp_path))
