@@ -1,3 +1,144 @@
-UNIT_SOURCES := $(wildcard tests/unit/*.c)
-$(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES)) $(BUILD)/libsamepad.a
-	@$(LINK) -o $@ $^ $(SERVICE_LIBS) $(shell $(PKG_CONFIG) --libs criterion)
+# Tests, linters and benchmarks. Each public target first installs what it lacks, and then builds in
+# a second make, which sees the newly installed tools.
+
+# The distribution's, since that is where its NumPy and pytest are.
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+export SAMEPAD_BINARY = $(abspath $(BUILD))/samepad
+export PYTHONPATH = $(CURDIR)/tests
+
+# The Python of a cached environment with tests/requirements/$1.txt, in the shell variable $python.
+venv = python=$$(mk/venv tests/requirements/$1.txt $(PYTHON))/bin/python &&
+
+.PHONY: test seeds run-tests test-asan test-tsan lint run-lint format
+
+# ---- Tests ----
+
+UNIT_SOURCES := $(wildcard tests/unit/*.c) server/resources.c tests/fuzz/harness.c
+
+# Wrapping arena_alloc() lets a test fail each allocation in turn.
+$(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES)) $(API_OBJECTS) $(BUILD)/libsamepad.a
+	@echo "LINK $@"
+	@$(LINK) -Wl,--wrap=arena_alloc -o $@ $^ $(SERVICE_LIBS) $(shell $(PKG_CONFIG) --libs criterion)
+
+test:
+	@mk/need build test
+	@$(MAKE) run-tests
+
+seeds:
+	@$(PYTHON) tests/fuzz/seeds.py $(BUILD)/corpus
+
+run-tests: $(BUILD)/samepad $(BUILD)/unit-tests seeds
+	TEST_REQUESTS='$(BUILD)/corpus/request/seed-*' $(BUILD)/unit-tests
+	$(PYTHON) -m pytest tests/http
+
+sanitized = BUILD=$(BUILD)/$1 SANITIZE="$2" CFLAGS="-O1 -g" KERNEL_OPTIMIZE="-O1 -g1"
+ASAN := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
+
+test-asan:
+	@$(MAKE) test $(call sanitized,asan,$(ASAN))
+
+test-tsan:
+	@mk/need build test
+	@$(MAKE) $(BUILD)/tsan/samepad $(call sanitized,tsan,-fsanitize=thread)
+	SAMEPAD_BINARY=$(abspath $(BUILD))/tsan/samepad $(PYTHON) -m pytest \
+	    tests/http/test_concurrency.py tests/http/test_lifecycle.py
+
+# ---- Fuzzing ----
+
+.PHONY: fuzz run-fuzzers
+FUZZ_TARGETS ?= request json npy safetensors multipart gzip query headers
+FUZZ_SECONDS ?= 600
+
+fuzz:
+	@mk/need build test fuzz
+	@$(MAKE) run-fuzzers CC=clang CXX=clang++ $(call sanitized,fuzz,$(ASAN) -fsanitize=fuzzer-no-link)
+
+$(BUILD)/fuzzer: $(call objects,$(wildcard tests/fuzz/*.c) server/access.c) $(API_OBJECTS) $(BUILD)/libsamepad.a
+	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(SERVICE_LIBS)
+
+run-fuzzers: $(FUZZ_TARGETS:%=run-fuzzer/%)
+
+run-fuzzer/%: $(BUILD)/fuzzer seeds
+	@ln -sf fuzzer $(BUILD)/$*
+	@$(BUILD)/$* $(BUILD)/corpus/$* -dict=$(BUILD)/corpus/words -max_total_time=$(FUZZ_SECONDS) \
+	    -timeout=20 -artifact_prefix=$(BUILD)/$*- 2> $(BUILD)/$*.log || { tail -n 60 $(BUILD)/$*.log; exit 1; }
+	@echo "FUZZ $*: $$(tail -n 1 $(BUILD)/$*.log)"
+
+# ---- Lint ----
+
+C_FILES := $(shell find $(wildcard core api server tests) -name '*.[ch]' -o -name '*.cc')
+PLAIN_SOURCES := $(filter-out %_tmpl.c,$(filter %.c,$(C_FILES)))
+# One build of each kind of lane and each instruction set.
+TIDIED_KERNELS := $(filter f32_avx2 f64_baseline i8_avx512 u64_baseline,$(KERNEL_BUILDS))
+LINT_FLAGS = $(C_ONLY) $(COMMON) -Werror $(SERVICE_CFLAGS)
+
+lint:
+	@mk/need build test lint python
+	@$(MAKE) run-lint
+
+run-lint: $(PLAIN_SOURCES:%=lint-source/%) $(KERNEL_BUILDS:%=lint-kernels/%)
+	@clang-format --dry-run --Werror $(C_FILES)
+	for cxx in g++ clang++; do $$cxx -std=c++17 $(COMMON) -Werror -fsyntax-only api/codecs/*.cc || exit; done
+	clang-tidy --quiet api/codecs/*.cc -- -std=c++17
+	shellcheck mk/need mk/venv mk/embed docker/build docker/gather .ci/run
+	$(call venv,lint) $$python -m ruff check tests && $$python -m ruff format --check tests
+
+# clang-tidy reports clang's own warnings too. It counts the ones in system headers on stderr.
+tidy = clang-tidy --quiet --checks='clang-diagnostic-*' $1 -- $(LINT_FLAGS) -fno-caret-diagnostics $2
+
+lint-source/%:
+	@echo "LINT $*"
+	@gcc $(LINT_FLAGS) -O2 -S -o /dev/null $*
+	@$(call tidy,$*)
+
+lint-kernels/%:
+	@echo "LINT kernels ($*)"
+	@gcc $(LINT_FLAGS) $(call kernel_flags,$*) -fsyntax-only core/kernels/kernels_tmpl.c
+	@clang $(LINT_FLAGS) $(call kernel_flags,$*) -fsyntax-only core/kernels/kernels_tmpl.c
+	@$(if $(filter $*,$(TIDIED_KERNELS)),$(call tidy,core/kernels/kernels_tmpl.c,$(call kernel_flags,$*)))
+
+format:
+	clang-format -i $(C_FILES)
+	$(call venv,lint) $$python -m ruff check --fix tests && $$python -m ruff format tests
+
+# ---- Against the real frameworks ----
+
+.PHONY: conformance
+PYTHON39 ?= python3.9
+
+conformance:
+	@mk/need build python
+	@$(MAKE) $(BUILD)/samepad
+	old=$$(mk/venv tests/requirements/old-mindspore.txt $(PYTHON39)) && \
+	    $(call venv,frameworks) $$python -m conformance --old-mindspore $$old/bin/python $(ARGS)
+
+# ---- Deployment ----
+
+.PHONY: docker test-deploy stress
+
+docker:
+	docker/build $(if $(BASE),--build-arg BASE=$(BASE))
+
+test-deploy:
+	@mk/need build python balancer
+	@$(MAKE) $(BUILD)/samepad
+	$(call venv,deploy) $$python -m pytest tests/deploy $(ARGS)
+
+stress:
+	@mk/need build test
+	@$(MAKE) $(BUILD)/samepad
+	$(PYTHON) tests/stress.py $(ARGS)
+
+# ---- Benchmarks ----
+
+.PHONY: bench
+
+# Fused here, since the peak that it measures is that of fused multiply-adds.
+$(BUILD)/bench-shim.so: tests/bench/shim.c $(CORE_OBJECTS)
+	@$(CC) $(C_ONLY) $(COMMON) $(CFLAGS) -ffp-contract=fast -shared -o $@ $^ $(CORE_LIBS)
+
+bench:
+	@mk/need build python bench
+	@$(MAKE) $(BUILD)/samepad $(BUILD)/bench-shim.so
+	@$(call venv,servers) export PEER_PYTHON=$$python && $(call venv,frameworks) \
+	    SAMEPAD_SHIM=$(abspath $(BUILD))/bench-shim.so $$python -m bench $(ARGS)

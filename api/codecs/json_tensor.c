@@ -67,7 +67,7 @@ static bool outline_array(outline *o, int depth)
     }
     if (o->shape[depth] >= 0 && o->shape[depth] != count)
         return refuse_ragged(o, text_format(o->x->arena,
-                                            "a list has %" PRId64 " items, and the first %" PRId64,
+                                            "a list has length %" PRId64 ", and the first %" PRId64,
                                             count, o->shape[depth]));
     o->shape[depth] = count;
     o->at = skip_space(o->at + 1, o->end);

@@ -84,11 +84,28 @@ static const char *dialects_with(const call *c, const char *argument)
     return names[0] ? text_choices(c->x->arena, names) : NULL;
 }
 
+/* What this dialect calls the argument that another calls `name`, or NULL. */
+static const char *own_word_for(const call *c, const char *name)
+{
+    for (int i = 0; i < DIALECT_COUNT; i++) {
+        const parameter *p = find_parameter(dialects[i], c->info->family, name);
+        if (!p)
+            continue;
+        const char *own = dialect_argument_name(c->dialect, c->info, p->role);
+        if (own || (p->role != ROLE_PAD_MODE && p->role != ROLE_BORDER))
+            return own;
+        return p->role == ROLE_BORDER && c->info->family != TRANSPOSED
+                   ? "pad_fill"
+                   : call_argument_name(c, ROLE_PADDING);
+    }
+    return NULL;
+}
+
 static bool refuse_name(const call *c, const char *name)
 {
     arena *a = c->x->arena;
     spelling guess = {.typed = text_of(name)};
-    const char *all = NULL, *owners = dialects_with(c, name), *advice;
+    const char *all = NULL;
     for (const parameter *p = NULL; (p = next_parameter(c->dialect, c->info->family, p));) {
         spelling_offer(&guess, p->name);
         if (p->name == dialect_argument_name(c->dialect, c->info, p->role))
@@ -97,14 +114,14 @@ static bool refuse_name(const call *c, const char *name)
     spelling_offer(&guess, "dialect");
     spelling_offer(&guess, "nested");
     spelling_offer(&guess, "format");
-    if (guess.nearest && !find_parameter(c->dialect, ALL_FAMILIES, name))
-        advice = text_format(a, "did you mean %s?", guess.nearest);
-    else
-        advice = text_format(a, "it takes %s", all);
+
+    const char *owners = dialects_with(c, name), *own = own_word_for(c, name);
+    const char *advice = text_format(a, "it takes %s", all);
     if (owners)
-        advice = text_format(a, "set dialect to %s for that one, or %s", owners,
-                             guess.nearest ? text_format(a, "use %s", guess.nearest)
-                                           : text_format(a, "use %s", all));
+        advice =
+            text_format(a, "set dialect to %s%s%s", owners, own ? ", or use " : "", own ? own : "");
+    else if (guess.nearest && !find_parameter(c->dialect, ALL_FAMILIES, name))
+        advice = text_format(a, "did you mean %s?", guess.nearest);
     return fail(c->x, SP_VALUE_ERROR, name, "%s has no argument \"%s\" in the %s dialect; %s",
                 c->info->name, text_excerpt(a, text_of(name)), c->dialect->name, advice);
 }

@@ -44,6 +44,7 @@ static bool read_pool(call *c)
 {
     static const char *const words[] = {"valid", "same", NULL};
     c->op.nan_rule = c->returns_indices ? SP_NAN_IF_FIRST : SP_NAN_RESTARTS;
+    c->op.unbounded = c->op.dtype == SP_FLOAT16; /* it starts from float32's lowest value */
     c->op.index_order = c->returns_indices ? SP_INDEX_CHANNEL_SPATIAL : SP_INDEX_NONE;
     return read_window(c, false) && read_pad_mode(c, ROLE_PAD_MODE, words, modes);
 }

@@ -67,6 +67,7 @@ static bool read_pool(call *c)
         return false;
     op->ceil_mode &= op->pad_mode == SP_PAD_EXPLICIT; /* auto_pad has formulas of its own */
     op->nan_rule = SP_NAN_PROPAGATES;
+    op->unbounded = true;
     if (c->returns_indices)
         op->index_order =
             column_major ? SP_INDEX_BATCH_CHANNEL_REVERSED : SP_INDEX_BATCH_CHANNEL_SPATIAL;

@@ -71,6 +71,7 @@ static bool read_pool(call *c)
     }
     if (op->kind == SP_MAX_POOL) {
         op->nan_rule = SP_NAN_PROPAGATES;
+        op->unbounded = true;
         op->index_order = c->returns_indices ? SP_INDEX_SPATIAL : SP_INDEX_NONE;
         return true;
     }

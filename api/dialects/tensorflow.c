@@ -128,6 +128,7 @@ static bool read_call(call *c)
     if ((c->info->family & POOLS && !require(c, ROLE_KERNEL)) || !read_window(c, true) ||
         !read_padding(c) || !read_flag(c->x, c->args[ROLE_INDEX_ORDER], &batch_in_index))
         return false;
+    c->op.unbounded = c->op.rank == 3; /* max_pool3d keeps -inf, unlike the others */
     if (c->returns_indices) { /* max_pool_with_argmax, whose NaN rule differs from max_pool's */
         c->op.nan_rule = SP_NAN_IF_FIRST;
         c->op.index_order =

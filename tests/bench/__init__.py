@@ -1,0 +1,1 @@
+"""samepad and its peers, timed in one run: make bench."""

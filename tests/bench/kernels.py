@@ -1,0 +1,143 @@
+"""The C library against the peers' kernels, on as many threads as this process has cores."""
+
+import os
+import random
+import statistics
+
+import numpy as np
+from support import plain
+
+from . import peers, workloads
+from .library import Library, aligned, shim
+from .timing import Form, fastest, print_heading, print_row, race
+
+
+def agree(a, b):
+    if a.shape != b.shape or a.dtype.kind != "f":
+        return np.array_equal(a, b)
+    share = 2e-2 if a.dtype == "float16" else 1e-4
+    return np.abs(a.astype("float32") - b).max() <= share * np.abs(a).max()
+
+
+class Bench:
+    def __init__(self):
+        self.threads = len(os.sched_getaffinity(0))
+        self.library = Library(self.threads)
+        self.peak = shim.bench_peak()
+        self.title = f"{self.threads} thread(s), {shim.sp_isa_name(shim.sp_default_isa()).decode()}"
+        peers.use_threads(self.threads)
+
+    def contest(self, load, x, rounds):
+        """Returns our forms and the peers', checked against each other and timed."""
+        w = load.filter()
+        ours, theirs, confirmed = self.library.forms(load, x, w), [], False
+        output = ours[0].read(ours[0].run()).copy()
+        assert all(agree(output, form.read(form.run())) for form in ours), load.name
+        for form, other in peers.forms(load, x, w):
+            if form.same_borders and not agree(output, other):
+                continue
+            confirmed |= form.same_borders
+            if all(0 <= a - b <= 1 for a, b in zip(other.shape, output.shape)):
+                theirs.append(form)
+        assert confirmed or agree(output, plain.run(load.op, x, w)), load.name
+        race(ours + theirs, rounds, pause=0.03 * (self.threads > 1))
+        return ours, theirs
+
+    def limit(self, load, x):
+        """Seconds for the direct method at peak, or for copying the data, whichever is longer."""
+        source = aligned(np.zeros((x.size + int(np.prod(load.output_shape))) // 2, x.dtype))
+        target = aligned(source)
+        copy = Form("copy", lambda: np.copyto(target, source))
+        race([copy], 1)
+        return max(load.multiply_adds / self.peak, copy.seconds) / self.threads
+
+    def row(self, load):
+        x = load.random_input()
+        ours, theirs = self.contest(load, x, 4)
+        last, first = (form.seconds for form in ours if not form.one_off)
+        peer, best = fastest(theirs), min(last, first)
+        once = [fastest(f for f in forms if f.one_off).seconds for forms in (theirs, ours)]
+        real = self.library.forms(load, load.real_input(), load.filter())[::2]
+        race(real)
+        guarded, fell_back = self.library.stats
+        print_row(
+            load.name,
+            peer.name,
+            peer.seconds * 1e3,
+            last * 1e3,
+            first * 1e3,
+            f"{peer.seconds / best:.2f}",
+            load.target,
+            f"{self.limit(load, x) / best:.0%}",
+            f"{once[0] / once[1]:.2f}",
+            fastest(real).seconds * 1e3,
+            f"{fell_back / guarded:.0%}" if guarded else "",
+        )
+        return peer.seconds / best, peer.seconds / last, peer.seconds / first
+
+    def rows(self, only):
+        print_heading(
+            f"Kernels: {self.title}, {2 * self.peak / 1e9:.0f} GFLOP/s peak per core; times in ms",
+            "Workload",
+            "Fastest peer",
+            "Peer",
+            "Channels last",
+            "Channels first",
+            "Ratio",
+            "Target",
+            "Of limit",
+            "One-off ratio",
+            "Real data",
+            "Fell back",
+        )
+        ratios = [self.row(load) for load in workloads.ROWS if only in load.name]
+        for load in workloads.DILATIONS:
+            if only in load.name:
+                self.row(load)
+        if ratios:
+            means = [statistics.geometric_mean(column) for column in zip(*ratios)]
+            print(
+                "\nGeometric mean without the last two rows: {:.2f} (channels last {:.2f}, first {:.2f})".format(
+                    *means
+                )
+            )
+
+    def sweep(self, seed, count, only):
+        print_heading(
+            f"Sweep {seed}: {self.title}; times in ms",
+            "Workload",
+            "Kernel",
+            "Fastest peer",
+            "Peer",
+            "Channels last",
+            "Channels first",
+            "Ratio",
+        )
+        ratios = {}
+        for load in workloads.sweep(random.Random(seed), count):
+            if only not in load.name:
+                continue
+            ours, theirs = self.contest(load, load.random_input(), 2)
+            last, first = (form.seconds for form in ours if not form.one_off)
+            peer = fastest(theirs) or Form("none", None, seconds=np.nan)
+            ratio = peer.seconds / min(last, first)
+            if theirs:
+                ratios.setdefault(load.dtype, []).append(ratio)
+            print_row(
+                load.name,
+                self.library.kernel,
+                peer.name,
+                peer.seconds * 1e3,
+                last * 1e3,
+                first * 1e3,
+                f"{ratio:.2f}",
+            )
+        print_heading("By type", "Type", "Shapes", "Lowest ratio", "Geometric mean", "Below 0.9")
+        for dtype, found in sorted(ratios.items()):
+            print_row(
+                dtype,
+                len(found),
+                min(found),
+                statistics.geometric_mean(found),
+                sum(r < 0.9 for r in found),
+            )

@@ -1,0 +1,86 @@
+"""libsamepad as a contender."""
+
+import ctypes
+import os
+
+import numpy as np
+
+from .timing import Form
+
+KINDS = ["conv", "conv_transpose", "max_pool", "avg_pool", "dilation", "erosion"]
+DTYPES = "float32 float64 float16 int8 int16 int32 int64 uint8 uint16 uint32 uint64".split()
+POINTER = ctypes.c_void_p
+
+shim = ctypes.CDLL(os.environ["SAMEPAD_SHIM"])
+for name, result, parameters in [
+    ("bench_plan", POINTER, [POINTER, POINTER, ctypes.c_int]),
+    ("bench_run", ctypes.c_bool, [POINTER] * 5),
+    ("bench_peak", ctypes.c_double, []),
+    ("sp_plan_destroy", None, [POINTER]),
+    ("sp_plan_kernel", ctypes.c_char_p, [POINTER]),
+    ("sp_threads_create", POINTER, [ctypes.c_int, ctypes.c_bool]),
+    ("sp_isa_name", ctypes.c_char_p, [ctypes.c_int]),
+]:
+    getattr(shim, name).restype, getattr(shim, name).argtypes = result, parameters
+
+
+def aligned(array):
+    """A copy on a cache line, as the frameworks keep their own tensors."""
+    room = np.empty(array.nbytes + 64, "uint8")
+    start = -room.ctypes.data % 64
+    copy = room[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+class Library:
+    def __init__(self, threads):
+        self.threads, self.pool = threads, shim.sp_threads_create(threads, True)
+        self.plans, self.stats = [], np.zeros(2, "int64")
+
+    def forms(self, load, x, w):
+        for plan in self.plans:
+            shim.sp_plan_destroy(plan)
+        self.plans, self.stats[:] = [], 0
+        return [form for last in (True, False) for form in self.forms_in(last, load, x, w)]
+
+    @property
+    def kernel(self):
+        return shim.sp_plan_kernel(self.plans[0]).decode()
+
+    def forms_in(self, last, load, x, w):
+        op, output = load.op, np.zeros(load.output_shape, x.dtype)
+        axes = zip(load.shape[2:], op.kernel, op.stride, op.dilation, op.pads)
+        numbers = [
+            KINDS.index(op.kind),
+            DTYPES.index(load.dtype),
+            not last,
+            not last,
+            len(op.kernel),
+        ]
+        numbers += [*load.shape[:2], output.shape[1], op.groups]
+        numbers += [n for *sizes, pads in axes for n in (*sizes, *pads)]
+        if last:
+            x, output = np.moveaxis(x, 1, -1), np.moveaxis(output, 1, -1)
+        if last and w is not None:
+            w = np.moveaxis(w, (0, 1), (-1, -2)) if "conv" in op.kind else np.moveaxis(w, 0, -1)
+        arrays = [
+            np.array(numbers + [0] * 12, "int64"),
+            *(aligned(a) for a in (x if w is None else w, x, output)),
+            self.stats,
+        ]
+        description, filter, input, result, stats = (a.ctypes.data for a in arrays)
+        plan = shim.bench_plan(description, filter, self.threads)
+        self.plans.append(plan)
+
+        def once():
+            fresh = shim.bench_plan(description, filter, self.threads)
+            shim.bench_run(fresh, input, result, self.pool, None)
+            shim.sp_plan_destroy(fresh)
+
+        def read(_):
+            return np.moveaxis(arrays[3], -1, 1) if last else arrays[3]
+
+        name = "channels last" if last else "channels first"
+        yield Form(name, lambda: shim.bench_run(plan, input, result, self.pool, stats), read)
+        yield Form(name, once, read, one_off=True)

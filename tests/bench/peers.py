@@ -1,0 +1,234 @@
+"""Each peer in every form that might be its fastest. A form that the peer refuses is left out."""
+
+import contextlib
+import functools
+
+import cv2
+import numpy as np
+import onnxruntime
+import openvino
+import tensorflow as tf
+import torch
+from onnx import helper, numpy_helper
+
+from .library import aligned
+from .timing import Form
+
+ONNX_OPS = {
+    "conv": "Conv",
+    "conv_transpose": "ConvTranspose",
+    "max_pool": "MaxPool",
+    "avg_pool": "AveragePool",
+}
+
+
+def use_threads(count):
+    torch.set_num_threads(count)
+    torch.set_grad_enabled(False)
+    tf.config.threading.set_intra_op_parallelism_threads(count)
+    tf.config.threading.set_inter_op_parallelism_threads(1)
+    cv2.setNumThreads(count)
+    onnxruntime.set_default_logger_severity(4)
+
+
+def channels_last(x):
+    return aligned(np.moveaxis(x, 1, -1))
+
+
+def from_channels_last(y):
+    return np.moveaxis(np.asarray(y), -1, 1)
+
+
+def pools_instead(load):
+    """A flat dilation is a max pool to the peers that have no dilation."""
+    return "max_pool" if (load.kind, load.weights) == ("dilation", "flat") else load.kind
+
+
+def pytorch(load, x, w):
+    op, rank, kind = load.op, x.ndim - 2, pools_instead(load)
+    pads = [max(pair) for pair in op.pads]  # it pads both sides alike
+    function = getattr(torch.nn.functional, f"{kind}{rank}d")
+    options = {"stride": op.stride, "padding": pads}
+    if kind == "conv":
+        options |= {"dilation": op.dilation, "groups": op.groups}
+    elif kind == "conv_transpose":
+        options |= {
+            "groups": op.groups,
+            "output_padding": [2 * p - sum(pair) for p, pair in zip(pads, op.pads)],
+        }
+    else:
+        options |= {"kernel_size": op.kernel} | (
+            {"count_include_pad": False} if kind == "avg_pool" else {}
+        )
+    form = functools.partial(
+        Form,
+        read=lambda y: (y.to_dense() if y.is_mkldnn else y).numpy(),
+        same_borders=all(a == b for a, b in op.pads),
+    )
+    tensors = [torch.from_numpy(t).clone() for t in ([x, w] if "conv" in kind else [x])]
+    yield form("PyTorch", lambda: function(*tensors, **options), one_off=True)
+    if rank > 1:
+        last = [
+            t.contiguous(memory_format=[torch.channels_last, torch.channels_last_3d][rank - 2])
+            for t in tensors
+        ]
+        yield form("PyTorch", lambda: function(*last, **options), one_off=True)
+    blocked = tensors[0].to_mkldnn()
+    if "pool" in kind:
+        yield form("oneDNN", lambda: function(blocked, **options))
+    elif kind == "conv" and rank > 1:
+        window = pads, op.stride, op.dilation, op.groups
+        packed = torch.ops.mkldnn._reorder_convolution_weight(last[1], *window, list(x.shape))
+        yield form(
+            "oneDNN",
+            lambda: torch.ops.mkldnn._convolution_pointwise(
+                last[0], packed, None, *window, "none", [], ""
+            ),
+        )
+        reorder = getattr(torch._C._nn, f"mkldnn_reorder_conv{rank}d_weight")
+        ahead = reorder(tensors[1].to_mkldnn(), *window)
+        yield form("oneDNN", lambda: function(blocked, ahead, **options))
+
+
+def tensorflow(load, x, w):
+    op, rank, x = load.op, x.ndim - 2, tf.constant(channels_last(x))
+    strides, dilations = [1, *op.stride, 1], [1, *op.dilation, 1]
+    if "pool" in op.kind:
+        run = functools.partial(
+            getattr(tf.nn, f"{op.kind}{rank}d"), x, op.kernel, op.stride, "SAME"
+        )
+    elif "conv" not in op.kind:
+        w = tf.constant(np.moveaxis(w, 0, -1))
+        run = functools.partial(
+            getattr(tf.nn, f"{op.kind}2d"), x, w, strides, "SAME", "NHWC", dilations
+        )
+    else:
+        w = np.moveaxis(w, (0, 1), (-1, -2))
+        if op.kind == "conv_transpose":
+            shape = [load.shape[0], *load.output_shape[2:], load.outputs]
+            run = functools.partial(tf.nn.conv_transpose, x, tf.constant(w), shape, strides, "SAME")
+        elif not load.outputs and rank == 2:
+            w = tf.constant(w.swapaxes(-1, -2))
+            run = functools.partial(
+                tf.nn.depthwise_conv2d, x, w, strides, "SAME", dilations=op.dilation
+            )
+        else:
+            run = functools.partial(
+                getattr(tf.nn, f"conv{rank}d"),
+                x,
+                tf.constant(w),
+                strides,
+                "SAME",
+                dilations=dilations,
+            )
+    # With oneDNN its transposed convolution aborts the process on groups, instead of refusing.
+    if op.kind != "conv_transpose" or op.groups == 1:
+        yield Form("TensorFlow", run, from_channels_last, one_off=True)
+
+
+def onnx_model(load, x, w, last):
+    op, kind = load.op, pools_instead(load)
+    attributes = {
+        "kernel_shape": op.kernel,
+        "strides": op.stride,
+        "pads": [p[side] for side in (0, 1) for p in op.pads],
+    }
+    weights = [numpy_helper.from_array(w, "w")] if "conv" in kind else []
+    if weights:
+        attributes |= {"dilations": op.dilation, "group": op.groups}
+    inner = ("first", "result") if last else ("x", "y")
+    nodes = [
+        helper.make_node(
+            ONNX_OPS[kind], [inner[0], *["w"] * len(weights)], [inner[1]], **attributes
+        )
+    ]
+    if last:
+        nodes.insert(
+            0,
+            helper.make_node(
+                "Transpose", ["x"], ["first"], perm=[0, x.ndim - 1, *range(1, x.ndim - 1)]
+            ),
+        )
+        nodes.append(
+            helper.make_node("Transpose", ["result"], ["y"], perm=[0, *range(2, x.ndim), 1])
+        )
+    element = helper.np_dtype_to_tensor_dtype(x.dtype)
+    ends = [
+        [helper.make_tensor_value_info(name, element, shape)]
+        for name, shape in (("x", x.shape), ("y", None))
+    ]
+    graph = helper.make_graph(nodes, "bench", *ends, weights)
+    return helper.make_model(
+        graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+    ).SerializeToString()
+
+
+def runtime(load, x, w):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = torch.get_num_threads()
+    session = onnxruntime.InferenceSession(onnx_model(load, x, w, False), options)
+    binding, x, y = session.io_binding(), aligned(x), aligned(np.zeros(load.output_shape, x.dtype))
+    binding.bind_cpu_input("x", x)
+    binding.bind_ortvalue_output("y", onnxruntime.OrtValue.ortvalue_from_numpy(y))
+    yield Form("ONNX Runtime", lambda: session.run_with_iobinding(binding), lambda _, kept=x: y)
+
+
+def vino(load, x, w):
+    if x.dtype in ("float64", "int64"):
+        return  # it would narrow them
+    core = openvino.Core()
+    settings = {
+        "INFERENCE_PRECISION_HINT": "f32",
+        "INFERENCE_NUM_THREADS": torch.get_num_threads(),
+        "PERFORMANCE_HINT": "LATENCY",
+        "ENABLE_CPU_PINNING": False,
+    }
+    for last in (False, True):
+        given = channels_last(x) if last else aligned(x)
+        request = core.compile_model(
+            core.read_model(onnx_model(load, given, w, last)), "CPU", settings
+        ).create_infer_request()
+        request.set_input_tensor(openvino.Tensor(given, shared_memory=True))
+
+        def read(_, request=request, last=last, kept=given):
+            y = request.get_output_tensor().data
+            return from_channels_last(y) if last else y
+
+        yield Form("OpenVINO", lambda request=request: request.infer(share_outputs=True), read)
+
+
+def opencv(load, x, w):
+    op = load.op
+    if x.ndim != 4 or len(x) > 1 or max(op.stride + op.dilation) > 1 or load.outputs:
+        return
+    image = channels_last(x)[0]
+    out, anchor = aligned(image), (op.pads[1][0], op.pads[0][0])
+    box = np.ones(op.kernel, "uint8")
+    if op.kind == "conv" and (load.weights == "shared" or len(w) == 1):
+        run = functools.partial(
+            cv2.filter2D, image, -1, w[0, 0], out, anchor, 0, cv2.BORDER_CONSTANT
+        )
+    elif op.kind == "avg_pool":
+        run = functools.partial(cv2.blur, image, op.kernel, out, anchor)
+    elif op.kind == "max_pool" or load.weights == "flat":
+        run = functools.partial(
+            cv2.erode if op.kind == "erosion" else cv2.dilate, image, box, out, anchor
+        )
+    else:
+        return
+    yield Form(
+        "OpenCV",
+        run,
+        lambda y: from_channels_last(y.reshape(1, *image.shape)),
+        True,
+        op.kind != "avg_pool",
+    )
+
+
+def forms(load, x, w):
+    """Yields each working form with its output."""
+    for peer in (pytorch, tensorflow, runtime, vino, opencv):
+        with contextlib.suppress(Exception):
+            for form in peer(load, x, w):
+                with contextlib.suppress(Exception):
+                    yield form, form.read(form.run())

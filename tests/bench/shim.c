@@ -1,0 +1,89 @@
+/* What the benchmarks call through ctypes, so that they need not mirror the library's structs. */
+#include "samepad.h"
+
+#include <time.h>
+
+/* All int64, in the order of library.py. */
+typedef struct description {
+    int64_t kind, dtype, layout, filter_layout, rank, batch, channels, out_channels, groups;
+    int64_t axes[SP_MAX_RANK][6]; /* input, kernel, stride, dilation, before, after */
+} description;
+
+SP_API sp_plan *bench_plan(const description *d, const void *filter, int threads);
+SP_API bool bench_run(const sp_plan *plan, const void *input, void *output, sp_threads *threads,
+                      sp_run_stats *stats);
+SP_API double bench_peak(void);
+
+sp_plan *bench_plan(const description *d, const void *filter, int threads)
+{
+    sp_op op = {.kind = (sp_kind)d->kind,
+                .dtype = (sp_dtype)d->dtype,
+                .layout = (sp_layout)d->layout,
+                .filter_layout = (sp_filter_layout)d->filter_layout,
+                .rank = (int)d->rank,
+                .batch = d->batch,
+                .channels = d->channels,
+                .out_channels = d->out_channels,
+                .groups = d->groups,
+                .pad_mode = SP_PAD_EXPLICIT,
+                .fill = d->kind == SP_CONV ? SP_FILL_CONSTANT : SP_FILL_IGNORED};
+    for (int i = 0; i < op.rank; i++) {
+        const int64_t *a = d->axes[i];
+        op.axes[i] =
+            (sp_axis){a[0], a[1], a[2], a[3], a[4], a[5] > 0 ? a[5] : 0, a[5] < 0 ? -a[5] : 0, 0};
+    }
+    return sp_plan_create(&op, filter, NULL, &(sp_plan_options){.threads = threads}, NULL);
+}
+
+bool bench_run(const sp_plan *plan, const void *input, void *output, sp_threads *threads,
+               sp_run_stats *stats)
+{
+    return sp_plan_run(plan, input, output, NULL,
+                       &(sp_run_options){.threads = threads, .stats = stats}, NULL);
+}
+
+enum { CHAINS = 12, ROUNDS = 1 << 20 };
+
+/* Independent multiply-adds that never leave the registers. Returns how many lanes it did. */
+#define DEFINE_SPIN(name, bytes, attributes)                                                       \
+    attributes static double name(void)                                                            \
+    {                                                                                              \
+        typedef float lanes __attribute__((vector_size(bytes)));                                   \
+        static volatile float opaque = 0.5F;                                                       \
+        lanes sums[CHAINS], factor = opaque - (lanes){0};                                          \
+        for (int i = 0; i < CHAINS; i++)                                                           \
+            sums[i] = opaque - (lanes){0};                                                         \
+        for (int round = 0; round < ROUNDS; round++)                                               \
+            _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; i++) sums[i] =                    \
+                sums[i] * factor + factor;                                                         \
+        lanes total = {0};                                                                         \
+        _Pragma("GCC unroll 12") for (int i = 0; i < CHAINS; i++) total += sums[i];                \
+        volatile lanes kept = total;                                                               \
+        (void)kept;                                                                                \
+        return (double)ROUNDS * CHAINS * (bytes) / sizeof(float);                                  \
+    }
+
+DEFINE_SPIN(spin_baseline, 16, )
+#ifdef __x86_64__
+DEFINE_SPIN(spin_avx2, 32, __attribute__((target("avx2,fma"))))
+DEFINE_SPIN(spin_avx512, 64, __attribute__((target("avx512f"))))
+static double (*const spins[])(void) = {NULL, spin_baseline, spin_avx2, spin_avx512};
+#else
+static double (*const spins[])(void) = {NULL, spin_baseline};
+#endif
+
+/* One core's float32 multiply-adds per second, on the instruction set in use. */
+double bench_peak(void)
+{
+    double best = 0;
+    for (int i = 0; i < 40; i++) {
+        struct timespec start, end;
+        clock_gettime(CLOCK_MONOTONIC, &start);
+        double done = spins[sp_default_isa()]();
+        clock_gettime(CLOCK_MONOTONIC, &end);
+        double rate = done / ((double)(end.tv_sec - start.tv_sec) +
+                              (double)(end.tv_nsec - start.tv_nsec) * 1e-9);
+        best = rate > best ? rate : best;
+    }
+    return best;
+}

@@ -1,0 +1,1 @@
+"""samepad against the real frameworks: make conformance."""

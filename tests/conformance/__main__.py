@@ -1,0 +1,170 @@
+"""Compares samepad with the real frameworks on seeded random calls.
+
+A call agrees if both refuse it, or if shapes, types, values and indices match and NumPy reproduces
+them from the padding that samepad reported. Anything else must be in differences.py.
+"""
+
+import argparse
+import collections
+import json
+import random
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from support import calls, wire
+from support.server import ROOT, Server
+
+from .differences import KNOWN
+from .frameworks import Framework, Refusal
+
+PACKAGES = {
+    "tensorflow": "tensorflow-cpu",
+    "mindspore": "mindspore",
+    "pytorch": "torch",
+    "onnx": "onnxruntime",
+}
+ANSWERS = ROOT / "tests/conformance/answers.jsonl"
+RECORDED_BYTES_PER_DIALECT = 230_000
+
+
+def close(call, a, b):
+    if a.shape != b.shape or a.dtype != b.dtype:
+        return False
+    if call.op.kind in ("max_pool", "dilation", "erosion"):
+        return np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
+    share = {"float16": 2e-2, "float32": 2e-5, "float64": 1e-12}[a.dtype.name]
+    if call.taste == "whole" and "conv" in call.route and a.dtype != "float16":
+        share = 0
+    return np.allclose(a, b, 0, share * max(np.abs(b).max(initial=0), 1))
+
+
+def check_against_plain(call, reply):
+    """What is wrong with a 200 by the definitions alone, or None."""
+    if reply.pads != call.op.pads:
+        return f"reported padding {reply.pads}, not {call.op.pads}"
+    has_own_nan_rule = call.op.kind == "max_pool" and call.taste == "special"
+    return (
+        None
+        if has_own_nan_rule or close(call, reply.output, call.plainly())
+        else "differs from NumPy"
+    )
+
+
+def judge(call, reply, theirs):
+    """Returns whether the outcome is acceptable, and its name."""
+    refused = isinstance(theirs, Refusal)
+    if reply.status not in (200, 422):
+        return False, f"status {reply.status}"
+    ours = reply.tensors if reply.status == 200 else None
+    if ours and (fault := check_against_plain(call, reply)):
+        return False, fault
+    if refused and not ours:
+        return True, "both refuse"
+    if ours and not refused and all(close(call, ours[name], theirs[name]) for name in ours):
+        return True, "same answer"
+    for reason, applies in KNOWN[call.dialect]:
+        if applies(call, ours, theirs):
+            return True, reason
+    if refused:
+        return False, f"only the framework refuses: {theirs[:300]}"
+    return False, "another answer" if ours else f"only samepad refuses: {reply.json['error']}"
+
+
+def spoil(r, call):
+    """Makes a mistake that every framework should refuse."""
+    name = next((n for n in ("strides", "stride") if n in call.arguments), "kernel_size")
+    mistake = r.choice(["zero", "length", "channels"] if call.w is not None else ["zero", "length"])
+    if mistake == "channels":
+        call.x = np.concatenate([call.x] * 7, 1)[:, 1:]
+    else:
+        call.arguments[name] = [1] * 7 if mistake == "length" else [0] * len(call.sizes)
+
+
+def record(call, reply, theirs):
+    request = {
+        k: wire.to_json(v) if isinstance(v, np.ndarray) else v for k, v in call.request.items()
+    }
+    case = {"route": call.route, "request": request}
+    if not isinstance(theirs, Refusal):
+        case |= {"pads": reply.pads, "answer": {k: wire.to_json(v) for k, v in theirs.items()}}
+    return json.dumps(case, separators=(",", ":")).replace(".0,", ",") + "\n"
+
+
+def run_dialect(server, dialect, options):
+    r = random.Random(f"{options.seed} {dialect}")
+    usual = Framework(sys.executable)
+    old = Framework(options.old_mindspore) if dialect == "mindspore" else usual
+    versions = dict.fromkeys(f.ask("version", PACKAGES[dialect]) for f in (usual, old))
+    tally, faults, lines = collections.Counter(), [], []
+    for number in range(options.calls):
+        call = calls.draw_call(r, dialect, large=number % 20 == 0)
+        if r.random() < 0.04:
+            spoil(r, call)
+        theirs = (old if call.route == "dilation2d" else usual).ask(
+            "call", dialect, call.route, call.request
+        )
+        reply = (server.post if number % 2 else server.post_binary)(call.route, **call.request)
+        acceptable, outcome = judge(call, reply, theirs)
+        if outcome == "another answer" and (dialect, call.op.kind) == ("onnx", "avg_pool"):
+            by_axis = usual.ask("call", "onnx_by_axis", call.route, call.request)
+            if judge(call, reply, by_axis)[1] == "same answer":
+                acceptable, outcome = (
+                    True,
+                    "the runtime's average differs from its own, axis by axis",
+                )
+        tally[outcome if acceptable else "UNEXPLAINED"] += 1
+        if not acceptable:
+            shapes = {
+                k: (v.dtype.name, v.shape) for k, v in wire.split_tensors(call.request)[0].items()
+            }
+            faults.append(
+                f"{dialect} #{number} {call.route} {call.taste}: {outcome!r} {shapes} {call.arguments}"
+            )
+        elif (
+            outcome in ("same answer", "both refuse") and call.taste != "real" and call.x.size < 100
+        ):
+            lines.append(record(call, reply, theirs))
+    usual.close()
+    old.close()
+    print(f"\n{dialect}: {options.calls} calls against {' and '.join(versions)}")
+    print(
+        "".join(f"{count:8} {outcome}\n" for outcome, count in tally.most_common()),
+        end="",
+        flush=True,
+    )
+    return faults, lines
+
+
+def write_answers(lines_by_dialect):
+    with ANSWERS.open("w") as file:
+        for lines in lines_by_dialect:
+            room = RECORDED_BYTES_PER_DIALECT
+            for line in lines:
+                if len(line) < min(room, 900):
+                    room -= file.write(line)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dialects", nargs="*", default=list(PACKAGES))
+    parser.add_argument("--calls", type=int, default=12000, help="per dialect")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument(
+        "--old-mindspore", required=True, help="a Python whose MindSpore runs Dilation2D"
+    )
+    parser.add_argument("--record", action="store_true", help=f"rewrite {ANSWERS.name}")
+    options = parser.parse_args()
+    with Server() as server, ThreadPoolExecutor(2) as pool:
+        results = list(
+            pool.map(lambda dialect: run_dialect(server, dialect, options), options.dialects)
+        )
+    faults = [fault for found, _ in results for fault in found]
+    print("", *faults, f"{len(faults)} unexplained differences", sep="\n")
+    if options.record and not faults:
+        write_answers(lines for _, lines in results)
+    return 1 if faults else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

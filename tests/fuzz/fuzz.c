@@ -1,0 +1,59 @@
+/* libFuzzer targets. The program's name picks one. Each parser is reached as a client reaches it:
+ * a fixed start steers the input there, and what it accepts goes on through the kernels. */
+#include "harness.h"
+#include "server/access.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#define IDENTITY "POST /v1/max_pool2d?ksize=1"
+#define TEXT(literal)                                                                              \
+    {                                                                                              \
+        literal, sizeof(literal) - 1                                                               \
+    }
+
+static const struct {
+    const char *name;
+    text start;
+} targets[] = {
+    {"request", TEXT("")},
+    {"json", TEXT("POST /v1/conv2d\n")},
+    {"npy", TEXT(IDENTITY "\n")},
+    {"safetensors", TEXT("POST /v1/conv2d?format=safetensors\n")},
+    {"multipart", TEXT("POST /v1/conv2d\n")},
+    {"gzip", TEXT("POST /v1/conv2d gzip\n")},
+    {"query", TEXT("POST /v1/conv2d?")},
+};
+
+static void fuzz_headers(text input)
+{
+    char *fields[3];
+    for (int i = 0; i < 3; i++) {
+        text field = text_split(&input, '\n');
+        fields[i] = strndup(field.data, field.size);
+    }
+    access_check_list(fields[2], NULL);
+    access_has_key(fields[0], text_of("key"));
+    if (access_allows_origin(fields[0], fields[1], fields[2]) && strpbrk(fields[0], "\r <\""))
+        abort(); /* an allowed origin is repeated in a header */
+    for (int i = 0; i < 3; i++)
+        free(fields[i]);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+    for (int i = 0; i < COUNT_OF(targets); i++) {
+        if (strcmp(program_invocation_short_name, targets[i].name) != 0)
+            continue;
+        text start = targets[i].start;
+        char *request = malloc(start.size + size + 1);
+        memcpy(mempcpy(request, start.data, start.size), data, size);
+        harness_send((text){request, start.size + size});
+        free(request);
+        return 0;
+    }
+    fuzz_headers((text){(const char *)data, size});
+    return 0;
+}

@@ -1,0 +1,70 @@
+"""Writes valid inputs for each fuzz target, and a dictionary: seeds.py FOLDER.
+
+Those of the `request` target are also what the allocation sweep replays.
+"""
+
+import gzip
+import json
+import random
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+from support import calls, wire
+from support.server import ROOT, encode
+
+IMAGE = np.arange(12, dtype="float32").reshape(3, 4)
+SMALL = b'{"input": {"dtype": "float16", "data": [[1, 2.5e0], [NaN, "-Infinity"]]}, "filter": {"shape": [2, 2], "fill": 1}, "padding": "SAME", "pad_fill": "wrap"}'
+NPY = [wire.to_npy(IMAGE), wire.to_npy(IMAGE.astype(">i8").T, (3, 0))]
+SAFETENSORS = wire.to_safetensors({"input": IMAGE, "filter": IMAGE[:2, :2].copy()})
+MULTIPART = wire.to_multipart({"input": NPY[0], "filter": b"[[1,2]]", "strides": b"1,2"})[0]
+
+
+def requests():
+    yield b"GET /v1/ops\n"
+    yield b"POST /v1/conv2d?format=text\n" + SMALL
+    yield b"POST /v1/conv2d/padding?format=text\n" + SMALL
+    yield b"POST /v1/conv2d?nested=true gzip\n" + gzip.compress(SMALL)
+    yield b"POST /v1/max_pool2d?ksize=2,2&dtype=int8&return_indices=1&format=safetensors\n" + NPY[1]
+    yield b"POST /v1/dilation2d?format=npy&precision=exact\n" + SAFETENSORS
+    yield b"POST /v1/conv2d\n" + MULTIPART
+    yield b'POST /v1/conv2d?format=npy\n{"input": {"shape": [1,14,14,16], "fill": 1}, "filter": {"shape": [3,3,16,16], "fill": 0.1}}'
+    r = random.Random(1)
+    for dialect in calls.KINDS:
+        for _ in range(25):
+            call = calls.draw_call(r, dialect)
+            request = {
+                k: {"shape": v.shape, "fill": 1} if isinstance(v, np.ndarray) else v
+                for k, v in call.request.items()
+            }
+            yield f"POST /v1/{call.route}\n{json.dumps(request, default=encode)}".encode()
+
+
+def main(folder):
+    seeds = {
+        "request": list(requests()),
+        "json": [
+            SMALL,
+            b'\xef\xbb\xbf{"x": [[1, -2]], "W\\u0020": null, "W": [[3]], "strides": [1, 1]}',
+        ],
+        "npy": NPY,
+        "safetensors": [SAFETENSORS],
+        "multipart": [MULTIPART],
+        "gzip": [gzip.compress(SMALL)],
+        "query": [b"input=[[1,2]]&filter=[[1]]&strides=(1,2)&padding=same&nested=True\n"],
+        "headers": [b"http://[::1]:80\n[::1]:80\nhttps://a.example/,null", b"Bearer key"],
+    }
+    for target, inputs in seeds.items():
+        (folder / target).mkdir(parents=True, exist_ok=True)
+        for number, data in enumerate(inputs):
+            (folder / target / f"seed-{number}").write_bytes(data)
+    sources = "".join(path.read_text() for path in ROOT.glob("api/**/*.c"))
+    words = sorted(set(re.findall(r'"([\w/]{2,24})"', sources)))
+    (folder / "words").write_text(
+        "".join(f'"{word}"\n' for word in [*words, "2147483648", "9007199254740991"])
+    )
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

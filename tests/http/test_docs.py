@@ -1,0 +1,50 @@
+"""Runs each curl block of the manual. If a text or json block follows, it is the answer."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+from support.server import ROOT
+
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"```sh\n((?:(?!```).)*)```\n(?:\n?```(text|json)\n((?:(?!```).)*)```)?", re.S)
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "localhost:8080/" in page.read_text()], ids=lambda p: p.name
+)
+def test_curl_examples(server, tmp_path, page):
+    for script, language, answer in BLOCK.findall(page.read_text()):
+        if "curl" not in script or "localhost:8080/" not in script:
+            continue
+        script = script.replace("localhost:8080", f"127.0.0.1:{server.port}")
+        script = script.replace("python3 ", f"{sys.executable} ")
+        if '"error"' not in answer:
+            script = script.replace("curl ", "curl --fail ")
+        result = subprocess.run(
+            ["bash", "-eo", "pipefail", "-c", script], capture_output=True, text=True, cwd=tmp_path
+        )
+        assert result.returncode == 0, script + result.stderr
+        if language == "json":
+            assert json.loads(result.stdout) == json.loads(answer)
+        elif language == "text":
+            assert result.stdout == answer
+
+
+def test_links_lead_somewhere():
+    links = [
+        (page, link) for page in PAGES for link in re.findall(r"]\(([^)#:]+)[)#]", page.read_text())
+    ]
+    assert links and [link for page, link in links if not (page.parent / link).exists()] == []
+
+
+def test_openapi_and_the_manual_have_every_op_and_argument(server):
+    spec, manual = server.send("/openapi.json").json, (ROOT / "docs/api.md").read_text()
+    listed = server.send("/v1/ops").json["dialects"]
+    ops = {op for by_op in listed.values() for op in by_op}
+    arguments = {name for by_op in listed.values() for names in by_op.values() for name in names}
+    assert set(spec["components"]["parameters"]["Op"]["schema"]["enum"]) == ops
+    assert arguments <= set(spec["components"]["schemas"]["Call"]["properties"])
+    assert [name for name in arguments if f"`{name}`" not in manual] == []

@@ -1,0 +1,31 @@
+"""Replays answers of the real frameworks, recorded by make conformance ARGS=--record."""
+
+import json
+
+import numpy as np
+import pytest
+from support import wire
+from support.server import ROOT
+
+CASES = [json.loads(line) for line in (ROOT / "tests/conformance/answers.jsonl").open()]
+
+
+@pytest.mark.parametrize("dialect", ["tensorflow", "mindspore", "pytorch", "onnx"])
+def test_recorded_answers(server, dialect):
+    cases = [case for case in CASES if case["request"]["dialect"] == dialect]
+    assert len(cases) > 200
+    for case in cases:
+        reply = server.post(case["route"], **case["request"])
+        assert reply.status == (200 if "answer" in case else 422), case
+        for name, tensor in case.get("answer", {}).items():
+            got, expected = reply.tensors[name], wire.from_json(tensor)
+            assert (got.dtype, got.shape, reply.pads) == (
+                expected.dtype,
+                expected.shape,
+                case["pads"],
+            )
+            if "avg" in case["route"]:
+                slack = 2e-2 if got.dtype == "float16" else 2e-5
+                assert np.allclose(got, expected, slack, slack), case
+            else:
+                assert np.array_equal(got, expected, equal_nan=True), case

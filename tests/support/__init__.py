@@ -1,0 +1,1 @@
+"""What the HTTP tests, the conformance run and the benchmarks share."""
