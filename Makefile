@@ -34,7 +34,7 @@ kernel_bits = $(subst f,,$(subst i,,$(subst u,,$(call kernel_type,$1))))
 kernel_flags = $(ISA_$(lastword $(subst _, ,$1))) -DKERNELS=sp_$1 \
                -DLANE_BITS=$(call kernel_bits,$1) \
                "-DLANE_KIND='$(subst $(call kernel_bits,$1),,$(call kernel_type,$1))'"
-KERNEL_OPTIMIZE ?= -O3 -g1
+KERNEL_OPTIMIZE ?= -O2 -ftree-vectorize -g1
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $1))
 KERNEL_BUILDS := $(foreach isa,$(ISAS),$(TYPES:%=%_$(isa)))

@@ -20,7 +20,7 @@ sp_tiling sp_lay_lanes(const sp_plan *plan, sp_pass *pass)
 {
     const sp_problem *problem = &plan->problem;
     int64_t lanes = plan->kernels->lanes, channels = problem->op.channels;
-    int64_t per_line = SP_ALIGNMENT / plan->lane_size;
+    int64_t per_line = pass->line_lanes;
     pass->planar = prefers_planes(plan, pass);
     bool ragged = channels % lanes != 0 && channels < 4 * lanes && pass->lines[SP_X].stride == 1;
     pass->flat = pass->planar || channels < lanes || ragged;
@@ -28,22 +28,25 @@ sp_tiling sp_lay_lanes(const sp_plan *plan, sp_pass *pass)
     sp_tiling tiling = {.bytes = TILE_BYTES, .align[SP_Y] = 4, .least[SP_Y] = 8};
     if (pass->planar) {
         pass->min_width = lanes;
-        tiling.least[SP_X] = 64 * lanes;
+        tiling.least[SP_X] = 128 * per_line;
         if (problem->op.layout == SP_CHANNELS_LAST) /* use all of each cache line that is read */
             tiling.align[SP_GROUP] = sp_ceil_div(per_line, problem->group_in);
     } else if (pass->flat) {
         pass->min_width = lanes / sp_gcd(lanes, channels); /* the cells in whole vectors */
-        tiling.least[SP_X] = 64 * lanes / channels;
+        tiling.least[SP_X] = 64 * per_line / channels;
         tiling.least[SP_GROUP] = channels;
     } else {
-        tiling.least[SP_X] = 24;
+        /* A small window waits on memory, which whole cells stream best. A large one rereads its
+         * cells, which few channels keep in cache. */
+        bool small = sp_pass_taps(pass) <= 9;
+        tiling.least[SP_X] = small ? 12 : 24;
         tiling.align[SP_GROUP] = per_line;
-        tiling.least[SP_GROUP] = 4 * per_line;
+        tiling.least[SP_GROUP] = (small ? 16 : 2) * per_line;
     }
     tiling.align[SP_X] = pass->min_width;
     /* Below this, the extra tiles cost more than copying everything. */
     int64_t row_bytes = pass->lines[SP_X].outputs * (pass->planar ? 1 : channels) * plan->lane_size;
-    tiling.peel_borders = row_bytes >= 2048;
+    tiling.peel_borders = row_bytes >= 4096;
     return tiling;
 }
 

@@ -148,6 +148,7 @@ static bool lower(sp_plan *plan, splitter split)
         return false;
     for (int64_t number = 0; number < count; number++) {
         int64_t outputs = make_pass(problem, split, number, &plan->passes[plan->pass_count]);
+        plan->passes[plan->pass_count].line_lanes = SP_ALIGNMENT / plan->lane_size;
         plan->pass_count += outputs > 0;
         covered += outputs;
     }

@@ -5,13 +5,16 @@
 
 int64_t sp_view_pack(sp_view *view, const sp_pass *pass)
 {
-    int64_t step = pass->planar ? 1 : view->channels;
-    for (int axis = SP_X; axis >= SP_Z; axis--) {
-        view->step[axis] = step;
-        step = sp_times(step, view->size[axis]);
-    }
-    view->channel_step = pass->planar ? step : 1;
-    return pass->planar ? sp_times(step, view->channels) : step;
+    int64_t cell = pass->planar ? 1 : view->channels, row = sp_times(cell, view->size[SP_X]);
+    /* Rows an odd number of cache lines apart stay aligned, and spread over the cache's sets. */
+    if (row > 4 * pass->line_lanes)
+        row = (sp_ceil_div(row, pass->line_lanes) | 1) * pass->line_lanes;
+    view->step[SP_X] = cell;
+    view->step[SP_Y] = row;
+    view->step[SP_Z] = sp_times(row, view->size[SP_Y]);
+    int64_t block = sp_times(view->step[SP_Z], view->size[SP_Z]);
+    view->channel_step = pass->planar ? block : 1;
+    return pass->planar ? sp_times(block, view->channels) : block;
 }
 
 /* Whether the kernels can work on a tensor with these steps as it lies. */
@@ -264,9 +267,10 @@ int64_t sp_patch_offsets(const sp_patch *patch, const int64_t taps[SP_MAX_RANK],
 int64_t sp_largest_canvas(const sp_pass *pass)
 {
     const sp_cuts *cuts = pass->cuts;
-    int64_t rows = cuts[SP_Z].largest * cuts[SP_Y].largest;
-    return sp_times(rows * cuts[SP_GROUP].largest * cuts[SP_OUT].largest,
-                    sp_max(cuts[SP_X].largest, pass->min_width));
+    sp_view view = {.size = {cuts[SP_Z].largest, cuts[SP_Y].largest,
+                             sp_max(cuts[SP_X].largest, pass->min_width)},
+                    .channels = cuts[SP_GROUP].largest * cuts[SP_OUT].largest};
+    return sp_view_pack(&view, pass);
 }
 
 /* The tile's part of the caller's output. */
@@ -307,8 +311,8 @@ void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
     const void *from = canvas->data;
     if (plan->problem.value_type == SP_FLOAT16) {
         uint16_t *halves = (uint16_t *)(tile->scratch + tile->pass->slots.halves);
-        int64_t elements =
-            canvas->size[SP_Z] * canvas->size[SP_Y] * canvas->size[SP_X] * canvas->channels;
+        sp_view packed = *canvas;
+        int64_t elements = sp_view_pack(&packed, tile->pass);
         plan->kernels->to_half(halves, from, elements);
         if (plan->problem.op.dtype == SP_FLOAT16)
             from = halves;

@@ -48,7 +48,7 @@ int64_t sp_patch_offsets(const sp_patch *patch, const int64_t taps[SP_MAX_RANK],
 sp_view sp_canvas_open(const sp_tile *tile);
 void sp_canvas_close(const sp_tile *tile, const sp_view *canvas);
 
-/* Gives a view dense steps in the pass's order of axes, and returns its number of elements. */
+/* Gives a view steps of its own in the pass's order of axes, and returns its number of elements. */
 int64_t sp_view_pack(sp_view *view, const sp_pass *pass);
 
 /* For planning; the sizes are in elements. */

@@ -37,6 +37,7 @@ typedef struct sp_pass {
     sp_line lines[SP_MAX_RANK];
     int64_t images; /* 1 if the batch runs along one of the lines */
     int64_t output_offset, filter_offset;
+    int64_t line_lanes; /* in a cache line */
 
     /* What the algorithm needs of a patch. */
     bool planar;       /* channels are the outermost axis, not the innermost */

@@ -1,130 +1,302 @@
 /* Unweighted windows: max and average pools, and flat dilation and erosion.
  *
- * A small window is folded in one go. A larger one is folded axis by axis, and a long axis in
- * levels: first every 4 neighbouring taps, then every 4 of those results, and so on. Unlike a
- * running sum, that never lets a cell outside a window touch its result. */
+ * A small window is folded in one go, and a larger one axis by axis. Across the lanes an axis can
+ * slide (fold_tmpl.h). Along them it climbs levels: first every few neighbouring taps are folded,
+ * then every few of those results. Unlike a running sum, neither lets a cell outside a window touch
+ * its result. */
 #include "../arith.h"
+#include "divisors.h"
 #include "lanes.h"
 
-enum { RADIX = 4, MOST_TERMS = 8, SMALL_WINDOW = 9 };
+#include <math.h>
 
-/* The pass's own slots. At most two levels and two partial sums are alive at a time. */
-enum { BUFFERS = 4, DIVISORS = BUFFERS, ROW_DIVISORS };
+enum { SMALL_WINDOW = 9, MOST_TERMS = 7, LARGEST_RADIX = 8, LEAST_SLIDE = 5 };
+
+/* A piece's intermediate results should stay in the first-level cache. */
+enum { PIECE_BYTES = 20 << 10, PIECE_CHANNEL_VECTORS = 4 };
+
+/* The pass's own slots. The buffers are two for the axes' results, then one for each level. */
+enum { BUFFERS, BUFFER_BYTES, DIVISORS, ROW_DIVISORS };
 
 static bool in_one_go(const sp_pass *pass)
 {
     bool overlaps = false;
-    for (int axis = SP_Z; axis <= SP_X; axis++) {
-        const sp_line *line = &pass->lines[axis];
+    for (const sp_line *line = pass->lines; line <= pass->lines + SP_X; line++)
         overlaps |=
             line->stride < line->taps * line->dilation && line->taps > 1 && line->outputs > 1;
-    }
     /* Without overlap no partial result is used twice, but the offsets must stay few. */
     return sp_pass_taps(pass) <= (overlaps ? SMALL_WINDOW : 64);
 }
 
-/* Whether `terms` terms along this axis are worth another level. A level is computed at every
- * cell, which pays only if outputs are close together. */
-static bool worth_a_level(const sp_pass *pass, int axis, int64_t terms)
+static bool slides(const sp_pass *pass, int axis)
 {
     const sp_line *line = &pass->lines[axis];
-    int64_t spacing = line->stride / sp_gcd(line->stride, line->dilation);
-    if (line->outputs < RADIX || (spacing > 1 && axis == SP_X && pass->flat))
-        return false;
-    return terms > MOST_TERMS * spacing;
+    return line->stride == line->dilation && line->taps >= LEAST_SLIDE && line->outputs > 1 &&
+           !(axis == SP_X && pass->flat);
 }
 
-static double count_terms(const sp_pass *pass)
+/* How many of `terms` terms the next level should fold, or 0 if it is not worth one. A level is
+ * computed at every cell, which pays only if outputs are close together. */
+static int64_t next_radix(const sp_pass *pass, int axis, int64_t terms)
 {
-    if (in_one_go(pass))
-        return (double)sp_pass_taps(pass);
+    const sp_line *line = &pass->lines[axis];
+    int64_t spacing = line->stride == 1 ? 1 : line->stride / sp_gcd(line->stride, line->dilation);
+    if (terms <= MOST_TERMS * spacing || line->outputs < 4 || slides(pass, axis) ||
+        (spacing > 1 && axis == SP_X && pass->flat))
+        return 0;
+    return sp_min((int64_t)ceil(sqrt((double)terms / (double)spacing)), LARGEST_RADIX);
+}
+
+/* Returns the loads per output, and sets *levels_out to the most that any axis climbs. */
+static double count_loads(const sp_pass *pass, int64_t *levels_out)
+{
     double total = 0;
+    *levels_out = 0;
     for (int axis = SP_Z; axis <= SP_X; axis++) {
         const sp_line *line = &pass->lines[axis];
         double cells = (double)sp_min(line->taps, line->stride + line->taps / line->outputs);
-        int64_t terms = line->taps;
+        int64_t terms = line->taps, levels = 0;
         total *= cells; /* the earlier axes were folded at each of them */
-        for (; worth_a_level(pass, axis, terms); terms /= RADIX)
-            total += 2 * RADIX * cells;
-        total += (double)terms;
+        for (int64_t radix; (radix = next_radix(pass, axis, terms)); terms /= radix, levels++)
+            total += (double)radix * (cells + 1);
+        total += slides(pass, axis) ? 3 + cells : (double)terms;
+        *levels_out = sp_max(*levels_out, levels);
     }
-    return total;
+    return in_one_go(pass) ? (double)sp_pass_taps(pass) : total;
 }
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     (void)weights;
+    bool sums = plan->problem.op.kind == SP_AVG_POOL;
     sp_tiling tiling = sp_lay_lanes(plan, pass);
-    int64_t offsets = in_one_go(pass) ? sp_pass_taps(pass) : RADIX;
+    int64_t levels, offsets = in_one_go(pass) ? sp_pass_taps(pass) : 1;
     for (int axis = SP_Z; axis <= SP_X; axis++) {
-        /* Neighbouring tiles both fold the cells between them: keep those a minority. */
+        /* Neighbouring tiles both read the cells between them: keep those a minority. */
         const sp_line *line = &pass->lines[axis];
-        tiling.least[axis] = sp_max(tiling.least[axis], 4 * (line->taps - 1) / line->stride);
+        tiling.least[axis] =
+            sp_max(tiling.least[axis], (line->taps < 64 ? 4 : 2) * (line->taps - 1) / line->stride);
         offsets = sp_max(offsets, line->taps);
     }
-    tiling.work = count_terms(pass) * (double)plan->lane_size / 2;
+    tiling.align[SP_Y] = 1;
+    tiling.fixed = sums && !in_one_go(pass);
+    tiling.work = count_loads(pass, &levels) * (double)plan->lane_size / 2;
     sp_cut(plan, pass, &tiling);
 
+    size_t *own = pass->slots.own;
     pass->slots.offsets = sp_reserve(pass, offsets, sizeof(int64_t));
-    for (int i = 0; i < BUFFERS && !in_one_go(pass); i++)
-        pass->slots.own[i] = sp_reserve(pass, sp_largest_patch(plan, pass), plan->lane_size);
-    if (plan->problem.op.kind == SP_AVG_POOL) {
-        int64_t rows = pass->cuts[SP_Y].largest;
+    if (!in_one_go(pass)) {
+        int64_t bytes = sp_round_up(sp_largest_patch(plan, pass) * plan->lane_size, SP_ALIGNMENT);
+        own[BUFFERS] = sp_reserve(pass, 3 + levels, bytes);
+        own[BUFFER_BYTES] = (size_t)bytes;
+    }
+    if (sums) {
         int64_t width = sp_max(pass->cuts[SP_X].largest, pass->min_width);
-        int64_t cell = pass->planar ? 1 : pass->cuts[SP_GROUP].largest;
-        pass->slots.own[DIVISORS] = sp_reserve(pass, width * cell, plan->lane_size);
-        pass->slots.own[ROW_DIVISORS] = sp_reserve(pass, rows, plan->lane_size);
+        own[DIVISORS] = sp_reserve(pass, width * (pass->planar ? 1 : pass->cuts[SP_GROUP].largest),
+                                   plan->lane_size);
+        own[ROW_DIVISORS] = sp_reserve(pass, pass->cuts[SP_Y].largest, plan->lane_size);
     }
     return true;
 }
 
-/* ---- Divisors ---- */
+/* ---- One step ---- */
 
-/* The cells that count along one axis of a window; 1 for none, since their sum is 0 anyway. */
-static double count_cells(const sp_tile *tile, int axis, int64_t output)
+/* Part of a tile, on its way from the patch to the canvas. */
+typedef struct piece {
+    sp_tile tile; /* with `first` at the piece's own corner */
+    const sp_patch *patch;
+    sp_view folded, canvas;
+    sp_fold fold; /* what all steps share */
+    int64_t *offsets;
+    int results; /* how many axes have been folded into buffers */
+} piece;
+
+static sp_fold shape_fold(const piece *p, const sp_view *in, const sp_view *out, int64_t count)
 {
-    const sp_op *op = &tile->plan->problem.op;
-    const sp_line *line = &tile->pass->lines[axis];
-    if (op->divisor)
-        return axis == SP_X ? (double)op->divisor : 1;
-    bool filled = op->fill != SP_FILL_IGNORED;
-    int64_t start = line->origin + (tile->first[axis] + output) * line->stride;
-    int64_t room = line->input + (filled ? line->after : 0) - start;
-    if (start >= 0 && room > (line->taps - 1) * line->dilation)
-        return (double)line->taps;
-    int64_t first = filled ? 0 : sp_max(sp_ceil_div(-start, line->dilation), 0);
-    return (double)sp_max(sp_min(sp_ceil_div(room, line->dilation), line->taps) - first, 1);
+    sp_fold fold = p->fold;
+    fold.sweep = sp_shape_sweep(&p->tile, in, out);
+    fold.sweep.offsets = p->offsets;
+    fold.sweep.count = count;
+    fold.sweep.start = p->tile.plan->problem.identity;
+    return fold;
 }
 
-/* Writes scale x count_cells() `repeats` times for each of `outputs` outputs. */
-static const void *list_divisors(const sp_tile *tile, int slot, int axis, int64_t outputs,
-                                 int64_t repeats, double scale)
+/* Folds the first `count` offsets from each cell of `in`. The canvas gets averages, not sums. */
+static void take_step(const piece *p, const sp_view *in, const sp_view *out, int64_t count)
 {
-    const sp_plan *plan = tile->plan;
-    char *list = tile->scratch + tile->pass->slots.own[slot];
-    for (int64_t first = 0, end; first < outputs; first = end) {
-        double cells = count_cells(tile, axis, first);
-        for (end = first + 1; end < outputs && count_cells(tile, axis, end) == cells;)
-            end++;
-        sp_scalar element;
-        sp_store(plan->lane_type, &element, 0, (sp_scalar){.f = cells * scale});
-        plan->kernels->copy(list + first * repeats * plan->lane_size, &element,
-                            (sp_span[]){{1, 0, 0}, {1, 0, 0}, {(end - first) * repeats, 1, 0}});
+    const sp_tile *tile = &p->tile;
+    sp_fold fold = shape_fold(p, in, out, count);
+    char *row_divisors = tile->scratch + tile->pass->slots.own[ROW_DIVISORS];
+    if (fold.op == SP_FOLD_SUM && out == &p->canvas)
+        fold.row_divisors = row_divisors;
+
+    int64_t depth = out->size[SP_Z];
+    double listed_for = 0;
+    for (int64_t slice = 0; slice < sp_count_slices(tile, out); slice++) {
+        fold.sweep.in = sp_slice(tile, in, depth, slice);
+        fold.sweep.out = sp_slice(tile, out, depth, slice);
+        double along_z = fold.row_divisors ? sp_count_cells(tile, SP_Z, slice % depth) : 0;
+        if (along_z != listed_for)
+            sp_list_divisors(tile, SP_Y, out->size[SP_Y], 1, along_z, row_divisors);
+        listed_for = along_z;
+        tile->plan->kernels->fold(&fold);
     }
-    return list;
 }
 
-/* ---- Folding ---- */
-
-typedef struct step {
-    sp_view in, out, seed; /* `in` has steps from output to output; seed.data may be NULL */
-    int64_t count;         /* of the offsets in scratch */
-    bool last;
-} step;
-
-static int64_t *offsets_of(const sp_tile *tile)
+static sp_view with_axes_swapped(sp_view view, int a, int b)
 {
-    return (int64_t *)(tile->scratch + tile->pass->slots.offsets);
+    sp_view swapped = view;
+    swapped.size[a] = view.size[b];
+    swapped.size[b] = view.size[a];
+    swapped.step[a] = view.step[b];
+    swapped.step[b] = view.step[a];
+    return swapped;
+}
+
+/* The kernel slides along rows, so the axis takes their place. */
+static void slide_axis(const piece *p, int axis, const sp_view *to)
+{
+    sp_view in = with_axes_swapped(p->folded, axis, SP_Y), out = with_axes_swapped(*to, axis, SP_Y);
+    sp_fold fold = shape_fold(p, &in, &out, p->tile.pass->lines[axis].taps);
+    for (int64_t slice = 0; slice < sp_count_slices(&p->tile, &out); slice++) {
+        fold.sweep.in = sp_slice(&p->tile, &in, out.size[SP_Z], slice);
+        fold.sweep.out = sp_slice(&p->tile, &out, out.size[SP_Z], slice);
+        p->tile.plan->kernels->slide(&fold);
+    }
+}
+
+/* ---- One axis ---- */
+
+/* Buffer `number`, shaped like what is folded so far but for `size` on one axis. */
+static sp_view buffer(const piece *p, int64_t number, int axis, int64_t size)
+{
+    const size_t *own = p->tile.pass->slots.own;
+    sp_view view = p->folded;
+    view.size[axis] = size;
+    sp_view_pack(&view, p->tile.pass);
+    view.data = p->tile.scratch + own[BUFFERS] + (size_t)number * own[BUFFER_BYTES];
+    return view;
+}
+
+static void copy_folded(const piece *p, const sp_view *to)
+{
+    p->offsets[0] = 0;
+    take_step(p, &p->folded, to, 1);
+}
+
+/* Folds `radix` terms, `gap` cells apart, at every cell of `level`. All levels have the same steps.
+ */
+static sp_view climb(const piece *p, int axis, const sp_view *level, int64_t number, int64_t radix,
+                     int64_t gap)
+{
+    sp_view next = buffer(p, number, axis, p->folded.size[axis]);
+    next.size[axis] = level->size[axis] - (radix - 1) * gap;
+    for (int64_t i = 0; i < radix; i++)
+        p->offsets[i] = i * gap * level->step[axis];
+    take_step(p, level, &next, radix);
+    return next;
+}
+
+static void climb_axis(const piece *p, int axis, const sp_view *out)
+{
+    const sp_pass *pass = p->tile.pass;
+    const sp_track *track = &p->patch->tracks[axis];
+    int64_t taps = pass->lines[axis].taps, number = 2, top = 0;
+    bool sums = p->fold.op == SP_FOLD_SUM;
+    sp_view levels[24] = {p->folded}; /* each holds folds of widths[] taps */
+    int64_t widths[24] = {1};
+    if (sums && p->results == 0 && next_radix(pass, axis, taps)) /* a sum reads several levels */
+        levels[0] = climb(p, axis, &p->folded, number++, 1, 0);
+    for (int64_t radix; (radix = next_radix(pass, axis, taps / widths[top])); top++) {
+        levels[top + 1] =
+            climb(p, axis, &levels[top], number++, radix, widths[top] * track->per_tap);
+        widths[top + 1] = widths[top] * radix;
+    }
+
+    /* A maximum may count a tap twice, so its last term overlaps the one before. A sum makes up the
+     * rest from lower levels. */
+    int64_t count = 0;
+    for (int64_t tap = 0, level = top; tap < taps; tap += widths[level]) {
+        while (sums && tap + widths[level] > taps)
+            level--;
+        p->offsets[count++] =
+            (levels[level].data - levels[top].data) / p->tile.plan->lane_size +
+            sp_track_tap(track, sp_min(tap, taps - widths[level])) * levels[top].step[axis];
+    }
+    levels[top].step[axis] *= track->per_output;
+    take_step(p, &levels[top], out, count);
+}
+
+static void fold_piece(piece *p)
+{
+    const sp_pass *pass = p->tile.pass;
+    int last = pass->lines[SP_X].taps > 1 ? SP_X : pass->lines[SP_Y].taps > 1 ? SP_Y : SP_Z;
+    for (int axis = SP_Z; axis <= last; axis++) {
+        if (pass->lines[axis].taps == 1)
+            continue;
+        const sp_track *track = &p->patch->tracks[axis];
+        bool sliding = slides(pass, axis) && track->per_tap == track->per_output;
+        bool finishes = axis == last && !(sliding && p->fold.op == SP_FOLD_SUM);
+        sp_view result = buffer(p, p->results % 2, axis, p->canvas.size[axis]);
+        (sliding ? slide_axis : climb_axis)(p, axis, finishes ? &p->canvas : &result);
+        if (finishes)
+            return;
+        p->folded = result;
+        p->results++;
+    }
+    copy_folded(p, &p->canvas); /* sliding does not divide */
+}
+
+/* ---- Pieces of a tile ---- */
+
+static void narrow(const piece *p, sp_view *view, int axis, int64_t first, int64_t size)
+{
+    bool channels = axis == SP_GROUP;
+    view->data +=
+        first * (channels ? view->channel_step : view->step[axis]) * p->tile.plan->lane_size;
+    *(channels ? &view->channels : &view->size[axis]) = size;
+}
+
+/* How many outputs along z, the channels or y one piece takes. */
+static int64_t piece_size(const piece *p, int axis)
+{
+    const sp_pass *pass = p->tile.pass;
+    const sp_view *in = &p->folded;
+    int64_t row_bytes = in->size[SP_X] * in->channels * p->tile.plan->lane_size;
+    if (axis == SP_GROUP && !pass->planar)
+        return pass->flat ? in->channels : PIECE_CHANNEL_VECTORS * p->tile.plan->kernels->lanes;
+    if (axis == SP_GROUP)
+        return sp_max(PIECE_BYTES / (row_bytes / in->channels * in->size[SP_Y] * in->size[SP_Z]),
+                      1);
+    /* Levels, and an earlier axis's fold, would be redone for the cells between two pieces. */
+    const sp_line *line = &pass->lines[axis];
+    if (pass->lines[SP_Z].taps > 1 || next_radix(pass, axis, line->taps))
+        return p->canvas.size[axis];
+    int64_t fitting = sp_max(PIECE_BYTES / (row_bytes * (axis == SP_Z ? in->size[SP_Y] : 1)), 1);
+    return slides(pass, axis) ? sp_round_up(sp_max(fitting - line->taps / 2, 1), line->taps)
+                              : fitting;
+}
+
+/* Cuts along `axis`, then along the others in turn: z, the channels, y. */
+static void cut_piece(const piece *whole, int axis)
+{
+    bool channels = axis == SP_GROUP;
+    int64_t total = channels ? whole->canvas.channels : whole->canvas.size[axis],
+            most = piece_size(whole, axis);
+    for (int64_t first = 0, size; first < total; first += size) {
+        /* The last takes what would be too few channels for a vector. */
+        size = total - first < (channels ? 2 * most : most) ? total - first : most;
+        piece p = *whole;
+        int64_t spacing = channels ? 1 : p.patch->tracks[axis].per_output;
+        int64_t cells = channels ? size : p.folded.size[axis] - (total - size) * spacing;
+        narrow(&p, &p.folded, axis, first * spacing, cells);
+        narrow(&p, &p.canvas, axis, first, size);
+        p.tile.first[axis] += first;
+        if (axis == SP_Y)
+            fold_piece(&p);
+        else
+            cut_piece(&p, channels ? SP_Y : SP_GROUP);
+    }
 }
 
 static sp_fold_op fold_op(const sp_op *op)
@@ -136,125 +308,31 @@ static sp_fold_op fold_op(const sp_op *op)
                                     : SP_FOLD_MAX;
 }
 
-static void take_step(const sp_tile *tile, const step *s)
-{
-    const sp_problem *problem = &tile->plan->problem;
-    sp_fold fold = {.sweep = sp_shape_sweep(tile, &s->in, &s->out), .op = fold_op(&problem->op)};
-    fold.sweep.offsets = offsets_of(tile);
-    fold.sweep.count = s->count;
-    fold.sweep.start = problem->identity;
-    bool divides = s->last && fold.op == SP_FOLD_SUM;
-    if (divides)
-        fold.divisors = list_divisors(tile, DIVISORS, SP_X, s->out.size[SP_X],
-                                      tile->pass->planar ? 1 : s->out.channels, 1);
-
-    int64_t depth = s->out.size[SP_Z];
-    double listed_for = 0;
-    for (int64_t slice = 0; slice < sp_count_slices(tile, &s->out); slice++) {
-        fold.sweep.in = sp_slice(tile, &s->in, depth, slice);
-        fold.sweep.out = sp_slice(tile, &s->out, depth, slice);
-        if (s->seed.data)
-            fold.seed = sp_slice(tile, &s->seed, depth, slice);
-        if (divides && count_cells(tile, SP_Z, slice % depth) != listed_for) {
-            listed_for = count_cells(tile, SP_Z, slice % depth);
-            fold.row_divisors =
-                list_divisors(tile, ROW_DIVISORS, SP_Y, s->out.size[SP_Y], 1, listed_for);
-        }
-        tile->plan->kernels->fold(&fold);
-    }
-}
-
-/* One axis, part way through its levels. */
-typedef struct climb {
-    const sp_tile *tile;
-    const sp_track *track;
-    int axis;
-    int64_t outputs;
-    sp_view level; /* each cell holds the fold of `width` taps */
-    int64_t width;
-    sp_view leftover; /* sums: the taps at the window's end that the level cannot cover */
-} climb;
-
-/* A buffer that holds nothing still needed, shaped like the level but for `size` on the axis. */
-static sp_view free_buffer(const climb *c, int64_t size)
-{
-    sp_view view = c->level;
-    view.size[c->axis] = size;
-    sp_view_pack(&view, c->tile->pass);
-    const size_t *slot = c->tile->pass->slots.own;
-    do
-        view.data = c->tile->scratch + *slot++;
-    while (view.data == c->level.data || view.data == c->leftover.data);
-    return view;
-}
-
-/* Folds, for each output, the level's terms from `first` to `end`; none starts after tap `limit`.
- */
-static void fold_terms(const climb *c, sp_view out, int64_t first, int64_t end, int64_t limit,
-                       bool last)
-{
-    step s = {.in = c->level, .out = out, .seed = c->leftover, .count = end - first, .last = last};
-    s.in.step[c->axis] *= c->track->per_output;
-    for (int64_t term = first; term < end; term++)
-        offsets_of(c->tile)[term - first] =
-            sp_track_tap(c->track, sp_min(term * c->width, limit)) * c->level.step[c->axis];
-    take_step(c->tile, &s);
-}
-
-static void climb_level(climb *c)
-{
-    int64_t gap = c->width * c->track->per_tap;
-    step s = {.in = c->level, .count = RADIX};
-    s.out = free_buffer(c, c->level.size[c->axis] - (RADIX - 1) * gap);
-    for (int i = 0; i < RADIX; i++)
-        offsets_of(c->tile)[i] = i * gap * c->level.step[c->axis];
-    take_step(c->tile, &s);
-    c->level = s.out;
-    c->width *= RADIX;
-}
-
-/* Folds `from` along one axis, into `canvas` if that is given. */
-static sp_view fold_axis(climb c, const sp_view *canvas)
-{
-    const sp_pass *pass = c.tile->pass;
-    int64_t taps = pass->lines[c.axis].taps;
-    bool sums = c.tile->plan->problem.op.kind == SP_AVG_POOL;
-    while (worth_a_level(pass, c.axis, taps / c.width)) {
-        int64_t terms = taps / c.width;
-        if (sums && terms % RADIX != 0) {
-            sp_view leftover = free_buffer(&c, c.outputs);
-            fold_terms(&c, leftover, terms - terms % RADIX, terms, taps, false);
-            c.leftover = leftover;
-        }
-        climb_level(&c);
-    }
-    /* A maximum may count a tap twice, so its last term simply overlaps the one before. */
-    sp_view out = canvas ? *canvas : free_buffer(&c, c.outputs);
-    fold_terms(&c, out, 0, sums ? taps / c.width : sp_ceil_div(taps, c.width), taps - c.width,
-               canvas != NULL);
-    return out;
-}
-
 static void run(const sp_tile *tile)
 {
-    const sp_line *lines = tile->pass->lines;
-    const int64_t taps[] = {lines[SP_Z].taps, lines[SP_Y].taps, lines[SP_X].taps};
+    const sp_pass *pass = tile->pass;
     sp_patch patch = sp_patch_open(tile);
-    sp_view canvas = sp_canvas_open(tile);
-    if (in_one_go(tile->pass)) {
-        step s = {.in = sp_patch_by_output(&patch), .out = canvas, .last = true};
-        s.count = sp_patch_offsets(&patch, taps, offsets_of(tile));
-        take_step(tile, &s);
-    } else {
-        int last = taps[SP_X] > 1 ? SP_X : taps[SP_Y] > 1 ? SP_Y : SP_Z;
-        sp_view view = patch.view;
-        for (int axis = SP_Z; axis <= last; axis++) {
-            climb c = {tile, &patch.tracks[axis], axis, canvas.size[axis], view, 1, {0}};
-            if (taps[axis] > 1)
-                view = fold_axis(c, axis == last ? &canvas : NULL);
-        }
+    piece p = {*tile,
+               &patch,
+               patch.view,
+               sp_canvas_open(tile),
+               {.op = fold_op(&tile->plan->problem.op)},
+               (int64_t *)(tile->scratch + pass->slots.offsets),
+               0};
+    if (p.fold.op == SP_FOLD_SUM) {
+        int64_t cell = pass->planar ? 1 : p.canvas.channels;
+        p.fold.divisors = (sp_grid){tile->scratch + pass->slots.own[DIVISORS], 0, cell};
+        sp_list_divisors(tile, SP_X, p.canvas.size[SP_X], cell, 1, p.fold.divisors.data);
     }
-    sp_canvas_close(tile, &canvas);
+    if (in_one_go(pass)) {
+        const int64_t taps[] = {pass->lines[SP_Z].taps, pass->lines[SP_Y].taps,
+                                pass->lines[SP_X].taps};
+        sp_view in = sp_patch_by_output(&patch);
+        take_step(&p, &in, &p.canvas, sp_patch_offsets(&patch, taps, p.offsets));
+    } else {
+        cut_piece(&p, SP_Z);
+    }
+    sp_canvas_close(tile, &p.canvas);
 }
 
 const sp_algorithm sp_pooling = {.name = "pooling", .prepare = prepare, .run = run};

@@ -8,7 +8,7 @@
 #define MOST_TILE_WORK 0x1p29  /* about 10 ms, so that a run can be stopped promptly */
 #define LEAST_TILE_WORK 0x1p19 /* about 10 us, below which sharing out costs more than it saves */
 
-enum { TILES_PER_THREAD = 4 };
+enum { TILES_PER_THREAD = 4, NOMINAL_THREADS = 4 };
 
 size_t sp_reserve(sp_pass *pass, int64_t count, int64_t size)
 {
@@ -118,7 +118,8 @@ static bool improve(const sp_plan *plan, sp_pass *pass, const sp_tiling *tiling)
     tally t = take_tally(plan, pass, tiling);
     double too_wide = t.bytes / (double)tiling->bytes, too_long = t.work / MOST_TILE_WORK;
     int64_t tiles = t.tiles * plan->pass_count;
-    bool uneven = tiles < (int64_t)TILES_PER_THREAD * plan->threads && tiles % plan->threads != 0;
+    int64_t threads = tiling->fixed ? NOMINAL_THREADS : plan->threads;
+    bool uneven = tiles < TILES_PER_THREAD * threads && tiles % threads != 0;
     bool share = uneven && t.work > 2 * LEAST_TILE_WORK;
     if (too_wide <= 1 && too_long <= 1 && !share)
         return false;

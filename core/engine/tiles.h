@@ -1,4 +1,4 @@
-/* Cuts a pass into tiles. No algorithm's result depends on where the cuts fall. */
+/* Cuts a pass into tiles.  */
 #ifndef SP_TILES_H
 #define SP_TILES_H
 
@@ -12,7 +12,8 @@ typedef struct sp_tiling {
     int64_t least_pixels;   /* nor a tile to fewer outputs per channel */
     bool one_group;         /* a tile never spans groups, and may span part of one */
     bool peel_borders;      /* give the borders their own tiles, so the rest is read in place */
-    double work;            /* per output element, as for sp_plan_work() */
+    bool fixed;  /* the result depends on the cuts, so they must not depend on the threads */
+    double work; /* per output element, as for sp_plan_work() */
 } sp_tiling;
 
 /* Fills pass->cuts, reserves scratch for the largest patch and canvas, and adds the pass's work to

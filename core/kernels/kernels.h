@@ -33,9 +33,9 @@ typedef enum sp_fold_op { SP_FOLD_SUM, SP_FOLD_MAX, SP_FOLD_MAX_OR_NAN, SP_FOLD_
 typedef struct sp_fold {
     sp_sweep sweep;
     sp_fold_op op;
-    sp_grid seed; /* sums: one more term, if data is set */
-    /* Sums: if set, element i of row r is divided by row_divisors[r] x divisors[i]. */
-    const void *row_divisors, *divisors;
+    /* Sums: if set, row r is divided by row_divisors[r] x the one row of `divisors`. */
+    const void *row_divisors;
+    sp_grid divisors;
 } sp_fold;
 
 typedef enum sp_stencil_op { SP_MULTIPLY_ADD, SP_ADD_MAX, SP_SUBTRACT_MIN } sp_stencil_op;
@@ -98,6 +98,9 @@ typedef struct sp_kernels {
     /* Copies a 3-D block, outermost axis first. A `from` of 0 repeats an element. */
     void (*copy)(void *to, const void *from, const sp_span spans[3]);
     void (*fold)(const sp_fold *fold);
+    /* A fold whose taps are `count` consecutive rows, in a time that does not depend on their
+     * number. It takes no offsets and no divisors. */
+    void (*slide)(const sp_fold *fold);
     void (*stencil)(const sp_stencil *stencil);
     void (*scan)(const sp_scan *scan);
 

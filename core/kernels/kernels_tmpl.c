@@ -17,6 +17,7 @@ const sp_kernels KERNELS = {
     .lanes = LANES,
     .copy = copy,
     .fold = fold,
+    .slide = slide,
     .stencil = stencil,
     .scan = scan,
 #if LANE_KIND == 'f'

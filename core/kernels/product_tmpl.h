@@ -44,10 +44,9 @@ INLINE void product_step(product_block sums, const lane *const *in, int64_t k, c
 INLINE void product_steps(product_block sums, const lane *const *in, int64_t k, int64_t end,
                           const lane *weight, product_form form)
 {
-    do {
+#pragma GCC unroll 2
+    for (; k < end; k++, weight += form.vectors * LANES)
         product_step(sums, in, k, weight, form.pixels, form.vectors);
-        weight += form.vectors * LANES;
-    } while (++k < end);
 }
 
 /* Sums a single run in short parts, whose totals wait in memory. */

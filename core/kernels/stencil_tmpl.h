@@ -1,16 +1,18 @@
 /* Weighted windows whose lanes are independent: depthwise and thin convolutions, dilation and
  * erosion. A block of rows x cells outputs stays in registers. When consecutive output rows read
- * consecutive input rows, each loaded vector serves up to three of them. */
+ * consecutive input rows, each loaded vector serves up to five of them. */
 #include "vector.h"
 
-enum { STENCIL_ROWS = 4, STENCIL_CELLS = 6, STENCIL_REUSE = 3 };
+enum { STENCIL_ROWS = 4, STENCIL_CELLS = 6, STENCIL_REUSE = 5 };
 
 /* What is constant in one instance of the loops. */
 typedef struct stencil_form {
     sp_stencil_op op;
     bool shared; /* one weight for all lanes */
     bool masked;
+    bool reuses; /* a loaded vector serves several rows */
     int rows, cells;
+    lane sign; /* of the weights, in a dilation or erosion */
 } stencil_form;
 
 typedef vec stencil_block[STENCIL_ROWS][STENCIL_CELLS];
@@ -20,38 +22,45 @@ INLINE vec stencil_weight(stencil_form form, const lane *weight)
     return form.shared ? splat(*weight) : load(weight);
 }
 
-INLINE vec stencil_combine(sp_stencil_op op, vec value, vec weight, vec result)
+INLINE vec stencil_combine(sp_stencil_op op, vec value, vec weight, vec sign, vec result)
 {
     if (op == SP_MULTIPLY_ADD)
         return multiply_add(value, weight, result);
-    return op == SP_ADD_MAX ? maximum(add(value, weight), result)
-                            : minimum(subtract(value, weight), result);
+#ifdef NATIVE_FMA
+    /* Multiplying by 1 changes nothing, but on AMD it moves the sum off the units that compare. */
+    vec sum = multiply_add(weight, sign, value);
+#else
+    (void)sign;
+    vec sum = op == SP_ADD_MAX ? add(value, weight) : subtract(value, weight);
+#endif
+    return op == SP_ADD_MAX ? maximum(sum, result) : minimum(sum, result);
 }
 
-/* Applies `taps` vertically adjacent taps; `at` is the first one's place for the first output. */
-INLINE void stencil_taps(stencil_form form, const sp_stencil *s, stencil_block block, int64_t at,
-                         const lane *weight, int taps)
+/* Applies `taps` vertically adjacent taps; `in` is the first one's cell for the first output. */
+INLINE void stencil_taps(stencil_form form, const sp_stencil *s, stencil_block block,
+                         const lane *in, const lane *weight, int taps)
 {
-    vec weights[STENCIL_REUSE];
+    vec sign = splat(form.sign), weights[STENCIL_REUSE];
     UNROLL
     for (int t = 0; t < taps; t++)
         weights[t] = stencil_weight(form, weight + t * (form.shared ? 1 : s->weight_step));
-    const lane *in = (const lane *)s->sweep.in.data + at;
     UNROLL
     for (int row = 0; row < form.rows + taps - 1; row++, in += s->sweep.in.row) {
+        IN_REGISTER(in);
         UNROLL
         for (int cell = 0; cell < form.cells; cell++) {
-            int64_t across = cell * (form.shared ? LANES : s->sweep.in.cell);
-            vec value = load(in + across);
+            const lane *at = in + cell * (form.shared ? LANES : s->sweep.in.cell);
+            vec value = taps > 1 ? load_once(at) : load(at);
             UNROLL
             for (int t = 0; t < taps; t++) {
                 if (row - t < 0 || row - t >= form.rows)
                     continue;
                 vec *result = &block[row - t][cell];
-                vec combined = stencil_combine(form.op, value, weights[t], *result);
+                vec combined = stencil_combine(form.op, value, weights[t], sign, *result);
                 if (form.masked) {
-                    const lane *mask = (const lane *)s->sweep.mask + at + row * s->sweep.in.row;
-                    combined = pick((vec_bits)load(mask + across), combined, *result);
+                    const lane *mask =
+                        (const lane *)s->sweep.mask + (at - (const lane *)s->sweep.in.data);
+                    combined = pick((vec_bits)load(mask), combined, *result);
                 }
                 *result = combined;
             }
@@ -59,10 +68,23 @@ INLINE void stencil_taps(stencil_form form, const sp_stencil *s, stencil_block b
     }
 }
 
-INLINE void stencil_run_block(stencil_form form, const sp_stencil *s, int64_t row, int64_t cell,
-                              int64_t element)
+/* Applies a band of the filter, `height` taps tall, column by column: `at_once` taps at a time. */
+INLINE void stencil_band(stencil_form form, const sp_stencil *s, stencil_block block,
+                         const lane *in, const lane *weight, int64_t height, int at_once)
 {
-    int64_t lane_index = form.shared ? 0 : element;
+    const int64_t *offset = s->sweep.offsets, *end = offset + s->sweep.count;
+    do {
+        for (int64_t t = 0; t < height; t += at_once)
+            stencil_taps(form, s, block, in + *offset + t * s->tap_row, weight + t * s->weight_step,
+                         at_once);
+        weight += s->height * s->weight_step;
+    } while (++offset < end);
+}
+
+/* Every form takes the taps in the same order, so sums do not depend on how tiles are cut. */
+INLINE void stencil_run_block(stencil_form form, const sp_stencil *s, const lane *in, lane *out,
+                              int64_t lane_index)
+{
     vec start = form.op == SP_MULTIPLY_ADD
                     ? stencil_weight(form, (const lane *)s->bias + lane_index)
                     : splat_scalar(s->sweep.start);
@@ -72,45 +94,55 @@ INLINE void stencil_run_block(stencil_form form, const sp_stencil *s, int64_t ro
         block[i / form.cells][i % form.cells] = start;
 
     const lane *weight = (const lane *)s->weights + lane_index;
-    int64_t corner = row * s->sweep.in.row + cell * s->sweep.in.cell + element;
-    bool reuses = form.rows > 1 && !form.masked && s->tap_row == s->sweep.in.row;
-    for (int64_t column = 0; column < s->sweep.count; column++) {
-        int64_t at = corner + s->sweep.offsets[column], left = s->height;
-        for (; reuses && left >= 3 && left != 4; left -= 3) {
-            stencil_taps(form, s, block, at, weight, 3);
-            at += 3 * s->tap_row;
-            weight += 3 * s->weight_step;
-        }
-        for (; reuses && left >= 2; left -= 2) {
-            stencil_taps(form, s, block, at, weight, 2);
-            at += 2 * s->tap_row;
-            weight += 2 * s->weight_step;
-        }
-        for (; left > 0; left--) {
-            stencil_taps(form, s, block, at, weight, 1);
-            at += s->tap_row;
-            weight += s->weight_step;
-        }
-    }
+    int64_t left = s->height, tallest = form.op == SP_MULTIPLY_ADD ? STENCIL_REUSE : 3;
+    do {
+        int64_t height = left <= tallest ? left : left < 2 * tallest - 1 ? (left + 1) / 2 : tallest;
+        if (!form.reuses)
+            stencil_band(form, s, block, in, weight, height, 1);
+        else if (tallest > 3 && height == 5)
+            stencil_band(form, s, block, in, weight, 5, 5);
+        else if (tallest > 3 && height == 4)
+            stencil_band(form, s, block, in, weight, 4, 4);
+        else if (height == 3)
+            stencil_band(form, s, block, in, weight, 3, 3);
+        else
+            stencil_band(form, s, block, in, weight, 2, 2);
+        in += height * s->tap_row;
+        weight += height * s->weight_step;
+        left -= height;
+    } while (left > 0);
 
     UNROLL
-    for (int i = 0; i < form.rows * form.cells; i++)
-        store(grid_at(s->sweep.out, row + i / form.cells, cell + i % form.cells) + element,
-              block[i / form.cells][i % form.cells]);
+    for (int row = 0; row < form.rows; row++, out += s->sweep.out.row) {
+        IN_REGISTER(out);
+        UNROLL
+        for (int cell = 0; cell < form.cells; cell++)
+            store(out + cell * (form.shared ? LANES : s->sweep.out.cell), block[row][cell]);
+    }
 }
 
 /* Covers the cells from `first` with whole blocks and returns where they end. */
 INLINE int64_t stencil_run_cells(stencil_form form, const sp_stencil *s, int64_t row, int64_t first)
 {
     int64_t cell = first, length = form.shared ? LANES : s->sweep.length;
-    for (; cell + form.cells <= s->sweep.cells; cell += form.cells)
-        for (int64_t at = 0; at < length; at += LANES)
-            stencil_run_block(form, s, row, cell, pulled_back(at, LANES, length));
+    const lane *in = grid_at(s->sweep.in, row, cell);
+    lane *out = grid_at(s->sweep.out, row, cell);
+    for (; cell + form.cells <= s->sweep.cells; cell += form.cells) {
+        for (int64_t next = 0; next < length; next += LANES) {
+            int64_t at = pulled_back(next, LANES, length);
+            stencil_run_block(form, s, in + at, out + at, at);
+        }
+        in += form.cells * (form.shared ? LANES : s->sweep.in.cell);
+        out += form.cells * (form.shared ? LANES : s->sweep.out.cell);
+    }
     return cell;
 }
 
 INLINE void stencil_run_rows(stencil_form form, const sp_stencil *s)
 {
+    /* Volatile, or the compiler would see through the multiplication by it. */
+    volatile lane sign = (lane)(form.op == SP_ADD_MAX ? 1 : -1);
+    form.sign = sign;
     stencil_form narrow = form;
     narrow.cells = 1;
     for (int64_t next = 0; next < s->sweep.rows; next += form.rows) {
@@ -122,19 +154,16 @@ INLINE void stencil_run_rows(stencil_form form, const sp_stencil *s)
 INLINE void stencil_run(sp_stencil_op op, bool shared, const sp_stencil *stencil)
 {
     const sp_stencil s = *stencil; /* a copy that no store can alias */
-#ifdef NATIVE_FMA
-    /* A fused multiply-add needs no register for its product, which leaves room for a third cell.
-     */
-    int cells = op == SP_MULTIPLY_ADD || VECTOR_REGISTERS == 32 ? 3 : 2;
-#else
-    int cells = 2;
-#endif
+    const int cells = VECTOR_REGISTERS == 32 ? 3 : 2;
     if (LANE_KIND != 'f' && s.sweep.mask)
-        stencil_run_rows((stencil_form){op, shared, true, 1, 4}, &s);
-    else if (s.sweep.rows >= STENCIL_ROWS)
-        stencil_run_rows((stencil_form){op, shared, false, STENCIL_ROWS, cells}, &s);
+        stencil_run_rows((stencil_form){op, shared, .masked = true, .rows = 1, .cells = 4}, &s);
+    else if (s.sweep.rows < STENCIL_ROWS)
+        stencil_run_rows((stencil_form){op, shared, .rows = 1, .cells = STENCIL_CELLS}, &s);
+    else if (s.height > 1 && s.tap_row == s.sweep.in.row)
+        stencil_run_rows(
+            (stencil_form){op, shared, .reuses = true, .rows = STENCIL_ROWS, .cells = cells}, &s);
     else
-        stencil_run_rows((stencil_form){op, shared, false, 1, STENCIL_CELLS}, &s);
+        stencil_run_rows((stencil_form){op, shared, .rows = STENCIL_ROWS, .cells = 2}, &s);
 }
 
 INLINE void stencil_run_op(sp_stencil_op op, const sp_stencil *s)

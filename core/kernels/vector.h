@@ -14,7 +14,15 @@
 /* Register tiles are arrays with constant bounds. They stay in registers only when every function
  * that sees them is inlined and every loop over them unrolled. */
 #define INLINE static inline __attribute__((always_inline))
+#ifdef __clang__
+#define UNROLL _Pragma("clang loop unroll(full)")
+#else
 #define UNROLL _Pragma("GCC unroll 24")
+#endif
+
+/* Emits nothing. It hides how a pointer came about, so that the compiler steps it along instead of
+ * working out every address ahead and spilling them all. */
+#define IN_REGISTER(pointer) __asm__("" : "+r"(pointer))
 
 typedef GLUE(GLUE(uint, LANE_BITS), _t) lane_bits;
 #if LANE_KIND == 'f' && LANE_BITS == 32
@@ -48,6 +56,12 @@ typedef vec unaligned_vec __attribute__((aligned(sizeof(lane))));
 INLINE vec load(const lane *from)
 {
     return *(const unaligned_vec *)from;
+}
+
+/* For a value with several uses, which a compiler would otherwise load anew for each. */
+INLINE vec load_once(const lane *from)
+{
+    return *(const volatile unaligned_vec *)from;
 }
 
 INLINE void store(lane *to, vec value)
