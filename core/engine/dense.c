@@ -57,16 +57,18 @@ bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 void sp_dense_reserve(sp_pass *pass)
 {
     int64_t pixels = pass->cuts[SP_Z].largest * pass->cuts[SP_Y].largest * pass->cuts[SP_X].largest;
-    for (int i = 0; i < SP_DENSE_SLOTS; i++)
-        pass->slots.own[i] = sp_reserve(pass, pixels, sizeof(int64_t));
+    pass->slots.own[SP_PIXELS_IN] = sp_reserve(pass, pixels, sizeof(int64_t));
+    pass->slots.own[SP_PIXELS_OUT] = sp_reserve(pass, pixels, sizeof(int64_t));
+    pass->slots.own[SP_RUN_WEIGHTS] = sp_reserve(pass, sp_pass_taps(pass), sizeof(int64_t));
     pass->slots.offsets = sp_reserve(pass, sp_pass_taps(pass), sizeof(int64_t));
 }
 
 sp_pixels sp_pixels_empty(const sp_tile *tile)
 {
-    const size_t *slots = tile->pass->slots.own;
-    return (sp_pixels){(int64_t *)(tile->scratch + slots[0]), (int64_t *)(tile->scratch + slots[1]),
-                       0};
+    const sp_pass *pass = tile->pass;
+    return (sp_pixels){.in = (int64_t *)(tile->scratch + pass->slots.own[SP_PIXELS_IN]),
+                       .out = (int64_t *)(tile->scratch + pass->slots.own[SP_PIXELS_OUT]),
+                       .taps = {{0, pass->lines[SP_Z].taps}, {0, pass->lines[SP_Y].taps}}};
 }
 
 void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canvas,
@@ -83,35 +85,62 @@ void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canv
     pixels->count = count;
 }
 
+static void list_runs(const sp_tile *tile, const sp_patch *patch, const sp_range taps[2],
+                      sp_product *product)
+{
+    const sp_pass *pass = tile->pass;
+    int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
+    int64_t *weights = (int64_t *)(tile->scratch + pass->slots.own[SP_RUN_WEIGHTS]);
+    int64_t channels = patch->view.channels, height = pass->lines[SP_Y].taps,
+            width = pass->lines[SP_X].taps;
+    int64_t step[SP_MAX_RANK];
+    for (int axis = SP_Z; axis <= SP_X; axis++)
+        step[axis] = patch->tracks[axis].per_tap * patch->view.step[axis];
+    int64_t joined = step[SP_X] == channels ? width : 1; /* then a row of taps is one run */
+    for (int64_t z = taps[SP_Z].first; z < taps[SP_Z].end; z++) {
+        for (int64_t y = taps[SP_Y].first; y < taps[SP_Y].end; y++) {
+            for (int64_t x = 0; x < width; x += joined) {
+                offsets[product->runs] = z * step[SP_Z] + y * step[SP_Y] + x * step[SP_X];
+                weights[product->runs++] = ((z * height + y) * width + x) * channels;
+            }
+        }
+    }
+    product->run_offsets = offsets;
+    product->run_weights = weights;
+    product->run_length = joined * channels;
+}
+
 void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
                       const sp_pixels *pixels)
 {
     const sp_plan *plan = tile->plan;
     const sp_pass *pass = tile->pass;
-    int64_t channels = plan->problem.group_in, size = plan->lane_size;
-    int64_t taps[] = {pass->lines[SP_Z].taps, pass->lines[SP_Y].taps, pass->lines[SP_X].taps};
-    int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
+    int64_t depth = sp_pass_taps(pass) * plan->problem.group_in, size = plan->lane_size;
     sp_product product = {.in = patch->view.data,
                           .pixel_in = pixels->in,
                           .pixel_out = pixels->out,
-                          .pixels = pixels->count,
-                          .run_offsets = offsets,
-                          .run_length = channels};
-    if (patch->tracks[SP_X].per_tap * patch->view.step[SP_X] == channels) {
-        product.run_length *= taps[SP_X]; /* a row of taps is one run */
-        taps[SP_X] = 1;
-    }
-    product.runs = sp_patch_offsets(patch, taps, offsets);
+                          .pixels = pixels->count};
+    list_runs(tile, patch, pixels->taps, &product);
 
     for (int64_t done = 0; done < tile->count[SP_OUT]; done += plan->kernels->panel) {
         sp_panel panel = sp_panel_at(plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
         product.out = canvas->data + done * size;
         product.channels = panel.channels;
-        product.weights =
-            (const char *)pass->weights + panel.place * product.runs * product.run_length * size;
+        product.weights = (const char *)pass->weights + panel.place * depth * size;
         product.bias = (const char *)pass->bias + panel.place * size;
         plan->kernels->product(&product);
     }
+}
+
+/* Whether over a tenth of the taps along the line lie on padding. */
+static bool is_mostly_border(const sp_line *line)
+{
+    int64_t used = 0;
+    for (int64_t output = 0; output < line->outputs && line->outputs <= 64; output++) {
+        sp_range taps = sp_taps_on_input(line, output);
+        used += sp_max(taps.end - taps.first, 0);
+    }
+    return used > 0 && 10 * used < 9 * line->outputs * line->taps;
 }
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
@@ -126,9 +155,31 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
         .one_group = true,
         .work = (double)(sp_pass_taps(pass) * plan->problem.group_in * plan->lane_size) / 4,
     };
+    /* Outputs that share their taps go through the kernel together, so they must fill its block. */
+    int64_t row = pass->lines[SP_X].outputs, plane = row * pass->lines[SP_Y].outputs;
+    int64_t images = pass->lines[SP_Z].taps == 1 ? pass->lines[SP_Z].outputs : 1;
+    pass->trims[SP_Z] = plan->padding_is_idle && plane >= 3 && is_mostly_border(&pass->lines[SP_Z]);
+    pass->trims[SP_Y] =
+        plan->padding_is_idle && row * images >= 3 && is_mostly_border(&pass->lines[SP_Y]);
     sp_cut(plan, pass, &tiling);
     sp_dense_reserve(pass);
     return sp_dense_pack(plan, pass, weights);
+}
+
+/* How many of the tile's outputs from `first` on need the same taps along the axis, and which. */
+static int64_t take_alike(const sp_tile *tile, int axis, int64_t first, sp_range *taps)
+{
+    const sp_line *line = &tile->pass->lines[axis];
+    if (!tile->pass->trims[axis])
+        return tile->count[axis];
+    *taps = sp_taps_on_input(line, tile->first[axis] + first);
+    int64_t end = first + 1;
+    for (; end < tile->count[axis]; end++) {
+        sp_range next = sp_taps_on_input(line, tile->first[axis] + end);
+        if (next.first != taps->first || next.end != taps->end)
+            break;
+    }
+    return end - first;
 }
 
 static void run(const sp_tile *tile)
@@ -136,10 +187,17 @@ static void run(const sp_tile *tile)
     sp_patch patch = sp_patch_open(tile);
     sp_view canvas = sp_canvas_open(tile);
     sp_pixels pixels = sp_pixels_empty(tile);
-    for (int64_t z = 0; z < tile->count[SP_Z]; z++)
-        sp_pixels_add(&pixels, &patch, &canvas, (int64_t[]){z, 0, 0}, tile->count[SP_Y],
-                      tile->count[SP_X]);
-    sp_dense_compute(tile, &patch, &canvas, &pixels);
+    for (int64_t front = 0, planes; front < tile->count[SP_Z]; front += planes) {
+        planes = take_alike(tile, SP_Z, front, &pixels.taps[SP_Z]);
+        for (int64_t top = 0, rows; top < tile->count[SP_Y]; top += rows) {
+            rows = take_alike(tile, SP_Y, top, &pixels.taps[SP_Y]);
+            pixels.count = 0;
+            for (int64_t z = front; z < front + planes; z++)
+                sp_pixels_add(&pixels, &patch, &canvas, (int64_t[]){z, top, 0}, rows,
+                              tile->count[SP_X]);
+            sp_dense_compute(tile, &patch, &canvas, &pixels);
+        }
+    }
     sp_canvas_close(tile, &canvas);
 }
 

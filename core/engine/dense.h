@@ -2,6 +2,7 @@
 #ifndef SP_DENSE_H
 #define SP_DENSE_H
 
+#include "passes.h"
 #include "patch.h"
 
 /* Up to sp_kernels.panel output channels of one group, whose weights lie together. */
@@ -19,10 +20,11 @@ bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
 /* Offsets of some of a tile's outputs, in its patch and on its canvas. */
 typedef struct sp_pixels {
     int64_t *in, *out, count;
+    sp_range taps[2]; /* those along z and y that they need */
 } sp_pixels;
 
-/* Slots own[0] and own[1] are the pixel lists'. */
-enum { SP_DENSE_SLOTS = 2 };
+/* The pass's own slots, up to SP_DENSE_SLOTS. */
+enum { SP_PIXELS_IN, SP_PIXELS_OUT, SP_RUN_WEIGHTS, SP_DENSE_SLOTS };
 
 /* Call after sp_cut(). */
 void sp_dense_reserve(sp_pass *pass);

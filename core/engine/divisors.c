@@ -1,6 +1,7 @@
 #include "divisors.h"
 
 #include "../arith.h"
+#include "passes.h"
 
 double sp_count_cells(const sp_tile *tile, int axis, int64_t output)
 {
@@ -8,12 +9,13 @@ double sp_count_cells(const sp_tile *tile, int axis, int64_t output)
     const sp_line *line = &tile->pass->lines[axis];
     if (op->divisor)
         return axis == SP_X ? (double)op->divisor : 1;
-    bool filled = op->fill != SP_FILL_IGNORED;
-    int64_t start = line->origin + (tile->first[axis] + output) * line->stride;
-    int64_t room = line->input + (filled ? line->after : 0) - start;
-    int64_t first = filled ? 0 : sp_max(sp_ceil_div(-start, line->dilation), 0);
-    int64_t end = sp_min(sp_ceil_div(room, line->dilation), line->taps);
-    return (double)sp_max(end - first, 1); /* the sum of no cells is 0 anyway */
+    sp_line counted = *line;
+    if (op->fill != SP_FILL_IGNORED) { /* all but an overhang counts as input */
+        counted.input += line->after - line->origin;
+        counted.origin = 0;
+    }
+    sp_range taps = sp_taps_on_input(&counted, tile->first[axis] + output);
+    return (double)sp_max(taps.end - taps.first, 1); /* the sum of no cells is 0 anyway */
 }
 
 void sp_list_divisors(const sp_tile *tile, int axis, int64_t outputs, int64_t repeats, double scale,

@@ -39,7 +39,7 @@ sp_tiling sp_lay_lanes(const sp_plan *plan, sp_pass *pass)
         /* A small window waits on memory, which whole cells stream best. A large one rereads its
          * cells, which few channels keep in cache. */
         bool small = sp_pass_taps(pass) <= 9;
-        tiling.least[SP_X] = small ? 12 : 24;
+        tiling.least[SP_X] = small ? 64 : 24;
         tiling.align[SP_GROUP] = per_line;
         tiling.least[SP_GROUP] = (small ? 16 : 2) * per_line;
     }

@@ -12,6 +12,7 @@ typedef struct splitter {
     int64_t (*count)(const sp_axis *axis);
     /* Given the forward op's line, makes phase `number` of it. It may have no outputs. */
     phase (*make)(sp_line line, int64_t number);
+    bool keeps_taps;
 } splitter;
 
 static int64_t count_one(const sp_axis *axis)
@@ -99,13 +100,34 @@ static sp_line line_of_batch(const sp_problem *problem, int64_t images)
     };
 }
 
-/* Returns how many outputs per image and channel the pass has. */
-static int64_t make_pass(const sp_problem *problem, splitter split, int64_t number, sp_pass *pass)
+sp_range sp_taps_on_input(const sp_line *line, int64_t output)
 {
+    int64_t start = line->origin + output * line->stride;
+    return (sp_range){sp_max(sp_ceil_div(-start, line->dilation), 0),
+                      sp_min(sp_ceil_div(line->input - start, line->dilation), line->taps)};
+}
+
+/* Drops the taps that lie on padding for every output. Returns how many went from the front. */
+static int64_t trim_taps(sp_line *line)
+{
+    int64_t first = sp_taps_on_input(line, line->outputs - 1).first,
+            end = sp_taps_on_input(line, 0).end;
+    if (end <= first)
+        return 0;
+    line->origin += first * line->dilation;
+    line->taps = end - first;
+    return first;
+}
+
+/* Returns how many outputs per image and channel the pass has. */
+static int64_t make_pass(const sp_plan *plan, splitter split, int64_t number, sp_pass *pass)
+{
+    const sp_problem *problem = &plan->problem;
     const sp_op *op = &problem->op;
     int spare = SP_MAX_RANK - op->rank;
     *pass = (sp_pass){.images = spare ? 1 : op->batch,
                       .filter_offset = problem->filter.first,
+                      .line_lanes = SP_ALIGNMENT / plan->lane_size,
                       .min_width = 1,
                       .block = 1};
     for (int i = 0; i < spare; i++)
@@ -118,6 +140,8 @@ static int64_t make_pass(const sp_problem *problem, splitter split, int64_t numb
         number /= phases;
         if (made.line.outputs < 1)
             return 0;
+        if (plan->padding_is_idle && !split.keeps_taps)
+            pass->filter_offset += trim_taps(&made.line) * made.line.filter_step;
         /* A distance that is never travelled may be huge; make it harmless. */
         if (made.line.outputs == 1)
             made.line.stride = made.line.taps == 1 ? 1 : made.line.dilation;
@@ -147,8 +171,7 @@ static bool lower(sp_plan *plan, splitter split)
     if (!plan->passes)
         return false;
     for (int64_t number = 0; number < count; number++) {
-        int64_t outputs = make_pass(problem, split, number, &plan->passes[plan->pass_count]);
-        plan->passes[plan->pass_count].line_lanes = SP_ALIGNMENT / plan->lane_size;
+        int64_t outputs = make_pass(plan, split, number, &plan->passes[plan->pass_count]);
         plan->pass_count += outputs > 0;
         covered += outputs;
     }
@@ -174,5 +197,5 @@ bool sp_lower(sp_plan *plan)
 
 bool sp_lower_by_dilation(sp_plan *plan)
 {
-    return lower(plan, (splitter){count_dilated, make_dilated});
+    return lower(plan, (splitter){count_dilated, make_dilated, .keeps_taps = true});
 }

@@ -18,4 +18,10 @@ bool sp_lower(sp_plan *plan);
  * window is as good as undilated. */
 bool sp_lower_by_dilation(sp_plan *plan);
 
+/* The taps of output number `output` that lie on the input. There may be none. */
+typedef struct sp_range {
+    int64_t first, end;
+} sp_range;
+sp_range sp_taps_on_input(const sp_line *line, int64_t output);
+
 #endif

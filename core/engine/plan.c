@@ -6,6 +6,7 @@
 #include "memory.h"
 #include "passes.h"
 
+#include <math.h>
 #include <string.h>
 
 /* What one tap of the reference costs, in units of sp_plan_work(). */
@@ -121,6 +122,10 @@ static bool prepare(sp_plan *plan, const void *filter, const void *bias, sp_isa 
     sp_weights weights = {0};
     if (!load_weights(plan, filter, bias, &weights))
         return false;
+    const sp_op *op = &plan->problem.op;
+    bool adds_zeros = op->kind == SP_CONV && op->fill == SP_FILL_CONSTANT && op->fill_value.f == 0;
+    plan->padding_is_idle =
+        op->fill == SP_FILL_IGNORED || (adds_zeros && isfinite(weights.survey.largest));
     plan->algorithm = sp_select(plan, &weights);
     return plan->algorithm ? prepare_passes(plan, &weights) : prepare_reference(plan, filter);
 }

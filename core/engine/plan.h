@@ -29,7 +29,7 @@ typedef struct sp_cuts {
 /* Where things lie in a worker's scratch memory, in bytes. */
 typedef struct sp_slots {
     size_t patch, mask, canvas, halves, offsets;
-    size_t own[8]; /* for the algorithm to name */
+    size_t own[10]; /* for the algorithm to name */
     size_t end;
 } sp_slots;
 
@@ -44,6 +44,7 @@ typedef struct sp_pass {
     bool flat;         /* a row of outputs reads a contiguous run of cells and channels */
     bool masked;       /* ignored cells must be marked */
     int64_t min_width; /* narrower tiles are widened, and the surplus is thrown away */
+    bool trims[2];     /* along z and y, windows leave out their taps over padding */
     int64_t block;     /* patches cover whole multiples of this many rows and columns of output */
 
     sp_cuts cuts[SP_WAYS];
@@ -89,7 +90,8 @@ struct sp_plan {
     const sp_kernels *movers;  /* for copying the op's own elements */
     sp_dtype lane_type;
     int64_t lane_size, element_size;
-    sp_scalar ignored; /* what a patch holds in an ignored cell */
+    bool padding_is_idle; /* padded cells change no result, so their taps may be left out */
+    sp_scalar ignored;    /* what a patch holds in an ignored cell */
 
     sp_pass *passes;
     int64_t pass_count;

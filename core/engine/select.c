@@ -29,6 +29,29 @@ static bool suits_winograd(const sp_plan *plan, const sp_weights *weights)
     return blocks >= 8 && outputs / phases >= 8 * blocks;
 }
 
+/* Vectors can run along a group's output channels, or along a row. A row needs its input copied
+ * into planes. The estimates are in cycles per output cell and input channel. */
+static bool is_thin(const sp_plan *plan)
+{
+    const sp_problem *problem = &plan->problem;
+    const sp_op *op = &problem->op;
+    int64_t lanes = plan->kernels->lanes, row = problem->geometry.axes[op->rank - 1].output;
+    double taps = 1, cells = 1;
+    for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++) {
+        bool transposed = op->kind == SP_CONV_TRANSPOSE;
+        taps *= (double)(transposed ? sp_ceil_div(axis->kernel, axis->stride) : axis->kernel);
+        cells *= transposed ? 1 : (double)sp_min(axis->kernel, axis->stride);
+    }
+    bool planar = op->layout == SP_CHANNELS_FIRST;
+    double outputs = (double)problem->group_out,
+           spare_lanes = (double)sp_round_up(row, lanes) / (double)row;
+    double across = 0.6 * taps + (planar ? 0.5 * cells : 0) +
+                    (4 + (planar ? outputs : 0)) / (double)problem->group_in;
+    double along = (row < 2 * lanes ? 1.2 : 0.8) * taps * outputs * spare_lanes / (double)lanes +
+                   (planar ? 0.2 : 0.7) * cells;
+    return problem->group_out < lanes && along < across;
+}
+
 static const sp_algorithm *select_conv(const sp_plan *plan, const sp_weights *weights)
 {
     const sp_problem *problem = &plan->problem;
@@ -41,10 +64,8 @@ static const sp_algorithm *select_conv(const sp_plan *plan, const sp_weights *we
     if (suits_winograd(plan, weights))
         return &sp_winograd;
 
-    /* Vectors run along the output channels of a group, or along a row: whichever fills them. */
-    int64_t lanes = plan->kernels->lanes, row = problem->geometry.axes[op->rank - 1].output;
     bool depthwise = problem->group_in == 1 && problem->group_out == 1;
-    return !depthwise && problem->group_out >= sp_min(lanes, row) ? &sp_dense : &sp_stencils;
+    return depthwise || is_thin(plan) ? &sp_stencils : &sp_dense;
 }
 
 static const sp_algorithm *select_max_pool(const sp_plan *plan)

@@ -46,9 +46,11 @@ static void cut_body(sp_cuts *cuts, int64_t pieces)
 
 void sp_place_tile(sp_tile *tile, int64_t number)
 {
-    static const int innermost_first[SP_WAYS] = {SP_X, SP_Y, SP_OUT, SP_GROUP, SP_Z};
+    /* By layout, innermost first, so that consecutive tiles are neighbours in memory. */
+    static const int orders[2][SP_WAYS] = {{SP_GROUP, SP_X, SP_Y, SP_OUT, SP_Z},
+                                           {SP_X, SP_Y, SP_OUT, SP_GROUP, SP_Z}};
     for (int i = 0; i < SP_WAYS; i++) {
-        int way = innermost_first[i];
+        int way = orders[tile->plan->problem.op.layout][i];
         const sp_cuts *cuts = &tile->pass->cuts[way];
         int64_t first = 0, end = cuts->total;
         if (cuts->pieces > 1) {

@@ -30,13 +30,19 @@ static int64_t most_blocks(const sp_pass *pass)
            sp_ceil_div(pass->cuts[SP_X].largest, SP_BLOCK_OUT);
 }
 
+/* A panel's points each hold [input channel][width] weights and one spare row, for a stagger. */
+static int64_t point_rows(const sp_plan *plan)
+{
+    return plan->problem.group_in + 1;
+}
+
 /* Packs pass->points as [panel][point][input channel][width], from the direct method's filter. */
 static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     const sp_problem *problem = &plan->problem;
     int64_t columns = sp_panel_at(plan, problem->geometry.groups, 0).place;
     float *points =
-        sp_plan_allocate(plan, sp_times(columns, SP_POINTS * problem->group_in), sizeof(float));
+        sp_plan_allocate(plan, sp_times(columns, SP_POINTS * point_rows(plan)), sizeof(float));
     if (!points || !sp_dense_pack(plan, pass, weights))
         return false;
     for (int64_t group = 0; group < problem->geometry.groups; group++) {
@@ -45,8 +51,8 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
             int64_t tap = problem->group_in * panel.width, before = problem->group_in * panel.place;
             plan->kernels->transform_filter(&(sp_transform){
                 .block = {(float *)pass->weights + 9 * before, 3 * tap, tap},
-                .points = points + SP_POINTS * before,
-                .point_step = tap,
+                .points = points + SP_POINTS * point_rows(plan) * panel.place,
+                .point_step = point_rows(plan) * panel.width,
                 .channels = tap,
             });
         }
@@ -205,12 +211,12 @@ static void compute_blocks(const sp_tile *tile, const sp_view *in, const sp_view
     for (int64_t done = 0; done < tile->count[SP_OUT]; done += kernels->panel) {
         sp_panel panel = sp_panel_at(tile->plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
         const float *weights =
-            (const float *)tile->pass->points + SP_POINTS * channels * panel.place;
+            (const float *)tile->pass->points + SP_POINTS * point_rows(tile->plan) * panel.place;
         product.channels = panel.width;
         for (int point = 0; point < SP_POINTS; point++) {
             product.in = points_in + point * in_step;
             product.out = points_out + point * out_step;
-            product.weights = weights + point * channels * panel.width;
+            product.weights = weights + point * point_rows(tile->plan) * panel.width;
             kernels->multiply_points(&product);
         }
         for (int64_t b = 0; b < blocks; b++)

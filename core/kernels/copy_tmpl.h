@@ -106,6 +106,30 @@ static void fill_runs(lane *to, const lane *from, sp_span rows, int64_t length)
     }
 }
 
+#if LANE_BITS < 64
+/* Takes every other element: the low half of each lane twice as wide. */
+static void copy_alternate(lane *to, const lane *from, sp_span rows, int64_t count)
+{
+#if LANE_BITS == 8
+    typedef uint16_t pairs __attribute__((vector_size(2 * VECTOR_BYTES)));
+#elif LANE_BITS == 16
+    typedef uint32_t pairs __attribute__((vector_size(2 * VECTOR_BYTES)));
+#else
+    typedef uint64_t pairs __attribute__((vector_size(2 * VECTOR_BYTES)));
+#endif
+    typedef pairs unaligned_pairs __attribute__((aligned(sizeof(lane)), may_alias));
+    int64_t last = count - 1; /* has nothing after it to pair with */
+    for (int64_t r = 0; r < rows.count; r++, to += rows.to, from += rows.from) {
+        for (int64_t next = 0; next < last; next += LANES) {
+            int64_t i = pulled_back(next, LANES, last);
+            store(to + i, (vec) __builtin_convertvector(*(const unaligned_pairs *)(from + 2 * i),
+                                                        vec_bits));
+        }
+        to[last] = from[2 * last];
+    }
+}
+#endif
+
 /* With constant steps the compiler turns this into shuffles. */
 INLINE void copy_elements(lane *restrict to, const lane *restrict from, sp_span rows, int64_t count,
                           int64_t to_step, int64_t from_step)
@@ -124,8 +148,10 @@ static void copy_plane(lane *to, const lane *from, sp_span rows, sp_span run)
         fill_runs(to, from, rows, run.count);
     else if (packs && rows.from == 1 && rows.count >= SIDE && run.count >= SIDE)
         transpose(to, from, rows, run);
-    else if (packs && run.from == 2)
-        copy_elements(to, from, rows, run.count, 1, 2);
+#if LANE_BITS < 64
+    else if (packs && run.from == 2 && run.count > LANES)
+        copy_alternate(to, from, rows, run.count);
+#endif
     else if (packs && run.from == 3)
         copy_elements(to, from, rows, run.count, 1, 3);
     else if (run.count < 8 && run.count < rows.count)

@@ -65,6 +65,7 @@ typedef struct sp_product {
     const void *in;
     void *out;
     const int64_t *pixel_in, *pixel_out, *run_offsets;
+    const int64_t *run_weights; /* the row of weights at which each run starts */
     int64_t pixels, runs, run_length;
     int64_t channels;           /* at most sp_kernels.panel */
     const void *weights, *bias; /* rows are `channels` rounded up to whole vectors */

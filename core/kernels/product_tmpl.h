@@ -5,7 +5,7 @@
 
 #include "vector.h"
 
-enum { PRODUCT_PIXELS = 6, PRODUCT_VECTORS = VECTOR_REGISTERS / 8 };
+enum { PRODUCT_PIXELS = 8, PRODUCT_VECTORS = VECTOR_REGISTERS / 8 };
 
 typedef vec product_block[PRODUCT_PIXELS][PRODUCT_VECTORS];
 
@@ -91,7 +91,7 @@ INLINE void product_run_block(const sp_product *p, int64_t first, product_form f
         product_in_parts(sums, in, p, form);
     for (int64_t run = 0; !form.in_parts && run < p->runs; run++)
         product_steps(sums, in, p->run_offsets[run], p->run_offsets[run] + p->run_length,
-                      (const lane *)p->weights + run * p->run_length * form.vectors * LANES, form);
+                      (const lane *)p->weights + p->run_weights[run] * form.vectors * LANES, form);
 
     UNROLL
     for (int i = 0; i < form.pixels; i++)
@@ -105,7 +105,10 @@ INLINE void product_run(const sp_product *product, int vectors, bool in_parts)
     const sp_product p = *product; /* a copy that no store can alias */
     for (int64_t first = 0; first < p.pixels;) {
         int64_t left = p.pixels - first;
-        if (left == 6 || left >= 10) {
+        if (vectors == 1 && (left == 8 || left >= 12)) { /* six sums alone would wait too */
+            product_run_block(&p, first, (product_form){8, 1, in_parts});
+            first += 8;
+        } else if (left == 6 || left >= 10) {
             product_run_block(&p, first, (product_form){6, vectors, in_parts});
             first += 6;
         } else if (left == 5 || left == 9) {

@@ -78,7 +78,15 @@ INLINE void store_some(lane *to, vec value, int64_t count)
     }
     lane lanes[LANES];
     store(lanes, value);
-    memcpy(to, lanes, (size_t)count * sizeof(lane));
+    const lane *from = lanes;
+    UNROLL
+    for (int64_t part = LANES / 2; part > 0; part /= 2) {
+        if (count & part) {
+            memcpy(to, from, (size_t)part * sizeof(lane));
+            to += part;
+            from += part;
+        }
+    }
 }
 
 INLINE vec splat(lane value)
