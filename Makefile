@@ -21,6 +21,9 @@ COMMON := $(WARNINGS) $(SANITIZE) -D_GNU_SOURCE -Icore/include -I. -pthread -fPI
           -fvisibility=hidden -ffp-contract=off -ffunction-sections -fdata-sections
 C_ONLY := -std=c11 -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
 
+# Debian keeps Dragonbox's headers in a folder with the version in its name.
+CXX_ONLY = -std=c++17 -fno-exceptions $(addprefix -isystem ,$(wildcard /usr/include/dragonbox-*))
+
 # ---- The library ----
 
 TYPES := f32 f64 i8 i16 i32 i64 u8 u16 u32 u64
@@ -89,7 +92,7 @@ $(BUILD)/obj/%.o: %.c
 
 $(BUILD)/obj/%.o: %.cc
 	@echo "CXX  $<" && mkdir -p $(@D)
-	@$(CXX) -std=c++17 -fno-exceptions $(COMMON) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+	@$(CXX) $(CXX_ONLY) $(COMMON) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/assets.o: mk/embed $(ASSETS) api/assets.h
 	@echo "CC   assets" && mkdir -p $(@D)

@@ -78,8 +78,8 @@ lint:
 
 run-lint: $(PLAIN_SOURCES:%=lint-source/%) $(KERNEL_BUILDS:%=lint-kernels/%)
 	@clang-format --dry-run --Werror $(C_FILES)
-	for cxx in g++ clang++; do $$cxx -std=c++17 $(COMMON) -Werror -fsyntax-only api/codecs/*.cc || exit; done
-	clang-tidy --quiet api/codecs/*.cc -- -std=c++17
+	for cxx in g++ clang++; do $$cxx $(CXX_ONLY) $(COMMON) -Werror -fsyntax-only api/codecs/*.cc || exit; done
+	clang-tidy --quiet api/codecs/*.cc -- $(CXX_ONLY)
 	shellcheck mk/need mk/venv mk/embed docker/build docker/gather .ci/run
 	$(call venv,lint) $$python -m ruff check tests && $$python -m ruff format --check tests
 

@@ -15,6 +15,7 @@ import sys
 import time
 
 import numpy as np
+
 from support import calls, wire
 from support.loads import ENDLESS, SMALL
 from support.server import Server, encode, head, wait_until

@@ -1,15 +1,14 @@
 #include "floats.h"
 
 #include <charconv>
-#include <cstdlib>
+#include <dragonbox/dragonbox.h>
+#include <fast_float/fast_float.h>
 
 namespace
 {
 template <typename Float> const char *read(const char *begin, const char *end, Float *value)
 {
-    auto [rest, error] = std::from_chars(begin, end, *value);
-    if (error == std::errc::result_out_of_range) // it does not say at which end
-        *value = static_cast<Float>(std::strtod(begin, nullptr));
+    auto [rest, error] = fast_float::from_chars(begin, end, *value);
     return error == std::errc::invalid_argument ? nullptr : rest;
 }
 } // namespace
@@ -32,4 +31,12 @@ char *float_write(char *to, float value)
 char *double_write(char *to, double value)
 {
     return std::to_chars(to, to + FLOAT_TEXT_BYTES, value).ptr;
+}
+
+decimal float_to_decimal(float value)
+{
+    namespace policy = jkj::dragonbox::policy;
+    auto found =
+        jkj::dragonbox::to_decimal(value, policy::sign::ignore, policy::trailing_zero::ignore);
+    return {found.significand, found.exponent};
 }

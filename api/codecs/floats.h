@@ -2,6 +2,8 @@
 #ifndef API_FLOATS_H
 #define API_FLOATS_H
 
+#include <stdint.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -15,6 +17,15 @@ enum { FLOAT_TEXT_BYTES = 32 };
 /* Each writes the shortest text that reads back as the finite `value`, and returns its end. */
 char *float_write(char *to, float value);
 char *double_write(char *to, double value);
+
+typedef struct decimal {
+    uint32_t digits;
+    int exponent;
+} decimal;
+
+/* The digits that float_write() would use for a finite `value` other than 0, perhaps followed by
+ * zeros. This takes a fraction of its time. */
+decimal float_to_decimal(float value);
 
 #ifdef __cplusplus
 }

@@ -4,6 +4,8 @@
 #include "json.h"
 #include "numbers.h"
 
+#include <math.h>
+
 enum { NUMBERS_PER_PIECE = 256, NUMBERS_PER_DEADLINE_CHECK = 1 << 16 };
 
 /* ---- The shape of nested arrays ---- */
@@ -124,11 +126,25 @@ static inline bool read_element(exchange *x, const tensor *t, int64_t index, con
     number_status status = number_read(at, text_end(t->source.value), t->dtype, &value);
     if (status != NUMBER_OK && (status != NUMBER_ROUNDED || t->defaulted))
         return refuse_element(x, t, index, start, status);
-    if (t->dtype == SP_FLOAT32)
-        ((float *)data)[index] = (float)value.f;
-    else
-        sp_store(t->dtype, data, index, value);
+    sp_store(t->dtype, data, index, value);
     return true;
+}
+
+/* Reads ordinary float32 values that a comma follows, up to element `stop`, and returns how far it
+ * got. Anything else is left to read_element(). */
+static int64_t read_singles(const char **at, const char *end, float *data, int64_t index,
+                            int64_t stop)
+{
+    const char *next = *at;
+    for (; index < stop; index++) {
+        const char *digits = next + (*next == '-'), *rest = float_read(next, end, &data[index]);
+        if (!rest || *rest != ',' || !(fabsf(data[index]) < 0x1p24F) ||
+            ((digits[0] == '0') & is_digit(digits[1])))
+            break;
+        next = rest + 1 + (rest[1] == ' ');
+    }
+    *at = next;
+    return index;
 }
 
 /* The outline has checked all but the insides of the innermost arrays. */
@@ -139,6 +155,11 @@ static bool fill_from_arrays(exchange *x, tensor *t)
         return false;
     const char *at = t->source.value.data;
     for (int64_t i = 0; i < t->count; i++) {
+        if (t->dtype == SP_FLOAT32) {
+            int64_t due = i | (NUMBERS_PER_DEADLINE_CHECK - 1);
+            i = read_singles(&at, text_end(t->source.value), data, i,
+                             due < t->count ? due : t->count - 1);
+        }
         while (is_space(*at) || *at == '[')
             at++;
         if (!read_element(x, t, i, &at, data))
@@ -246,9 +267,8 @@ static bool write_row(exchange *x, const tensor *t, int64_t first, int64_t count
         if (!to || (due && !exchange_continue(x)))
             return false;
         for (; i < stop; i++) {
-            sp_scalar value = t->dtype == SP_FLOAT32 ? (sp_scalar){.f = ((const float *)t->data)[i]}
-                                                     : sp_load(t->dtype, t->data, i);
-            to = number_write(to, t->dtype, value);
+            to = t->dtype == SP_FLOAT32 ? single_write(to, ((const float *)t->data)[i])
+                                        : number_write(to, t->dtype, sp_load(t->dtype, t->data, i));
             *to++ = ',';
         }
         writer_commit(w, to - (i == end));

@@ -23,8 +23,9 @@ bool number_convert(sp_scalar *value, sp_dtype from, sp_dtype to);
 
 enum { NUMBER_TEXT_BYTES = FLOAT_TEXT_BYTES };
 
-/* Both return the end of what they wrote. NaN and Infinity get quotes. */
+/* These return the end of what they wrote. NaN and Infinity get quotes. */
 char *number_write(char *to, sp_dtype dtype, sp_scalar value);
+char *single_write(char *to, float value); /* the same for float32, quicker */
 char *integer_write(char *to, int64_t value);
 
 /* For people: no quotes. */

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+
 from support import calls, wire
 from support.server import Reply, Server, encode
 

@@ -5,6 +5,7 @@ import random
 import statistics
 
 import numpy as np
+
 from support import plain
 
 from . import peers, workloads

@@ -8,7 +8,19 @@ import numpy as np
 from .timing import Form
 
 KINDS = ["conv", "conv_transpose", "max_pool", "avg_pool", "dilation", "erosion"]
-DTYPES = "float32 float64 float16 int8 int16 int32 int64 uint8 uint16 uint32 uint64".split()
+DTYPES = [
+    "float32",
+    "float64",
+    "float16",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+]
 POINTER = ctypes.c_void_p
 
 shim = ctypes.CDLL(os.environ["SAMEPAD_SHIM"])

@@ -4,6 +4,7 @@ import contextlib
 import json
 
 import numpy as np
+
 from support import wire
 
 from .load import Request, best_rates, start_peer, start_samepad

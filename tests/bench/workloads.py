@@ -6,6 +6,7 @@ import math
 from typing import Optional
 
 import numpy as np
+
 from support import plain
 
 PHOTO = "/usr/share/backgrounds/mate/nature/Garden.jpg"  # from Debian's mate-backgrounds

@@ -12,6 +12,7 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
+
 from support import calls, wire
 from support.server import ROOT, Server
 

@@ -12,6 +12,7 @@ import threading
 import time
 
 import pytest
+
 from support.loads import SMALL, SMALL_OUTPUT
 from support.server import ROOT, Reply, Server, wait_until
 

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from support.server import ROOT, Server
 
 TOOLS = Path(sys.executable).parent

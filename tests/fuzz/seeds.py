@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+
 from support import calls, wire
 from support.server import ROOT, encode
 

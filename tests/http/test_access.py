@@ -6,6 +6,7 @@ import ssl
 import subprocess
 
 import pytest
+
 from support.loads import SMALL, SMALL_OUTPUT
 from support.server import BINARY, Reply, Server, wait_until
 

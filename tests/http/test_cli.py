@@ -3,6 +3,7 @@ import re
 import subprocess
 
 import pytest
+
 from support.server import BINARY, ROOT, Server, wait_until
 
 

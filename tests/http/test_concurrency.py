@@ -3,6 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+
 from support.loads import ENDLESS, SMALL, SMALL_OUTPUT
 from support.server import Server, head, wait_until
 

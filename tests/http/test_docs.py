@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+
 from support.server import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+
 from support.loads import SMALL, SMALL_OUTPUT
 
 STATUSES = {"bad_request": 400, "too_large": 413, "type_error": 422, "value_error": 422}

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+
 from support.server import Server
 
 NAN, INF = float("nan"), float("inf")

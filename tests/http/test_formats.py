@@ -9,10 +9,23 @@ import zlib
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+
 from support import wire
 from support.loads import SMALL, SMALL_OUTPUT
 
-DTYPES = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 uint32 uint64".split()
+DTYPES = [
+    "float16",
+    "float32",
+    "float64",
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint8",
+    "uint16",
+    "uint32",
+    "uint64",
+]
 IDENTITY = "/v1/max_pool2d?dialect=pytorch&kernel_size=1"
 IMAGE = np.arange(6, dtype="float32").reshape(2, 3) + 1
 
@@ -170,10 +183,17 @@ def test_json_as_editors_save_it(server):
 def test_text_marks_padded_and_dropped_cells(server):
     padding = [[1, 0], [0, 0]]
     reply = server.post("max_pool2d", input=IMAGE, ksize=2, padding=padding, format="text")
-    assert (
-        "  .  .   .\n  1  2  [3]\n  [4] [5] [6]".split()
-        == reply.body.decode().split("[dropped]")[1].split()[:9]
-    )
+    assert reply.body.decode().split("[dropped]")[1].split()[:9] == [
+        ".",
+        ".",
+        ".",
+        "1",
+        "2",
+        "[3]",
+        "[4]",
+        "[5]",
+        "[6]",
+    ]
 
 
 def test_text_of_a_large_tensor_fits_a_terminal(server):

@@ -6,6 +6,7 @@ import socket
 import time
 
 import pytest
+
 from support.loads import SMALL, SMALL_OUTPUT, slow
 from support.server import Server, head, read_reply, wait_until
 

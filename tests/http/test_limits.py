@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import pytest
+
 from support import wire
 from support.loads import ENDLESS, SMALL, SMALL_OUTPUT
 from support.server import Server, head, read_reply, wait_until

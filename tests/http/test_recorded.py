@@ -4,6 +4,7 @@ import json
 
 import numpy as np
 import pytest
+
 from support import wire
 from support.server import ROOT
 

@@ -37,6 +37,21 @@ Test(numbers, every_type_reads_back_bit_for_bit)
     free(element);
 }
 
+Test(numbers, the_quick_way_to_write_a_float32_gives_the_same_text)
+{
+    rng r = {2};
+    for (int i = 0; i < 400000; i++) {
+        double scaled = draw_signed(&r) * pow(10, (double)draw_between(&r, -4, 6));
+        float value = (float)(i % 4 == 0   ? round(scaled * 100) / 100
+                              : i % 4 == 1 ? exp2(round(scaled / 1000))
+                                           : scaled);
+        char quick[NUMBER_TEXT_BYTES + 1];
+        *single_write(quick, value) = '\0';
+        if (strcmp(quick, written(SP_FLOAT32, (sp_scalar){.f = value})) != 0)
+            cr_assert_fail("%s for %.9g", quick, value);
+    }
+}
+
 Test(numbers, floats_are_written_short)
 {
     const struct {
