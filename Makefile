@@ -15,11 +15,11 @@ VERSION := $(shell sed -n 's/^\#define SP_VERSION "\(.*\)"/\1/p' core/include/sa
 SONAME := libsamepad.so.$(basename $(VERSION))
 MAKEFLAGS += --no-print-directory $(if $(filter 0,$(MAKELEVEL)),-j$(shell nproc))
 
-WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla $(if $(WERROR),-Werror)
+WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializers $(if $(WERROR),-Werror)
 # Without -ffp-contract=off a compiler may fuse operations of the reference on some CPUs only.
 COMMON := $(WARNINGS) $(SANITIZE) -D_GNU_SOURCE -Icore/include -I. -pthread -fPIC \
           -fvisibility=hidden -ffp-contract=off -ffunction-sections -fdata-sections
-C_ONLY := -std=c11 -Wstrict-prototypes -Wmissing-prototypes -Wno-missing-field-initializers
+C_ONLY := -std=c11 -Wstrict-prototypes -Wmissing-prototypes
 
 # Debian keeps Dragonbox's headers in a folder with the version in its name.
 CXX_ONLY = -std=c++17 -fno-exceptions $(addprefix -isystem ,$(wildcard /usr/include/dragonbox-*))

@@ -25,9 +25,10 @@ bool refuse_value(exchange *x, const field *f, const char *rule)
 
 static bool parse(exchange *x, const field *f, const char *rule, const cJSON **value_out)
 {
-    if (f->binary)
-        return refuse_type(x, f, rule);
-    return json_parse(x, f, value_out);
+    if (!f->binary)
+        return json_parse(x, f, value_out);
+    refuse_type(x, f, rule);
+    return false;
 }
 
 static bool append(exchange *x, const field *f, const char *rule, const cJSON *item, integers *list)
@@ -118,7 +119,7 @@ bool read_word(exchange *x, const field *f, const char *const *words, int *index
     const cJSON *value = NULL;
     if (!f || (!f->binary && !json_parse(x, f, &value)))
         return !f;
-    if (!cJSON_IsString(value))
+    if (!value || !cJSON_IsString(value))
         return refuse_type(x, f, text_choices(x->arena, words));
     for (int i = 0; words[i]; i++) {
         if (strcasecmp(value->valuestring, words[i]) == 0) {

@@ -27,9 +27,9 @@ static bool choose_dtype(call *c)
 {
     if (c->args[ROLE_DTYPE])
         return tensor_parse_dtype(c->x, c->args[ROLE_DTYPE], &c->op.dtype);
-    tensor *tensors[] = {&c->input, &c->filter, &c->bias};
+    tensor *tensors[] = {&c->input, &c->filter, &c->bias, NULL};
     const tensor *stated = NULL;
-    for (int i = 0; i < COUNT_OF(tensors); i++) {
+    for (int i = 0; tensors[i]; i++) {
         const tensor *t = tensors[i];
         if (t->is_bool)
             return fail(c->x, SP_TYPE_ERROR, t->name,
@@ -43,7 +43,7 @@ static bool choose_dtype(call *c)
         stated = t->typed ? t : stated;
     }
     c->op.dtype = stated ? stated->dtype : SP_FLOAT32;
-    for (int i = 0; i < COUNT_OF(tensors); i++)
+    for (int i = 0; tensors[i]; i++)
         tensors[i]->defaulted = !stated;
     return true;
 }

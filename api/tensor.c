@@ -104,7 +104,7 @@ static bool fill_from_bytes(exchange *x, tensor *t)
     } else if (t->rank == 0) {
         copy_element(to, from, size, t->swapped);
     } else {
-        size_t steps[TENSOR_MAX_RANK];
+        size_t steps[TENSOR_MAX_RANK] = {0};
         for (int i = 0; i < t->rank; i++) {
             int axis = t->column_major ? i : t->rank - 1 - i;
             steps[axis] = size;

@@ -31,7 +31,7 @@ run-tests: $(BUILD)/samepad $(BUILD)/unit-tests seeds
 	TEST_REQUESTS='$(BUILD)/corpus/request/seed-*' $(BUILD)/unit-tests
 	$(PYTHON) -m pytest tests/http
 
-sanitized = BUILD=$(BUILD)/$1 SANITIZE="$2" CFLAGS="-O1 -g" KERNEL_OPTIMIZE="-O1 -g1"
+sanitized = BUILD=$(BUILD)/$1 SANITIZE="$2" CFLAGS="-O1 -g" KERNEL_OPTIMIZE="-O1 -g1 -DSANITIZED"
 ASAN := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
 
 test-asan:

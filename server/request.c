@@ -54,7 +54,8 @@ static enum MHD_Result begin(connection *c, const char *method, const char *path
     if (!probes_name(path, &r->response))
         api_name_route(path, &r->response);
     r->origin = NULL;
-    r->refused = r->cancelled = false;
+    r->refused = false;
+    r->cancelled = false;
     r->body = NULL;
     r->received = r->capacity = 0;
     r->started = clock_now();

@@ -173,7 +173,7 @@ char *single_write(char *to, float value)
     *to = '-';
     to += value < 0;
     if (place < 0) {
-        memcpy(to, "0.00", 4);
+        memcpy(to, "0.00", sizeof "0.00");
         to += 1 - place;
     }
     *to++ = (char)('0' + nine / 100000000);

@@ -46,7 +46,14 @@ typedef struct job {
     int64_t cells_per_piece; /* for the reference */
     _Atomic int64_t next, guarded, fell_back;
     atomic_bool stopped;
+    atomic_int handovers;
 } job;
+
+/* The pool orders memory with fences, which ThreadSanitizer cannot see. This says the same. */
+static void hand_over(job *j)
+{
+    j->handovers++;
+}
 
 static void run_reference_piece(const job *j, int64_t piece)
 {
@@ -79,6 +86,7 @@ static bool may_proceed(job *j, size_t worker)
 static void work(void *context, size_t worker)
 {
     job *j = context;
+    hand_over(j);
     const sp_plan *plan = j->blank.plan;
     sp_run_stats stats = {0};
     sp_tile tile = j->blank;
@@ -100,6 +108,7 @@ static void work(void *context, size_t worker)
     }
     j->guarded += stats.guarded;
     j->fell_back += stats.fell_back;
+    hand_over(j);
 }
 
 /* Outputs that no tap reaches hold the bias alone. */
@@ -156,11 +165,13 @@ bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *
     if (j.blank.scratch) {
         if (plan->has_gaps)
             fill_gaps(plan, output, j.blank.scratch);
+        hand_over(&j);
         if (workers > 1)
             pthreadpool_parallelize_1d(chosen.threads->pool, work, &j, (size_t)workers,
                                        chosen.threads->spin ? 0 : PTHREADPOOL_FLAG_YIELD_WORKERS);
         else
             work(&j, 0);
+        hand_over(&j);
     }
     if (workers > 1)
         chosen.threads->busy = false;

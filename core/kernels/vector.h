@@ -14,7 +14,9 @@
 /* Register tiles are arrays with constant bounds. They stay in registers only when every function
  * that sees them is inlined and every loop over them unrolled. */
 #define INLINE static inline __attribute__((always_inline))
-#ifdef __clang__
+#ifdef SANITIZED
+#define UNROLL /* instrumenting the unrolled loops takes a compiler minutes */
+#elif defined(__clang__)
 #define UNROLL _Pragma("clang loop unroll(full)")
 #else
 #define UNROLL _Pragma("GCC unroll 24")

@@ -96,7 +96,7 @@ static float *hostile_input(rng *r, int64_t side, int64_t channels, float ratio)
     for (int64_t cell = 0; cell < side * side; cell++) {
         bool quiet = (cell / side + 8 - quiet_y) % 8 < 3 && (cell % side + 8 - quiet_x) % 8 < 3;
         double level =
-            (draw_one_in(r, 2) ? -1 : 1) * (quiet ? 1 : ratio) * (1 + draw_signed(r) / 50);
+            (draw_one_in(r, 2) ? -1 : 1) * (quiet ? 1.0 : ratio) * (1 + draw_signed(r) / 50);
         for (int64_t c = 0; c < channels; c++)
             input[cell * channels + c] = (float)(level * (alike ? 1 : 1 + draw_signed(r) / 50));
     }
