@@ -140,7 +140,7 @@ bool call_describe(exchange *x, const op_info *info, const dialect *d, const for
     return true;
 }
 
-bool call_plan(call *c)
+bool call_load(call *c)
 {
     exchange *x = c->x;
     sp_dtype dtype = c->op.dtype;
@@ -150,17 +150,39 @@ bool call_plan(call *c)
         !exchange_admit(x, NULL, "the output", geometry->output_count,
                         c->returns_indices ? SP_INT64 : dtype))
         return false;
-    if ((c->filter.name && !tensor_load(x, &c->filter, dtype)) ||
-        (c->bias.name && !tensor_load(x, &c->bias, dtype)) ||
-        !exchange_afford(x, (double)geometry->filter_count * WORK_PER_PACKED_WEIGHT))
-        return false;
-    exchange_time(x, &x->decode);
+    return (!c->filter.name || tensor_load(x, &c->filter, dtype)) &&
+           (!c->bias.name || tensor_load(x, &c->bias, dtype));
+}
 
+sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry,
+                        const void *filter, const void *bias)
+{
+    if (!exchange_afford(x, (double)geometry->filter_count * WORK_PER_PACKED_WEIGHT))
+        return NULL;
     sp_plan_options options = {.allocator = exchange_allocator(x),
                                .threads = x->config->thread_count};
-    c->plan = sp_plan_create(&c->op, c->filter.data, c->bias.data, &options, &x->error);
+    sp_plan *plan = sp_plan_create(op, filter, bias, &options, &x->error);
+    return plan && exchange_afford(x, sp_plan_work(plan)) ? plan : NULL;
+}
+
+bool call_plan(call *c)
+{
+    exchange *x = c->x;
+    if (!call_load(c))
+        return false;
+    exchange_time(x, &x->decode);
+    c->plan = call_make_plan(x, &c->op, &c->geometry, c->filter.data, c->bias.data);
     exchange_time(x, &x->compute);
-    return c->plan && exchange_afford(x, sp_plan_work(c->plan));
+    return c->plan != NULL;
+}
+
+double call_taps(const call *c)
+{
+    int64_t channels = c->op.channels / c->geometry.groups;
+    double taps = (double)channels;
+    for (int i = 0; i < c->op.rank; i++)
+        taps *= (double)c->op.axes[i].kernel;
+    return taps;
 }
 
 sp_run_options call_run_options(exchange *x)

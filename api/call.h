@@ -52,11 +52,21 @@ typedef struct call {
 bool call_describe(exchange *x, const op_info *info, const struct dialect *dialect, const form *f,
                    call *c);
 
-/* Holds the call against the limits, loads the filter and bias, and plans. */
+/* Holds the call against the limits, and loads the filter and bias. */
+bool call_load(call *c);
+
+/* Does that, and plans. */
 bool call_plan(call *c);
 
 /* Loads the input, and fills the output and indices. */
 bool call_run(call *c);
+
+/* In one window, over all the channels that it reads. */
+double call_taps(const call *c);
+
+/* Plans in the arena, and charges for that and for one run. */
+sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry,
+                        const void *filter, const void *bias);
 
 /* The arguments of sp_plan_run() that the exchange decides. */
 sp_run_options call_run_options(exchange *x);

@@ -108,23 +108,34 @@ bool layout_read_input(call *c)
     return true;
 }
 
-static bool refuse_filter(const call *c, const char *rule)
+const char *layout_filter_axis(const call *c, int rank, int axis)
 {
-    static const char *const channel_axes[][2] = {
+    static const char *const channel_axes[][2][2] = {
         /* with the taps first, and last */
-        {"in/groups, out", "out, in/groups"},
-        {"in, multiplier", "out, in/groups"},
-        {"out, in", "in, out/groups"},
-        {"channels", "channels"},
+        {{"in/groups", "out"}, {"out", "in/groups"}},
+        {{"in", "multiplier"}, {"out", "in/groups"}},
+        {{"out", "in"}, {"in", "out/groups"}},
+        {{"channels"}, {"channels"}},
     };
+    static const char *const taps[SP_MAX_RANK] = {"kD", "kH", "kW"};
     unsigned family = c->info->family;
     int row = family == CONV ? 0 : family == DEPTHWISE ? 1 : family == TRANSPOSED ? 2 : 3;
-    const char *taps = (const char *[]){"kW", "kH, kW", "kD, kH, kW"}[c->op.rank - 1];
     bool taps_last = c->dialect->filter_layout == SP_TAPS_LAST;
+    int tap = axis - (taps_last ? rank - c->op.rank : 0);
+    if (tap >= 0 && tap < c->op.rank)
+        return taps[SP_MAX_RANK - c->op.rank + tap];
+    return channel_axes[row][taps_last][taps_last ? axis : axis - c->op.rank];
+}
+
+static bool refuse_filter(const call *c, const char *rule)
+{
+    int rank = c->op.rank + (c->info->family & MORPHOLOGY ? 1 : 2);
+    const char *axes = layout_filter_axis(c, rank, 0);
+    for (int i = 1; i < rank; i++)
+        axes = text_format(c->x->arena, "%s, %s", axes, layout_filter_axis(c, rank, i));
     return fail(c->x, SP_VALUE_ERROR, c->filter.name,
-                "%s has shape %s, read as (%s, %s) in the %s dialect, but %s", c->filter.name,
-                tensor_shape_text(c->x, &c->filter), taps_last ? channel_axes[row][1] : taps,
-                taps_last ? taps : channel_axes[row][0], c->dialect->name, rule);
+                "%s has shape %s, read as (%s) in the %s dialect, but %s", c->filter.name,
+                tensor_shape_text(c->x, &c->filter), axes, c->dialect->name, rule);
 }
 
 /* `all` is the size of the filter's axis that spans all groups, and `one` that of the other. */

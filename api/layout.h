@@ -13,6 +13,9 @@ bool layout_read_filter(call *c);
 /* Describes c->output and c->indices, which leave out the axes that the input did. */
 void layout_describe_output(call *c);
 
+/* Such as "kH" or "out", for a filter of `rank` axes. */
+const char *layout_filter_axis(const call *c, int rank, int axis);
+
 /* Such as "NHWC" or "CHW". */
 const char *layout_name(arena *a, int rank, sp_layout order, bool has_batch, bool has_channels);
 

@@ -1,11 +1,37 @@
 #include "padding.h"
 
 #include "codecs/json.h"
+#include "codecs/numbers.h"
 
 const char *const padding_mode_words[] = {"valid",  "same",     "same_lower",
                                           "causal", "explicit", NULL};
 const char *const padding_fill_words[] = {"ignored", "a number", "reflect", "symmetric",
                                           "edge",    "wrap",     NULL};
+
+const char *padding_fill_text(arena *a, const sp_op *op)
+{
+    return op->fill == SP_FILL_CONSTANT ? number_text(a, op->dtype, op->fill_value)
+                                        : padding_fill_words[op->fill];
+}
+
+bool padding_resolve_axis(sp_op op, int axis, int64_t input, sp_extent *extent_out)
+{
+    sp_geometry geometry = {0};
+    op.axes[0] = op.axes[axis];
+    op.axes[0].input = input;
+    op.rank = 1;
+    bool resolved = sp_resolve(&op, &geometry, NULL);
+    *extent_out = geometry.axes[0];
+    return resolved;
+}
+
+void padding_add_fill(cJSON *parent, const char *name, const sp_op *op)
+{
+    if (op->fill == SP_FILL_CONSTANT)
+        json_add_number(parent, name, op->dtype, op->fill_value);
+    else
+        json_add_string(parent, name, padding_fill_words[op->fill]);
+}
 
 static void add_axis(cJSON *axes, const call *c, int index)
 {
@@ -34,10 +60,8 @@ cJSON *padding_to_json(const call *c)
     const sp_op *op = &c->op;
     cJSON *padding = cJSON_CreateObject();
     json_add_string(padding, "mode", c->mode);
-    if (op->fill == SP_FILL_CONSTANT)
-        json_add_number(padding, "fill", op->dtype, op->fill_value);
-    else if (op->kind != SP_CONV_TRANSPOSE)
-        json_add_string(padding, "fill", padding_fill_words[op->fill]);
+    if (op->kind != SP_CONV_TRANSPOSE)
+        padding_add_fill(padding, "fill", op);
     for (int i = 0; i < op->rank; i++) {
         json_add_integer(padding, sides[SP_MAX_RANK - op->rank + i][0], c->geometry.axes[i].before);
         json_add_integer(padding, sides[SP_MAX_RANK - op->rank + i][1], c->geometry.axes[i].after);

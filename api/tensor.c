@@ -70,7 +70,7 @@ static inline void copy_element(char *to, const char *from, size_t size, bool sw
 }
 
 /* Copies one axis and those after it. `steps` are the source's, in bytes. Returns the end. */
-static char *reorder(const tensor *t, int axis, const size_t *steps, char *to, const char *from)
+static char *reorder(const tensor *t, int axis, const int64_t *steps, char *to, const char *from)
 {
     size_t size = sp_dtype_size(t->dtype);
     for (int64_t i = 0; i < t->shape[axis]; i++, from += steps[axis]) {
@@ -85,6 +85,13 @@ static char *reorder(const tensor *t, int axis, const size_t *steps, char *to, c
         to += size;
     }
     return to;
+}
+
+void tensor_gather(const tensor *t, const void *first, const int64_t steps[TENSOR_MAX_RANK])
+{
+    tensor native = *t;
+    native.swapped = false;
+    reorder(&native, 0, steps, (char *)t->data, first);
 }
 
 static bool fill_from_bytes(exchange *x, tensor *t)
@@ -104,10 +111,10 @@ static bool fill_from_bytes(exchange *x, tensor *t)
     } else if (t->rank == 0) {
         copy_element(to, from, size, t->swapped);
     } else {
-        size_t steps[TENSOR_MAX_RANK] = {0};
+        int64_t steps[TENSOR_MAX_RANK] = {0};
         for (int i = 0; i < t->rank; i++) {
             int axis = t->column_major ? i : t->rank - 1 - i;
-            steps[axis] = size;
+            steps[axis] = (int64_t)size;
             size *= (size_t)t->shape[axis];
         }
         reorder(t, 0, steps, to, from);
@@ -127,13 +134,19 @@ bool tensor_set_bytes(exchange *x, tensor *t, text bytes)
     return true;
 }
 
+void tensor_locate(const tensor *t, int64_t flat_index, int64_t index[TENSOR_MAX_RANK])
+{
+    for (int i = t->rank - 1; i >= 0; i--) {
+        int64_t size = t->shape[i] > 0 ? t->shape[i] : 1;
+        index[i] = flat_index % size;
+        flat_index /= size;
+    }
+}
+
 const char *tensor_index_text(exchange *x, const tensor *t, int64_t flat_index)
 {
     int64_t index[TENSOR_MAX_RANK] = {0};
-    for (int i = t->rank - 1; i >= 0 && t->shape[i] > 0; i--) {
-        index[i] = flat_index % t->shape[i];
-        flat_index /= t->shape[i];
-    }
+    tensor_locate(t, flat_index, index);
     return text_sizes(x->arena, index, t->rank);
 }
 

@@ -46,6 +46,14 @@ void *tensor_allocate(exchange *x, tensor *t);
 /* Fills the tensor and converts it to `dtype`. A value that the type cannot hold is an error. */
 bool tensor_load(exchange *x, tensor *t, sp_dtype dtype);
 
+/* Fills allocated data with elements that lie `steps` bytes apart along each axis. */
+void tensor_gather(const tensor *t, const void *first, const int64_t steps[TENSOR_MAX_RANK]);
+
+static inline sp_scalar tensor_at(const tensor *t, int64_t flat_index)
+{
+    return sp_load(t->dtype, t->data, flat_index);
+}
+
 static inline text tensor_bytes(const tensor *t)
 {
     return (text){t->data, (size_t)t->count * sp_dtype_size(t->dtype)};
@@ -56,7 +64,8 @@ static inline const char *tensor_shape_text(exchange *x, const tensor *t)
     return text_sizes(x->arena, t->shape, t->rank);
 }
 
-/* "[1, 0, 2]": the coordinates of an element. */
+/* The coordinates of an element, and the same as "[1, 0, 2]". */
+void tensor_locate(const tensor *t, int64_t flat_index, int64_t index[TENSOR_MAX_RANK]);
 const char *tensor_index_text(exchange *x, const tensor *t, int64_t flat_index);
 
 #endif

@@ -1,6 +1,5 @@
 #include "writer.h"
 
-#include <stdarg.h>
 #include <stdio.h>
 
 /* Each part is as large as all before it, between these sizes. */
@@ -56,16 +55,22 @@ void writer_puts(writer *w, const char *string)
     writer_put(w, text_of(string));
 }
 
-void writer_printf(writer *w, const char *format, ...)
+void writer_vprintf(writer *w, const char *format, va_list arguments)
 {
-    va_list arguments, again;
-    va_start(arguments, format);
+    va_list again;
     va_copy(again, arguments);
     size_t size = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     char *to = writer_reserve(w, size);
     if (to)
         writer_commit(w, to + vsnprintf(to, size, format, again));
     va_end(again);
+}
+
+void writer_printf(writer *w, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    writer_vprintf(w, format, arguments);
     va_end(arguments);
 }
 

@@ -5,6 +5,8 @@
 
 #include "text.h"
 
+#include <stdarg.h>
+
 typedef struct writer {
     arena *arena;
     text *parts;
@@ -20,6 +22,8 @@ void writer_commit(writer *w, char *end);
 void writer_put(writer *w, text bytes);
 void writer_puts(writer *w, const char *string);
 void writer_printf(writer *w, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void writer_vprintf(writer *w, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 
 /* `bytes` must last as long as the arena. */
 void writer_borrow(writer *w, text bytes);

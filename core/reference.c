@@ -1,21 +1,24 @@
 #include "reference.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 /* One output cell's window, and the result so far. */
 typedef struct window {
     const sp_problem *problem;
     const sp_operands *operands;
+    const sp_trace *trace;
     int64_t position[SP_MAX_RANK]; /* in the output */
+    sp_tap shown;                  /* the current tap's position and first channel */
     sp_scalar result;
     int64_t cells; /* taken in so far */
     int64_t index; /* of the maximum */
 } window;
 
-/* Flat indices of a tap's first channel; `constant` marks a padded cell that has no input. */
+/* Flat indices of a tap's first channel. The flags mark padded cells that show no input. */
 typedef struct tap {
     int64_t input, weight, index;
-    bool constant;
+    bool constant, ignored;
 } tap;
 
 static sp_scalar operand(const window *w, const void *tensor, int64_t index)
@@ -78,8 +81,24 @@ static void take_extreme(window *w, tap t)
         w->result = value;
 }
 
+static void show(const window *w, tap t)
+{
+    sp_tap shown = w->shown;
+    for (int64_t i = 0; i < w->problem->group_in; i++, shown.channel++) {
+        shown.input = t.ignored    ? SP_IGNORED_CELL
+                      : t.constant ? SP_CONSTANT_CELL
+                                   : t.input + i * w->problem->input.channel;
+        shown.weight = t.weight + i * w->problem->filter.in;
+        w->trace->visit(w->trace->context, &shown);
+    }
+}
+
 static void take(window *w, tap t)
 {
+    if (w->trace->visit)
+        show(w, t);
+    if (t.ignored)
+        return;
     switch (w->problem->op.kind) {
     case SP_CONV:
     case SP_CONV_TRANSPOSE:
@@ -100,20 +119,22 @@ static void take(window *w, tap t)
 }
 
 /* The input cell under tap `k` along one axis, or SP_CONSTANT_CELL or SP_IGNORED_CELL. */
-static int64_t cell_under(const window *w, int index, int64_t k)
+static int64_t cell_under(window *w, int index, int64_t k)
 {
     const sp_op *op = &w->problem->op;
     const sp_axis *axis = &op->axes[index];
     const sp_extent *extent = &w->problem->geometry.axes[index];
+    int64_t *position = &w->shown.position[index];
     if (op->kind != SP_CONV_TRANSPOSE) {
-        int64_t position = w->position[index] * axis->stride - extent->before + k * axis->dilation;
-        return sp_locate(position, axis->input, extent->after, op->fill);
+        *position = w->position[index] * axis->stride - extent->before + k * axis->dilation;
+        return sp_locate(*position, axis->input, extent->after, op->fill);
     }
     /* Input i reaches output i x stride - before + k x dilation: solve for i. */
     int64_t scaled = w->position[index] + extent->before - k * axis->dilation;
     if (scaled % axis->stride != 0)
         return SP_IGNORED_CELL;
-    return sp_locate(scaled / axis->stride, axis->input, 0, SP_FILL_IGNORED);
+    *position = scaled / axis->stride;
+    return sp_locate(*position, axis->input, 0, SP_FILL_IGNORED);
 }
 
 static void walk(window *w, int axis, tap outer)
@@ -125,28 +146,34 @@ static void walk(window *w, int axis, tap outer)
     }
     for (int64_t k = 0; k < problem->op.axes[axis].kernel; k++) {
         int64_t cell = cell_under(w, axis, k);
-        if (cell == SP_IGNORED_CELL)
+        if (cell == SP_IGNORED_CELL && (!w->trace->visit || problem->op.kind == SP_CONV_TRANSPOSE))
             continue;
         tap inner = {
             .input = outer.input + cell * problem->input.axes[axis],
             .weight = outer.weight + k * problem->filter.axes[axis],
             .index = outer.index + cell * problem->index.axes[axis],
             .constant = outer.constant || cell == SP_CONSTANT_CELL,
+            .ignored = outer.ignored || cell == SP_IGNORED_CELL,
         };
         walk(w, axis + 1, inner);
     }
 }
 
-sp_scalar sp_reference_cell(const sp_problem *problem, const sp_operands *operands, int64_t cell,
-                            int64_t *index_out)
+void sp_reference_cell(const sp_problem *problem, const sp_operands *operands, int64_t cell,
+                       sp_trace *trace)
 {
     const sp_op *op = &problem->op;
-    window w = {.problem = problem, .operands = operands, .result = problem->identity, .index = -1};
+    window w = {.problem = problem,
+                .operands = operands,
+                .trace = trace,
+                .result = problem->identity,
+                .index = -1};
     for (int i = 0; i < op->rank; i++)
         w.position[i] = cell / problem->output.axes[i] % problem->geometry.axes[i].output;
     int64_t image = cell / problem->output.batch;
     int64_t channel = cell / problem->output.channel % problem->geometry.out_channels;
     int64_t group = channel / problem->group_out;
+    w.shown.channel = group * problem->group_in;
 
     tap first = {
         .input = image * problem->input.batch + group * problem->group_in * problem->input.channel,
@@ -158,8 +185,25 @@ sp_scalar sp_reference_cell(const sp_problem *problem, const sp_operands *operan
 
     if (sp_is_conv(op->kind) && operands->bias)
         w.result.f += operand(&w, operands->bias, channel).f;
+    trace->divisor = op->divisor ? op->divisor : w.cells;
     if (op->kind == SP_AVG_POOL && w.cells > 0)
-        w.result.f /= (double)(op->divisor ? op->divisor : w.cells);
-    *index_out = w.index;
-    return sp_narrow(problem->value_type, w.result);
+        w.result.f /= (double)trace->divisor;
+    trace->index = w.index;
+    trace->value = sp_narrow(problem->value_type, w.result);
+}
+
+bool sp_trace_cell(const sp_op *op, const void *input, const void *filter, const void *bias,
+                   int64_t cell, sp_trace *trace, sp_error *error)
+{
+    sp_problem problem;
+    if (!sp_problem_init(&problem, op, error))
+        return false;
+    if (cell < 0 || cell >= problem.geometry.output_count)
+        return sp_fail(error, SP_VALUE_ERROR, "cell",
+                       "the output has %" PRId64 " cells, so none is number %" PRId64,
+                       problem.geometry.output_count, cell);
+    if (!input || (!filter && !sp_is_pool(op->kind)))
+        return sp_fail(error, SP_VALUE_ERROR, NULL, "the input or the filter is NULL");
+    sp_reference_cell(&problem, &(sp_operands){input, filter, bias}, cell, trace);
+    return true;
 }

@@ -9,8 +9,8 @@ typedef struct sp_operands {
     const void *input, *filter, *bias;
 } sp_operands;
 
-/* `cell` is a flat index into the output. `index_out` receives a max pool's index. */
-sp_scalar sp_reference_cell(const sp_problem *problem, const sp_operands *operands, int64_t cell,
-                            int64_t *index_out);
+/* `cell` is a flat index into the output. */
+void sp_reference_cell(const sp_problem *problem, const sp_operands *operands, int64_t cell,
+                       sp_trace *trace);
 
 #endif

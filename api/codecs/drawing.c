@@ -56,7 +56,7 @@ static void draw_grid(const grid *g)
 
 static const char *value_text(exchange *x, const tensor *t, int64_t index)
 {
-    return number_text(x->arena, t->dtype, sp_load(t->dtype, t->data, index));
+    return number_text(x->arena, t->dtype, tensor_at(t, index));
 }
 
 static const char *tensor_cell(const grid *g, int64_t row, int64_t column)
@@ -240,10 +240,7 @@ void draw_call(const call *c)
     writer *w = &c->x->response->body;
     writer_printf(w, "%s in %s: padding %s", c->info->name, c->dialect->name, c->mode);
     if (c->op.kind != SP_CONV_TRANSPOSE)
-        writer_printf(w, ", fill %s",
-                      c->op.fill == SP_FILL_CONSTANT
-                          ? number_text(w->arena, c->op.dtype, c->op.fill_value)
-                          : padding_fill_words[c->op.fill]);
+        writer_printf(w, ", fill %s", padding_fill_text(w->arena, &c->op));
     writer_puts(w, "\n\n");
     draw_padding(c);
     if (c->op.batch > 0)

@@ -55,10 +55,12 @@ static bool skip_string(exchange *x, const field *f, const char **at)
         /* cJSON would cut the string at a NUL, and so at any \u that it reads as one. */
         text rest = text_between(next, end);
         bool bad_escape =
-            text_starts(rest, "\\u") &&
-            (strspn(next + 2, "0123456789abcdefABCDEF") < 4 || text_starts(rest, "\\u0000"));
+            text_starts(rest, "\\u") && strspn(next + 2, "0123456789abcdefABCDEF") < 4;
         if ((unsigned char)*next < ' ' || bad_escape)
             return json_refuse(x, f, next, "text or a closing quote");
+        if (text_starts(rest, "\\u0000"))
+            return fail(x, SP_VALUE_ERROR, NULL, "no name or word may hold the NUL at byte %td",
+                        next - f->origin);
         next += *next == '\\';
     }
     if (next >= end)

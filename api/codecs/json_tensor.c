@@ -268,7 +268,7 @@ static bool write_row(exchange *x, const tensor *t, int64_t first, int64_t count
             return false;
         for (; i < stop; i++) {
             to = t->dtype == SP_FLOAT32 ? single_write(to, ((const float *)t->data)[i])
-                                        : number_write(to, t->dtype, sp_load(t->dtype, t->data, i));
+                                        : number_write(to, t->dtype, tensor_at(t, i));
             *to++ = ',';
         }
         writer_commit(w, to - (i == end));

@@ -25,13 +25,13 @@ const parameter common_parameters[] = {
     {0},
 };
 
-bool dialect_choose(exchange *x, form *f, const dialect **chosen)
+bool dialect_read(exchange *x, const field *f, const dialect **chosen)
 {
     const char *names[DIALECT_COUNT + 1] = {0};
     for (int i = 0; i < DIALECT_COUNT; i++)
         names[i] = dialects[i]->name;
     int index = -1;
-    if (!read_word(x, form_take(f, "dialect"), names, &index))
+    if (!read_word(x, f, names, &index))
         return false;
     *chosen = index < 0 ? *chosen : dialects[index];
     return true;
@@ -131,7 +131,8 @@ bool dialect_bind(call *c, const form *f)
     if (!dialect_has(c->dialect, c->info))
         return fail(c->x, SP_VALUE_ERROR, "dialect", "the %s dialect has no %s; set dialect to %s",
                     c->dialect->name, c->info->name, dialects_with(c, NULL));
-    for (const field *given = f->fields; given < f->fields + f->count; given++) {
+    for (int i = 0; i < f->count; i++) {
+        const field *given = &f->fields[i];
         if (field_is_null(given))
             continue;
         const parameter *p = find_parameter(c->dialect, c->info->family, given->name);

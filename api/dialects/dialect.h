@@ -13,7 +13,7 @@ typedef struct parameter {
 } parameter;
 
 typedef struct dialect {
-    const char *name;
+    const char *name, *title;
     unsigned families;
     bool only_2d;
     sp_layout layout;
@@ -34,8 +34,8 @@ extern const dialect *const dialects[DIALECT_COUNT];
 /* Arguments that every dialect takes. */
 extern const parameter common_parameters[];
 
-/* Takes the `dialect` field out of the form. Without one, *chosen stays as it is. */
-bool dialect_choose(exchange *x, form *f, const dialect **chosen);
+/* Without a field, *chosen stays as it is. */
+bool dialect_read(exchange *x, const field *f, const dialect **chosen);
 bool dialect_has(const dialect *d, const op_info *info);
 const char *dialect_argument_name(const dialect *d, const op_info *info, role r);
 

@@ -75,6 +75,7 @@ static bool read_call(call *c)
 
 const dialect mindspore_dialect = {
     .name = "mindspore",
+    .title = "MindSpore",
     .families = FORWARD_CONVS | POOLS | DILATION,
     .only_2d = true,
     .layout = SP_CHANNELS_FIRST,

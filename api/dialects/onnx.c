@@ -84,6 +84,7 @@ static bool read_call(call *c)
 
 const dialect onnx_dialect = {
     .name = "onnx",
+    .title = "ONNX",
     .families = CONVS | POOLS,
     .layout = SP_CHANNELS_FIRST,
     .filter_layout = SP_TAPS_LAST,

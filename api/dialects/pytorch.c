@@ -92,6 +92,7 @@ static bool read_call(call *c)
 
 const dialect pytorch_dialect = {
     .name = "pytorch",
+    .title = "PyTorch",
     .families = CONVS | POOLS,
     .layout = SP_CHANNELS_FIRST,
     .filter_layout = SP_TAPS_LAST,

@@ -139,6 +139,7 @@ static bool read_call(call *c)
 
 const dialect tensorflow_dialect = {
     .name = "tensorflow",
+    .title = "TensorFlow",
     .families = ALL_FAMILIES,
     .layout = SP_CHANNELS_LAST,
     .filter_layout = SP_TAPS_FIRST,

@@ -9,7 +9,7 @@ bool open_op_request(exchange *x, reply_content content, form *f, reply_style *s
 {
     *dialect_out = &tensorflow_dialect;
     return form_read(x, f) && reply_read_style(x, f, content, style) &&
-           dialect_choose(x, f, dialect_out);
+           dialect_read(x, form_take(f, "dialect"), dialect_out);
 }
 
 static bool answer(exchange *x, const op_info *info, bool computes)

@@ -9,6 +9,9 @@ static const struct route {
 } routes[] = {
     {"POST", "/v1/{op}", answer_op},
     {"POST", "/v1/{op}/padding", answer_padding},
+    {"POST", "/v1/{op}/explain", answer_explain},
+    {"POST", "/v1/{op}/translate", answer_translate},
+    {"POST", "/v1/{op}/diagnose", answer_diagnose},
     {"GET", "/v1/ops", answer_ops},
     {"GET", "/openapi.json", answer_openapi},
 };

@@ -16,7 +16,7 @@ typedef struct target {
 
 typedef bool endpoint(exchange *x, const target *t);
 
-endpoint answer_op, answer_padding;
+endpoint answer_op, answer_padding, answer_explain, answer_translate, answer_diagnose;
 endpoint answer_ops, answer_openapi;
 
 /* The start of each route of an op: reads the form, the reply's style and the dialect. */

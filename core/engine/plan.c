@@ -9,9 +9,6 @@
 #include <math.h>
 #include <string.h>
 
-/* What one tap of the reference costs, in units of sp_plan_work(). */
-#define REFERENCE_WORK 512.0
-
 void *sp_plan_allocate(sp_plan *plan, int64_t count, int64_t size)
 {
     /* The list's link takes the first SP_ALIGNMENT bytes. */
@@ -83,7 +80,7 @@ static bool prepare_reference(sp_plan *plan, const void *filter)
 {
     const sp_problem *problem = &plan->problem;
     plan->work =
-        (double)problem->geometry.output_count * (double)problem->group_in * REFERENCE_WORK;
+        (double)problem->geometry.output_count * (double)problem->group_in * SP_WORK_PER_TRACED_TAP;
     for (int i = 0; i < problem->op.rank; i++) {
         const sp_axis *axis = &problem->op.axes[i];
         bool sparse = problem->op.kind == SP_CONV_TRANSPOSE && i < problem->op.rank - 1;

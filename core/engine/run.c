@@ -5,6 +5,7 @@
 #include "tiles.h"
 
 #include <pthreadpool.h>
+#include <sanitizer/tsan_interface.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
@@ -46,13 +47,17 @@ typedef struct job {
     int64_t cells_per_piece; /* for the reference */
     _Atomic int64_t next, guarded, fell_back;
     atomic_bool stopped;
-    atomic_int handovers;
 } job;
 
-/* The pool orders memory with fences, which ThreadSanitizer cannot see. This says the same. */
+/* The pool orders memory with fences, which ThreadSanitizer cannot see. This tells it. */
 static void hand_over(job *j)
 {
-    j->handovers++;
+#ifdef __SANITIZE_THREAD__
+    __tsan_release(j);
+    __tsan_acquire(j);
+#else
+    (void)j;
+#endif
 }
 
 static void run_reference_piece(const job *j, int64_t piece)
@@ -63,11 +68,11 @@ static void run_reference_piece(const job *j, int64_t piece)
     operands.input = tensors->input;
     int64_t end = sp_min((piece + 1) * j->cells_per_piece, problem->geometry.output_count);
     for (int64_t cell = piece * j->cells_per_piece; cell < end; cell++) {
-        int64_t index;
-        sp_scalar value = sp_reference_cell(problem, &operands, cell, &index);
-        sp_store(problem->op.dtype, tensors->output, cell, value);
+        sp_trace trace = {0};
+        sp_reference_cell(problem, &operands, cell, &trace);
+        sp_store(problem->op.dtype, tensors->output, cell, trace.value);
         if (problem->op.index_order != SP_INDEX_NONE)
-            tensors->indices[cell] = index;
+            tensors->indices[cell] = trace.index;
     }
 }
 

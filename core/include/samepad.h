@@ -206,6 +206,30 @@ enum { SP_CONSTANT_CELL = -1, SP_IGNORED_CELL = -2 };
  * of them and the padding ends `after` cells past the last. */
 SP_API int64_t sp_locate(int64_t position, int64_t input, int64_t after, sp_fill fill);
 
+/* ---- One output cell ---- */
+
+typedef struct sp_tap {
+    int64_t position[SP_MAX_RANK]; /* along the input's axes; outside them for padding */
+    int64_t channel;               /* of the input */
+    int64_t input;                 /* a flat index, SP_CONSTANT_CELL or SP_IGNORED_CELL */
+    int64_t weight;                /* a flat index into the filter, if there is one */
+} sp_tap;
+
+typedef struct sp_trace {
+    void (*visit)(void *context, const sp_tap *tap); /* for each tap in order; may be NULL */
+    void *context;
+    /* Set by sp_trace_cell(). */
+    sp_scalar value;
+    int64_t index;   /* with an index_order */
+    int64_t divisor; /* of an average */
+} sp_trace;
+
+enum { SP_WORK_PER_TRACED_TAP = 512 }; /* in units of sp_plan_work() */
+
+/* Computes the output at the flat index `cell` as SP_PRECISION_EXACT would, without a plan. */
+SP_API bool sp_trace_cell(const sp_op *op, const void *input, const void *filter, const void *bias,
+                          int64_t cell, sp_trace *trace, sp_error *error);
+
 /* ---- Plans ---- */
 
 typedef enum sp_isa { SP_ISA_DEFAULT, SP_ISA_BASELINE, SP_ISA_AVX2, SP_ISA_AVX512 } sp_isa;

@@ -16,6 +16,7 @@ import numpy as np
 from support import calls, wire
 from support.server import ROOT, Server
 
+from . import translations
 from .differences import KNOWN
 from .frameworks import Framework, Refusal
 
@@ -150,6 +151,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dialects", nargs="*", default=list(PACKAGES))
     parser.add_argument("--calls", type=int, default=12000, help="per dialect")
+    parser.add_argument("--translations", type=int, default=1000, help="calls to translate")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--old-mindspore", required=True, help="a Python whose MindSpore runs Dilation2D"
@@ -160,7 +162,8 @@ def main():
         results = list(
             pool.map(lambda dialect: run_dialect(server, dialect, options), options.dialects)
         )
-    faults = [fault for found, _ in results for fault in found]
+        faults = [fault for found, _ in results for fault in found]
+        faults += translations.check(server, options)
     print("", *faults, f"{len(faults)} unexplained differences", sep="\n")
     if options.record and not faults:
         write_answers(lines for _, lines in results)

@@ -159,6 +159,12 @@ def call(dialect, route, request):
     return globals()[dialect](route, **request)
 
 
+def run_code(code, *arrays):
+    names = {}
+    exec(code, names)
+    return np.asarray(names["run"](*arrays))
+
+
 def version(package):
     from importlib import metadata
 

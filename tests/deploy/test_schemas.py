@@ -25,7 +25,7 @@ def test_compose():
     "path", sorted(ROOT.glob("docker/kubernetes/*.yaml")), ids=lambda p: p.name
 )
 def test_kubernetes(path):
-    assert "Validated" in run("kubernetes-validate", "--strict", path)
+    assert "passed for resource" in run("kubernetes-validate", "--strict", path)
 
 
 def test_the_server_does_what_openapi_json_says(tmp_path):

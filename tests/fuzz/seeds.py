@@ -30,6 +30,16 @@ def requests():
     yield b"POST /v1/max_pool2d?ksize=2,2&dtype=int8&return_indices=1&format=safetensors\n" + NPY[1]
     yield b"POST /v1/dilation2d?format=npy&precision=exact\n" + SAFETENSORS
     yield b"POST /v1/conv2d\n" + MULTIPART
+    for style in (b"json", b"text"):
+        yield b"POST /v1/conv2d/explain?cell=1,1&format=" + style + b"\n" + SMALL
+        yield b"POST /v1/conv2d/translate?format=" + style + b"\n" + SMALL
+        yield (
+            b"POST /v1/conv1d/diagnose?input=[1,2,4]&filter=1,10&candidate=10,21,42&format="
+            + style
+            + b"\n"
+        )
+    yield b"POST /v1/dilation2d/diagnose?input=[[250,3]]&filter=[[9,1]]&candidate=[[255]]&dtype=uint8\n"
+    yield b"POST /v1/avg_pool1d/diagnose?input=1,2,4&ksize=2&candidate=0,0,7&tolerance=0.1\n"
     yield b'POST /v1/conv2d?format=npy\n{"input": {"shape": [1,14,14,16], "fill": 1}, "filter": {"shape": [3,3,16,16], "fill": 0.1}}'
     r = random.Random(1)
     for dialect in calls.KINDS:

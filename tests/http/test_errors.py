@@ -109,7 +109,6 @@ def test_a_wrong_call(server, call, code, field, words):
     (b'{"input": [[1]],}', None, ["byte 16", "name"]),
     (b"{'input': [[1]]}", None, ["byte 1", "double quotes"]),
     (b'{"a": True}', None, ["byte 6", "True"]),
-    (b'{"a\\u0000b": 1}', None, ["byte 3"]),
     (SMALL + b" x", None, [f"byte {len(SMALL) + 1}"]),
     (b'{"input": ' + b"[" * 10**5, None, ["nesting"]),
     (b'{"filter": [[1]], "input": [[1,]]}', "input", ["byte 31"]),
@@ -140,3 +139,12 @@ def test_unknown_routes_and_methods(server):
     reply = server.send("/v1/conv2d")
     assert (reply.status, reply.headers["Allow"]) == (405, "POST, OPTIONS")
     assert server.send("/healthz", b"").status == 405
+
+
+def test_a_nul_does_not_cut_a_name_short(server):
+    reply = server.send("/v1/conv2d", b'{"input\\u0000b": [[1]], "filter": [[1]]}')
+    assert reply.status == 422 and "NUL at byte 7" in reply.json["error"]
+
+
+def test_an_object_with_no_members(server):
+    assert server.post("conv2d").json["error"] == "conv2d needs an input"

@@ -141,6 +141,15 @@ def draw_call(r: random.Random, dialect, large=False, tastes=("whole", "whole", 
     return call
 
 
+def draw_valid(server, r, **options):
+    """Yields calls that the server takes, each with its reply, without end."""
+    while True:
+        call = draw_call(r, r.choice(list(KINDS)), **options)
+        reply = server.post_binary(call.route, **call.request)
+        if reply.status == 200:
+            yield call, reply
+
+
 def pad_same(call, lower=False):
     op = call.op
     op.pads = [plain.same_pads(*axis, lower) for axis in zip(call.sizes, op.spans, op.stride)]

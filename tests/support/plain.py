@@ -22,7 +22,6 @@ class Op:
     ceil_mode: bool = False
     fill: Union[str, float] = "ignored"  # or a number, or a mode of np.pad
     divisor: Optional[int] = None
-    saturate: bool = False  # integer sums; they wrap otherwise
 
     @property
     def spans(self):
@@ -107,10 +106,7 @@ def extreme(op, x, w, lowest):
     for tap, cells, counted in taps(op, x):
         if w is not None:
             weight = w[(..., *(-1 - t if erodes else t for t in tap))].reshape(-1, *[1] * len(tap))
-            wide = cells.astype(np.int64) if op.saturate else cells
-            cells = wide - weight if erodes else wide + weight
-            if op.saturate:
-                cells = cells.clip(limits.min, limits.max).astype(x.dtype)
+            cells = cells - weight if erodes else cells + weight
         best = np.where(counted & (cells < best if erodes else cells > best), cells, best)
     return best.astype(x.dtype)
 

@@ -1,0 +1,77 @@
+"""make conformance runs the code itself."""
+
+import ast
+import itertools
+import random
+
+import numpy as np
+import pytest
+
+from support import calls, porting
+
+STEM = {"filter": {"shape": [3, 3, 3, 64]}, "strides": 2, "padding": "SAME"}
+
+
+def translate(server, size, **more):
+    return server.post("conv2d/translate", input={"shape": [1, size, size, 3]}, **STEM, **more).json
+
+
+def test_pytorchs_padding_of_one_is_right_for_odd_sizes_only(server):
+    odd, even = translate(server, 225)["pytorch"], translate(server, 224)["pytorch"]
+    assert odd["args"] == {"stride": [2, 2], "padding": [1, 1]}
+    assert odd["filter_permutation"] == [3, 2, 0, 1]
+    assert odd["holds_for"]["text"] == "height: odd sizes from 3 up; width: odd sizes from 3 up"
+    assert (even["args"], even["pad"]) == (None, [[0, 1], [0, 1]])
+    assert [axis["remainders"] for axis in even["holds_for"]["axes"]] == [[0], [0]]
+
+
+def test_same_stays_same_where_there_is_one(server):
+    reply = translate(server, 224)
+    assert reply["onnx"]["args"]["auto_pad"] == "SAME_UPPER"
+    assert reply["mindspore"]["args"]["pad_mode"] == "same"
+    assert reply["onnx"]["holds_for"]["axes"][0]["modulus"] == 1
+    assert set(translate(server, 224, to="onnx")) == {"onnx", "padding"}
+
+
+@pytest.mark.parametrize("target", ["mindspore", "pytorch", "onnx"])
+def test_an_op_that_a_framework_lacks(server, target):
+    made = server.post("erosion2d/translate", input=[[1]], filter=[[0]]).json[target]
+    assert (made["args"], made["code"], made["holds_for"]) == (None, None, None)
+    assert "erosion" in made["note"]
+
+
+def test_the_arguments_give_the_same_output_in_their_dialect(server):
+    r, checked = random.Random(1), 0
+    for call, request in itertools.islice(porting.draw_requests(server, r), 400):
+        reply = server.post(f"{call.route}/translate", **request).json
+        for target in calls.KINDS:
+            made = reply[target]
+            ast.parse(made["code"] or "")
+            w = request.get("filter")
+            spelled_out = request["input"].ndim == call.x.ndim and (
+                w is None or w.ndim == call.w.ndim
+            )
+            if not made["args"] or not spelled_out or "depthwise" in call.route + made["op"]:
+                continue
+            order = made["input_permutation"]
+            for sized in filter(
+                None, [request, porting.resized(r, call, request, made["holds_for"])]
+            ):
+                ported = {"input": sized["input"].transpose(order), "bias": sized.get("bias")}
+                ported["filter"] = None if w is None else w.transpose(made["filter_permutation"])
+                got = server.post(made["op"], dialect=target, **ported, **made["args"]).output
+                assert np.allclose(got, server.post(call.route, **sized).output.transpose(order))
+                checked += 1
+    assert checked > 1000
+
+
+def test_no_text_of_the_request_reaches_the_code(server):
+    request = {
+        "x": {"shape": [1, 8, 8, 1], "layout": "nhwc"},
+        "W": {"shape": [3, 3]},
+        "padding": "sAmE",
+        "pad_fill": "WrAp",
+    }
+    reply = server.post("conv2d/translate", **request)
+    assert "wrap" in reply.json["tensorflow"]["code"]
+    assert [word for word in (b"nhwc", b"sAmE", b"WrAp") if word in reply.body] == []
