@@ -54,7 +54,7 @@ SERVICE_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(CORE_LIBS)
 API_SOURCES := $(wildcard api/*.c api/*/*.c api/*/*.cc)
 API_OBJECTS := $(call objects,$(API_SOURCES)) $(BUILD)/obj/assets.o
 SERVER_SOURCES := $(wildcard server/*.c)
-ASSETS := api/openapi.json
+ASSETS := api/openapi.json $(wildcard api/models/builtin/*.json)
 
 LINK = $(CXX) $(CXXFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 

@@ -12,6 +12,7 @@ typedef struct api_config {
     double deadline;    /* seconds; only quoted here, since api_request.proceed enforces it */
     sp_threads *threads;
     int thread_count;
+    const struct model *models; /* a list, from models_load() */
 } api_config;
 
 typedef struct api_parameter {
@@ -22,7 +23,7 @@ typedef struct api_request {
     const char *method, *path;
     const api_parameter *query;
     int query_count;
-    const char *content_type, *content_encoding, *accept; /* NULL if absent */
+    const char *content_type, *content_encoding, *accept, *inference_header; /* NULL if absent */
     text body;                                            /* followed by a NUL; never changed */
     arena *arena;                                         /* owns the response afterwards */
     bool quick; /* give up on anything that takes more than about a millisecond */
@@ -32,8 +33,10 @@ typedef struct api_request {
 
 enum { API_MAX_HEADERS = 8 };
 
+#define INFERENCE_HEADER "Inference-Header-Content-Length"
+
 /* The headers that a page on another origin must be allowed to read. */
-#define API_EXPOSED_HEADERS "Samepad-Padding, Server-Timing, Retry-After"
+#define API_EXPOSED_HEADERS "Samepad-Padding, Server-Timing, Retry-After, " INFERENCE_HEADER
 
 typedef struct api_response {
     int status;

@@ -70,3 +70,18 @@ void arena_clear(arena *a)
     }
     *a = (arena){.pool = a->pool};
 }
+
+static void *allocate_aligned(void *a, size_t bytes)
+{
+    return arena_alloc(a, bytes < 256 ? 256 : bytes);
+}
+
+static void release(void *a, void *memory)
+{
+    arena_free(a, memory);
+}
+
+sp_allocator arena_allocator(arena *a)
+{
+    return (sp_allocator){allocate_aligned, release, a};
+}

@@ -26,6 +26,9 @@ void *arena_alloc(arena *a, size_t bytes);
 /* Gives back a large allocation early. A small one stays until the arena is cleared. */
 void arena_free(arena *a, void *memory);
 
+/* For the core library. */
+sp_allocator arena_allocator(arena *a);
+
 /* Leaves the arena empty and fine. */
 void arena_clear(arena *a);
 

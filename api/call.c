@@ -117,7 +117,7 @@ bool call_resolve(call *c)
     return false;
 }
 
-bool call_describe(exchange *x, const op_info *info, const dialect *d, const form *f, call *c)
+static void begin(exchange *x, const op_info *info, const dialect *d, call *c)
 {
     *c = (call){.x = x, .info = info, .dialect = d};
     c->op = (sp_op){.kind = info->kind,
@@ -125,14 +125,20 @@ bool call_describe(exchange *x, const op_info *info, const dialect *d, const for
                     .fill = info->family & FORWARD_CONVS ? SP_FILL_CONSTANT : SP_FILL_IGNORED};
     for (int i = 0; i < info->rank; i++)
         c->op.axes[i].kernel = c->op.axes[i].stride = c->op.axes[i].dilation = 1;
+}
 
-    bool described =
-        dialect_bind(c, f) && read_tensor(c, ROLE_INPUT, true, &c->input) &&
-        read_tensor(c, ROLE_FILTER, !(info->family & POOLS), &c->filter) &&
-        read_tensor(c, ROLE_BIAS, false, &c->bias) && choose_dtype(c) && layout_read_input(c) &&
-        layout_read_filter(c) && read_flag(x, c->args[ROLE_RETURN_INDICES], &c->returns_indices) &&
-        d->read(c) && read_pad_fill(c) && read_precision(c) && call_resolve(c) && check_bias(c);
-    if (!described)
+bool call_open(exchange *x, const op_info *info, const dialect *d, const tensor *input, const field *data_format, call *c)
+{
+    begin(x, info, d, c);
+    c->input = *input;
+    c->op.dtype = input->dtype;
+    c->args[ROLE_DATA_FORMAT] = data_format;
+    return layout_read_input(c);
+}
+
+bool call_close(call *c)
+{
+    if (!read_pad_fill(c) || !read_precision(c) || !call_resolve(c) || !check_bias(c))
         return false;
     if (!c->mode)
         c->mode = padding_mode_words[c->op.pad_mode];
@@ -140,27 +146,46 @@ bool call_describe(exchange *x, const op_info *info, const dialect *d, const for
     return true;
 }
 
-bool call_load(call *c)
+bool call_describe(exchange *x, const op_info *info, const dialect *d, const form *f, call *c)
+{
+    begin(x, info, d, c);
+    return dialect_bind(c, f) && read_tensor(c, ROLE_INPUT, true, &c->input) &&
+        read_tensor(c, ROLE_FILTER, !(info->family & POOLS), &c->filter) &&
+        read_tensor(c, ROLE_BIAS, false, &c->bias) && choose_dtype(c) && layout_read_input(c) &&
+        layout_read_filter(c) && read_flag(x, c->args[ROLE_RETURN_INDICES], &c->returns_indices) &&
+        d->read(c) && call_close(c);
+}
+
+bool call_admit(const call *c)
 {
     exchange *x = c->x;
     sp_dtype dtype = c->op.dtype;
     const sp_geometry *geometry = &c->geometry;
-    if (!exchange_admit(x, c->input.name, c->input.name, geometry->input_count, dtype) ||
-        !exchange_admit(x, NULL, "the padded input", geometry->padded_count, dtype) ||
-        !exchange_admit(x, NULL, "the output", geometry->output_count,
-                        c->returns_indices ? SP_INT64 : dtype))
-        return false;
-    return (!c->filter.name || tensor_load(x, &c->filter, dtype)) &&
-           (!c->bias.name || tensor_load(x, &c->bias, dtype));
+    return exchange_admit(x, c->input.name, c->input.name, geometry->input_count, dtype) &&
+           exchange_admit(x, NULL, "the padded input", geometry->padded_count, dtype) &&
+           exchange_admit(x, NULL, "the output", geometry->output_count, c->returns_indices ? SP_INT64 : dtype);
 }
 
-sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry,
-                        const void *filter, const void *bias)
+bool call_load(call *c)
+{
+    return call_admit(c) && (!c->filter.name || tensor_load(c->x, &c->filter, c->op.dtype)) &&
+           (!c->bias.name || tensor_load(c->x, &c->bias, c->op.dtype));
+}
+
+sp_plan_options call_plan_options(exchange *x)
+{
+    return (sp_plan_options){.allocator = arena_allocator(x->arena), .threads = x->config->thread_count};
+}
+
+sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry, const void *filter, const void *bias, arena *keeper)
 {
     if (!exchange_afford(x, (double)geometry->filter_count * WORK_PER_PACKED_WEIGHT))
         return NULL;
-    sp_plan_options options = {.allocator = exchange_allocator(x),
-                               .threads = x->config->thread_count};
+    sp_plan_options options = call_plan_options(x);
+    if (keeper) {
+        options.allocator = arena_allocator(keeper);
+        options.resizable = true;
+    }
     sp_plan *plan = sp_plan_create(op, filter, bias, &options, &x->error);
     return plan && exchange_afford(x, sp_plan_work(plan)) ? plan : NULL;
 }
@@ -171,7 +196,7 @@ bool call_plan(call *c)
     if (!call_load(c))
         return false;
     exchange_time(x, &x->decode);
-    c->plan = call_make_plan(x, &c->op, &c->geometry, c->filter.data, c->bias.data);
+    c->plan = call_make_plan(x, &c->op, &c->geometry, c->filter.data, c->bias.data, NULL);
     exchange_time(x, &x->compute);
     return c->plan != NULL;
 }
@@ -187,7 +212,7 @@ double call_taps(const call *c)
 
 sp_run_options call_run_options(exchange *x)
 {
-    return (sp_run_options){.allocator = exchange_allocator(x),
+    return (sp_run_options){.allocator = arena_allocator(x->arena),
                             .threads = x->request->quick ? NULL : x->config->threads,
                             .proceed = x->request->proceed,
                             .context = x->request->context};

@@ -52,7 +52,14 @@ typedef struct call {
 bool call_describe(exchange *x, const op_info *info, const struct dialect *dialect, const form *f,
                    call *c);
 
-/* Holds the call against the limits, and loads the filter and bias. */
+/* The same in two halves, between which the caller sets the op's window itself. */
+bool call_open(exchange *x, const op_info *info, const struct dialect *dialect, const tensor *input, const field *data_format, call *c);
+bool call_close(call *c);
+
+/* Holds the call's tensors against the limits. */
+bool call_admit(const call *c);
+
+/* Does that, and loads the filter and bias. */
 bool call_load(call *c);
 
 /* Does that, and plans. */
@@ -64,11 +71,13 @@ bool call_run(call *c);
 /* In one window, over all the channels that it reads. */
 double call_taps(const call *c);
 
-/* Plans in the arena, and charges for that and for one run. */
+/* Plans, and charges for that and for one run. With a `keeper`, the plan lives there and is
+ * resizable if it can be. */
 sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry,
-                        const void *filter, const void *bias);
+                        const void *filter, const void *bias, arena *keeper);
 
-/* The arguments of sp_plan_run() that the exchange decides. */
+/* The options that the exchange decides. */
+sp_plan_options call_plan_options(exchange *x);
 sp_run_options call_run_options(exchange *x);
 
 /* ---- For dialects ---- */

@@ -18,9 +18,12 @@ bool exchange_afford(exchange *x, double work)
                     "the request needs the work of %.3g multiply-adds or more, over the limit of "
                     "%.3g (--max-work)",
                     x->work, x->config->max_work);
-    if (x->request->quick && x->work > QUICK_WORK)
-        return fail(x, API_DEFERRED, NULL, "deferred");
-    return true;
+    return exchange_expect(x, 0);
+}
+
+bool exchange_expect(exchange *x, double work)
+{
+    return !x->request->quick || x->work + work <= QUICK_WORK || fail(x, API_DEFERRED, NULL, "deferred");
 }
 
 bool exchange_continue(exchange *x)
@@ -48,19 +51,4 @@ void exchange_time(exchange *x, double *timer)
     if (timer)
         *timer += now - x->started;
     x->started = now;
-}
-
-static void *allocate_aligned(void *a, size_t bytes)
-{
-    return arena_alloc(a, bytes < 256 ? 256 : bytes);
-}
-
-static void release(void *a, void *memory)
-{
-    arena_free(a, memory);
-}
-
-sp_allocator exchange_allocator(exchange *x)
-{
-    return (sp_allocator){allocate_aligned, release, x->arena};
 }

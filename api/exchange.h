@@ -25,10 +25,13 @@ typedef struct exchange {
 void *exchange_zeroed(exchange *x, size_t bytes);
 
 /* What common steps cost, in units of sp_plan_work(). */
-enum { WORK_PER_BYTE_MOVED = 4, WORK_PER_NUMBER_AS_TEXT = 1500 };
+enum { WORK_PER_BYTE_MOVED = 4, WORK_PER_SCANNED_BYTE = 64, WORK_PER_NUMBER_AS_TEXT = 1500 };
 
 /* Call before doing `work`. Fails past the limit, or to defer a quick request. */
 bool exchange_afford(exchange *x, double work);
+
+/* Defers a quick request at once if it is likely to need `work`. Charges nothing. */
+bool exchange_expect(exchange *x, double work);
 
 /* For long loops: fails once the deadline has passed. */
 bool exchange_continue(exchange *x);
@@ -39,7 +42,5 @@ bool exchange_admit(exchange *x, const char *field, const char *what, int64_t co
 
 /* Adds the time since the last call, or the start, to one of the timers. */
 void exchange_time(exchange *x, double *timer);
-
-sp_allocator exchange_allocator(exchange *x);
 
 #endif

@@ -8,7 +8,7 @@
 
 /* Names are compared one by one, which stays cheap up to this many. */
 enum { MOST_FIELDS = 4096, LONGEST_TYPED_VALUE = 4096, WORK_PER_NAME = 256 };
-enum { WORK_PER_TYPED_BYTE = 4096, WORK_PER_SCANNED_BYTE = 64 };
+enum { WORK_PER_TYPED_BYTE = 4096 };
 
 static field *find(const form *f, const char *name)
 {
@@ -66,14 +66,14 @@ bool form_allow(exchange *x, const form *f, const char *what, const char *const 
         if (!*name)
             return fail(x, SP_VALUE_ERROR,
                         f->fields[i].owner ? f->fields[i].owner : f->fields[i].name,
-                        "%s takes %s, not \"%s\"", what, text_choices(x->arena, names),
+                        "%s takes %s, not \"%s\"", what, names[0] ? text_choices(x->arena, names) : "no arguments",
                         text_excerpt(x->arena, text_of(f->fields[i].name)));
     }
     return true;
 }
 
-/* Takes off a byte-order mark. Windows tools write UTF-16 unless asked, so that gets its name. */
-static bool open_text(exchange *x, const char *name, text *t)
+/* Windows tools write UTF-16 unless asked, so that gets its name. */
+bool form_open_text(exchange *x, const char *name, text *t)
 {
     bool marked = text_starts(*t, "\xff\xfe") || text_starts(*t, "\xfe\xff");
     if (marked || (t->size >= 4 && (!t->data[0] != !t->data[1]) && (!t->data[2] != !t->data[3])))
@@ -110,7 +110,7 @@ static const char *typed_to_json(exchange *x, text value)
 bool form_add_typed(exchange *x, form *f, const char *name, text value)
 {
     const char *origin = value.data;
-    if (!open_text(x, name, &value))
+    if (!form_open_text(x, name, &value))
         return false;
     if (!text_starts(value, "[") && !text_starts(value, "{") && !text_starts(value, "\"")) {
         if (value.size > LONGEST_TYPED_VALUE || memchr(value.data, '\0', value.size))
@@ -145,7 +145,7 @@ bool form_add_file(exchange *x, form *f, const char *name, text bytes)
 static bool read_text_body(exchange *x, form *f, text body)
 {
     field whole = {.name = "the body", .value = body, .origin = body.data};
-    if (!open_text(x, NULL, &whole.value))
+    if (!form_open_text(x, NULL, &whole.value))
         return false;
     if (text_starts(whole.value, "{"))
         return json_read_members(x, &whole, f);

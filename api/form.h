@@ -29,6 +29,9 @@ bool form_add_typed(exchange *x, form *f, const char *name, text value);
 /* Adds the contents of a file: a binary tensor, safetensors, or else a typed value. */
 bool form_add_file(exchange *x, form *f, const char *name, text bytes);
 
+/* Takes a byte-order mark and spaces off a text file, and refuses UTF-16. NULL names the body. */
+bool form_open_text(exchange *x, const char *name, text *t);
+
 /* NULL if absent or null. */
 const field *form_find(const form *f, const char *name);
 

@@ -26,3 +26,11 @@ const op_info *op_find(text name)
             return op;
     return NULL;
 }
+
+const op_info *op_of_kind(sp_kind kind, int rank)
+{
+    const op_info *op = ops;
+    while (op->kind != kind || op->rank != rank)
+        op++;
+    return op;
+}

@@ -31,5 +31,6 @@ typedef struct op_info {
 extern const op_info ops[]; /* ends with a NULL name */
 
 const op_info *op_find(text name);
+const op_info *op_of_kind(sp_kind kind, int rank); /* a convolution or a pool */
 
 #endif

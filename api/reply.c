@@ -10,9 +10,9 @@
 #include <strings.h>
 
 static const char *const format_words[FORMAT_COUNT + 1] = {"json", "text", "npy", "safetensors"};
-static const char *const content_types[FORMAT_COUNT] = {
+static const char *const content_types[FORMAT_COUNT + 1] = {
     "application/json", "text/plain; charset=utf-8", "application/x-npy",
-    "application/x-safetensors"};
+    "application/x-safetensors", "application/octet-stream"};
 
 /* The known type that the header ranks highest; the first of equals. JSON if there is none. */
 static format preferred_format(const char *accept)
@@ -50,15 +50,15 @@ bool reply_read_style(exchange *x, form *f, reply_content content, reply_style *
     return true;
 }
 
-bool reply_afford(exchange *x, const reply_style *style, const tensor *tensors, int count)
+bool reply_afford(exchange *x, const reply_style *style, const results *r)
 {
-    if (count > 1 && style->format == FORMAT_NPY)
+    if (r->count > 1 && style->format == FORMAT_NPY)
         return fail(x, API_NOT_ACCEPTABLE, "format",
                     "%s holds one tensor, but the reply has %d; ask for safetensors or json",
-                    format_words[style->format], count);
+                    format_words[style->format], r->count);
     double numbers = 0;
-    for (int i = 0; i < count && style->format == FORMAT_JSON; i++)
-        numbers += (double)tensors[i].count;
+    for (int i = 0; i < r->count && style->format == FORMAT_JSON; i++)
+        numbers += (double)r->tensors[i].count;
     return exchange_afford(x, numbers * WORK_PER_NUMBER_AS_TEXT);
 }
 
@@ -84,33 +84,45 @@ bool reply_json(exchange *x, const cJSON *value)
     return true;
 }
 
-static bool write_json(exchange *x, bool nested, const tensor *tensors, int count,
-                       const cJSON *padding)
+static void write_member(writer *w, const char *name, const cJSON *value)
+{
+    if (value) {
+        writer_puts(w, name);
+        writer_puts(w, json_print(value));
+    }
+}
+
+/* Tensors' names need no escaping. */
+static bool write_json(exchange *x, bool nested, const results *r)
 {
     writer *w = &x->response->body;
-    for (int i = 0; i < count; i++) {
+    bool groups = r->group && r->count > 1;
+    for (int i = 0; i < r->count; i++) {
         writer_puts(w, i == 0 ? "{\"" : ",\"");
-        writer_puts(w, tensors[i].name);
+        if (groups && i == 1)
+            writer_printf(w, "%s\":{\"", r->group);
+        writer_puts(w, r->tensors[i].name);
         writer_puts(w, "\":");
-        if (!json_tensor_write(x, &tensors[i], nested))
+        if (!json_tensor_write(x, &r->tensors[i], nested))
             return false;
     }
-    writer_puts(w, ",\"padding\":");
-    writer_puts(w, json_print(padding));
+    writer_puts(w, groups ? "}" : "");
+    write_member(w, ",\"padding\":", r->padding);
+    write_member(w, ",\"steps\":", r->steps);
     writer_puts(w, "}\n");
     return true;
 }
 
-bool reply_tensors(exchange *x, const reply_style *style, const tensor *tensors, int count,
-                   const cJSON *padding)
+bool reply_results(exchange *x, const reply_style *style, const results *r)
 {
     reply_begin(x, style->format);
     if (style->format == FORMAT_JSON)
-        return write_json(x, style->nested, tensors, count, padding);
-    api_add_header(x->response, "Samepad-Padding", json_print(padding));
+        return write_json(x, style->nested, r);
+    if (r->padding)
+        api_add_header(x->response, "Samepad-Padding", json_print(r->padding));
     if (style->format == FORMAT_NPY)
-        npy_write(&x->response->body, &tensors[0]);
+        npy_write(&x->response->body, r->tensors);
     else
-        safetensors_write(&x->response->body, tensors, count);
+        safetensors_write(&x->response->body, r->tensors, r->count);
     return true;
 }

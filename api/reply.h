@@ -11,7 +11,8 @@ typedef enum format {
     FORMAT_TEXT,
     FORMAT_NPY,
     FORMAT_SAFETENSORS,
-    FORMAT_COUNT
+    FORMAT_COUNT,
+    FORMAT_BYTES = FORMAT_COUNT, /* only for reply_begin() */
 } format;
 
 typedef struct reply_style {
@@ -25,12 +26,18 @@ typedef enum reply_content { REPLY_TENSORS, REPLY_REPORT } reply_content;
 /* Takes the fields that shape the reply out of the form, and reads the Accept header. */
 bool reply_read_style(exchange *x, form *f, reply_content content, reply_style *style_out);
 
-/* Call before computing: checks that the format can hold these, and charges for writing them. */
-bool reply_afford(exchange *x, const reply_style *style, const tensor *tensors, int count);
+typedef struct results {
+    const tensor *tensors; /* the output first */
+    int count;
+    const char *group;      /* in JSON, the object that holds the other tensors; NULL for none */
+    const cJSON *padding;   /* a header in a binary format; may be NULL */
+    const cJSON *steps;     /* JSON only; may be NULL */
+} results;
 
-/* In JSON, the tensors by name and then `padding`; in a binary format, `padding` is a header. */
-bool reply_tensors(exchange *x, const reply_style *style, const tensor *tensors, int count,
-                   const cJSON *padding);
+/* Call before computing: checks that the format can hold these, and charges for writing them. */
+bool reply_afford(exchange *x, const reply_style *style, const results *r);
+
+bool reply_results(exchange *x, const reply_style *style, const results *r);
 
 bool reply_json(exchange *x, const cJSON *value);
 

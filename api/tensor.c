@@ -87,13 +87,6 @@ static char *reorder(const tensor *t, int axis, const int64_t *steps, char *to, 
     return to;
 }
 
-void tensor_gather(const tensor *t, const void *first, const int64_t steps[TENSOR_MAX_RANK])
-{
-    tensor native = *t;
-    native.swapped = false;
-    reorder(&native, 0, steps, (char *)t->data, first);
-}
-
 static bool fill_from_bytes(exchange *x, tensor *t)
 {
     const char *from = t->source.value.data;

@@ -46,9 +46,6 @@ void *tensor_allocate(exchange *x, tensor *t);
 /* Fills the tensor and converts it to `dtype`. A value that the type cannot hold is an error. */
 bool tensor_load(exchange *x, tensor *t, sp_dtype dtype);
 
-/* Fills allocated data with elements that lie `steps` bytes apart along each axis. */
-void tensor_gather(const tensor *t, const void *first, const int64_t steps[TENSOR_MAX_RANK]);
-
 static inline sp_scalar tensor_at(const tensor *t, int64_t flat_index)
 {
     return sp_load(t->dtype, t->data, flat_index);

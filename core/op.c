@@ -42,6 +42,8 @@ static bool check_options(const sp_op *op, sp_error *error)
     if (op->kind == SP_CONV_TRANSPOSE && op->fill != SP_FILL_IGNORED)
         return sp_fail(error, SP_VALUE_ERROR, "fill",
                        "a transposed convolution crops its output and has no cells to fill");
+    if ((op->byte_input || op->byte_output) && op->dtype != SP_FLOAT32)
+        return sp_fail(error, SP_TYPE_ERROR, "dtype", "only a float32 op can store a tensor as bytes");
     if (op->kind != SP_MAX_POOL && op->index_order != SP_INDEX_NONE)
         return sp_fail(error, SP_VALUE_ERROR, "index_order", "only a max pool has indices");
     return true;
@@ -210,6 +212,8 @@ bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error)
 
     bool halved = op->precision == SP_PRECISION_FLOAT16 && sp_dtype_kind(op->dtype) == 'f';
     problem->value_type = halved ? SP_FLOAT16 : op->dtype;
+    problem->input_type = op->byte_input ? SP_UINT8 : op->dtype;
+    problem->output_type = op->byte_output ? SP_UINT8 : op->dtype;
     problem->identity = identity_of(op, problem->value_type);
     problem->op.fill_value = sp_narrow(problem->value_type, op->fill_value);
     return true;

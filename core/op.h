@@ -20,6 +20,7 @@ typedef struct sp_problem {
     int64_t group_in, group_out; /* channels per group */
     sp_steps input, output, index;
     sp_filter_steps filter;
+    sp_dtype input_type, output_type; /* as stored */
     sp_dtype value_type; /* what operands and results are rounded to */
     sp_scalar identity;  /* the result of a window with no cells */
 } sp_problem;

@@ -28,7 +28,11 @@ static sp_scalar operand(const window *w, const void *tensor, int64_t index)
 
 static sp_scalar input_at(const window *w, tap t)
 {
-    return t.constant ? w->problem->op.fill_value : operand(w, w->operands->input, t.input);
+    if (t.constant)
+        return w->problem->op.fill_value;
+    if (w->problem->op.byte_input)
+        return (sp_scalar){.f = ((const uint8_t *)w->operands->input)[t.input]};
+    return operand(w, w->operands->input, t.input);
 }
 
 static bool greater(sp_dtype type, sp_scalar a, sp_scalar b)
@@ -95,6 +99,8 @@ static void show(const window *w, tap t)
 
 static void take(window *w, tap t)
 {
+    if (w->problem->op.footprint && w->problem->op.kind >= SP_DILATION)
+        t.ignored |= operand(w, w->operands->filter, t.weight).u != 0;
     if (w->trace->visit)
         show(w, t);
     if (t.ignored)

@@ -25,6 +25,7 @@ static const struct flag {
     {"port", "N", COUNT, AT(port), 0, 65535, "8080", "listen on this port; 0 picks a free one"},
     {"threads", "N", COUNT, AT(threads), 1, 1024, NULL,
      "compute on this many cores (the CPU limit)"},
+    {"models", "DIR", TEXT, AT(models), 0, 0, NULL, "serve the model folders in here too"},
     {"max-body", "SIZE", SIZE, AT(max_body), 1, 0x1p50, "2G",
      "largest request body, also once inflated"},
     {"max-tensor", "SIZE", SIZE, AT(max_tensor), 1, 0x1p50, "2G",

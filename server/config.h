@@ -6,7 +6,7 @@
 
 /* Sizes are in bytes and times in seconds. Strings are NULL when not given. */
 typedef struct config {
-    const char *host;
+    const char *host, *models;
     int64_t port, threads;
     int64_t max_body, max_tensor, memory, max_connections;
     double max_work, deadline, timeout, drain_delay;

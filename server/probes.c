@@ -9,6 +9,8 @@ static const struct own_route {
 } own_routes[] = {
     {"/healthz", LIVENESS, "{\"status\":\"ok\"}\n"},
     {"/readyz", READINESS, "{\"status\":\"ready\"}\n"},
+    {"/v2/health/live", LIVENESS, "{\"live\":true}\n"},
+    {"/v2/health/ready", READINESS, "{\"live\":true,\"ready\":true}\n"},
     {"/metrics", METRICS, NULL},
 };
 
@@ -70,7 +72,7 @@ static void answer_preflight(api_response *response)
     response->status = 204;
     api_add_header(response, "Access-Control-Allow-Methods", "GET, HEAD, POST");
     /* The wildcard does not cover Authorization. */
-    api_add_header(response, "Access-Control-Allow-Headers", "Authorization, Content-Type, *");
+    api_add_header(response, "Access-Control-Allow-Headers", "Authorization, Content-Type, " INFERENCE_HEADER ", *");
     api_add_header(response, "Access-Control-Allow-Private-Network", "true");
     api_add_header(response, "Access-Control-Max-Age", "7200");
 }

@@ -126,6 +126,7 @@ static void describe(request *r)
     r->api.content_type = request_header(r, "Content-Type");
     r->api.content_encoding = request_header(r, "Content-Encoding");
     r->api.accept = request_header(r, "Accept");
+    r->api.inference_header = request_header(r, INFERENCE_HEADER);
     r->api.body = (text){r->body ? r->body : "", r->received};
 }
 

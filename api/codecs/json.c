@@ -235,3 +235,9 @@ const char *json_print(const cJSON *item)
     const char *printed = item ? cJSON_PrintBuffered(item, 1024, false) : NULL;
     return printed ? printed : "";
 }
+
+void json_write_open(writer *w, const cJSON *object)
+{
+    text printed = text_of(json_print(object));
+    writer_put(w, (text){printed.data, printed.size - (printed.size > 0)});
+}

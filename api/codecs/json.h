@@ -32,4 +32,7 @@ void json_add_number(cJSON *parent, const char *name, sp_dtype dtype, sp_scalar 
 /* Compact text, or "" if memory ran out. */
 const char *json_print(const cJSON *item);
 
+/* Writes an object without its closing brace, so that more members can follow. */
+void json_write_open(writer *w, const cJSON *object);
+
 #endif

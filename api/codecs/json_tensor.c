@@ -307,14 +307,10 @@ bool json_tensor_write(exchange *x, const tensor *t, bool nested)
     json_add_integers(object, "shape", t->shape, t->rank);
     if (t->layout)
         json_add_string(object, "layout", t->layout);
-    text head = text_of(json_print(object));
-    if (!t->data || head.size == 0) {
-        writer_put(w, head);
-        return true;
-    }
-    writer_put(w, (text){head.data, head.size - 1}); /* reopened for the data */
-    writer_puts(w, ",\"data\":");
-    if (!json_tensor_write_data(x, t, nested))
+    json_write_open(w, object);
+    if (t->data)
+        writer_puts(w, ",\"data\":");
+    if (t->data && !json_tensor_write_data(x, t, nested))
         return false;
     writer_puts(w, "}");
     return true;

@@ -45,18 +45,18 @@ static bool rearrange(trial *t, const tensor *filter, const filter_reading *read
     if (is_current || !trial_afford(t, (double)filter->count * WORK_PER_CELL) ||
         !allocate_like(t, &t->rearranged, filter))
         return is_current;
-    int64_t steps[TENSOR_MAX_RANK] = {0}, step = (int64_t)sp_dtype_size(filter->dtype);
+    int64_t steps[TENSOR_MAX_RANK] = {0}, step = 1, size = (int64_t)sp_dtype_size(filter->dtype);
     for (int i = filter->rank - 1; i >= 0; step *= filter->shape[reading->order[i--]])
         steps[reading->order[i]] = step;
     const char *first = filter->data;
     for (int i = 0; i < op->rank; i++) {
         int axis = i + (op->filter_layout == SP_TAPS_LAST ? filter->rank - op->rank : 0);
         if (reading->flipped >> i & 1) {
-            first += (filter->shape[axis] - 1) * steps[axis];
+            first += (filter->shape[axis] - 1) * steps[axis] * size;
             steps[axis] = -steps[axis];
         }
     }
-    tensor_gather(&t->rearranged, first, steps);
+    sp_gather(filter->dtype, (void *)t->rearranged.data, first, filter->rank, filter->shape, steps);
     t->reading = *reading;
     return true;
 }
@@ -139,7 +139,7 @@ static bool passes_in_full(trial *t, const run *r)
     tensor model = {.name = "output", .dtype = r->op.dtype, .count = r->geometry.output_count};
     if (!allocate_like(t, &t->output, &model))
         return false;
-    sp_plan *plan = call_make_plan(x, &r->op, &r->geometry, r->filter, t->call->bias.data);
+    sp_plan *plan = call_make_plan(x, &r->op, &r->geometry, r->filter, t->call->bias.data, NULL);
     sp_run_options options = call_run_options(x);
     t->failed = !plan || !exchange_afford(x, (double)model.count * WORK_PER_CELL) ||
                 !sp_plan_run(plan, r->input, (void *)t->output.data, NULL, &options, &x->error);

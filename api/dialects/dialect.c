@@ -73,6 +73,12 @@ const char *dialect_argument_name(const dialect *d, const op_info *info, role r)
     return p ? p->name : NULL;
 }
 
+role dialect_role(const dialect *d, const op_info *info, const char *name)
+{
+    const parameter *p = find_parameter(d, info->family, name);
+    return p ? p->role : ROLE_COUNT;
+}
+
 /* The names of the dialects that have the op and, unless it is NULL, the argument. */
 static const char *dialects_with(const call *c, const char *argument)
 {

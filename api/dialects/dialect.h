@@ -38,6 +38,7 @@ extern const parameter common_parameters[];
 bool dialect_read(exchange *x, const field *f, const dialect **chosen);
 bool dialect_has(const dialect *d, const op_info *info);
 const char *dialect_argument_name(const dialect *d, const op_info *info, role r);
+role dialect_role(const dialect *d, const op_info *info, const char *name); /* ROLE_COUNT if none */
 
 /* Fills c->args. Refuses an op or a name that the dialect lacks, and a role given twice. */
 bool dialect_bind(call *c, const form *f);

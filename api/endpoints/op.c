@@ -21,16 +21,18 @@ static bool answer(exchange *x, const op_info *info, bool computes)
     if (!open_op_request(x, computes ? REPLY_TENSORS : REPLY_REPORT, &f, &style, &d) ||
         !call_describe(x, info, d, &f, &c))
         return false;
-    int count = c.returns_indices ? 2 : 1;
-    if (computes &&
-        (!call_plan(&c) || !reply_afford(x, &style, (tensor[]){c.output, c.indices}, count) ||
-         !call_run(&c)))
+    tensor tensors[] = {c.output, c.indices};
+    results r = {.tensors = tensors, .count = c.returns_indices ? 2 : 1};
+    if (computes && (!call_plan(&c) || !reply_afford(x, &style, &r) || !call_run(&c)))
         return false;
     exchange_time(x, &x->decode);
 
-    if (style.format != FORMAT_TEXT)
-        return reply_tensors(x, &style, (tensor[]){c.output, c.indices}, count,
-                             padding_to_json(&c));
+    if (style.format != FORMAT_TEXT) {
+        tensors[0] = c.output;
+        tensors[1] = c.indices;
+        r.padding = padding_to_json(&c);
+        return reply_results(x, &style, &r);
+    }
     reply_begin(x, FORMAT_TEXT);
     draw_call(&c);
     return true;

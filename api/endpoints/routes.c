@@ -12,18 +12,40 @@ static const struct route {
     {"POST", "/v1/{op}/explain", answer_explain},
     {"POST", "/v1/{op}/translate", answer_translate},
     {"POST", "/v1/{op}/diagnose", answer_diagnose},
+    {"POST", "/v1/pipeline", answer_pipeline},
+    {"POST", "/v1/pipeline/padding", answer_pipeline_padding},
+    {"POST", "/v1/models/{model}", answer_pipeline},
+    {"POST", "/v1/models/{model}/padding", answer_pipeline_padding},
+    {"GET", "/v1/models", answer_models},
     {"GET", "/v1/ops", answer_ops},
+    {"POST", "/v2/models/{model}/infer", answer_infer},
+    {"GET", "/v2/models/{model}", answer_model_metadata},
+    {"GET", "/v2/models/{model}/ready", answer_model_ready},
+    {"GET", "/v2/models/{model}/config", answer_model_config},
+    {"POST", "/v2/repository/index", answer_repository},
+    {"GET", "/v2", answer_server_metadata},
+    {"GET", "/v2/", answer_server_metadata},
     {"GET", "/openapi.json", answer_openapi},
 };
 
-/* Sets *variable to the part of the path that the braces stand for. */
-static bool fits(const char *pattern, const char *path, text *variable)
+static text segment_at(const char *path)
 {
+    return (text){path, strcspn(path, "/")};
+}
+
+/* Under /v2, a version may follow the variable. */
+static bool fits(const char *pattern, const char *path, target *t)
+{
+    static const char versions[] = "/versions/";
     size_t fixed = strcspn(pattern, "{");
     if (strncmp(pattern, path, fixed) != 0)
         return false;
-    *variable = (text){path + fixed, pattern[fixed] ? strcspn(path + fixed, "/") : 0};
-    return strcmp(pattern[fixed] ? strchr(pattern, '}') + 1 : "", text_end(*variable)) == 0;
+    if (!pattern[fixed])
+        return !path[fixed];
+    const char *rest = text_end(t->name = segment_at(path + fixed));
+    if (text_starts(text_of(pattern), "/v2") && text_starts(text_of(rest), versions))
+        rest = text_end(t->version = segment_at(rest + strlen(versions)));
+    return t->name.size > 0 && strcmp(strchr(pattern, '}') + 1, rest) == 0;
 }
 
 /* Without a route, *unknown_op is the part of the path that should have named an op, if any. */
@@ -31,7 +53,7 @@ static const struct route *find_route(const char *path, target *t, text *unknown
 {
     for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
         *t = (target){0};
-        if (!fits(route->pattern, path, &t->name))
+        if (!fits(route->pattern, path, t))
             continue;
         if (!strstr(route->pattern, "{op}") || (t->op = op_find(t->name)))
             return route;

@@ -62,7 +62,7 @@ void sp_copy_box(const sp_kernels *kernels, int64_t size, void *to, const void *
         if (spans[i].count == 0)
             return;
     /* Three idle axes in front make up the kernel's three when fewer are left. */
-    sp_span all[3 + SP_BOX_AXES];
+    sp_span all[3 + SP_MAX_AXES];
     all[0] = all[1] = all[2] = (sp_span){1, 1, 1};
     sp_span *real = all + 3;
     int count = merge_axes(real, sort_axes(real, spans, axes));

@@ -4,9 +4,7 @@
 
 #include "../kernels/kernels.h"
 
-enum { SP_BOX_AXES = 7 };
-
-/* The spans may come in any order. `size` is that of the kernels' element. */
+/* Up to SP_MAX_AXES spans, in any order. `size` is that of the kernels' element. */
 void sp_copy_box(const sp_kernels *kernels, int64_t size, void *to, const void *from,
                  const sp_span *spans, int axes);
 

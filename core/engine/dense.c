@@ -14,6 +14,16 @@ sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel)
                       group * sp_round_up(group_out, lanes) + first_channel};
 }
 
+void sp_dense_borrow(sp_pass *pass, const sp_plan *lender)
+{
+    const sp_pass *twin = lender->passes;
+    while (twin->filter_offset != pass->filter_offset)
+        twin++;
+    pass->weights = twin->weights;
+    pass->bias = twin->bias;
+    pass->points = twin->points;
+}
+
 bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     const sp_problem *problem = &plan->problem;
@@ -163,7 +173,10 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
         plan->padding_is_idle && row * images >= 3 && is_mostly_border(&pass->lines[SP_Y]);
     sp_cut(plan, pass, &tiling);
     sp_dense_reserve(pass);
-    return sp_dense_pack(plan, pass, weights);
+    if (!plan->lender)
+        return sp_dense_pack(plan, pass, weights);
+    sp_dense_borrow(pass, plan->lender);
+    return true;
 }
 
 /* How many of the tile's outputs from `first` on need the same taps along the axis, and which. */
@@ -201,4 +214,4 @@ static void run(const sp_tile *tile)
     sp_canvas_close(tile, &canvas);
 }
 
-const sp_algorithm sp_dense = {.name = "dense", .prepare = prepare, .run = run};
+const sp_algorithm sp_dense = {.name = "dense", .prepare = prepare, .run = run, .lends = true};

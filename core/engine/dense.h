@@ -17,6 +17,9 @@ sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel);
 /* Packs pass->weights as [panel][tap][input channel][width] and pass->bias as [panel][width]. */
 bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
 
+/* Takes what was packed for the pass of `lender` that has the same taps. */
+void sp_dense_borrow(sp_pass *pass, const sp_plan *lender);
+
 /* Offsets of some of a tile's outputs, in its patch and on its canvas. */
 typedef struct sp_pixels {
     int64_t *in, *out, count;

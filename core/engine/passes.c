@@ -140,7 +140,7 @@ static int64_t make_pass(const sp_plan *plan, splitter split, int64_t number, sp
         number /= phases;
         if (made.line.outputs < 1)
             return 0;
-        if (plan->padding_is_idle && !split.keeps_taps)
+        if (plan->padding_is_idle && !split.keeps_taps && !plan->resizable)
             pass->filter_offset += trim_taps(&made.line) * made.line.filter_step;
         /* A distance that is never travelled may be huge; make it harmless. */
         if (made.line.outputs == 1)

@@ -18,9 +18,9 @@ int64_t sp_view_pack(sp_view *view, const sp_pass *pass)
 }
 
 /* Whether the kernels can work on a tensor with these steps as it lies. */
-static bool suits_kernels(const sp_plan *plan, const sp_pass *pass, const sp_view *view)
+static bool suits_kernels(const sp_storage *storage, const sp_pass *pass, const sp_view *view)
 {
-    if (plan->problem.value_type == SP_FLOAT16)
+    if (storage->converted)
         return false;
     if (pass->planar)
         return view->step[SP_X] == 1;
@@ -63,13 +63,25 @@ static int64_t lay_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pa
     return sp_view_pack(&patch->view, pass);
 }
 
-int64_t sp_largest_patch(const sp_plan *plan, const sp_pass *pass)
+static int64_t lay_largest_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pass)
 {
     int64_t count[SP_WAYS];
     for (int way = 0; way < SP_WAYS; way++)
         count[way] = pass->cuts[way].largest;
+    return lay_patch(patch, plan, pass, count);
+}
+
+int64_t sp_largest_patch(const sp_plan *plan, const sp_pass *pass)
+{
     sp_patch patch;
-    return lay_patch(&patch, plan, pass, count);
+    return lay_largest_patch(&patch, plan, pass);
+}
+
+int64_t sp_largest_row(const sp_plan *plan, const sp_pass *pass)
+{
+    sp_patch patch;
+    lay_largest_patch(&patch, plan, pass);
+    return patch.view.step[SP_Y];
 }
 
 bool sp_can_read_in_place(const sp_plan *plan, const sp_pass *pass)
@@ -78,7 +90,7 @@ bool sp_can_read_in_place(const sp_plan *plan, const sp_pass *pass)
     sp_view whole = {.channels = plan->problem.op.channels,
                      .step[SP_X] = x->input_step * x->stride,
                      .channel_step = plan->problem.input.channel};
-    return suits_kernels(plan, pass, &whole);
+    return !pass->copied && suits_kernels(&plan->input, pass, &whole);
 }
 
 /* Cells along one axis whose sources lie evenly in the input, or which all hold one filler. */
@@ -176,23 +188,27 @@ static void stage(const sp_tile *tile, sp_patch *patch, const char *input, int64
     const sp_plan *plan = tile->plan;
     const sp_problem *problem = &plan->problem;
     const sp_slots *slots = &tile->pass->slots;
-    uint16_t *halves = (uint16_t *)(tile->scratch + slots->halves);
+    void *narrow = tile->scratch + slots->narrow;
     patch->view.data = tile->scratch + slots->patch;
 
     stager s = {.tile = tile, .patch = patch, .input = input, .to = patch->view.data};
-    s.movers = plan->movers;
-    s.size = plan->element_size;
+    s.movers = plan->input.movers;
+    s.size = plan->input.size;
     s.spans[3] = (sp_span){patch->view.channels, patch->view.channel_step, problem->input.channel};
     sp_store(problem->op.dtype, &s.constant, 0, problem->op.fill_value);
     sp_store(problem->op.dtype, &s.ignored, 0, plan->ignored);
-    if (problem->op.dtype == SP_FLOAT16)
-        s.to = (char *)halves;
+    if (problem->op.byte_input) /* the selector has seen that the fill fits, and ignored is 0 */
+        s.constant.u = (uint8_t)problem->op.fill_value.f;
+    if (plan->input.size < plan->lane_size)
+        s.to = narrow;
     stage_axis(&s, SP_Z, 0, 0, 0);
 
-    if (problem->value_type == SP_FLOAT16) {
+    if (problem->op.byte_input) {
+        plan->kernels->from_bytes((float *)patch->view.data, narrow, elements);
+    } else if (problem->value_type == SP_FLOAT16) {
         if (problem->op.dtype != SP_FLOAT16)
-            plan->kernels->to_half(halves, patch->view.data, elements);
-        plan->kernels->from_half(patch->view.data, halves, elements);
+            plan->kernels->to_half(narrow, patch->view.data, elements);
+        plan->kernels->from_half(patch->view.data, narrow, elements);
     }
     if (tile->pass->masked && has_ignored_cells(tile)) {
         patch->mask = s.to = tile->scratch + slots->mask;
@@ -221,9 +237,9 @@ static bool read_in_place(const sp_tile *tile, sp_patch *patch, const char *inpu
         offset += first * line->input_step;
     }
     view.channel_step = tile->plan->problem.input.channel;
-    if (!suits_kernels(tile->plan, tile->pass, &view))
+    if (tile->pass->copied || !suits_kernels(&tile->plan->input, tile->pass, &view))
         return false;
-    view.data = (char *)input + offset * tile->plan->element_size; /* never written through */
+    view.data = (char *)input + offset * tile->plan->input.size; /* never written through */
     patch->view = view;
     return true;
 }
@@ -233,7 +249,7 @@ sp_patch sp_patch_open(const sp_tile *tile)
     const sp_problem *problem = &tile->plan->problem;
     int64_t offset = tile->image * problem->input.batch +
                      tile->first[SP_GROUP] * problem->group_in * problem->input.channel;
-    const char *input = tile->input + offset * tile->plan->element_size;
+    const char *input = tile->input + offset * tile->plan->input.size;
     sp_patch patch = {0};
     int64_t elements = lay_patch(&patch, tile->plan, tile->pass, tile->count);
     if (!read_in_place(tile, &patch, input))
@@ -273,8 +289,7 @@ int64_t sp_largest_canvas(const sp_pass *pass)
     return sp_view_pack(&view, pass);
 }
 
-/* The tile's part of the caller's output. */
-static sp_view output_of(const sp_tile *tile)
+sp_view sp_tile_output(const sp_tile *tile)
 {
     const sp_problem *problem = &tile->plan->problem;
     int64_t channel = tile->first[SP_GROUP] * problem->group_out + tile->first[SP_OUT];
@@ -287,15 +302,15 @@ static sp_view output_of(const sp_tile *tile)
         view.step[axis] = tile->pass->lines[axis].output_step;
         offset += tile->first[axis] * view.step[axis];
     }
-    view.data = tile->output + offset * tile->plan->element_size;
+    view.data = tile->output + offset * tile->plan->output.size;
     return view;
 }
 
 sp_view sp_canvas_open(const sp_tile *tile)
 {
     const sp_pass *pass = tile->pass;
-    sp_view view = output_of(tile);
-    if (view.size[SP_X] >= pass->min_width && suits_kernels(tile->plan, pass, &view))
+    sp_view view = sp_tile_output(tile);
+    if (view.size[SP_X] >= pass->min_width && suits_kernels(&tile->plan->output, pass, &view))
         return view;
     view.data = tile->scratch + pass->slots.canvas;
     view.size[SP_X] = sp_max(view.size[SP_X], pass->min_width);
@@ -309,19 +324,22 @@ void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
     if (canvas->data != tile->scratch + tile->pass->slots.canvas)
         return;
     const void *from = canvas->data;
-    if (plan->problem.value_type == SP_FLOAT16) {
-        uint16_t *halves = (uint16_t *)(tile->scratch + tile->pass->slots.halves);
+    if (plan->output.converted) {
+        void *narrow = tile->scratch + tile->pass->slots.narrow;
         sp_view packed = *canvas;
         int64_t elements = sp_view_pack(&packed, tile->pass);
-        plan->kernels->to_half(halves, from, elements);
-        if (plan->problem.op.dtype == SP_FLOAT16)
-            from = halves;
+        if (plan->problem.op.byte_output)
+            plan->kernels->to_bytes(narrow, from, elements);
         else
-            plan->kernels->from_half(canvas->data, halves, elements);
+            plan->kernels->to_half(narrow, from, elements);
+        if (plan->output.size < plan->lane_size)
+            from = narrow;
+        else
+            plan->kernels->from_half(canvas->data, narrow, elements);
     }
-    sp_view output = output_of(tile);
+    sp_view output = sp_tile_output(tile);
     sp_span spans[4] = {[3] = {output.channels, output.channel_step, canvas->channel_step}};
     for (int axis = SP_Z; axis <= SP_X; axis++)
         spans[axis] = (sp_span){output.size[axis], output.step[axis], canvas->step[axis]};
-    sp_copy_box(plan->movers, plan->element_size, output.data, from, spans, 4);
+    sp_copy_box(plan->output.movers, plan->output.size, output.data, from, spans, 4);
 }

@@ -2,7 +2,7 @@
  *
  * A patch is the input that a tile reads, padding included. A canvas is where it writes. Each is
  * the caller's own memory when that already has the right form, and otherwise a copy in scratch.
- * All handling of borders, layouts and float16 is here, so that kernels need none. */
+ * All handling of borders, layouts, float16 and bytes is here, so that kernels need none. */
 #ifndef SP_PATCH_H
 #define SP_PATCH_H
 
@@ -44,6 +44,9 @@ sp_view sp_patch_by_output(const sp_patch *patch);
 /* Writes the offset of each of the first taps[z] x taps[y] x taps[x] taps; returns how many. */
 int64_t sp_patch_offsets(const sp_patch *patch, const int64_t taps[SP_MAX_RANK], int64_t *offsets);
 
+/* The tile's part of the caller's output. */
+sp_view sp_tile_output(const sp_tile *tile);
+
 /* Its size is the tile's, widened to the pass's min_width. */
 sp_view sp_canvas_open(const sp_tile *tile);
 void sp_canvas_close(const sp_tile *tile, const sp_view *canvas);
@@ -54,6 +57,7 @@ int64_t sp_view_pack(sp_view *view, const sp_pass *pass);
 /* For planning; the sizes are in elements. */
 bool sp_can_read_in_place(const sp_plan *plan, const sp_pass *pass);
 int64_t sp_largest_patch(const sp_plan *plan, const sp_pass *pass);
+int64_t sp_largest_row(const sp_plan *plan, const sp_pass *pass); /* of a patch */
 int64_t sp_largest_canvas(const sp_pass *pass);
 
 #endif

@@ -106,17 +106,28 @@ static bool prepare_passes(sp_plan *plan, const sp_weights *weights)
     return true;
 }
 
-static bool prepare(sp_plan *plan, const void *filter, const void *bias, sp_isa isa)
+static sp_storage storage_of(const sp_plan *plan, sp_dtype type, sp_isa isa)
+{
+    return (sp_storage){type, (int64_t)sp_dtype_size(type), sp_kernels_for(type, isa),
+                        type != plan->lane_type || plan->problem.value_type == SP_FLOAT16};
+}
+
+static void choose_kernels(sp_plan *plan, sp_isa isa)
 {
     sp_dtype dtype = plan->problem.op.dtype;
     plan->lane_type = dtype == SP_FLOAT16 ? SP_FLOAT32 : dtype;
     plan->lane_size = (int64_t)sp_dtype_size(plan->lane_type);
     plan->element_size = (int64_t)sp_dtype_size(dtype);
     plan->kernels = sp_kernels_for(plan->lane_type, isa);
-    plan->movers = sp_kernels_for(dtype, isa);
+    plan->input = storage_of(plan, plan->problem.input_type, isa);
+    plan->output = storage_of(plan, plan->problem.output_type, isa);
     plan->ignored = plan->problem.identity;
+}
 
+static bool prepare(sp_plan *plan, const void *filter, const void *bias, const sp_plan_options *options)
+{
     sp_weights weights = {0};
+    choose_kernels(plan, options->isa);
     if (!load_weights(plan, filter, bias, &weights))
         return false;
     const sp_op *op = &plan->problem.op;
@@ -124,31 +135,75 @@ static bool prepare(sp_plan *plan, const void *filter, const void *bias, sp_isa 
     plan->padding_is_idle =
         op->fill == SP_FILL_IGNORED || (adds_zeros && isfinite(weights.survey.largest));
     plan->algorithm = sp_select(plan, &weights);
-    return plan->algorithm ? prepare_passes(plan, &weights) : prepare_reference(plan, filter);
+    if (!plan->algorithm)
+        return prepare_reference(plan, filter);
+    plan->resizable = options->resizable && plan->algorithm->lends;
+    if (!prepare_passes(plan, &weights))
+        return false;
+    /* A small transposed convolution may have no output for some of its taps. */
+    plan->resizable &= op->kind == SP_CONV || plan->pass_count == sp_count_passes(op);
+    return true;
+}
+
+/* Gives a copy of `model` the options' memory and threads. */
+static sp_plan *begin(const sp_plan *model, const sp_plan_options *options)
+{
+    sp_plan *plan = sp_allocate(&options->allocator, sizeof *plan);
+    if (plan) {
+        *plan = *model;
+        plan->allocator = options->allocator;
+        plan->threads = options->threads > 1 ? options->threads : 1;
+    }
+    return plan;
+}
+
+static sp_plan *abandon(sp_plan *plan, sp_error *error)
+{
+    sp_plan_destroy(plan);
+    sp_fail(error, SP_NO_MEMORY, NULL, "out of memory while planning");
+    return NULL;
 }
 
 sp_plan *sp_plan_create(const sp_op *op, const void *filter, const void *bias,
                         const sp_plan_options *options, sp_error *error)
 {
     sp_plan_options chosen = options ? *options : (sp_plan_options){0};
-    sp_problem problem;
-    if (!sp_problem_init(&problem, op, error))
+    sp_plan blank = {0};
+    if (!sp_problem_init(&blank.problem, op, error))
         return NULL;
     if (!filter && !sp_is_pool(op->kind)) {
         sp_fail(error, SP_VALUE_ERROR, "filter", "this op needs a filter");
         return NULL;
     }
-    sp_plan *plan = sp_allocate(&chosen.allocator, sizeof *plan);
-    if (plan) {
-        *plan = (sp_plan){.problem = problem,
-                          .allocator = chosen.allocator,
-                          .threads = chosen.threads > 1 ? chosen.threads : 1};
-        if (prepare(plan, filter, bias, chosen.isa))
-            return plan;
+    sp_plan *plan = begin(&blank, &chosen);
+    return plan && prepare(plan, filter, bias, &chosen) ? plan : abandon(plan, error);
+}
+
+bool sp_plan_is_resizable(const sp_plan *plan)
+{
+    return plan->resizable;
+}
+
+sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes, const sp_plan_options *options, sp_error *error)
+{
+    if (!plan->resizable) {
+        sp_fail(error, SP_VALUE_ERROR, NULL, "this plan is not resizable");
+        return NULL;
     }
-    sp_plan_destroy(plan);
-    sp_fail(error, SP_NO_MEMORY, NULL, "out of memory while packing the filter");
-    return NULL;
+    sp_op op = plan->problem.op;
+    op.batch = batch;
+    for (int i = 0; i < op.rank; i++)
+        op.axes[i].input = sizes[i];
+    sp_plan blank = *plan;
+    blank.lender = plan->lender ? plan->lender : plan;
+    blank.blocks = blank.passes = NULL;
+    blank.pass_count = blank.tiles = 0;
+    blank.scratch_bytes = 0;
+    blank.work = 0;
+    if (!sp_problem_init(&blank.problem, &op, error))
+        return NULL;
+    sp_plan *resized = begin(&blank, options ? options : &(sp_plan_options){0});
+    return resized && (batch == 0 || prepare_passes(resized, NULL)) ? resized : abandon(resized, error);
 }
 
 const char *sp_plan_kernel(const sp_plan *plan)

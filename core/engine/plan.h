@@ -28,7 +28,7 @@ typedef struct sp_cuts {
 
 /* Where things lie in a worker's scratch memory, in bytes. */
 typedef struct sp_slots {
-    size_t patch, mask, canvas, halves, offsets;
+    size_t patch, mask, canvas, narrow, offsets;
     size_t own[10]; /* for the algorithm to name */
     size_t end;
 } sp_slots;
@@ -43,6 +43,7 @@ typedef struct sp_pass {
     bool planar;       /* channels are the outermost axis, not the innermost */
     bool flat;         /* a row of outputs reads a contiguous run of cells and channels */
     bool masked;       /* ignored cells must be marked */
+    bool copied;       /* it lies in scratch memory, never in the input */
     int64_t min_width; /* narrower tiles are widened, and the surplus is thrown away */
     bool trims[2];     /* along z and y, windows leave out their taps over padding */
     int64_t block;     /* patches cover whole multiples of this many rows and columns of output */
@@ -77,9 +78,18 @@ typedef struct sp_algorithm {
     /* Cuts the pass, reserves scratch, packs weights and adds to plan->work. Likewise. */
     bool (*prepare)(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
     void (*run)(const sp_tile *tile);
+    bool lends; /* its packed weights suit any size; then `weights` is NULL if there is a lender */
 } sp_algorithm;
 
-extern const sp_algorithm sp_dense, sp_winograd, sp_stencils, sp_pooling, sp_scanning;
+extern const sp_algorithm sp_dense, sp_winograd, sp_stencils, sp_pooling, sp_scanning, sp_footprints;
+
+/* How a tensor's elements are stored, and the kernels that copy them. */
+typedef struct sp_storage {
+    sp_dtype type;
+    int64_t size;
+    const sp_kernels *movers;
+    bool converted; /* they cannot serve as lanes */
+} sp_storage;
 
 struct sp_plan {
     sp_problem problem;
@@ -87,11 +97,14 @@ struct sp_plan {
     sp_operands operands;          /* copies of the filter and bias, where a run needs them */
 
     const sp_kernels *kernels; /* for arithmetic, on elements of lane_type */
-    const sp_kernels *movers;  /* for copying the op's own elements */
+    sp_storage input, output;
     sp_dtype lane_type;
     int64_t lane_size, element_size;
     bool padding_is_idle; /* padded cells change no result, so their taps may be left out */
     sp_scalar ignored;    /* what a patch holds in an ignored cell */
+
+    bool resizable;
+    const sp_plan *lender; /* of the packed filter, or NULL */
 
     sp_pass *passes;
     int64_t pass_count;

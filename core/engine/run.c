@@ -1,6 +1,7 @@
 /* Running a plan: workers take pieces from a shared counter until none is left. */
 #include "../arith.h"
 #include "box.h"
+#include "finish.h"
 #include "memory.h"
 #include "tiles.h"
 
@@ -70,7 +71,10 @@ static void run_reference_piece(const job *j, int64_t piece)
     for (int64_t cell = piece * j->cells_per_piece; cell < end; cell++) {
         sp_trace trace = {0};
         sp_reference_cell(problem, &operands, cell, &trace);
-        sp_store(problem->op.dtype, tensors->output, cell, trace.value);
+        if (problem->op.byte_output)
+            sp_to_bytes((uint8_t *)tensors->output + cell, &(float){(float)trace.value.f}, 1);
+        else
+            sp_store(problem->op.dtype, tensors->output, cell, trace.value);
         if (problem->op.index_order != SP_INDEX_NONE)
             tensors->indices[cell] = trace.index;
     }
@@ -86,6 +90,12 @@ static bool may_proceed(job *j, size_t worker)
     if (worker == 0)
         j->stopped = true;
     return false;
+}
+
+/* Several passes interleave their outputs. */
+static bool finishes_by_tile(const sp_plan *plan)
+{
+    return plan->pass_count == 1 && !plan->has_gaps;
 }
 
 static void work(void *context, size_t worker)
@@ -110,6 +120,8 @@ static void work(void *context, size_t worker)
             passed += tile.pass->tiles;
         sp_place_tile(&tile, piece - passed);
         plan->algorithm->run(&tile);
+        if (j->options->epilogue && finishes_by_tile(plan))
+            sp_finish_tile(&tile, j->options->epilogue);
     }
     j->guarded += stats.guarded;
     j->fell_back += stats.fell_back;
@@ -130,7 +142,7 @@ static void fill_gaps(const sp_plan *plan, void *output, void *scratch)
         {problem->output.batch / channels, problem->output.axes[problem->op.rank - 1], 0},
         {channels, problem->output.channel, 1},
     };
-    sp_copy_box(plan->movers, plan->element_size, output, scratch, spans, 3);
+    sp_copy_box(plan->output.movers, plan->output.size, output, scratch, spans, 3);
 }
 
 /* Returns how many workers the job gets; with more than one, the threads are now taken. */
@@ -153,6 +165,8 @@ bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *
         return true;
     if (!input || !output || (!indices && plan->problem.op.index_order != SP_INDEX_NONE))
         return sp_fail(error, SP_VALUE_ERROR, NULL, "the input, output or indices are NULL");
+    if (chosen.epilogue && plan->problem.op.byte_output)
+        return sp_fail(error, SP_VALUE_ERROR, NULL, "an output in bytes takes no epilogue");
 
     job j = {.blank = {plan, plan->passes, input, output, indices},
              .options = &chosen,
@@ -183,6 +197,8 @@ bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *
     if (!j.blank.scratch)
         return sp_fail(error, SP_NO_MEMORY, NULL, "out of memory for scratch space");
     sp_release(&chosen.allocator, j.blank.scratch);
+    if (chosen.epilogue && !finishes_by_tile(plan) && !j.stopped)
+        sp_finish(plan->problem.op.dtype, output, output, geometry->output_count, chosen.epilogue);
 
     if (chosen.stats) {
         chosen.stats->guarded += j.guarded;

@@ -85,18 +85,38 @@ static const sp_algorithm *select_max_pool(const sp_plan *plan)
     return countable && in_position ? &sp_scanning : NULL;
 }
 
-static bool is_flat(const sp_plan *plan, const sp_weights *weights)
+/* A float weight of -inf leaves its tap out as surely as a footprint does. */
+static const sp_algorithm *select_morphology(const sp_plan *plan, const sp_weights *weights)
 {
-    for (int64_t i = 0; i < plan->problem.geometry.filter_count; i++)
-        if (sp_load(plan->lane_type, weights->filter, i).u != 0)
-            return false;
-    return true;
+    const sp_problem *problem = &plan->problem;
+    int64_t channels = problem->op.filter_layout == SP_TAPS_ONLY ? 1 : problem->op.channels;
+    int64_t count = problem->geometry.filter_count, taps = count / channels;
+    bool has_holes = false, is_footprint = problem->op.rank < 3;
+    for (int64_t i = 0; i < count; i++) {
+        sp_scalar weight = sp_load(plan->lane_type, weights->filter, i);
+        int64_t twin = problem->op.filter_layout == SP_TAPS_FIRST ? i - i % channels : i % taps;
+        has_holes |= weight.u != 0;
+        is_footprint &= weight.u == sp_load(plan->lane_type, weights->filter, twin).u &&
+                        (weight.u == 0 || problem->op.footprint || (sp_dtype_kind(plan->lane_type) == 'f' && weight.f == -INFINITY));
+        if (has_holes && !is_footprint)
+            return problem->op.footprint ? NULL : &sp_stencils;
+    }
+    return has_holes ? &sp_footprints : &sp_pooling;
+}
+
+/* Patches are padded before they are widened, so a byte must hold whatever they are padded with. */
+static bool can_store(const sp_op *op)
+{
+    double fill = op->fill_value.f;
+    bool sums = op->kind == SP_CONV || op->kind == SP_AVG_POOL;
+    return (!op->byte_input && !op->byte_output) ||
+           (sums && op->precision == SP_PRECISION_NATIVE && fill >= 0 && fill <= 255 && fill == floor(fill));
 }
 
 const sp_algorithm *sp_select(const sp_plan *plan, const sp_weights *weights)
 {
     const sp_op *op = &plan->problem.op;
-    if (op->precision == SP_PRECISION_EXACT || op->batch == 0)
+    if (op->precision == SP_PRECISION_EXACT || op->batch == 0 || !can_store(op))
         return NULL;
     switch (op->kind) {
     case SP_CONV:
@@ -107,6 +127,6 @@ const sp_algorithm *sp_select(const sp_plan *plan, const sp_weights *weights)
     case SP_AVG_POOL:
         return &sp_pooling;
     default:
-        return is_flat(plan, weights) ? &sp_pooling : &sp_stencils;
+        return select_morphology(plan, weights);
     }
 }

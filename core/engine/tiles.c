@@ -168,6 +168,6 @@ void sp_cut(sp_plan *plan, sp_pass *pass, const sp_tiling *tiling)
     pass->slots.canvas = sp_reserve(pass, canvas, plan->lane_size);
     if (pass->masked)
         pass->slots.mask = sp_reserve(pass, patch, plan->lane_size);
-    if (problem->value_type == SP_FLOAT16)
-        pass->slots.halves = sp_reserve(pass, sp_max(patch, canvas), sizeof(uint16_t));
+    if (plan->input.converted || plan->output.converted)
+        pass->slots.narrow = sp_reserve(pass, sp_max(patch, canvas), sizeof(uint16_t));
 }

@@ -86,11 +86,9 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     own[ROWS_IN] = sp_reserve(pass, blocks, sizeof(int64_t));
     own[ROWS_OUT] = sp_reserve(pass, blocks, sizeof(int64_t));
 
-    if (pass == plan->passes)
+    if (pass == plan->passes && !plan->lender)
         return pack(plan, pass, weights);
-    pass->weights = plan->passes->weights; /* the phases of a dilated filter share it */
-    pass->bias = plan->passes->bias;
-    pass->points = plan->passes->points;
+    sp_dense_borrow(pass, plan->lender ? plan->lender : plan); /* a dilation's phases share too */
     return true;
 }
 
@@ -245,4 +243,4 @@ static void run(const sp_tile *tile)
 }
 
 const sp_algorithm sp_winograd = {
-    .name = "winograd", .lower = sp_lower_by_dilation, .prepare = prepare, .run = run};
+    .name = "winograd", .lower = sp_lower_by_dilation, .prepare = prepare, .run = run, .lends = true};

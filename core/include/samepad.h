@@ -81,6 +81,29 @@ SP_API void sp_store(sp_dtype dtype, void *tensor, int64_t index, sp_scalar valu
 /* `value` as it would read back after sp_store(). */
 SP_API sp_scalar sp_narrow(sp_dtype dtype, sp_scalar value);
 
+/* ---- Whole tensors ---- */
+
+/* What may follow an op, element by element and in this order. */
+typedef struct sp_epilogue {
+    const void *other; /* laid out like the result, and added to it; may be NULL. Integers wrap */
+    bool subtracts;    /* it is subtracted instead */
+    bool clips;        /* to low..high; NaN stays */
+    sp_scalar low, high;
+} sp_epilogue;
+
+/* `to` may be `from`. */
+SP_API void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count, const sp_epilogue *epilogue);
+
+enum { SP_MAX_AXES = 7 };
+
+/* Fills a tensor of `shape` with elements that lie `steps` apart along each axis, from `first` on.
+ * Steps may be 0 or negative, so this transposes, broadcasts and flips. */
+SP_API void sp_gather(sp_dtype dtype, void *to, const void *first, int axes, const int64_t *shape, const int64_t *steps);
+
+/* Between float32 and uint8, as sp_op.byte_input and .byte_output do it. */
+SP_API void sp_from_bytes(float *to, const uint8_t *from, int64_t count);
+SP_API void sp_to_bytes(uint8_t *to, const float *from, int64_t count);
+
 /* ---- Ops ---- */
 
 enum { SP_MAX_RANK = 3 };
@@ -173,6 +196,10 @@ typedef struct sp_op {
     bool unbounded; /* a max pool starts from -inf, not from the lowest finite value */
     sp_index_order index_order;
     sp_precision precision;
+    bool footprint; /* dilation and erosion leave out the taps whose weight is not 0 */
+    /* For a float32 op on pixels: the tensor is stored as uint8. Results are rounded to nearest even
+     * and saturate, and NaN becomes 0. */
+    bool byte_input, byte_output;
 } sp_op;
 
 /* ---- Geometry ---- */
@@ -252,6 +279,7 @@ typedef struct sp_plan_options {
     sp_allocator allocator;
     int threads; /* how many are likely to run the plan; never changes a bit of the result */
     sp_isa isa;  /* an upper bound */
+    bool resizable; /* pack the filter so that it suits any size, if the kernel allows */
 } sp_plan_options;
 
 typedef struct sp_plan sp_plan;
@@ -260,6 +288,10 @@ typedef struct sp_plan sp_plan;
  * channel, for convolutions) and `options` may be NULL. Returns NULL on failure. */
 SP_API sp_plan *sp_plan_create(const sp_op *op, const void *filter, const void *bias,
                                const sp_plan_options *options, sp_error *error);
+SP_API bool sp_plan_is_resizable(const sp_plan *plan);
+/* The same op for another batch and other spatial sizes. It shares the packed filter of `plan`, and
+ * so must not outlive it. */
+SP_API sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes, const sp_plan_options *options, sp_error *error);
 SP_API void sp_plan_destroy(sp_plan *plan);
 SP_API const char *sp_plan_kernel(const sp_plan *plan); /* the algorithm's name */
 /* Roughly what one run costs, in float32 multiply-adds of a vector kernel. */
@@ -287,6 +319,7 @@ typedef struct sp_run_options {
     bool (*proceed)(void *context, int worker);
     void *context;
     sp_run_stats *stats; /* added to */
+    const sp_epilogue *epilogue; /* applied to each tile while it is in cache; not with byte_output */
 } sp_run_options;
 
 /* `indices` is needed only with an index_order. `options` may be NULL. */

@@ -104,6 +104,7 @@ typedef struct sp_kernels {
     void (*slide)(const sp_fold *fold);
     void (*stencil)(const sp_stencil *stencil);
     void (*scan)(const sp_scan *scan);
+    void (*finish)(void *to, const void *from, int64_t count, const sp_epilogue *epilogue);
 
     /* Floats only. */
     void (*product)(const sp_product *product);
@@ -112,6 +113,8 @@ typedef struct sp_kernels {
     void (*to_half)(uint16_t *to, const void *from, int64_t count);
 
     /* float32 only. */
+    void (*from_bytes)(float *to, const uint8_t *from, int64_t count);
+    void (*to_bytes)(uint8_t *to, const float *from, int64_t count);
     void (*transform_filter)(const sp_transform *transform); /* 3x3 taps to points */
     void (*transform_input)(const sp_transform *transform);
     /* A product of one run from offset 0, with no bias, into whole vectors. It is summed in parts

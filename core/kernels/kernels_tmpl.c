@@ -1,6 +1,7 @@
 /* One table of kernels. The Makefile compiles this file for each element type and instruction set,
  * and names the table with KERNELS. */
 #include "copy_tmpl.h"
+#include "finish_tmpl.h"
 #include "fold_tmpl.h"
 #include "scan_tmpl.h"
 #include "stencil_tmpl.h"
@@ -10,6 +11,7 @@
 #include "product_tmpl.h"
 #endif
 #if LANE_KIND == 'f' && LANE_BITS == 32
+#include "bytes_tmpl.h"
 #include "winograd_tmpl.h"
 #endif
 
@@ -20,6 +22,7 @@ const sp_kernels KERNELS = {
     .slide = slide,
     .stencil = stencil,
     .scan = scan,
+    .finish = finish,
 #if LANE_KIND == 'f'
     .panel = PRODUCT_VECTORS * LANES,
     .product = product,
@@ -28,6 +31,8 @@ const sp_kernels KERNELS = {
     .to_half = to_half,
 #endif
 #if LANE_KIND == 'f' && LANE_BITS == 32
+    .from_bytes = from_bytes,
+    .to_bytes = to_bytes,
     .transform_filter = transform_filter,
     .multiply_points = multiply_points,
     .transform_input = transform_input,

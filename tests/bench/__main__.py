@@ -1,12 +1,13 @@
 """Times samepad and its peers on the same cores, and prints Markdown tables."""
 
 import argparse
+import importlib
 import os
 import random
 import subprocess
 import sys
 
-PARTS = ["kernels", "sweep", "interfaces", "service"]
+PARTS = ["kernels", "sweep", "interfaces", "service", "diagnose", "models", "images"]
 
 
 def run_kernels(options):
@@ -72,10 +73,9 @@ def main():
         return run_kernels(options)
     if {"kernels", "sweep", "interfaces"} & set(options.parts):
         spawn_kernels(options)
-    if "service" in options.parts:
-        from . import service
-
-        service.run(options.only)
+    for part in PARTS[3:]:
+        if part in options.parts:
+            importlib.import_module(f"bench.{part}").run(options.only)
 
 
 if __name__ == "__main__":

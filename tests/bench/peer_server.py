@@ -1,18 +1,18 @@
-"""The peer servers, each as its makers would tune it: peer_server.py NAME PORT.
+"""The peer servers, each as its makers would tune it: peer_server.py NAME [ARGUMENTS] PORT.
 
-All run the same convolution in PyTorch on one thread, with TensorFlow's layouts and SAME padding.
+The plain ones run a convolution in PyTorch, with TensorFlow's layouts and SAME padding. Each imports
+only what it needs, since its memory is measured.
 """
 
 import asyncio
 import sys
 
 import numpy as np
-import torch
-
 from support import wire
 
 
 def convolve(x, w, stride):
+    torch = sys.modules["torch"]  # __main__ has loaded it
     totals = [max((-(-n // stride) - 1) * stride + k - n, 0) for n, k in zip(x.shape[1:3], w.shape)]
     x, w = torch.from_numpy(x).permute(0, 3, 1, 2), torch.from_numpy(w).permute(3, 2, 0, 1)
     with torch.inference_mode():
@@ -22,9 +22,14 @@ def convolve(x, w, stride):
     return y.permute(0, 2, 3, 1).contiguous().numpy()
 
 
+def serve(app, port):
+    import uvicorn
+
+    uvicorn.run(app, host="127.0.0.1", port=port, loop="uvloop", http="httptools", access_log=False)
+
+
 def fastapi(port):
     import orjson
-    import uvicorn
     from fastapi import FastAPI, Request, Response
 
     app = FastAPI()
@@ -55,7 +60,7 @@ def fastapi(port):
             orjson.dumps(reply, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json"
         )
 
-    uvicorn.run(app, host="127.0.0.1", port=port, loop="uvloop", http="httptools", access_log=False)
+    serve(app, port)
 
 
 def mlserver(port):
@@ -85,31 +90,73 @@ def mlserver(port):
     )
 
 
-def triton(port):
+def serve_triton(port, name, infer, inputs, output_rank):
+    """`inputs` has each one's type and rank."""
     from pytriton.model_config import ModelConfig, Tensor
     from pytriton.triton import Triton, TritonConfig
 
-    def infer(requests):
-        return [
-            {"output": convolve(r["input"], r["filter"], r["strides"].item())} for r in requests
-        ]
-
-    config = TritonConfig(
-        http_address="127.0.0.1", http_port=port, allow_grpc=False, allow_metrics=False
-    )
-    any_4d = {"dtype": np.float32, "shape": (-1,) * 4}
-    inputs = [
-        Tensor(name="input", **any_4d),
-        Tensor(name="filter", **any_4d),
-        Tensor(name="strides", dtype=np.int64, shape=(1,)),
-    ]
+    config = TritonConfig(http_address="127.0.0.1", http_port=port, allow_grpc=False, allow_metrics=False)
     with Triton(config=config) as server:
         server.bind(
-            "conv", infer, inputs, [Tensor(name="output", **any_4d)], ModelConfig(batching=False)
+            name,
+            lambda requests: [{"output": infer(request)} for request in requests],
+            [Tensor(name=key, dtype=dtype, shape=(-1,) * rank) for key, (dtype, rank) in inputs.items()],
+            [Tensor(name="output", dtype=np.float32, shape=(-1,) * output_rank)],
+            config=ModelConfig(batching=False),
         )
         server.serve()
 
 
+def triton(port):
+    inputs = {"input": (np.float32, 4), "filter": (np.float32, 4), "strides": (np.int64, 1)}
+    serve_triton(port, "conv", lambda r: convolve(r["input"], r["filter"], r["strides"].item()), inputs, 4)
+
+
+def load_graph(engine, path):
+    if engine == "OpenVINO":
+        import openvino
+
+        settings = {"INFERENCE_NUM_THREADS": 1, "INFERENCE_PRECISION_HINT": "f32"}
+        request = openvino.Core().compile_model(path, "CPU", settings).create_infer_request()
+        return lambda x: request.infer([x], share_inputs=x.flags.writeable)[0]
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(path, options)
+    return lambda x: session.run(None, {"input": x})[0]
+
+
+def triton_model(engine, path, port):
+    network = load_graph(engine, path)
+    serve_triton(port, "resnet18", lambda r: network(r["input"]), {"input": (np.float32, 4)}, 2)
+
+
+def fastapi_model(engine, path, port):
+    import orjson
+    from fastapi import FastAPI, Request, Response
+
+    app, network, header = FastAPI(), load_graph(engine, path), "Inference-Header-Content-Length"
+
+    @app.get("/v2/models/resnet18/ready")
+    async def ready():
+        return Response()
+
+    @app.post("/v2/models/resnet18/infer")
+    async def infer(request: Request):
+        body, start = await request.body(), int(request.headers[header])
+        shape = orjson.loads(body[:start])["inputs"][0]["shape"]
+        y = network(np.frombuffer(body[start:], "float32").reshape(shape))
+        output = {"name": "output", "datatype": "FP32", "shape": y.shape, "parameters": {"binary_data_size": y.nbytes}}
+        head = orjson.dumps({"model_name": "resnet18", "outputs": [output]})
+        return Response(head + y.tobytes(), headers={header: str(len(head))})
+
+    serve(app, port)
+
+
 if __name__ == "__main__":
-    torch.set_num_threads(1)
-    globals()[sys.argv[1]](int(sys.argv[2]))
+    if sys.argv[1] in ("fastapi", "mlserver", "triton"):
+        import torch
+
+        torch.set_num_threads(1)
+    globals()[sys.argv[1]](*sys.argv[2:-1], int(sys.argv[-1]))

@@ -63,7 +63,7 @@ def output_of(reply):
 
 
 def compare(name, target, entries):
-    """The first entry is ours."""
+    """The first entry is ours. Returns the fastest peer."""
     outputs = [output_of(server.send(request)) for server, request in entries]
     assert all(np.allclose(output, outputs[0], atol=1e-3) for output in outputs)
     ours, *theirs = best_rates(entries)
@@ -77,6 +77,7 @@ def compare(name, target, entries):
         f"{ours / max(theirs):.2f}",
         target,
     )
+    return entries[1 + theirs.index(max(theirs))][0]
 
 
 def run(only):

@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from support.server import ROOT, Server
 
@@ -26,6 +27,13 @@ def test_compose():
 )
 def test_kubernetes(path):
     assert "passed for resource" in run("kubernetes-validate", "--strict", path)
+
+
+def test_the_inference_service_holds_a_valid_pod(tmp_path):
+    service = yaml.safe_load((ROOT / "docker/kubernetes/kserve/inference-service.yaml").read_text())
+    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": service["metadata"], "spec": service["spec"]["predictor"]}
+    (tmp_path / "pod.yaml").write_text(yaml.safe_dump(pod))
+    test_kubernetes(tmp_path / "pod.yaml")
 
 
 def test_the_server_does_what_openapi_json_says(tmp_path):

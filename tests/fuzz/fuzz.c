@@ -22,6 +22,8 @@ static const struct {
     {"safetensors", TEXT("POST /v1/conv2d?format=safetensors\n")},
     {"multipart", TEXT("POST /v1/conv2d\n")},
     {"gzip", TEXT("POST /v1/conv2d gzip\n")},
+    {"pipeline", TEXT("POST /v1/pipeline\n")},
+    {"inference", TEXT("POST /v2/models/edges/infer ")},
     {"query", TEXT("POST /v1/conv2d?")},
 };
 

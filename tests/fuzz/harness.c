@@ -1,12 +1,15 @@
 #include "harness.h"
 
+#include "api/models/models.h"
+
 #include <cJSON.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 enum { MOST_PARAMETERS = 16 };
 
-const api_config harness_config = {
+/* Small enough that a fuzzer meets every limit and no request takes long. */
+static api_config config = {
     .max_body = 1 << 18, .max_tensor = 1 << 18, .max_work = 2e8, .deadline = 1, .thread_count = 2};
 
 static void require(bool condition, const char *what)
@@ -56,10 +59,13 @@ static void check_reply(const api_response *response)
 
 int harness_send(text request)
 {
-    static pool budget;
+    static pool budget, lasting;
+    static arena models = {.pool = &lasting};
     if (budget.limit == 0) {
         api_init();
         pool_init(&budget, 64 << 20);
+        pool_init(&lasting, 64 << 20);
+        require(models_load(&config, NULL, &models, NULL), "the built-in models");
     }
     copies c = {0};
     arena a = {.pool = &budget};
@@ -69,7 +75,8 @@ int harness_send(text request)
     r.method = copy(&c, text_split(&line, ' ')).data;
     text query = text_split(&line, ' ');
     r.path = copy(&c, text_split(&query, '?')).data;
-    r.content_encoding = line.size ? copy(&c, line).data : NULL;
+    const char *option = line.size ? copy(&c, line).data : NULL;
+    *(option && is_digit(option[0]) ? &r.inference_header : &r.content_encoding) = option;
     r.body = copy(&c, request);
     while (query.size > 0 && r.query_count < MOST_PARAMETERS) {
         text value = text_split(&query, '&'), name = text_split(&value, '=');
@@ -77,9 +84,9 @@ int harness_send(text request)
     }
 
     api_response response;
-    if (!api_handle(&harness_config, &r, &response)) {
+    if (!api_handle(&config, &r, &response)) {
         r.quick = false;
-        require(api_handle(&harness_config, &r, &response), "an answer at the second try");
+        require(api_handle(&config, &r, &response), "an answer at the second try");
     }
     check_reply(&response);
     arena_clear(&a);

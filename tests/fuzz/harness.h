@@ -4,10 +4,7 @@
 
 #include "api/api.h"
 
-/* Small enough that a fuzzer meets every limit and no request takes long. */
-extern const api_config harness_config;
-
-/* Answers a request written as "METHOD PATH?QUERY [ENCODING]", a newline and
+/* Answers a request written as "METHOD PATH?QUERY [ENCODING or JSON LENGTH]", a newline and
  * the body; nothing is percent-encoded. Aborts if the reply breaks the contract or memory is left
  * over. Returns the status. */
 int harness_send(text request);

@@ -21,8 +21,43 @@ NPY = [wire.to_npy(IMAGE), wire.to_npy(IMAGE.astype(">i8").T, (3, 0))]
 SAFETENSORS = wire.to_safetensors({"input": IMAGE, "filter": IMAGE[:2, :2].copy()})
 MULTIPART = wire.to_multipart({"input": NPY[0], "filter": b"[[1,2]]", "strides": b"1,2"})[0]
 
+PIPELINE = json.dumps(
+    {
+        "dialect": "pytorch",
+        "input": {"shape": [1, 16, 4, 4], "fill": 1},
+        "w": {"shape": [16, 16, 3, 3], "fill": 0.1},
+        "outputs": ["a"],
+        "steps": [
+            {"name": "a", "op": "conv2d", "filter": "w", "padding": 1},
+            {"op": "conv_transpose2d", "filter": "w", "padding": 1},
+            {"op": "batch_norm", "mean": {"shape": [16], "fill": 2}},
+            {"op": "add", "other": "a"},
+            {"op": "clip", "max": 6},
+            {"op": "pad", "padding": [[1, 0], [0, 1]], "pad_fill": "edge"},
+            {"op": "subtract", "other": 1},
+            {"op": "global_avg_pool"},
+        ],
+    }
+).encode()
+
+
+def inference(values, binary=b""):
+    entry = {"name": "input", "shape": [1, 2], "datatype": "UINT8"} | values
+    outputs = [{"name": "output", "parameters": {"binary_data": bool(binary)}}]
+    head = json.dumps({"id": "a", "inputs": [entry], "outputs": outputs}).encode()
+    return b"%d\n%s%s" % (len(head), head, binary)
+
+
+INFERENCE = [inference({"data": [1, 2]}), inference({"parameters": {"binary_data_size": 2}}, b"ab")]
+
 
 def requests():
+    yield from (b"POST /v2/models/edges/infer " + body for body in INFERENCE)
+    yield from (b"GET /v2%s\n" % path for path in (b"", b"/models/edges/versions/1/config"))
+    yield b"GET /v1/models\n"
+    yield b"POST /v1/pipeline\n" + PIPELINE
+    yield b"POST /v1/pipeline/padding?format=text\n" + PIPELINE
+    yield b"POST /v1/models/gradient?format=npy\n" + NPY[0]
     yield b"GET /v1/ops\n"
     yield b"POST /v1/conv2d?format=text\n" + SMALL
     yield b"POST /v1/conv2d/padding?format=text\n" + SMALL
@@ -59,6 +94,8 @@ def main(folder):
             SMALL,
             b'\xef\xbb\xbf{"x": [[1, -2]], "W\\u0020": null, "W": [[3]], "strides": [1, 1]}',
         ],
+        "pipeline": [PIPELINE],
+        "inference": INFERENCE,
         "npy": NPY,
         "safetensors": [SAFETENSORS],
         "multipart": [MULTIPART],

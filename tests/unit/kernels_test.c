@@ -5,12 +5,25 @@
 #include "draw.h"
 
 #include <criterion/criterion.h>
+#include <math.h>
 #include <string.h>
 
 static long from_environment(const char *name, long otherwise)
 {
     const char *text = getenv(name);
     return text ? strtol(text, NULL, 10) : otherwise;
+}
+
+/* Leaves out taps at random, the same ones in every channel. */
+static void carve_footprint(rng *r, sp_op *op, void *filter, int64_t count)
+{
+    bool is_float = sp_dtype_kind(op->dtype) == 'f';
+    sp_scalar outside = is_float ? (sp_scalar){.f = -INFINITY} : (sp_scalar){.i = 1};
+    int64_t rarity = draw_between(r, 2, 12);
+    op->footprint = !is_float || draw_one_in(r, 4);
+    op->filter_layout = SP_TAPS_ONLY;
+    for (int64_t i = 0; i < count; i++)
+        sp_store(op->dtype, filter, i, draw_one_in(r, rarity) ? outside : (sp_scalar){0});
 }
 
 static verdict try_op(rng *r, sp_op op)
@@ -28,6 +41,8 @@ static verdict try_op(rng *r, sp_op op)
     void *bias = draw_values(r, op.dtype, geometry.out_channels, weights);
     if (!sp_is_conv(op.kind) && draw_one_in(r, 3))
         memset(filter, 0, (size_t)geometry.filter_count * sp_dtype_size(op.dtype));
+    else if (!sp_is_conv(op.kind) && draw_one_in(r, 3))
+        carve_footprint(r, &op, filter, geometry.filter_count);
     trial t = {op, input, filter, draw_one_in(r, 2) ? bias : NULL, taste == WHOLE};
     verdict v = compare_with_reference(&t);
     free(input);
@@ -77,5 +92,5 @@ Test(kernels, dilation)
 
 Test(kernels, erosion)
 {
-    sweep(SP_EROSION, (const char *[]){"stencil", "pooling"});
+    sweep(SP_EROSION, (const char *[]){"stencil", "footprint"});
 }

@@ -1,0 +1,158 @@
+/* /v2: the Open Inference Protocol. Also GET /v1/models, which lists the same metadata. */
+#include "../codecs/inference.h"
+
+#include "../codecs/json.h"
+#include "../models/models.h"
+#include "routes.h"
+
+#define VERSION "1" /* of every model */
+
+static const model *find(exchange *x, const target *t)
+{
+    const model *m = model_find(x, t->name);
+    if (!m || !t->version.data || text_is(t->version, VERSION))
+        return m;
+    sp_fail(&x->error, API_NOT_FOUND, NULL, "the model %s has only version " VERSION, m->name);
+    return NULL;
+}
+
+static cJSON *named(const char *name)
+{
+    cJSON *object = cJSON_CreateObject();
+    json_add_string(object, "name", name);
+    return object;
+}
+
+bool answer_server_metadata(exchange *x, const target *t)
+{
+    (void)t;
+    cJSON *reply = named("samepad");
+    json_add_string(reply, "version", SP_VERSION);
+    json_add(reply, "extensions", cJSON_CreateStringArray((const char *const[]){"binary_tensor_data", "model_configuration"}, 2));
+    return reply_json(x, reply);
+}
+
+/* Triton's configuration spells a tensor differently from the protocol's metadata. */
+static cJSON *describe_tensors(exchange *x, const tensor *tensors, int count, bool as_config)
+{
+    cJSON *list = cJSON_CreateArray();
+    for (const tensor *t = tensors; t < tensors + count; t++) {
+        cJSON *object = json_add(list, NULL, named(t->name));
+        json_add_string(object, as_config ? "data_type" : "datatype", text_format(x->arena, "%s%s", as_config ? "TYPE_" : "", inference_datatype(t->dtype)));
+        json_add_integers(object, as_config ? "dims" : "shape", t->shape, t->rank);
+    }
+    return list;
+}
+
+static cJSON *describe(exchange *x, const model *m, bool as_config)
+{
+    cJSON *object = named(m->name);
+    json_add_string(object, "platform", "samepad");
+    if (as_config)
+        json_add_integer(object, "max_batch_size", 0);
+    else
+        json_add_string(json_add(object, "versions", cJSON_CreateArray()), NULL, VERSION);
+    json_add(object, as_config ? "input" : "inputs", describe_tensors(x, &m->input, 1, as_config));
+    json_add(object, as_config ? "output" : "outputs", describe_tensors(x, m->outputs, m->output_count, as_config));
+    return object;
+}
+
+bool answer_model_metadata(exchange *x, const target *t)
+{
+    const model *m = find(x, t);
+    return m && reply_json(x, describe(x, m, false));
+}
+
+bool answer_model_config(exchange *x, const target *t)
+{
+    const model *m = find(x, t);
+    return m && reply_json(x, describe(x, m, true));
+}
+
+bool answer_model_ready(exchange *x, const target *t)
+{
+    const model *m = find(x, t);
+    cJSON *reply = m ? named(m->name) : NULL;
+    json_add(reply, "ready", cJSON_CreateTrue());
+    return m && reply_json(x, reply);
+}
+
+bool answer_models(exchange *x, const target *t)
+{
+    (void)t;
+    cJSON *reply = cJSON_CreateObject(), *list = json_add(reply, "models", cJSON_CreateArray());
+    for (const model *m = x->config->models; m; m = m->next)
+        json_add(list, NULL, describe(x, m, false));
+    return reply_json(x, reply);
+}
+
+/* Every model is ready, so the body's one option changes nothing. */
+bool answer_repository(exchange *x, const target *t)
+{
+    (void)t;
+    cJSON *list = cJSON_CreateArray();
+    for (const model *m = x->config->models; m; m = m->next) {
+        cJSON *entry = json_add(list, NULL, named(m->name));
+        json_add_string(entry, "version", VERSION);
+        json_add_string(entry, "state", "READY");
+        json_add_string(entry, "reason", "");
+    }
+    return reply_json(x, list);
+}
+
+/* ---- Inference ---- */
+
+static bool want_all(exchange *x, const model *m, inference *request)
+{
+    if (!allocate(x, request->outputs, m->output_count))
+        return false;
+    request->output_count = m->output_count;
+    for (int i = 0; i < m->output_count; i++)
+        request->outputs[i] = (wanted_output){m->outputs[i].name, request->binary};
+    return true;
+}
+
+/* Copies the results that the request wants into `chosen`. */
+static bool choose(const pipeline *p, const inference *request, tensor *chosen)
+{
+    const tensor *all = pipeline_results(p);
+    for (int i = 0; all && i < request->output_count; i++) {
+        int found = 0;
+        while (found < p->output_count && strcmp(all[found].name, request->outputs[i].name) != 0)
+            found++;
+        if (found == p->output_count)
+            return fail(p->x, SP_VALUE_ERROR, "outputs", "the model has no output \"%s\"", text_excerpt(p->x->arena, text_of(request->outputs[i].name)));
+        chosen[i] = all[found];
+    }
+    return all != NULL;
+}
+
+static bool afford_reply(exchange *x, const inference *request, const tensor *chosen)
+{
+    double work = 0;
+    for (int i = 0; i < request->output_count; i++)
+        work += (double)chosen[i].count * (request->outputs[i].binary ? WORK_PER_BYTE_MOVED : WORK_PER_NUMBER_AS_TEXT);
+    return exchange_afford(x, work);
+}
+
+bool answer_infer(exchange *x, const target *t)
+{
+    const model *m = find(x, t);
+    inference request;
+    pipeline p;
+    tensor *chosen;
+    if (!m || !exchange_expect(x, m->work) || !inference_read(x, &m->input, &request) ||
+        (request.output_count == 0 && !want_all(x, m, &request)) || !allocate(x, chosen, request.output_count) ||
+        !model_open(x, m, &(field){.name = "input", .binary = &request.input}, &p) || !choose(&p, &request, chosen) ||
+        !pipeline_plan(&p, m->lenders, NULL) || !afford_reply(x, &request, chosen) || !pipeline_run(&p) || !choose(&p, &request, chosen))
+        return false;
+
+    cJSON *head = cJSON_CreateObject(), *padding = pipeline_padding(&p);
+    json_add_string(head, "model_name", m->name);
+    json_add_string(head, "model_version", VERSION);
+    if (request.id)
+        json_add_string(head, "id", request.id);
+    if (padding)
+        json_add_string(json_add(head, "parameters", cJSON_CreateObject()), "padding", json_print(padding));
+    return inference_write(x, head, chosen, request.outputs, request.output_count);
+}

@@ -1,0 +1,58 @@
+#include "finish.h"
+
+#include "../arith.h"
+#include "../isa.h"
+#include "patch.h"
+
+static void finish_halves(uint16_t *to, const uint16_t *from, int64_t count, sp_epilogue e)
+{
+    enum { AT_ONCE = 512 };
+    const sp_kernels *kernels = sp_kernels_for(SP_FLOAT32, SP_ISA_DEFAULT);
+    const uint16_t *other = e.other;
+    float values[AT_ONCE], others[AT_ONCE];
+    e.other = other ? others : NULL;
+    for (int64_t done = 0; done < count; done += AT_ONCE) {
+        int64_t size = sp_min(count - done, AT_ONCE);
+        kernels->from_half(values, from + done, size);
+        if (other)
+            kernels->from_half(others, other + done, size);
+        kernels->finish(values, values, size, &e);
+        kernels->to_half(to + done, values, size);
+    }
+}
+
+void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count, const sp_epilogue *epilogue)
+{
+    if (dtype == SP_FLOAT16)
+        finish_halves(to, from, count, *epilogue);
+    else
+        sp_kernels_for(dtype, SP_ISA_DEFAULT)->finish(to, from, count, epilogue);
+}
+
+/* `spans` are from the outermost axis in, and `run` elements are contiguous below them. */
+static void finish_box(const sp_tile *tile, const sp_epilogue *whole, ptrdiff_t at, const sp_span *spans, int axes, int64_t run)
+{
+    if (axes > 0) {
+        for (int64_t i = 0; i < spans->count; i++)
+            finish_box(tile, whole, at + i * spans->to * tile->plan->output.size, spans + 1, axes - 1, run);
+        return;
+    }
+    sp_epilogue part = *whole;
+    part.other = whole->other ? (const char *)whole->other + at : NULL;
+    sp_finish(tile->plan->output.type, tile->output + at, tile->output + at, run, &part);
+}
+
+void sp_finish_tile(const sp_tile *tile, const sp_epilogue *epilogue)
+{
+    sp_view view = sp_tile_output(tile);
+    bool planar = tile->plan->problem.op.layout == SP_CHANNELS_FIRST;
+    sp_span spans[SP_MAX_RANK + 1];
+    spans[planar ? 0 : SP_MAX_RANK] = (sp_span){view.channels, view.channel_step};
+    for (int axis = SP_Z; axis <= SP_X; axis++)
+        spans[planar + axis] = (sp_span){view.size[axis], view.step[axis]};
+    int axes = SP_MAX_RANK + 1;
+    int64_t run = 1;
+    while (axes > 0 && (spans[axes - 1].to == run || spans[axes - 1].count == 1))
+        run *= spans[--axes].count;
+    finish_box(tile, epilogue, view.data - tile->output, spans, axes, run);
+}
