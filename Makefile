@@ -48,13 +48,13 @@ CORE_LIBS := -lpthreadpool -lm
 
 # ---- The service ----
 
-PACKAGES := libmicrohttpd libuv libcjson zlib
+PACKAGES := libmicrohttpd libuv libcjson zlib spng libjpeg libexif
 SERVICE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 SERVICE_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(CORE_LIBS)
 API_SOURCES := $(wildcard api/*.c api/*/*.c api/*/*.cc)
 API_OBJECTS := $(call objects,$(API_SOURCES)) $(BUILD)/obj/assets.o
 SERVER_SOURCES := $(wildcard server/*.c)
-ASSETS := api/openapi.json $(wildcard api/models/builtin/*.json)
+ASSETS := api/openapi.json $(wildcard api/models/builtin/*.json server/web/*)
 
 LINK = $(CXX) $(CXXFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 

@@ -21,17 +21,17 @@ void api_begin_response(api_response *response, arena *a)
     response->body = (writer){.arena = a};
 }
 
-void api_set_json(api_response *response, text json)
+void api_set_body(api_response *response, const char *content_type, text body)
 {
-    api_add_header(response, "Content-Type", "application/json");
-    response->fixed_part = json;
-    response->body = (writer){.parts = &response->fixed_part, .count = 1, .size = json.size};
+    api_add_header(response, "Content-Type", content_type);
+    response->fixed_part = body;
+    response->body = (writer){.parts = &response->fixed_part, .count = 1, .size = body.size};
 }
 
 void api_refuse(api_response *response, const sp_error *error)
 {
     api_begin_response(response, NULL);
-    api_set_json(response,
+    api_set_body(response, "application/json",
                  (text){response->error_json, error_to_json(error, response->error_json)});
     response->status = error_status(error->code);
     if (response->status == 503)

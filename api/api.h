@@ -24,9 +24,9 @@ typedef struct api_request {
     const api_parameter *query;
     int query_count;
     const char *content_type, *content_encoding, *accept, *inference_header; /* NULL if absent */
-    text body;                                            /* followed by a NUL; never changed */
-    arena *arena;                                         /* owns the response afterwards */
-    bool quick; /* give up on anything that takes more than about a millisecond */
+    text body;    /* followed by a NUL; never changed */
+    arena *arena; /* owns the response afterwards */
+    bool quick;   /* give up on anything that takes more than about a millisecond */
     bool (*proceed)(void *context, int worker); /* as in sp_run_options; may be NULL */
     void *context;
 } api_request;
@@ -36,7 +36,9 @@ enum { API_MAX_HEADERS = 8 };
 #define INFERENCE_HEADER "Inference-Header-Content-Length"
 
 /* The headers that a page on another origin must be allowed to read. */
-#define API_EXPOSED_HEADERS "Samepad-Padding, Server-Timing, Retry-After, " INFERENCE_HEADER
+#define API_EXPOSED_HEADERS                                                                        \
+    "Samepad-Padding, Samepad-Width, Samepad-Height, Server-Timing, "                              \
+    "Retry-After, " INFERENCE_HEADER
 
 typedef struct api_response {
     int status;
@@ -64,7 +66,7 @@ void api_name_route(const char *path, api_response *response);
 void api_begin_response(api_response *response, arena *a);
 
 /* Gives it a body that lasts as long as it does, without allocating. */
-void api_set_json(api_response *response, text json);
+void api_set_body(api_response *response, const char *content_type, text body);
 
 /* Makes it the reply to `error`. */
 void api_refuse(api_response *response, const sp_error *error);

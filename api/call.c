@@ -2,7 +2,10 @@
 
 #include "arguments.h"
 #include "codecs/json_tensor.h"
+#include "codecs/numbers.h"
 #include "dialects/dialect.h"
+#include "filters.h"
+#include "images/image.h"
 #include "layout.h"
 #include "padding.h"
 
@@ -15,6 +18,8 @@ const char *call_argument_name(const call *c, role r)
 
 static bool read_tensor(call *c, role r, bool required, tensor *t)
 {
+    if (r == ROLE_FILTER && field_is_string(c->args[r]))
+        return filter_read_named(c->x, c->args[r], c->info, t);
     if (c->args[r])
         return json_tensor_read(c->x, c->args[r], t);
     const char *name = call_argument_name(c, r);
@@ -127,7 +132,8 @@ static void begin(exchange *x, const op_info *info, const dialect *d, call *c)
         c->op.axes[i].kernel = c->op.axes[i].stride = c->op.axes[i].dilation = 1;
 }
 
-bool call_open(exchange *x, const op_info *info, const dialect *d, const tensor *input, const field *data_format, call *c)
+bool call_open(exchange *x, const op_info *info, const dialect *d, const tensor *input,
+               const field *data_format, call *c)
 {
     begin(x, info, d, c);
     c->input = *input;
@@ -136,10 +142,16 @@ bool call_open(exchange *x, const op_info *info, const dialect *d, const tensor 
     return layout_read_input(c);
 }
 
+static bool has_named_element(const call *c)
+{
+    return c->info->family & MORPHOLOGY && field_is_string(c->args[ROLE_FILTER]);
+}
+
 bool call_close(call *c)
 {
     if (!read_pad_fill(c) || !read_precision(c) || !call_resolve(c) || !check_bias(c))
         return false;
+    c->op.footprint = has_named_element(c) && sp_dtype_kind(c->op.dtype) != 'f';
     if (!c->mode)
         c->mode = padding_mode_words[c->op.pad_mode];
     layout_describe_output(c);
@@ -150,10 +162,35 @@ bool call_describe(exchange *x, const op_info *info, const dialect *d, const for
 {
     begin(x, info, d, c);
     return dialect_bind(c, f) && read_tensor(c, ROLE_INPUT, true, &c->input) &&
-        read_tensor(c, ROLE_FILTER, !(info->family & POOLS), &c->filter) &&
-        read_tensor(c, ROLE_BIAS, false, &c->bias) && choose_dtype(c) && layout_read_input(c) &&
-        layout_read_filter(c) && read_flag(x, c->args[ROLE_RETURN_INDICES], &c->returns_indices) &&
-        d->read(c) && call_close(c);
+           read_tensor(c, ROLE_FILTER, !(info->family & POOLS), &c->filter) &&
+           read_tensor(c, ROLE_BIAS, false, &c->bias) && choose_dtype(c) && layout_read_input(c) &&
+           layout_read_filter(c) &&
+           read_flag(x, c->args[ROLE_RETURN_INDICES], &c->returns_indices) && d->read(c) &&
+           call_close(c);
+}
+
+void call_work_on_pixels(call *c, bool replies_image, bool replies_bytes)
+{
+    sp_op *op = &c->op;
+    sp_scalar fill = op->fill_value;
+    if (!c->input.picture)
+        return;
+    if (replies_image) {
+        op->layout = SP_CHANNELS_LAST;
+        picture_arrange(c->x, &c->input, op->layout, c->has_batch, c->has_channels);
+    }
+    bool fits_bytes = c->input.picture->stored.dtype == SP_UINT8 && op->dtype == SP_FLOAT32 &&
+                      op->precision == SP_PRECISION_NATIVE &&
+                      number_convert(&fill, SP_FLOAT32, SP_UINT8);
+    if (fits_bytes && (op->kind == SP_CONV || op->kind == SP_AVG_POOL)) {
+        op->byte_input = true;
+        op->byte_output = replies_bytes;
+    } else if (fits_bytes && replies_bytes && (op->kind == SP_MAX_POOL || has_named_element(c))) {
+        op->dtype = SP_UINT8;
+        op->fill_value = fill;
+        op->footprint = has_named_element(c);
+    }
+    layout_describe_output(c);
 }
 
 bool call_admit(const call *c)
@@ -163,7 +200,8 @@ bool call_admit(const call *c)
     const sp_geometry *geometry = &c->geometry;
     return exchange_admit(x, c->input.name, c->input.name, geometry->input_count, dtype) &&
            exchange_admit(x, NULL, "the padded input", geometry->padded_count, dtype) &&
-           exchange_admit(x, NULL, "the output", geometry->output_count, c->returns_indices ? SP_INT64 : dtype);
+           exchange_admit(x, NULL, "the output", geometry->output_count,
+                          c->returns_indices ? SP_INT64 : dtype);
 }
 
 bool call_load(call *c)
@@ -174,10 +212,12 @@ bool call_load(call *c)
 
 sp_plan_options call_plan_options(exchange *x)
 {
-    return (sp_plan_options){.allocator = arena_allocator(x->arena), .threads = x->config->thread_count};
+    return (sp_plan_options){.allocator = arena_allocator(x->arena),
+                             .threads = x->config->thread_count};
 }
 
-sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry, const void *filter, const void *bias, arena *keeper)
+sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry,
+                        const void *filter, const void *bias, arena *keeper)
 {
     if (!exchange_afford(x, (double)geometry->filter_count * WORK_PER_PACKED_WEIGHT))
         return NULL;
@@ -221,7 +261,7 @@ sp_run_options call_run_options(exchange *x)
 bool call_run(call *c)
 {
     exchange *x = c->x;
-    if (!tensor_load(x, &c->input, c->op.dtype))
+    if (!tensor_load(x, &c->input, c->op.byte_input ? SP_UINT8 : c->op.dtype))
         return false;
     exchange_time(x, &x->decode);
 

@@ -53,8 +53,13 @@ bool call_describe(exchange *x, const op_info *info, const struct dialect *diale
                    call *c);
 
 /* The same in two halves, between which the caller sets the op's window itself. */
-bool call_open(exchange *x, const op_info *info, const struct dialect *dialect, const tensor *input, const field *data_format, call *c);
+bool call_open(exchange *x, const op_info *info, const struct dialect *dialect, const tensor *input,
+               const field *data_format, call *c);
 bool call_close(call *c);
+
+/* If the input is an image, changes the op where the reply cannot tell: to channels last, and to
+ * bytes. `replies_bytes` means that the output is rounded to uint8 anyway. */
+void call_work_on_pixels(call *c, bool replies_image, bool replies_bytes);
 
 /* Holds the call's tensors against the limits. */
 bool call_admit(const call *c);

@@ -23,7 +23,8 @@ bool exchange_afford(exchange *x, double work)
 
 bool exchange_expect(exchange *x, double work)
 {
-    return !x->request->quick || x->work + work <= QUICK_WORK || fail(x, API_DEFERRED, NULL, "deferred");
+    return !x->request->quick || x->work + work <= QUICK_WORK ||
+           fail(x, API_DEFERRED, NULL, "deferred");
 }
 
 bool exchange_continue(exchange *x)

@@ -3,6 +3,7 @@
 #include "codecs/codecs.h"
 #include "codecs/json.h"
 #include "codecs/numbers.h"
+#include "images/image.h"
 
 #include <strings.h>
 
@@ -66,7 +67,8 @@ bool form_allow(exchange *x, const form *f, const char *what, const char *const 
         if (!*name)
             return fail(x, SP_VALUE_ERROR,
                         f->fields[i].owner ? f->fields[i].owner : f->fields[i].name,
-                        "%s takes %s, not \"%s\"", what, names[0] ? text_choices(x->arena, names) : "no arguments",
+                        "%s takes %s, not \"%s\"", what,
+                        names[0] ? text_choices(x->arena, names) : "no arguments",
                         text_excerpt(x->arena, text_of(f->fields[i].name)));
     }
     return true;
@@ -126,20 +128,21 @@ bool form_add_typed(exchange *x, form *f, const char *name, text value)
 
 static bool is_binary(text bytes)
 {
-    return npy_detect(bytes) || safetensors_detect(bytes);
+    return npy_detect(bytes) || safetensors_detect(bytes) || picture_detect(bytes);
 }
 
 bool form_add_file(exchange *x, form *f, const char *name, text bytes)
 {
     if (!is_binary(bytes))
         return form_add_typed(x, f, name, bytes);
-    if (safetensors_detect(bytes))
+    if (!npy_detect(bytes) && !picture_detect(bytes))
         return safetensors_read(x, f, bytes);
     tensor *t;
     if (!allocate(x, t, 1))
         return false;
     t->name = name;
-    return npy_read(x, t, bytes) && form_add(x, f, (field){.name = name, .binary = t});
+    return (npy_detect(bytes) ? npy_read : picture_read)(x, t, bytes) &&
+           form_add(x, f, (field){.name = name, .binary = t});
 }
 
 static bool read_text_body(exchange *x, form *f, text body)
@@ -164,8 +167,22 @@ static bool read_text_body(exchange *x, form *f, text body)
                 whole.value.size ? "in no known format" : "empty", whole.value.data - body.data);
 }
 
+/* Raw pixels have no first bytes to tell them by, so the query says. */
+static bool read_pixels(exchange *x, form *f, text body)
+{
+    const field *width = form_take(f, "width"), *height = form_take(f, "height");
+    tensor *t;
+    if (!allocate(x, t, 1))
+        return false;
+    t->name = "input";
+    return picture_read_rgba(x, t, body, width, height) &&
+           form_add(x, f, (field){.name = t->name, .binary = t});
+}
+
 static bool read_body(exchange *x, form *f, text body)
 {
+    if (form_find(f, "width") || form_find(f, "height"))
+        return read_pixels(x, f, body);
     if (!exchange_afford(x, (double)body.size *
                                 (is_binary(body) ? WORK_PER_BYTE_MOVED : WORK_PER_SCANNED_BYTE)))
         return false;
@@ -189,5 +206,5 @@ bool form_read(exchange *x, form *f)
             return false;
     }
     text body;
-    return inflate_body(x, &body) && read_body(x, f, body);
+    return inflate_body(x, &body) && read_body(x, f, body) && picture_read_options(x, f);
 }

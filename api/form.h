@@ -26,7 +26,7 @@ bool form_add(exchange *x, form *f, field added);
 /* Adds a value as typed in a query or a form field: JSON, a bare word or a comma list. */
 bool form_add_typed(exchange *x, form *f, const char *name, text value);
 
-/* Adds the contents of a file: a binary tensor, safetensors, or else a typed value. */
+/* Adds the contents of a file: a binary tensor, an image, safetensors, or else a typed value. */
 bool form_add_file(exchange *x, form *f, const char *name, text bytes);
 
 /* Takes a byte-order mark and spaces off a text file, and refuses UTF-16. NULL names the body. */

@@ -2,6 +2,7 @@
 
 #include "arguments.h"
 #include "dialects/dialect.h"
+#include "images/image.h"
 
 #include <strings.h>
 
@@ -80,6 +81,11 @@ bool layout_read_input(call *c)
     arrangement a;
     if (!read_arrangement(c, &a))
         return false;
+    if (input->picture && c->op.rank != 2)
+        return fail(c->x, SP_VALUE_ERROR, input->name, "%s is an image, which needs a 2-D op",
+                    input->name);
+    if (input->picture)
+        picture_arrange(c->x, &c->input, a.order, a.has_batch, a.has_channels);
     int extra = input->rank - c->op.rank;
     bool full = a.has_batch && a.has_channels;
     if (full && (extra == 0 || (extra == 1 && c->dialect->reads_unbatched)))
@@ -203,8 +209,10 @@ void layout_describe_output(call *c)
 {
     tensor *t = &c->output;
     bool has_channels = c->has_channels || c->geometry.out_channels > 1;
-    *t = (tensor){
-        .name = "output", .dtype = c->op.dtype, .typed = true, .count = c->geometry.output_count};
+    *t = (tensor){.name = "output",
+                  .dtype = c->op.byte_output ? SP_UINT8 : c->op.dtype,
+                  .typed = true,
+                  .count = c->geometry.output_count};
     t->layout = layout_name(c->x->arena, c->op.rank, c->op.layout, c->has_batch, has_channels);
     int spatial = 0;
     for (const char *axis = t->layout; *axis; axis++)

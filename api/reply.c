@@ -5,14 +5,20 @@
 #include "codecs/json.h"
 #include "codecs/json_tensor.h"
 #include "codecs/numbers.h"
+#include "images/image.h"
 
 #include <math.h>
 #include <strings.h>
 
-static const char *const format_words[FORMAT_COUNT + 1] = {"json", "text", "npy", "safetensors"};
+enum { DEFAULT_QUALITY = 90 };
+
+static const char *const format_words[FORMAT_COUNT + 1] = {"json", "text", "npy", "safetensors",
+                                                           "png",  "jpeg", "rgba"};
 static const char *const content_types[FORMAT_COUNT + 1] = {
-    "application/json", "text/plain; charset=utf-8", "application/x-npy",
-    "application/x-safetensors", "application/octet-stream"};
+    "application/json",  "text/plain; charset=utf-8",
+    "application/x-npy", "application/x-safetensors",
+    "image/png",         "image/jpeg",
+    "image/x-rgba",      "application/octet-stream"};
 
 /* The known type that the header ranks highest; the first of equals. JSON if there is none. */
 static format preferred_format(const char *accept)
@@ -36,6 +42,20 @@ static format preferred_format(const char *accept)
     return best;
 }
 
+static bool read_image_style(exchange *x, form *f, reply_style *style)
+{
+    const field *normalize = form_take(f, "normalize"), *quality = form_take(f, "quality");
+    int64_t percent = DEFAULT_QUALITY;
+    if (!read_flag(x, normalize, &style->normalize) || !read_integer(x, quality, &percent))
+        return false;
+    if (style->normalize && !format_is_image(style->format))
+        return refuse_value(x, normalize, "false unless the format is png, jpeg or rgba");
+    if (percent < 1 || percent > 100)
+        return refuse_value(x, quality, "in 1..100");
+    style->quality = (int)percent;
+    return true;
+}
+
 bool reply_read_style(exchange *x, form *f, reply_content content, reply_style *style_out)
 {
     int chosen = (int)preferred_format(x->request->accept);
@@ -47,15 +67,17 @@ bool reply_read_style(exchange *x, form *f, reply_content content, reply_style *
     if (content == REPLY_REPORT && chosen > FORMAT_TEXT)
         return fail(x, API_NOT_ACCEPTABLE, "format", "this route answers in json or text, not %s",
                     format_words[chosen]);
-    return true;
+    return read_image_style(x, f, style_out);
 }
 
 bool reply_afford(exchange *x, const reply_style *style, const results *r)
 {
-    if (r->count > 1 && style->format == FORMAT_NPY)
+    if (r->count > 1 && (style->format == FORMAT_NPY || format_is_image(style->format)))
         return fail(x, API_NOT_ACCEPTABLE, "format",
                     "%s holds one tensor, but the reply has %d; ask for safetensors or json",
                     format_words[style->format], r->count);
+    if (format_is_image(style->format))
+        return image_afford(x, style, r);
     double numbers = 0;
     for (int i = 0; i < r->count && style->format == FORMAT_JSON; i++)
         numbers += (double)r->tensors[i].count;
@@ -120,6 +142,8 @@ bool reply_results(exchange *x, const reply_style *style, const results *r)
         return write_json(x, style->nested, r);
     if (r->padding)
         api_add_header(x->response, "Samepad-Padding", json_print(r->padding));
+    if (format_is_image(style->format))
+        return image_write(x, style, r);
     if (style->format == FORMAT_NPY)
         npy_write(&x->response->body, r->tensors);
     else

@@ -2,6 +2,7 @@
 #ifndef API_REPLY_H
 #define API_REPLY_H
 
+#include "reach.h"
 #include "tensor.h"
 
 #include <cJSON.h>
@@ -11,13 +12,22 @@ typedef enum format {
     FORMAT_TEXT,
     FORMAT_NPY,
     FORMAT_SAFETENSORS,
+    FORMAT_PNG,
+    FORMAT_JPEG,
+    FORMAT_RGBA,
     FORMAT_COUNT,
     FORMAT_BYTES = FORMAT_COUNT, /* only for reply_begin() */
 } format;
 
+static inline bool format_is_image(format f)
+{
+    return f >= FORMAT_PNG;
+}
+
 typedef struct reply_style {
     format format;
-    bool nested;
+    bool nested, normalize;
+    int quality; /* of a JPEG */
 } reply_style;
 
 /* What a route has to send, which decides the formats that will do. */
@@ -29,9 +39,11 @@ bool reply_read_style(exchange *x, form *f, reply_content content, reply_style *
 typedef struct results {
     const tensor *tensors; /* the output first */
     int count;
-    const char *group;      /* in JSON, the object that holds the other tensors; NULL for none */
-    const cJSON *padding;   /* a header in a binary format; may be NULL */
-    const cJSON *steps;     /* JSON only; may be NULL */
+    const char *group;    /* in JSON, the object that holds the other tensors; NULL for none */
+    const cJSON *padding; /* a header in a binary format; may be NULL */
+    const cJSON *steps;   /* JSON only; may be NULL */
+    const struct picture *source; /* the input, if it was an image */
+    const reach *reach;           /* of the output into it */
 } results;
 
 /* Call before computing: checks that the format can hold these, and charges for writing them. */

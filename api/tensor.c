@@ -148,6 +148,10 @@ static bool convert(exchange *x, tensor *t, sp_dtype dtype)
     tensor from = *t;
     t->dtype = dtype;
     void *to = tensor_allocate(x, t);
+    if (to && from.dtype == SP_UINT8 && dtype == SP_FLOAT32) {
+        sp_from_bytes(to, from.data, t->count);
+        return true;
+    }
     if (!to || !exchange_afford(x, (double)t->count * WORK_PER_CONVERSION))
         return false;
     for (int64_t i = 0; i < t->count; i++) {

@@ -26,6 +26,7 @@ struct tensor {
 
     tensor_filler *fill;        /* NULL for a shape alone */
     field source;               /* for the filler */
+    struct picture *picture;    /* the source, if it is one */
     bool swapped, column_major; /* how binary values lie in the source */
 };
 
@@ -49,6 +50,13 @@ bool tensor_load(exchange *x, tensor *t, sp_dtype dtype);
 static inline sp_scalar tensor_at(const tensor *t, int64_t flat_index)
 {
     return sp_load(t->dtype, t->data, flat_index);
+}
+
+/* Along the axis with this letter; 1 if the layout leaves it out. */
+static inline int64_t tensor_size(const tensor *t, char letter)
+{
+    const char *axis = strchr(t->layout, letter);
+    return axis ? t->shape[axis - t->layout] : 1;
 }
 
 static inline text tensor_bytes(const tensor *t)

@@ -43,7 +43,8 @@ static bool check_options(const sp_op *op, sp_error *error)
         return sp_fail(error, SP_VALUE_ERROR, "fill",
                        "a transposed convolution crops its output and has no cells to fill");
     if ((op->byte_input || op->byte_output) && op->dtype != SP_FLOAT32)
-        return sp_fail(error, SP_TYPE_ERROR, "dtype", "only a float32 op can store a tensor as bytes");
+        return sp_fail(error, SP_TYPE_ERROR, "dtype",
+                       "only a float32 op can store a tensor as bytes");
     if (op->kind != SP_MAX_POOL && op->index_order != SP_INDEX_NONE)
         return sp_fail(error, SP_VALUE_ERROR, "index_order", "only a max pool has indices");
     return true;

@@ -21,8 +21,8 @@ typedef struct sp_problem {
     sp_steps input, output, index;
     sp_filter_steps filter;
     sp_dtype input_type, output_type; /* as stored */
-    sp_dtype value_type; /* what operands and results are rounded to */
-    sp_scalar identity;  /* the result of a window with no cells */
+    sp_dtype value_type;              /* what operands and results are rounded to */
+    sp_scalar identity;               /* the result of a window with no cells */
 } sp_problem;
 
 bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error);

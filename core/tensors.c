@@ -2,13 +2,15 @@
 #include "engine/box.h"
 #include "isa.h"
 
-void sp_gather(sp_dtype dtype, void *to, const void *first, int axes, const int64_t *shape, const int64_t *steps)
+void sp_gather(sp_dtype dtype, void *to, const void *first, int axes, const int64_t *shape,
+               const int64_t *steps)
 {
     sp_span spans[SP_MAX_AXES];
     int64_t step = 1;
     for (int i = axes - 1; i >= 0; step *= shape[i--])
         spans[i] = (sp_span){shape[i], step, steps[i]};
-    sp_copy_box(sp_kernels_for(dtype, SP_ISA_DEFAULT), (int64_t)sp_dtype_size(dtype), to, first, spans, axes);
+    sp_copy_box(sp_kernels_for(dtype, SP_ISA_DEFAULT), (int64_t)sp_dtype_size(dtype), to, first,
+                spans, axes);
 }
 
 void sp_from_bytes(float *to, const uint8_t *from, int64_t count)

@@ -46,7 +46,7 @@ test-tsan:
 # ---- Fuzzing ----
 
 .PHONY: fuzz run-fuzzers
-FUZZ_TARGETS ?= request json npy safetensors multipart gzip query headers pipeline inference
+FUZZ_TARGETS ?= request json npy safetensors multipart gzip query headers pipeline inference image
 FUZZ_SECONDS ?= 600
 
 fuzz:

@@ -2,6 +2,7 @@
 
 #include "access.h"
 #include "connection.h"
+#include "playground.h"
 #include "probes.h"
 
 #include <inttypes.h>
@@ -11,6 +12,8 @@
 static bool check_origin(request *r, sp_error *error)
 {
     const char *origin = request_header(r, "Origin");
+    if (playground_has(r->api.path)) /* so that the page loads, and can show why its calls fail */
+        return true;
     if (origin && !access_allows_origin(origin, request_header(r, "Host"),
                                         request_server(r)->config.cors_origins))
         return sp_fail(

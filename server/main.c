@@ -129,7 +129,8 @@ static bool run(server *s, sp_error *error)
     fit_open_files(&s->config);
     api_init();
     if (!load_api_key(s, &settings, error) || !load_tls(s, &settings, error) ||
-        !start_threads(s, error) || !models_load(&s->api, s->config.models, &settings, error) || !serve(s, error))
+        !start_threads(s, error) || !models_load(&s->api, s->config.models, &settings, error) ||
+        !serve(s, error))
         return false;
 
     sp_threads_destroy(s->api.threads);

@@ -1,6 +1,8 @@
 #include "probes.h"
 
-typedef enum subject { LIVENESS, READINESS, METRICS } subject;
+#include "playground.h"
+
+typedef enum subject { LIVENESS, READINESS, METRICS, PLAYGROUND } subject;
 
 static const struct own_route {
     const char *path;
@@ -19,7 +21,8 @@ static const struct own_route *find(const char *path)
     for (int i = 0; i < COUNT_OF(own_routes); i++)
         if (strcmp(path, own_routes[i].path) == 0)
             return &own_routes[i];
-    return NULL;
+    static const struct own_route playground = {"/", PLAYGROUND, NULL};
+    return playground_has(path) ? &playground : NULL;
 }
 
 bool probes_name(const char *path, api_response *response)
@@ -33,12 +36,12 @@ bool probes_name(const char *path, api_response *response)
 bool probes_is_probe(const char *path)
 {
     const struct own_route *route = find(path);
-    return route && route->subject != METRICS;
+    return route && route->subject <= READINESS;
 }
 
 bool probes_is_public(const char *path)
 {
-    return probes_is_probe(path);
+    return probes_is_probe(path) || playground_has(path);
 }
 
 static void answer_metrics(request *r)
@@ -72,7 +75,8 @@ static void answer_preflight(api_response *response)
     response->status = 204;
     api_add_header(response, "Access-Control-Allow-Methods", "GET, HEAD, POST");
     /* The wildcard does not cover Authorization. */
-    api_add_header(response, "Access-Control-Allow-Headers", "Authorization, Content-Type, " INFERENCE_HEADER ", *");
+    api_add_header(response, "Access-Control-Allow-Headers",
+                   "Authorization, Content-Type, " INFERENCE_HEADER ", *");
     api_add_header(response, "Access-Control-Allow-Private-Network", "true");
     api_add_header(response, "Access-Control-Max-Age", "7200");
 }
@@ -100,8 +104,11 @@ bool probes_answer(request *r)
         api_refuse(response, &error);
     } else if (route->subject == METRICS) {
         answer_metrics(r);
+    } else if (route->subject == PLAYGROUND) {
+        playground_answer(r->api.path, response);
     } else {
-        api_set_json(response, text_of(route->body)); /* needs no memory, so it cannot fail */
+        api_set_body(response, "application/json",
+                     text_of(route->body)); /* needs no memory, so it cannot fail */
     }
     return true;
 }

@@ -5,7 +5,7 @@
 #include "../tensor.h"
 
 /* For messages. */
-#define CODEC_FILES "a .npy or safetensors file"
+#define CODEC_FILES "a .npy, safetensors, PNG or JPEG file"
 #define CODEC_CURL_HINT "With curl, send a binary file by --data-binary @FILE: -d drops bytes"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors are sent as they lie in memory");

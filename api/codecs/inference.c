@@ -10,8 +10,8 @@
 enum { MOST_OUTPUTS = 1025 };
 
 static const char *const datatypes[SP_DTYPE_COUNT + 1] = {
-    [SP_FLOAT16] = "FP16", [SP_FLOAT32] = "FP32", [SP_FLOAT64] = "FP64", [SP_INT8] = "INT8",
-    [SP_INT16] = "INT16",  [SP_INT32] = "INT32",  [SP_INT64] = "INT64",  [SP_UINT8] = "UINT8",
+    [SP_FLOAT16] = "FP16",  [SP_FLOAT32] = "FP32",  [SP_FLOAT64] = "FP64",  [SP_INT8] = "INT8",
+    [SP_INT16] = "INT16",   [SP_INT32] = "INT32",   [SP_INT64] = "INT64",   [SP_UINT8] = "UINT8",
     [SP_UINT16] = "UINT16", [SP_UINT32] = "UINT32", [SP_UINT64] = "UINT64",
 };
 
@@ -32,7 +32,8 @@ static bool read_parameters(exchange *x, const form *object, form *parameters)
         return false;
     for (int i = 0; i < COUNT_OF(lacking); i++)
         if (form_find(parameters, lacking[i]))
-            return fail(x, SP_VALUE_ERROR, lacking[i], "this server does not have the parameter %s", lacking[i]);
+            return fail(x, SP_VALUE_ERROR, lacking[i], "this server does not have the parameter %s",
+                        lacking[i]);
     return true;
 }
 
@@ -44,21 +45,29 @@ static bool read_input(exchange *x, const field *list, text binary, tensor *t)
     int64_t size = 0;
     if (list && !json_read_elements(x, list, MOST_OUTPUTS, &inputs))
         return false;
-    if (inputs.count == 1 && (!json_read_members(x, inputs.fields, &members) || !read_string(x, form_find(&members, "name"), &name)))
+    if (inputs.count == 1 && (!json_read_members(x, inputs.fields, &members) ||
+                              !read_string(x, form_find(&members, "name"), &name)))
         return false;
     if (strcmp(name, "input") != 0)
         return fail(x, SP_VALUE_ERROR, "inputs", "inputs must hold one tensor, named \"input\"");
-    const field *shape = form_find(&members, "shape"), *datatype = form_find(&members, "datatype"), *data = form_find(&members, "data");
+    const field *shape = form_find(&members, "shape"), *datatype = form_find(&members, "datatype"),
+                *data = form_find(&members, "data");
     if (!read_parameters(x, &members, &parameters))
         return false;
     const field *binary_size = form_find(&parameters, "binary_data_size");
     if (!shape || !datatype || !data == !binary_size)
-        return fail(x, SP_VALUE_ERROR, "inputs", "input needs a shape, a datatype, and either data or the parameter binary_data_size");
-    if (!tensor_read_shape(x, t, shape) || !read_word(x, datatype, datatypes, &dtype) || !read_integer(x, binary_size, &size))
+        return fail(
+            x, SP_VALUE_ERROR, "inputs",
+            "input needs a shape, a datatype, and either data or the parameter binary_data_size");
+    if (!tensor_read_shape(x, t, shape) || !read_word(x, datatype, datatypes, &dtype) ||
+        !read_integer(x, binary_size, &size))
         return false;
     t->dtype = (sp_dtype)dtype;
     if ((size_t)size != binary.size)
-        return fail(x, API_BAD_REQUEST, "input", "input has %" PRId64 " bytes of binary data, but %zu follow the JSON, whose length " INFERENCE_HEADER " gives",
+        return fail(x, API_BAD_REQUEST, "input",
+                    "input has %" PRId64
+                    " bytes of binary data, but %zu follow the JSON, whose length " INFERENCE_HEADER
+                    " gives",
                     size, binary.size);
     return data ? json_tensor_set_data(x, data, true, t) : tensor_set_bytes(x, t, binary);
 }
@@ -66,15 +75,18 @@ static bool read_input(exchange *x, const field *list, text binary, tensor *t)
 static bool read_outputs(exchange *x, const field *list, inference *request)
 {
     form outputs = {0};
-    if ((list && !json_read_elements(x, list, MOST_OUTPUTS, &outputs)) || !allocate(x, request->outputs, outputs.count))
+    if ((list && !json_read_elements(x, list, MOST_OUTPUTS, &outputs)) ||
+        !allocate(x, request->outputs, outputs.count))
         return false;
     request->output_count = outputs.count;
     for (int i = 0; i < outputs.count; i++) {
         wanted_output *wanted = &request->outputs[i];
         form members = {0}, parameters;
         *wanted = (wanted_output){"", request->binary};
-        if (!json_read_members(x, &outputs.fields[i], &members) || !read_string(x, form_find(&members, "name"), &wanted->name) ||
-            !read_parameters(x, &members, &parameters) || !read_flag(x, form_find(&parameters, "binary_data"), &wanted->binary))
+        if (!json_read_members(x, &outputs.fields[i], &members) ||
+            !read_string(x, form_find(&members, "name"), &wanted->name) ||
+            !read_parameters(x, &members, &parameters) ||
+            !read_flag(x, form_find(&parameters, "binary_data"), &wanted->binary))
             return false;
     }
     return true;
@@ -90,7 +102,10 @@ static bool read_raw(exchange *x, const tensor *declared, text body, inference *
     request->binary = true;
     for (int i = 0; i < t->rank; i++) {
         if (t->shape[i] == -1 && open >= 0)
-            return fail(x, API_BAD_REQUEST, NULL, "with an " INFERENCE_HEADER " of 0, only one size of the input's %s may be open", tensor_shape_text(x, declared));
+            return fail(x, API_BAD_REQUEST, NULL,
+                        "with an " INFERENCE_HEADER
+                        " of 0, only one size of the input's %s may be open",
+                        tensor_shape_text(x, declared));
         if (t->shape[i] == -1)
             t->shape[open = i] = 1;
     }
@@ -109,27 +124,34 @@ bool inference_read(exchange *x, const tensor *declared, inference *request)
     if (!inflate_body(x, &body))
         return false;
     sp_scalar length = {.u = body.size};
-    if (header && (number_read(&at, strchr(header, '\0'), SP_UINT64, &length) != NUMBER_OK || *at || length.u > body.size))
-        return fail(x, API_BAD_REQUEST, NULL, INFERENCE_HEADER " must be a length within the body's %zu bytes, got \"%s\"", body.size,
-                    text_excerpt(x->arena, text_of(header)));
+    if (header && (number_read(&at, strchr(header, '\0'), SP_UINT64, &length) != NUMBER_OK || *at ||
+                   length.u > body.size))
+        return fail(x, API_BAD_REQUEST, NULL,
+                    INFERENCE_HEADER " must be a length within the body's %zu bytes, got \"%s\"",
+                    body.size, text_excerpt(x->arena, text_of(header)));
     if (header && length.u == 0)
         return read_raw(x, declared, body, request);
 
     field whole = {.name = "the body", .value = {body.data, length.u}, .origin = body.data};
     form members = {0}, parameters;
-    if (!exchange_afford(x, (double)length.u * WORK_PER_SCANNED_BYTE) || !form_open_text(x, NULL, &whole.value))
+    if (!exchange_afford(x, (double)length.u * WORK_PER_SCANNED_BYTE) ||
+        !form_open_text(x, NULL, &whole.value))
         return false;
     if (!text_starts(whole.value, "{"))
         return json_refuse(x, &whole, whole.value.data, "'{'");
-    return json_read_members(x, &whole, &members) && read_string(x, form_find(&members, "id"), &request->id) &&
-           read_parameters(x, &members, &parameters) && read_flag(x, form_find(&parameters, "binary_data_output"), &request->binary) &&
-           read_input(x, form_find(&members, "inputs"), text_between(body.data + length.u, text_end(body)), &request->input) &&
+    return json_read_members(x, &whole, &members) &&
+           read_string(x, form_find(&members, "id"), &request->id) &&
+           read_parameters(x, &members, &parameters) &&
+           read_flag(x, form_find(&parameters, "binary_data_output"), &request->binary) &&
+           read_input(x, form_find(&members, "inputs"),
+                      text_between(body.data + length.u, text_end(body)), &request->input) &&
            read_outputs(x, form_find(&members, "outputs"), request);
 }
 
 /* ---- Writing ---- */
 
-bool inference_write(exchange *x, const cJSON *head, const tensor *outputs, const wanted_output *wanted, int count)
+bool inference_write(exchange *x, const cJSON *head, const tensor *outputs,
+                     const wanted_output *wanted, int count)
 {
     writer *w = &x->response->body;
     bool any_binary = false;
@@ -143,7 +165,8 @@ bool inference_write(exchange *x, const cJSON *head, const tensor *outputs, cons
         json_write_open(w, output);
         any_binary |= wanted[i].binary;
         if (wanted[i].binary) {
-            writer_printf(w, ",\"parameters\":{\"binary_data_size\":%zu}", tensor_bytes(&outputs[i]).size);
+            writer_printf(w, ",\"parameters\":{\"binary_data_size\":%zu}",
+                          tensor_bytes(&outputs[i]).size);
         } else {
             writer_puts(w, ",\"data\":");
             if (!json_tensor_write_data(x, &outputs[i], false))
@@ -155,7 +178,8 @@ bool inference_write(exchange *x, const cJSON *head, const tensor *outputs, cons
     reply_begin(x, any_binary ? FORMAT_BYTES : FORMAT_JSON);
     if (!any_binary)
         return true;
-    writer_printf(w, "%*s", (int)(-w->size % 8), ""); /* so that a browser can view the first tensor in place */
+    writer_printf(w, "%*s", (int)(-w->size % 8),
+                  ""); /* so that a browser can view the first tensor in place */
     api_add_header(x->response, INFERENCE_HEADER, text_format(x->arena, "%zu", w->size));
     for (int i = 0; i < count; i++)
         if (wanted[i].binary)

@@ -23,7 +23,8 @@ typedef struct inference {
 bool inference_read(exchange *x, const tensor *declared, inference *request);
 
 /* `head` has the reply's other members. */
-bool inference_write(exchange *x, const cJSON *head, const tensor *outputs, const wanted_output *wanted, int count);
+bool inference_write(exchange *x, const cJSON *head, const tensor *outputs,
+                     const wanted_output *wanted, int count);
 
 /* Such as "FP32". */
 const char *inference_datatype(sp_dtype dtype);

@@ -28,7 +28,9 @@ bool answer_server_metadata(exchange *x, const target *t)
     (void)t;
     cJSON *reply = named("samepad");
     json_add_string(reply, "version", SP_VERSION);
-    json_add(reply, "extensions", cJSON_CreateStringArray((const char *const[]){"binary_tensor_data", "model_configuration"}, 2));
+    json_add(reply, "extensions",
+             cJSON_CreateStringArray(
+                 (const char *const[]){"binary_tensor_data", "model_configuration"}, 2));
     return reply_json(x, reply);
 }
 
@@ -38,7 +40,9 @@ static cJSON *describe_tensors(exchange *x, const tensor *tensors, int count, bo
     cJSON *list = cJSON_CreateArray();
     for (const tensor *t = tensors; t < tensors + count; t++) {
         cJSON *object = json_add(list, NULL, named(t->name));
-        json_add_string(object, as_config ? "data_type" : "datatype", text_format(x->arena, "%s%s", as_config ? "TYPE_" : "", inference_datatype(t->dtype)));
+        json_add_string(
+            object, as_config ? "data_type" : "datatype",
+            text_format(x->arena, "%s%s", as_config ? "TYPE_" : "", inference_datatype(t->dtype)));
         json_add_integers(object, as_config ? "dims" : "shape", t->shape, t->rank);
     }
     return list;
@@ -53,7 +57,8 @@ static cJSON *describe(exchange *x, const model *m, bool as_config)
     else
         json_add_string(json_add(object, "versions", cJSON_CreateArray()), NULL, VERSION);
     json_add(object, as_config ? "input" : "inputs", describe_tensors(x, &m->input, 1, as_config));
-    json_add(object, as_config ? "output" : "outputs", describe_tensors(x, m->outputs, m->output_count, as_config));
+    json_add(object, as_config ? "output" : "outputs",
+             describe_tensors(x, m->outputs, m->output_count, as_config));
     return object;
 }
 
@@ -121,7 +126,8 @@ static bool choose(const pipeline *p, const inference *request, tensor *chosen)
         while (found < p->output_count && strcmp(all[found].name, request->outputs[i].name) != 0)
             found++;
         if (found == p->output_count)
-            return fail(p->x, SP_VALUE_ERROR, "outputs", "the model has no output \"%s\"", text_excerpt(p->x->arena, text_of(request->outputs[i].name)));
+            return fail(p->x, SP_VALUE_ERROR, "outputs", "the model has no output \"%s\"",
+                        text_excerpt(p->x->arena, text_of(request->outputs[i].name)));
         chosen[i] = all[found];
     }
     return all != NULL;
@@ -131,7 +137,8 @@ static bool afford_reply(exchange *x, const inference *request, const tensor *ch
 {
     double work = 0;
     for (int i = 0; i < request->output_count; i++)
-        work += (double)chosen[i].count * (request->outputs[i].binary ? WORK_PER_BYTE_MOVED : WORK_PER_NUMBER_AS_TEXT);
+        work += (double)chosen[i].count *
+                (request->outputs[i].binary ? WORK_PER_BYTE_MOVED : WORK_PER_NUMBER_AS_TEXT);
     return exchange_afford(x, work);
 }
 
@@ -142,9 +149,11 @@ bool answer_infer(exchange *x, const target *t)
     pipeline p;
     tensor *chosen;
     if (!m || !exchange_expect(x, m->work) || !inference_read(x, &m->input, &request) ||
-        (request.output_count == 0 && !want_all(x, m, &request)) || !allocate(x, chosen, request.output_count) ||
-        !model_open(x, m, &(field){.name = "input", .binary = &request.input}, &p) || !choose(&p, &request, chosen) ||
-        !pipeline_plan(&p, m->lenders, NULL) || !afford_reply(x, &request, chosen) || !pipeline_run(&p) || !choose(&p, &request, chosen))
+        (request.output_count == 0 && !want_all(x, m, &request)) ||
+        !allocate(x, chosen, request.output_count) ||
+        !model_open(x, m, &(field){.name = "input", .binary = &request.input}, &p) ||
+        !choose(&p, &request, chosen) || !pipeline_plan(&p, m->lenders, NULL) ||
+        !afford_reply(x, &request, chosen) || !pipeline_run(&p) || !choose(&p, &request, chosen))
         return false;
 
     cJSON *head = cJSON_CreateObject(), *padding = pipeline_padding(&p);
@@ -153,6 +162,7 @@ bool answer_infer(exchange *x, const target *t)
     if (request.id)
         json_add_string(head, "id", request.id);
     if (padding)
-        json_add_string(json_add(head, "parameters", cJSON_CreateObject()), "padding", json_print(padding));
+        json_add_string(json_add(head, "parameters", cJSON_CreateObject()), "padding",
+                        json_print(padding));
     return inference_write(x, head, chosen, request.outputs, request.output_count);
 }

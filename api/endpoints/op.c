@@ -1,6 +1,7 @@
 /* POST /v1/OP and /v1/OP/padding */
 #include "../codecs/drawing.h"
 #include "../dialects/dialect.h"
+#include "../images/image.h"
 #include "../padding.h"
 #include "routes.h"
 
@@ -21,8 +22,17 @@ static bool answer(exchange *x, const op_info *info, bool computes)
     if (!open_op_request(x, computes ? REPLY_TENSORS : REPLY_REPORT, &f, &style, &d) ||
         !call_describe(x, info, d, &f, &c))
         return false;
+    if (computes && style.format != FORMAT_TEXT)
+        call_work_on_pixels(&c, format_is_image(style.format),
+                            image_takes_bytes(&style, c.input.picture));
+    reach seen[SP_MAX_RANK];
+    for (int i = 0; i < c.op.rank; i++)
+        seen[i] = reach_through((reach){.size = 1, .stride = 1}, &c, i);
     tensor tensors[] = {c.output, c.indices};
-    results r = {.tensors = tensors, .count = c.returns_indices ? 2 : 1};
+    results r = {.tensors = tensors,
+                 .count = c.returns_indices ? 2 : 1,
+                 .source = c.input.picture,
+                 .reach = seen};
     if (computes && (!call_plan(&c) || !reply_afford(x, &style, &r) || !call_run(&c)))
         return false;
     exchange_time(x, &x->decode);

@@ -5,7 +5,8 @@
 
 static bool read_model(exchange *x, const model *m, form *f, pipeline *p)
 {
-    return form_allow(x, f, m->name, (const char *const[]){"input", NULL}) && model_open(x, m, form_find(f, "input"), p);
+    return form_allow(x, f, m->name, (const char *const[]){"input", NULL}) &&
+           model_open(x, m, form_find(f, "input"), p);
 }
 
 static bool answer(exchange *x, const target *t, bool computes)
@@ -14,13 +15,19 @@ static bool answer(exchange *x, const target *t, bool computes)
     form f;
     reply_style style;
     pipeline p;
-    if ((t->name.size && !m) || (m && computes && !exchange_expect(x, m->work)) || !form_read(x, &f) ||
+    if ((t->name.size && !m) || (m && computes && !exchange_expect(x, m->work)) ||
+        !form_read(x, &f) ||
         !reply_read_style(x, &f, computes ? REPLY_TENSORS : REPLY_REPORT, &style) ||
         !(m ? read_model(x, m, &f, &p) : pipeline_read(x, &f, &p)))
         return false;
-    results r = {.tensors = pipeline_results(&p), .count = p.output_count, .group = "outputs"};
-    if (!r.tensors || (computes && (!pipeline_plan(&p, m ? m->lenders : NULL, NULL) || !reply_afford(x, &style, &r) ||
-                                    !pipeline_run(&p) || !(r.tensors = pipeline_results(&p)))))
+    results r = {.tensors = pipeline_results(&p),
+                 .count = p.output_count,
+                 .group = "outputs",
+                 .source = p.nodes[0].given->picture,
+                 .reach = p.outputs[0]->reach};
+    if (!r.tensors || (computes && (!pipeline_plan(&p, m ? m->lenders : NULL, NULL) ||
+                                    !reply_afford(x, &style, &r) || !pipeline_run(&p) ||
+                                    !(r.tensors = pipeline_results(&p)))))
         return false;
     exchange_time(x, &x->decode);
 

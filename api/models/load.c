@@ -40,7 +40,8 @@ static bool read_input(loader *l, const field *f, model *m)
     exchange *x = &l->x;
     form members = {0};
     integers shape = {0};
-    if (f && (!json_read_members(x, f, &members) || !form_allow(x, &members, "input", (const char *const[]){"dtype", "shape", NULL})))
+    if (f && (!json_read_members(x, f, &members) ||
+              !form_allow(x, &members, "input", (const char *const[]){"dtype", "shape", NULL})))
         return false;
     const field *dtype = form_find(&members, "dtype"), *sizes = form_find(&members, "shape");
     if (!dtype || !sizes)
@@ -48,7 +49,8 @@ static bool read_input(loader *l, const field *f, model *m)
     if (!tensor_parse_dtype(x, dtype, &m->input.dtype) || !read_integers(x, sizes, &shape))
         return false;
     for (int i = 0; i < shape.count; i++) {
-        if (!shape.is_list || shape.count > SP_MAX_RANK + 2 || shape.values[i] < -1 || shape.values[i] == 0)
+        if (!shape.is_list || shape.count > SP_MAX_RANK + 2 || shape.values[i] < -1 ||
+            shape.values[i] == 0)
             return refuse_value(x, sizes, "a list of up to 5 sizes, each -1 or above 0");
         m->input.shape[m->input.rank++] = shape.values[i];
     }
@@ -66,7 +68,9 @@ static bool read_json(loader *l, text json, model *m)
         !read_integer(x, form_take(&m->body, "format"), &format))
         return false;
     if (format != FORMAT)
-        return fail(x, SP_VALUE_ERROR, NULL, format > FORMAT ? "its format is newer than this release reads" : "a model needs \"format\": 1");
+        return fail(x, SP_VALUE_ERROR, NULL,
+                    format > FORMAT ? "its format is newer than this release reads"
+                                    : "a model needs \"format\": 1");
     return read_input(l, form_take(&m->body, "input"), m);
 }
 
@@ -89,7 +93,8 @@ static bool open_at(loader *l, const model *m, int scale, pipeline *p)
     for (int i = 0; i < input->rank; i++)
         if (input->shape[i] == -1)
             input->shape[i] = scale * (layout && strchr("NC", layout[i]) ? 1 : typical[rank]);
-    return tensor_count(&l->x, input) && model_open(&l->x, m, &(field){.name = "input", .binary = input}, p);
+    return tensor_count(&l->x, input) &&
+           model_open(&l->x, m, &(field){.name = "input", .binary = input}, p);
 }
 
 static bool find_layout(loader *l, model *m)
@@ -126,7 +131,7 @@ static bool describe_outputs(loader *l, const pipeline *p, model *m)
 static bool keep_lenders(loader *l, pipeline *p, model *m)
 {
     m->lenders = arena_alloc(l->keeper, (size_t)p->step_count * sizeof(sp_plan *));
-    bool fixed_channels = !strchr(m->input.layout, 'C') || m->input.shape[strchr(m->input.layout, 'C') - m->input.layout] != -1;
+    bool fixed_channels = tensor_size(&m->input, 'C') != -1;
     for (const node *n = p->nodes; m->lenders && n < p->nodes + p->count; n++) {
         sp_plan *plan = n->call ? n->call->plan : NULL;
         m->work += plan ? sp_plan_work(plan) : 0;
@@ -185,13 +190,15 @@ static bool load_model(loader *l, text name, text json, const char *weights_path
             return false;
         if (!safetensors_detect(weights))
             return fail(&l->x, SP_VALUE_ERROR, NULL, "it is not a safetensors file%s",
-                        text_starts(weights, "version https://git-lfs") ? " but a Git LFS pointer; run git lfs pull" : "");
+                        text_starts(weights, "version https://git-lfs")
+                            ? " but a Git LFS pointer; run git lfs pull"
+                            : "");
         if (!safetensors_read(&l->x, &m->body, weights))
             return false;
         l->file = json_path;
     }
-    if (!find_layout(l, m) || !open_at(l, m, 1, &p) || !pipeline_plan(&p, NULL, l->keeper) || !describe_outputs(l, &p, m) ||
-        !keep_lenders(l, &p, m) || !keep_body(l, &p, m))
+    if (!find_layout(l, m) || !open_at(l, m, 1, &p) || !pipeline_plan(&p, NULL, l->keeper) ||
+        !describe_outputs(l, &p, m) || !keep_lenders(l, &p, m) || !keep_body(l, &p, m))
         return false;
     insert(l, m);
     return true;
@@ -209,16 +216,19 @@ static bool load_folder(loader *l, const char *parent, const char *name)
     if (name[0] == '.' || strcmp(name, "lost+found") == 0 || strcmp(name, "__MACOSX") == 0)
         return true;
     if (strcmp(name, "model.json") == 0)
-        return fail(&l->x, SP_VALUE_ERROR, NULL, "--models takes the folder that holds model folders, not a model's own");
+        return fail(&l->x, SP_VALUE_ERROR, NULL,
+                    "--models takes the folder that holds model folders, not a model's own");
     if (stat(path, &status) != 0)
         return fail(&l->x, SP_VALUE_ERROR, NULL, "%s", strerror(errno));
     if (!S_ISDIR(status.st_mode))
         return true;
     if (name[strspn(name, plain)])
-        return fail(&l->x, SP_VALUE_ERROR, NULL, "a model's name may have only letters, digits, _, - and .");
+        return fail(&l->x, SP_VALUE_ERROR, NULL,
+                    "a model's name may have only letters, digits, _, - and .");
     const char *weights = text_format(l->x.arena, "%s/weights.safetensors", path);
     l->file = text_format(l->x.arena, "%s/model.json", path);
-    return file_read(l->keeper, l->file, &json, &l->x.error) && load_model(l, text_of(name), json, lstat(weights, &status) == 0 ? weights : NULL);
+    return file_read(l->keeper, l->file, &json, &l->x.error) &&
+           load_model(l, text_of(name), json, lstat(weights, &status) == 0 ? weights : NULL);
 }
 
 static bool load_all(loader *l, const char *folder)
@@ -226,7 +236,9 @@ static bool load_all(loader *l, const char *folder)
     for (const asset *file = assets; file->path; file++) {
         text path = text_of(l->file = file->path);
         if (text_starts(path, BUILT_IN) &&
-            !load_model(l, text_between(path.data + strlen(BUILT_IN), text_end(path) - strlen(".json")), (text){file->data, file->size}, NULL))
+            !load_model(
+                l, text_between(path.data + strlen(BUILT_IN), text_end(path) - strlen(".json")),
+                (text){file->data, file->size}, NULL))
             return false;
     }
     struct dirent **entries = NULL;
@@ -245,7 +257,8 @@ bool models_load(api_config *config, const char *folder, arena *keeper, sp_error
     pool scratch_pool;
     pool_init(&scratch_pool, SIZE_MAX / 4);
     arena scratch = {.pool = &scratch_pool};
-    api_config unlimited = {.max_tensor = INT64_MAX, .max_work = INFINITY, .thread_count = config->thread_count};
+    api_config unlimited = {
+        .max_tensor = INT64_MAX, .max_work = INFINITY, .thread_count = config->thread_count};
     loader l = {{&unlimited, &(api_request){0}, .arena = &scratch}, config, keeper};
     json_use_arena(&scratch);
     bool loaded = load_all(&l, folder);
@@ -253,7 +266,9 @@ bool models_load(api_config *config, const char *folder, arena *keeper, sp_error
     if (scratch.state != ARENA_FINE || keeper->state != ARENA_FINE)
         loaded = fail(&l.x, SP_NO_MEMORY, NULL, "out of memory");
     if (!loaded)
-        sp_fail(error, l.x.error.code, NULL, "%s%s%s", strstr(l.x.error.message, l.file) ? "" : l.file, strstr(l.x.error.message, l.file) ? "" : ": ", l.x.error.message);
+        sp_fail(error, l.x.error.code, NULL, "%s%s%s",
+                strstr(l.x.error.message, l.file) ? "" : l.file,
+                strstr(l.x.error.message, l.file) ? "" : ": ", l.x.error.message);
     arena_clear(&scratch);
     pool_destroy(&scratch_pool);
     return loaded;

@@ -10,16 +10,11 @@ const model *model_find(exchange *x, text name)
             return m;
         spelling_offer(&guess, m->name);
     }
-    sp_fail(&x->error, API_NOT_FOUND, NULL, "there is no model \"%s\"; %s", text_excerpt(x->arena, name),
-            guess.nearest ? text_format(x->arena, "did you mean %s?", guess.nearest) : "/v1/models lists them");
+    sp_fail(&x->error, API_NOT_FOUND, NULL, "there is no model \"%s\"; %s",
+            text_excerpt(x->arena, name),
+            guess.nearest ? text_format(x->arena, "did you mean %s?", guess.nearest)
+                          : "/v1/models lists them");
     return NULL;
-}
-
-/* An axis that a tensor leaves out has size 1. */
-static int64_t size_along(const tensor *t, char letter)
-{
-    const char *axis = strchr(t->layout, letter);
-    return axis ? t->shape[axis - t->layout] : 1;
 }
 
 static bool check_shape(const model *m, const pipeline *p)
@@ -27,9 +22,12 @@ static bool check_shape(const model *m, const pipeline *p)
     const tensor *declared = &m->input, *given = &p->nodes[0].value;
     bool fits = p->order == m->order;
     for (const char *axis = "NCDHW"; *axis; axis++)
-        fits &= size_along(declared, *axis) == -1 || size_along(declared, *axis) == size_along(given, *axis);
-    return fits || fail(p->x, SP_VALUE_ERROR, "input", "the model takes an input of shape %s (%s), got %s (%s)",
-                        tensor_shape_text(p->x, declared), declared->layout, tensor_shape_text(p->x, given), given->layout);
+        fits &= tensor_size(declared, *axis) == -1 ||
+                tensor_size(declared, *axis) == tensor_size(given, *axis);
+    return fits || fail(p->x, SP_VALUE_ERROR, "input",
+                        "the model takes an input of shape %s (%s), got %s (%s)",
+                        tensor_shape_text(p->x, declared), declared->layout,
+                        tensor_shape_text(p->x, given), given->layout);
 }
 
 bool model_open(exchange *x, const model *m, const field *input, pipeline *p)

@@ -3,14 +3,9 @@
 #define API_PIPELINE_H
 
 #include "../call.h"
+#include "../reach.h"
 
 #include <cJSON.h>
-
-/* Along one axis, output j depends on `size` input cells from offset + j x stride on. A transposed
- * convolution makes these fractional. */
-typedef struct reach {
-    double size, stride, offset;
-} reach;
 
 enum { NORM_SCALE, NORM_BIAS, NORM_MEAN, NORM_VARIANCE, NORM_TENSORS };
 
@@ -21,13 +16,13 @@ typedef struct batch_norm {
 
 /* A step, or a tensor that a step reads. */
 typedef struct node {
-    const char *name;  /* NULL if it has none */
-    const char *op;    /* NULL for a tensor that was sent */
-    int step;          /* its place in `steps` */
-    tensor value;      /* described as the user sees it; `data` is in the order that `swapped` says */
-    tensor *given;     /* a tensor that was sent */
+    const char *name; /* NULL if it has none */
+    const char *op;   /* NULL for a tensor that was sent */
+    int step;         /* its place in `steps` */
+    tensor value;  /* described as the user sees it; `data` is in the order that `swapped` says */
+    tensor *given; /* a tensor that was sent */
     struct node *input, *other;
-    call *call;        /* NULL for an element-wise step */
+    call *call; /* NULL for an element-wise step */
     batch_norm *norm;
     sp_epilogue epilogue; /* but for its `other` */
     bool pads;            /* the call's padding is worth reporting */
@@ -88,13 +83,12 @@ bool pipeline_blame(const pipeline *p, const node *n);
 /* Reads a step's arguments, `input` aside, and describes its value. */
 bool step_read(pipeline *p, node *n, const field *op, form *arguments);
 
-/* Makes a field that holds the name of a sent tensor hold the tensor. *index_out may be NULL. */
+/* Makes a field that holds the name of a sent tensor hold the tensor. Only a filter
+ * has an `index_out`, and only a filter may stay a name. */
 bool pipeline_find_tensor(pipeline *p, field *f, int *index_out);
 
 /* The earlier step or the tensor that `f` names or holds. */
 node *pipeline_find_operand(pipeline *p, const field *f, bool has_axes);
-
-void reach_derive(const pipeline *p, node *n);
 
 /* Gives the call the filter and bias that also apply `norm` to its output. */
 bool batch_norm_fold(call *c, batch_norm *norm);

@@ -7,7 +7,8 @@ static bool can_fold_into(const node *host)
 {
     const sp_op *op = host->call && !host->norm ? &host->call->op : NULL;
     return op && host->result == host && (op->kind == SP_CONV || op->kind == SP_CONV_TRANSPOSE) &&
-           op->filter_layout != SP_TAPS_ONLY && op->dtype != SP_FLOAT16 && op->precision == SP_PRECISION_NATIVE;
+           op->filter_layout != SP_TAPS_ONLY && op->dtype != SP_FLOAT16 &&
+           op->precision == SP_PRECISION_NATIVE;
 }
 
 /* A host does its own op, then batch norm, then a sum, then a clip. */
@@ -18,7 +19,8 @@ static bool can_fuse(const node *n)
         return false;
     if (n->call)
         return n->norm && can_fold_into(host);
-    return !host->epilogue.clips && (!n->other || (!host->other && (!n->other->op || n->other->host < host)));
+    return !host->epilogue.clips &&
+           (!n->other || (!host->other && (!n->other->op || n->other->host < host)));
 }
 
 static void fuse(node *n)
@@ -44,7 +46,8 @@ static bool should_swap(const pipeline *p)
 {
     int wide = 0;
     for (const node *n = p->nodes; n < p->nodes + p->count; n++)
-        wide += n->call && n->call->op.layout == SP_CHANNELS_FIRST && n->call->op.channels / n->call->geometry.groups >= WIDE_GROUP;
+        wide += n->call && n->call->op.layout == SP_CHANNELS_FIRST &&
+                n->call->op.channels / n->call->geometry.groups >= WIDE_GROUP;
     return wide > 1;
 }
 
@@ -63,10 +66,13 @@ static bool plan_host(pipeline *p, node *n, const sp_plan *lender, arena *keeper
     exchange *x = p->x;
     call *c = n->call;
     if (!exchange_admit(x, NULL, n->op ? "the output" : n->value.name, n->value.count, p->dtype) ||
-        !exchange_afford(x, (double)tensor_bytes(&n->value).size * WORK_PER_BYTE_MOVED * (n->other ? 3 : 1)) || !exchange_continue(x))
+        !exchange_afford(x, (double)tensor_bytes(&n->value).size * WORK_PER_BYTE_MOVED *
+                                (n->other ? 3 : 1)) ||
+        !exchange_continue(x))
         return false;
     if (!c)
-        return n->op || n->given->fill || n->given->data || tensor_load(x, n->given, p->dtype); /* says that there are no values */
+        return n->op || n->given->fill || n->given->data ||
+               tensor_load(x, n->given, p->dtype); /* says that there are no values */
     if (p->swapped)
         c->op.layout = SP_CHANNELS_LAST;
     if (lender)
@@ -81,7 +87,9 @@ static bool plan_host(pipeline *p, node *n, const sp_plan *lender, arena *keeper
 
 static size_t bytes_released(const node *operand, const node *host)
 {
-    return operand && operand->op && !operand->wanted && operand->last_reader == host ? tensor_bytes(&operand->value).size : 0;
+    return operand && operand->op && !operand->wanted && operand->last_reader == host
+               ? tensor_bytes(&operand->value).size
+               : 0;
 }
 
 /* What the steps' values alone need at once. */
@@ -97,7 +105,8 @@ static bool admit_memory(const pipeline *p)
             api_out_of_memory(&(arena){.pool = a->pool, .state = ARENA_TOO_LARGE}, &p->x->error);
             return pipeline_blame(p, n);
         }
-        held -= bytes_released(n->input, n) + (n->other == n->input ? 0 : bytes_released(n->other, n));
+        held -=
+            bytes_released(n->input, n) + (n->other == n->input ? 0 : bytes_released(n->other, n));
     }
     return true;
 }

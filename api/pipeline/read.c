@@ -3,6 +3,7 @@
 #include "../codecs/json_tensor.h"
 #include "../codecs/numbers.h"
 #include "../dialects/dialect.h"
+#include "../filters.h"
 #include "../layout.h"
 #include "pipeline.h"
 
@@ -14,10 +15,12 @@ bool pipeline_blame(const pipeline *p, const node *n)
     sp_error cause = x->error;
     if (n->step < 0)
         return false;
-    const char *place = text_format(x->arena, "steps[%d]", n->step), *label = n->name ? n->name : n->op;
+    const char *place = text_format(x->arena, "steps[%d]", n->step),
+               *label = n->name ? n->name : n->op;
     bool placed = !cause.field[0] || text_starts(text_of(cause.field), "steps[");
-    return fail(x, cause.code, placed ? place : text_format(x->arena, "%s.%s", place, cause.field), "%s%s: %s",
-                place, label ? text_format(x->arena, " (%s)", label) : "", cause.message);
+    return fail(x, cause.code, placed ? place : text_format(x->arena, "%s.%s", place, cause.field),
+                "%s%s: %s", place, label ? text_format(x->arena, " (%s)", label) : "",
+                cause.message);
 }
 
 /* ---- Names ---- */
@@ -36,9 +39,13 @@ bool pipeline_find_tensor(pipeline *p, field *f, int *index_out)
     if (!field_is_string(f) || !read_string(p->x, f, &name))
         return !field_is_string(f);
     const field *found = form_find(&p->tensors, name);
+    if (!found && index_out && filter_is_named(f))
+        return true;
     if (!found)
-        return refuse_value(p->x, f, find_node(p, name) ? "known before the pipeline runs, and so not a step's output"
-                                                        : "a tensor, or the name of one that is sent beside the steps");
+        return refuse_value(p->x, f,
+                            find_node(p, name)
+                                ? "known before the pipeline runs, and so not a step's output"
+                                : "a tensor, or the name of one that is sent beside the steps");
     p->uses[found - p->tensors.fields]++;
     if (index_out)
         *index_out = (int)(found - p->tensors.fields);
@@ -58,14 +65,19 @@ static node *add_source(pipeline *p, const field *f, bool has_axes)
         return NULL;
     call c;
     if (has_axes) {
-        if (!call_open(x, op_of_kind(SP_MAX_POOL, p->rank), p->dialect, n->given, p->data_format, &c))
+        if (!call_open(x, op_of_kind(SP_MAX_POOL, p->rank), p->dialect, n->given, p->data_format,
+                       &c))
             return NULL;
         *n->given = c.input;
         p->order = n == p->nodes ? c.op.layout : p->order;
         n->given->layout = layout_name(x->arena, p->rank, c.op.layout, c.has_batch, c.has_channels);
     }
-    n->value = (tensor){.name = f->name, .dtype = p->dtype, .typed = true, .rank = n->given->rank,
-                        .count = n->given->count, .layout = has_axes ? n->given->layout : NULL};
+    n->value = (tensor){.name = f->name,
+                        .dtype = p->dtype,
+                        .typed = true,
+                        .rank = n->given->rank,
+                        .count = n->given->count,
+                        .layout = has_axes ? n->given->layout : NULL};
     memcpy(n->value.shape, n->given->shape, sizeof n->value.shape);
     for (int i = 0; i < p->rank; i++)
         n->reach[i] = (reach){.size = 1, .stride = 1};
@@ -96,14 +108,16 @@ node *pipeline_find_operand(pipeline *p, const field *f, bool has_axes)
 
 static bool read_name(pipeline *p, const field *f, const char **name_out)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:";
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:";
     const char *name = NULL;
     if (!f || !read_string(p->x, f, &name))
         return !f;
     size_t length = strspn(name, plain);
     if (length == 0 || length > LONGEST_NAME || name[length])
         return refuse_value(p->x, f, "1 to 128 letters, digits or _ - . / :");
-    if (find_node(p, name) || form_find(&p->tensors, name) || strcmp(name, "output") == 0 || strcmp(name, "__metadata__") == 0)
+    if (find_node(p, name) || form_find(&p->tensors, name) || strcmp(name, "output") == 0 ||
+        strcmp(name, "__metadata__") == 0)
         return refuse_value(p->x, f, "new: not input, output, another step's or a tensor's");
     *name_out = name;
     return true;
@@ -121,23 +135,32 @@ static bool read_step(pipeline *p, form *arguments, node *previous, node *n)
     if (!n->input || !step_read(p, n, op, arguments))
         return false;
     n->value.name = n->name;
-    reach_derive(p, n);
+    for (int i = 0; i < p->rank; i++) {
+        n->reach[i] = n->call ? reach_through(n->input->reach[i], n->call, i) : n->input->reach[i];
+        if (n->other && n->other->value.layout)
+            n->reach[i] = reach_union(n->reach[i], n->other->reach[i]);
+    }
     return true;
 }
 
 /* The first windowed op decides how many axes are spatial; without one, the input does. */
 static bool choose_rank(pipeline *p, const form *steps, const tensor *input)
 {
-    p->rank = input->layout ? 0 : input->rank > 2 ? input->rank - 2 : input->rank;
+    p->rank = input->picture    ? 2
+              : input->layout   ? 0
+              : input->rank > 2 ? input->rank - 2
+                                : input->rank;
     for (const char *axis = input->layout; axis && *axis; axis++)
         p->rank += !strchr("NCnc", *axis);
     for (int i = p->step_count - 1; i >= 0; i--) {
         const field *op = form_find(&steps[i], "op");
-        const op_info *info = field_is_string(op) ? op_find((text){op->value.data + 1, op->value.size - 2}) : NULL;
+        const op_info *info =
+            field_is_string(op) ? op_find((text){op->value.data + 1, op->value.size - 2}) : NULL;
         p->rank = info ? info->rank : p->rank;
     }
     return (p->rank >= 1 && p->rank <= SP_MAX_RANK) ||
-           fail(p->x, SP_VALUE_ERROR, "input", "input must have 1 to 3 spatial axes, got shape %s", tensor_shape_text(p->x, input));
+           fail(p->x, SP_VALUE_ERROR, "input", "input must have 1 to 3 spatial axes, got shape %s",
+                tensor_shape_text(p->x, input));
 }
 
 /* The argument's, else the input's, else that of the first float tensor in binary. */
@@ -162,21 +185,23 @@ static bool read_steps(pipeline *p, const field *list, const field *input)
     if (elements.count == 0)
         return refuse_value(x, list, "a list of one step or more");
     p->step_count = elements.count;
-    if (!exchange_afford(x, (double)p->step_count * WORK_PER_STEP) || !allocate(x, steps, p->step_count) ||
-        !allocate(x, p->nodes, 3 * p->step_count + 1))
+    if (!exchange_afford(x, (double)p->step_count * WORK_PER_STEP) ||
+        !allocate(x, steps, p->step_count) || !allocate(x, p->nodes, 3 * p->step_count + 1))
         return false;
     for (int i = 0; i < p->step_count; i++)
         if (!json_read_members(x, &elements.fields[i], &steps[i]))
             return pipeline_blame(p, &(node){.step = i});
     node *previous = NULL;
-    if (!json_tensor_read(x, input, &described) || !choose_rank(p, steps, &described) || !choose_dtype(p, &described) ||
+    if (!json_tensor_read(x, input, &described) || !choose_rank(p, steps, &described) ||
+        !choose_dtype(p, &described) ||
         !(previous = add_source(p, &(field){.name = "input", .binary = &described}, true)))
         return false;
     previous->name = "input";
     previous->given->defaulted = !p->dtype_field && p->dtype == SP_FLOAT32 && !described.typed;
 
     for (int i = 0; i < p->step_count; i++) {
-        node step = {.step = i, .filter_field = -1}; /* joins the nodes after any tensors that it reads */
+        node step = {.step = i,
+                     .filter_field = -1}; /* joins the nodes after any tensors that it reads */
         if (!read_step(p, &steps[i], previous, &step))
             return pipeline_blame(p, &step);
         *(previous = &p->nodes[p->count++]) = step;
@@ -188,7 +213,8 @@ static bool read_outputs(pipeline *p, const field *list)
 {
     exchange *x = p->x;
     form names = {0};
-    if (list && !(field_is_string(list) ? form_add(x, &names, *list) : json_read_elements(x, list, MOST_STEPS, &names)))
+    if (list && !(field_is_string(list) ? form_add(x, &names, *list)
+                                        : json_read_elements(x, list, MOST_STEPS, &names)))
         return false;
     p->outputs = exchange_zeroed(x, (size_t)(names.count + 1) * sizeof(node *));
     if (!p->outputs)
@@ -215,7 +241,8 @@ static bool check_all_used(const pipeline *p)
         const field *f = &p->tensors.fields[i];
         if (!p->uses[i] && !f->binary && !field_is_null(f))
             return fail(p->x, SP_VALUE_ERROR, f->name,
-                        "no step uses \"%s\"; beside tensors, a pipeline takes input, steps, outputs, dialect, dtype, data_format and precision",
+                        "no step uses \"%s\"; beside tensors, a pipeline takes input, steps, "
+                        "outputs, dialect, dtype, data_format and precision",
                         text_excerpt(p->x->arena, text_of(f->name)));
     }
     return true;
@@ -224,14 +251,17 @@ static bool check_all_used(const pipeline *p)
 bool pipeline_read(exchange *x, form *f, pipeline *p)
 {
     *p = (pipeline){.x = x, .dialect = &tensorflow_dialect};
-    const field *steps = form_take(f, "steps"), *input = form_take(f, "input"), *outputs = form_take(f, "outputs");
+    const field *steps = form_take(f, "steps"), *input = form_take(f, "input"),
+                *outputs = form_take(f, "outputs");
     p->dtype_field = form_take(f, "dtype");
     p->data_format = form_take(f, "data_format");
     p->precision = form_take(f, "precision");
     if (!dialect_read(x, form_take(f, "dialect"), &p->dialect))
         return false;
     if (!steps || !input)
-        return fail(x, SP_VALUE_ERROR, steps ? "input" : "steps", "a pipeline needs %s", steps ? "an input" : "steps");
+        return fail(x, SP_VALUE_ERROR, steps ? "input" : "steps", "a pipeline needs %s",
+                    steps ? "an input" : "steps");
     p->tensors = *f;
-    return allocate(x, p->uses, f->count) && read_steps(p, steps, input) && read_outputs(p, outputs) && check_all_used(p);
+    return allocate(x, p->uses, f->count) && read_steps(p, steps, input) &&
+           read_outputs(p, outputs) && check_all_used(p);
 }

@@ -5,35 +5,12 @@
 #include "../padding.h"
 #include "pipeline.h"
 
-#include <math.h>
-
-static reach through_window(reach r, const call *c, int axis)
-{
-    const sp_extent *e = &c->geometry.axes[axis];
-    double stride = (double)c->op.axes[axis].stride, more = (double)(e->effective_kernel - 1), before = (double)e->before;
-    if (c->op.kind != SP_CONV_TRANSPOSE)
-        return (reach){r.size + more * r.stride, r.stride * stride, r.offset - before * r.stride};
-    r.stride /= stride;
-    return (reach){r.size + more * r.stride, r.stride, r.offset + (before - more) * r.stride};
-}
-
-void reach_derive(const pipeline *p, node *n)
-{
-    for (int i = 0; i < p->rank; i++) {
-        reach r = n->reach[i] = n->input->reach[i];
-        if (n->call)
-            n->reach[i] = through_window(r, n->call, i);
-        if (n->other && n->other->value.layout) { /* a sum sees what either side does */
-            reach other = n->other->reach[i];
-            n->reach[i].offset = fmin(r.offset, other.offset);
-            n->reach[i].size = fmax(r.offset + r.size, other.offset + other.size) - n->reach[i].offset;
-        }
-    }
-}
-
 static sp_scalar member_of(const reach *r, int member)
 {
-    return (sp_scalar){.f = (member == 0 ? r->size : member == 1 ? r->stride : r->offset) + 0.0}; /* never -0 */
+    return (sp_scalar){.f = (member == 0   ? r->size
+                             : member == 1 ? r->stride
+                                           : r->offset) +
+                            0.0}; /* never -0 */
 }
 
 static const char *const member_names[] = {"size", "stride", "offset"};
@@ -64,7 +41,8 @@ static void add_row(table *t, const pipeline *p, const node *n)
 {
     const char *pads = "";
     for (int i = 0; n->pads && i < p->rank; i++)
-        pads = text_format(t->arena, "%s%s%" PRId64 ",%" PRId64, pads, i ? " " : "", n->call->geometry.axes[i].before, n->call->geometry.axes[i].after);
+        pads = text_format(t->arena, "%s%s%" PRId64 ",%" PRId64, pads, i ? " " : "",
+                           n->call->geometry.axes[i].before, n->call->geometry.axes[i].after);
     table_end_row(t);
     table_add(t, n->name ? n->name : text_format(t->arena, "%d", n->step));
     table_add(t, n->op);
@@ -73,14 +51,16 @@ static void add_row(table *t, const pipeline *p, const node *n)
     for (int member = 0; member < COUNT_OF(member_names); member++) {
         const char *list = "";
         for (int i = 0; i < p->rank; i++)
-            list = text_format(t->arena, "%s%s%g", list, i ? " " : "", member_of(&n->reach[i], member).f);
+            list = text_format(t->arena, "%s%s%g", list, i ? " " : "",
+                               member_of(&n->reach[i], member).f);
         table_add(t, list);
     }
 }
 
 void pipeline_draw_steps(const pipeline *p)
 {
-    static const char *const headings[] = {"step", "op", "shape", "padding", "field", "stride", "offset"};
+    static const char *const headings[] = {"step",  "op",     "shape", "padding",
+                                           "field", "stride", "offset"};
     table t = {.arena = p->x->arena, .left_columns = 4};
     for (int i = 0; i < COUNT_OF(headings); i++)
         table_add(&t, headings[i]);

@@ -24,7 +24,8 @@ static const void *fetch(pipeline *p, node *n, const tensor *like, bool swapped,
         exchange_time(p->x, &p->x->decode);
     }
     int order[TENSOR_MAX_RANK] = {0};
-    int64_t by_axis[TENSOR_MAX_RANK] = {0}, shape[TENSOR_MAX_RANK], steps[TENSOR_MAX_RANK], step = 1;
+    int64_t by_axis[TENSOR_MAX_RANK] = {0}, shape[TENSOR_MAX_RANK], steps[TENSOR_MAX_RANK],
+            step = 1;
     list_axes(from, n->swapped, order);
     for (int i = from->rank - 1; i >= 0; step *= from->shape[order[i--]])
         by_axis[order[i] + like->rank - from->rank] = from->shape[order[i]] > 1 ? step : 0;
@@ -57,8 +58,10 @@ static bool run_host(pipeline *p, node *n)
 {
     exchange *x = p->x;
     void *copies[2] = {0}, *output = arena_alloc(x->arena, tensor_bytes(&n->value).size);
-    const void *input = output ? fetch(p, n->input, &n->input->value, p->swapped, &copies[0]) : NULL;
-    if (!input || !exchange_continue(x) || (n->other && !(n->epilogue.other = fetch(p, n->other, &n->value, p->swapped, &copies[1]))))
+    const void *input =
+        output ? fetch(p, n->input, &n->input->value, p->swapped, &copies[0]) : NULL;
+    if (!input || !exchange_continue(x) ||
+        (n->other && !(n->epilogue.other = fetch(p, n->other, &n->value, p->swapped, &copies[1]))))
         return false;
 
     sp_run_options options = call_run_options(x);

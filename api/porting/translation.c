@@ -246,6 +246,8 @@ translation translate(const call *source, const framework *target)
     for (int i = 0; i < t.op.rank; i++)
         if (has_empty_window(source, i, t.op.axes[i].input, &source->geometry.axes[i]))
             t.refusal = "a window holds only padding, and the frameworks disagree on its value";
+    if (t.op.footprint)
+        t.refusal = "an integer filter has no -inf to leave taps out with; set dtype to a float";
     if (!t.refusal)
         target->adapt(&t);
     if (t.refusal)

@@ -21,7 +21,8 @@ static void finish_halves(uint16_t *to, const uint16_t *from, int64_t count, sp_
     }
 }
 
-void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count, const sp_epilogue *epilogue)
+void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count,
+               const sp_epilogue *epilogue)
 {
     if (dtype == SP_FLOAT16)
         finish_halves(to, from, count, *epilogue);
@@ -30,11 +31,13 @@ void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count, const 
 }
 
 /* `spans` are from the outermost axis in, and `run` elements are contiguous below them. */
-static void finish_box(const sp_tile *tile, const sp_epilogue *whole, ptrdiff_t at, const sp_span *spans, int axes, int64_t run)
+static void finish_box(const sp_tile *tile, const sp_epilogue *whole, ptrdiff_t at,
+                       const sp_span *spans, int axes, int64_t run)
 {
     if (axes > 0) {
         for (int64_t i = 0; i < spans->count; i++)
-            finish_box(tile, whole, at + i * spans->to * tile->plan->output.size, spans + 1, axes - 1, run);
+            finish_box(tile, whole, at + i * spans->to * tile->plan->output.size, spans + 1,
+                       axes - 1, run);
         return;
     }
     sp_epilogue part = *whole;

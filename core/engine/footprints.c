@@ -74,9 +74,11 @@ static void nest_strips(shape *s)
 {
     for (strip *outer = s->strips; outer < s->strips + s->strip_count; outer++) {
         for (const strip *inner = s->strips; inner < outer; inner++)
-            if (inner->top >= outer->top && inner->top + inner->height <= outer->top + outer->height)
+            if (inner->top >= outer->top &&
+                inner->top + inner->height <= outer->top + outer->height)
                 outer->inner = inner - s->strips;
-        s->loads += 2 + outer->height - (outer->inner == NO_STRIP ? 0 : s->strips[outer->inner].height);
+        s->loads +=
+            2 + outer->height - (outer->inner == NO_STRIP ? 0 : s->strips[outer->inner].height);
     }
 }
 
@@ -104,7 +106,8 @@ static const shape *read_shape(sp_plan *plan, const reader *r)
     nest_strips(&head);
     head.term_count = list_terms(r, &head, NULL);
     head.loads += head.term_count;
-    shape *s = sp_plan_allocate(plan, 1, (int64_t)sizeof head + head.term_count * (int64_t)sizeof(term));
+    shape *s =
+        sp_plan_allocate(plan, 1, (int64_t)sizeof head + head.term_count * (int64_t)sizeof(term));
     if (s) {
         *s = head;
         list_terms(r, s, s->terms);
@@ -118,14 +121,20 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     if (!s)
         return false;
     sp_tiling tiling = sp_lay_lanes(plan, pass);
-    for (int axis = SP_Y; axis <= SP_X; axis++) /* keeps the cells that two tiles share a minority */
-        tiling.least[axis] = sp_max(tiling.least[axis], 2 * (pass->lines[axis].taps - 1) / pass->lines[axis].stride);
+    for (int axis = SP_Y; axis <= SP_X;
+         axis++) /* keeps the cells that two tiles share a minority */
+        tiling.least[axis] =
+            sp_max(tiling.least[axis], 2 * (pass->lines[axis].taps - 1) / pass->lines[axis].stride);
     tiling.align[SP_Y] = 1;
-    tiling.work = (double)(s->loads * sp_min(pass->lines[SP_X].stride, pass->lines[SP_X].taps) * plan->lane_size) / 2;
+    tiling.work = (double)(s->loads * sp_min(pass->lines[SP_X].stride, pass->lines[SP_X].taps) *
+                           plan->lane_size) /
+                  2;
     pass->copied = true; /* so that a strip's row can be laid out like the patch's */
     sp_cut(plan, pass, &tiling);
-    pass->slots.own[STRIP_ROWS] = sp_reserve(pass, sp_times(s->strip_count, sp_largest_row(plan, pass)), plan->lane_size);
-    pass->slots.offsets = sp_reserve(pass, sp_max(s->term_count, pass->lines[SP_Y].taps + 1), sizeof(int64_t));
+    pass->slots.own[STRIP_ROWS] =
+        sp_reserve(pass, sp_times(s->strip_count, sp_largest_row(plan, pass)), plan->lane_size);
+    pass->slots.offsets =
+        sp_reserve(pass, sp_max(s->term_count, pass->lines[SP_Y].taps + 1), sizeof(int64_t));
     return true;
 }
 
@@ -165,8 +174,9 @@ static void fold_row(row_job *j, char *in, char *out)
     }
     for (int64_t i = 0; i < s->term_count; i++) {
         term t = s->terms[i];
-        j->offsets[i] = tap_offset(j->patch, SP_X, t.column) +
-                        (t.strip == NO_STRIP ? tap_offset(j->patch, SP_Y, t.row) : first_row + t.strip * pitch);
+        j->offsets[i] =
+            tap_offset(j->patch, SP_X, t.column) +
+            (t.strip == NO_STRIP ? tap_offset(j->patch, SP_Y, t.row) : first_row + t.strip * pitch);
     }
     j->across_canvas.sweep.out.data = out;
     j->across_canvas.sweep.count = s->term_count;
@@ -176,7 +186,8 @@ static void fold_row(row_job *j, char *in, char *out)
 static sp_fold fold_of_one_row(const row_job *j, const sp_view *in, const sp_view *out)
 {
     const sp_problem *problem = &j->tile->plan->problem;
-    sp_fold fold = {sp_shape_sweep(j->tile, in, out), problem->op.kind == SP_EROSION ? SP_FOLD_MIN : SP_FOLD_MAX};
+    sp_fold fold = {sp_shape_sweep(j->tile, in, out),
+                    problem->op.kind == SP_EROSION ? SP_FOLD_MIN : SP_FOLD_MAX};
     fold.sweep.rows = 1;
     fold.sweep.in.cell = in->step[SP_X];
     fold.sweep.out.cell = out->step[SP_X];
@@ -194,9 +205,11 @@ static void run(const sp_tile *tile)
     j.across_canvas = fold_of_one_row(&j, &in, &canvas);
     int64_t size = tile->plan->lane_size, depth = canvas.size[SP_Z];
     for (int64_t slice = 0; slice < sp_count_slices(tile, &canvas); slice++) {
-        sp_grid from = sp_slice(tile, &in, depth, slice), to = sp_slice(tile, &canvas, depth, slice);
+        sp_grid from = sp_slice(tile, &in, depth, slice),
+                to = sp_slice(tile, &canvas, depth, slice);
         for (int64_t y = 0; y < canvas.size[SP_Y]; y++)
-            fold_row(&j, (char *)from.data + y * from.row * size, (char *)to.data + y * to.row * size);
+            fold_row(&j, (char *)from.data + y * from.row * size,
+                     (char *)to.data + y * to.row * size);
     }
     sp_canvas_close(tile, &canvas);
 }

@@ -124,7 +124,8 @@ static void choose_kernels(sp_plan *plan, sp_isa isa)
     plan->ignored = plan->problem.identity;
 }
 
-static bool prepare(sp_plan *plan, const void *filter, const void *bias, const sp_plan_options *options)
+static bool prepare(sp_plan *plan, const void *filter, const void *bias,
+                    const sp_plan_options *options)
 {
     sp_weights weights = {0};
     choose_kernels(plan, options->isa);
@@ -184,7 +185,8 @@ bool sp_plan_is_resizable(const sp_plan *plan)
     return plan->resizable;
 }
 
-sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes, const sp_plan_options *options, sp_error *error)
+sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes,
+                        const sp_plan_options *options, sp_error *error)
 {
     if (!plan->resizable) {
         sp_fail(error, SP_VALUE_ERROR, NULL, "this plan is not resizable");
@@ -203,7 +205,8 @@ sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes
     if (!sp_problem_init(&blank.problem, &op, error))
         return NULL;
     sp_plan *resized = begin(&blank, options ? options : &(sp_plan_options){0});
-    return resized && (batch == 0 || prepare_passes(resized, NULL)) ? resized : abandon(resized, error);
+    return resized && (batch == 0 || prepare_passes(resized, NULL)) ? resized
+                                                                    : abandon(resized, error);
 }
 
 const char *sp_plan_kernel(const sp_plan *plan)

@@ -81,7 +81,8 @@ typedef struct sp_algorithm {
     bool lends; /* its packed weights suit any size; then `weights` is NULL if there is a lender */
 } sp_algorithm;
 
-extern const sp_algorithm sp_dense, sp_winograd, sp_stencils, sp_pooling, sp_scanning, sp_footprints;
+extern const sp_algorithm sp_dense, sp_winograd, sp_stencils, sp_pooling, sp_scanning,
+    sp_footprints;
 
 /* How a tensor's elements are stored, and the kernels that copy them. */
 typedef struct sp_storage {

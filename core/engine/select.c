@@ -97,7 +97,8 @@ static const sp_algorithm *select_morphology(const sp_plan *plan, const sp_weigh
         int64_t twin = problem->op.filter_layout == SP_TAPS_FIRST ? i - i % channels : i % taps;
         has_holes |= weight.u != 0;
         is_footprint &= weight.u == sp_load(plan->lane_type, weights->filter, twin).u &&
-                        (weight.u == 0 || problem->op.footprint || (sp_dtype_kind(plan->lane_type) == 'f' && weight.f == -INFINITY));
+                        (weight.u == 0 || problem->op.footprint ||
+                         (sp_dtype_kind(plan->lane_type) == 'f' && weight.f == -INFINITY));
         if (has_holes && !is_footprint)
             return problem->op.footprint ? NULL : &sp_stencils;
     }
@@ -110,7 +111,8 @@ static bool can_store(const sp_op *op)
     double fill = op->fill_value.f;
     bool sums = op->kind == SP_CONV || op->kind == SP_AVG_POOL;
     return (!op->byte_input && !op->byte_output) ||
-           (sums && op->precision == SP_PRECISION_NATIVE && fill >= 0 && fill <= 255 && fill == floor(fill));
+           (sums && op->precision == SP_PRECISION_NATIVE && fill >= 0 && fill <= 255 &&
+            fill == floor(fill));
 }
 
 const sp_algorithm *sp_select(const sp_plan *plan, const sp_weights *weights)

@@ -242,5 +242,8 @@ static void run(const sp_tile *tile)
     sp_canvas_close(tile, &canvas);
 }
 
-const sp_algorithm sp_winograd = {
-    .name = "winograd", .lower = sp_lower_by_dilation, .prepare = prepare, .run = run, .lends = true};
+const sp_algorithm sp_winograd = {.name = "winograd",
+                                  .lower = sp_lower_by_dilation,
+                                  .prepare = prepare,
+                                  .run = run,
+                                  .lends = true};

@@ -92,13 +92,15 @@ typedef struct sp_epilogue {
 } sp_epilogue;
 
 /* `to` may be `from`. */
-SP_API void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count, const sp_epilogue *epilogue);
+SP_API void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count,
+                      const sp_epilogue *epilogue);
 
 enum { SP_MAX_AXES = 7 };
 
 /* Fills a tensor of `shape` with elements that lie `steps` apart along each axis, from `first` on.
  * Steps may be 0 or negative, so this transposes, broadcasts and flips. */
-SP_API void sp_gather(sp_dtype dtype, void *to, const void *first, int axes, const int64_t *shape, const int64_t *steps);
+SP_API void sp_gather(sp_dtype dtype, void *to, const void *first, int axes, const int64_t *shape,
+                      const int64_t *steps);
 
 /* Between float32 and uint8, as sp_op.byte_input and .byte_output do it. */
 SP_API void sp_from_bytes(float *to, const uint8_t *from, int64_t count);
@@ -197,8 +199,8 @@ typedef struct sp_op {
     sp_index_order index_order;
     sp_precision precision;
     bool footprint; /* dilation and erosion leave out the taps whose weight is not 0 */
-    /* For a float32 op on pixels: the tensor is stored as uint8. Results are rounded to nearest even
-     * and saturate, and NaN becomes 0. */
+    /* For a float32 op on pixels: the tensor is stored as uint8. Results are rounded to nearest
+     * even and saturate, and NaN becomes 0. */
     bool byte_input, byte_output;
 } sp_op;
 
@@ -277,8 +279,8 @@ typedef struct sp_allocator {
 
 typedef struct sp_plan_options {
     sp_allocator allocator;
-    int threads; /* how many are likely to run the plan; never changes a bit of the result */
-    sp_isa isa;  /* an upper bound */
+    int threads;    /* how many are likely to run the plan; never changes a bit of the result */
+    sp_isa isa;     /* an upper bound */
     bool resizable; /* pack the filter so that it suits any size, if the kernel allows */
 } sp_plan_options;
 
@@ -291,7 +293,8 @@ SP_API sp_plan *sp_plan_create(const sp_op *op, const void *filter, const void *
 SP_API bool sp_plan_is_resizable(const sp_plan *plan);
 /* The same op for another batch and other spatial sizes. It shares the packed filter of `plan`, and
  * so must not outlive it. */
-SP_API sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes, const sp_plan_options *options, sp_error *error);
+SP_API sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes,
+                               const sp_plan_options *options, sp_error *error);
 SP_API void sp_plan_destroy(sp_plan *plan);
 SP_API const char *sp_plan_kernel(const sp_plan *plan); /* the algorithm's name */
 /* Roughly what one run costs, in float32 multiply-adds of a vector kernel. */
@@ -319,7 +322,8 @@ typedef struct sp_run_options {
     bool (*proceed)(void *context, int worker);
     void *context;
     sp_run_stats *stats; /* added to */
-    const sp_epilogue *epilogue; /* applied to each tile while it is in cache; not with byte_output */
+    const sp_epilogue
+        *epilogue; /* applied to each tile while it is in cache; not with byte_output */
 } sp_run_options;
 
 /* `indices` is needed only with an index_order. `options` may be NULL. */

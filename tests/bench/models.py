@@ -7,6 +7,7 @@ import numpy as np
 import timm
 import torch
 import tritonclient.http as triton
+
 from examples import resnet18
 
 from .load import start_peer, start_samepad
@@ -20,7 +21,9 @@ READY = "/v2/models/resnet18/ready"
 def largest_error(server, x, expected, binary):
     with triton.InferenceServerClient(f"127.0.0.1:{server.port}") as client:
         sent = triton.InferInput("input", x.shape, "FP32").set_data_from_numpy(x, binary)
-        result = client.infer("resnet18", [sent], outputs=[triton.InferRequestedOutput("output", binary)])
+        result = client.infer(
+            "resnet18", [sent], outputs=[triton.InferRequestedOutput("output", binary)]
+        )
     return float(np.abs(result.as_numpy("output").reshape(expected.shape) - expected).max())
 
 
@@ -37,7 +40,9 @@ def run(_only):
         torch.onnx.export(network, torch.from_numpy(x), graph, input_names=["input"], dynamo=False)
         ours = start_samepad(stack, "--models", folder)
         peers = [
-            start_peer(stack, f"{server} with {engine}", f"{server.lower()}_model", READY, engine, graph)
+            start_peer(
+                stack, f"{server} with {engine}", f"{server.lower()}_model", READY, engine, graph
+            )
             for server in ("FastAPI", "Triton")
             for engine in ("ONNX Runtime", "OpenVINO")
         ]
@@ -47,7 +52,13 @@ def run(_only):
         request = infer_request({"input": x}, True, "/v2/models/resnet18/infer")
         fastest = compare("Requests/s", 1.5, [(server, request) for server in servers])
         listed = ", ".join(f"{peer.name} {peer.megabytes():,.0f}" for peer in servers[1:])
-        print_row("Resident MB", ours.megabytes(), listed, f"{fastest.megabytes() / ours.megabytes():.2f}", 3)
+        print_row(
+            "Resident MB",
+            ours.megabytes(),
+            listed,
+            f"{fastest.megabytes() / ours.megabytes():.2f}",
+            3,
+        )
         expected = network(torch.from_numpy(batch)).numpy()
         error = max(largest_error(ours, batch, expected, binary) for binary in (False, True))
         print(f"\nThrough tritonclient, the logits are within {error:.1e} of PyTorch's.")

@@ -8,6 +8,7 @@ import asyncio
 import sys
 
 import numpy as np
+
 from support import wire
 
 
@@ -95,12 +96,17 @@ def serve_triton(port, name, infer, inputs, output_rank):
     from pytriton.model_config import ModelConfig, Tensor
     from pytriton.triton import Triton, TritonConfig
 
-    config = TritonConfig(http_address="127.0.0.1", http_port=port, allow_grpc=False, allow_metrics=False)
+    config = TritonConfig(
+        http_address="127.0.0.1", http_port=port, allow_grpc=False, allow_metrics=False
+    )
     with Triton(config=config) as server:
         server.bind(
             name,
             lambda requests: [{"output": infer(request)} for request in requests],
-            [Tensor(name=key, dtype=dtype, shape=(-1,) * rank) for key, (dtype, rank) in inputs.items()],
+            [
+                Tensor(name=key, dtype=dtype, shape=(-1,) * rank)
+                for key, (dtype, rank) in inputs.items()
+            ],
             [Tensor(name="output", dtype=np.float32, shape=(-1,) * output_rank)],
             config=ModelConfig(batching=False),
         )
@@ -109,7 +115,9 @@ def serve_triton(port, name, infer, inputs, output_rank):
 
 def triton(port):
     inputs = {"input": (np.float32, 4), "filter": (np.float32, 4), "strides": (np.int64, 1)}
-    serve_triton(port, "conv", lambda r: convolve(r["input"], r["filter"], r["strides"].item()), inputs, 4)
+    serve_triton(
+        port, "conv", lambda r: convolve(r["input"], r["filter"], r["strides"].item()), inputs, 4
+    )
 
 
 def load_graph(engine, path):
@@ -147,9 +155,40 @@ def fastapi_model(engine, path, port):
         body, start = await request.body(), int(request.headers[header])
         shape = orjson.loads(body[:start])["inputs"][0]["shape"]
         y = network(np.frombuffer(body[start:], "float32").reshape(shape))
-        output = {"name": "output", "datatype": "FP32", "shape": y.shape, "parameters": {"binary_data_size": y.nbytes}}
+        output = {
+            "name": "output",
+            "datatype": "FP32",
+            "shape": y.shape,
+            "parameters": {"binary_data_size": y.nbytes},
+        }
         head = orjson.dumps({"model_name": "resnet18", "outputs": [output]})
         return Response(head + y.tobytes(), headers={header: str(len(head))})
+
+    serve(app, port)
+
+
+def fastapi_images(port):
+    import cv2
+    from fastapi import FastAPI, Request, Response
+
+    cv2.setNumThreads(1)
+    app = FastAPI()
+    sharpen = np.array([[0, -1, 0], [-1, 5, -1], [0, -1, 0]], "float32")
+    disk = (np.hypot(*np.indices((15, 15)) - 7) <= 7).astype("uint8")
+
+    @app.get("/healthz")
+    async def health():
+        return Response()
+
+    @app.post("/v1/{op}")
+    async def apply(op: str, request: Request, width: int = 0, height: int = 0):
+        body = np.frombuffer(await request.body(), "uint8")
+        x = body.reshape(height, width, 4) if width else cv2.imdecode(body, cv2.IMREAD_COLOR)
+        y = cv2.filter2D(x, -1, sharpen) if op == "conv2d" else cv2.dilate(x, disk)
+        if width:
+            cv2.mixChannels([x], [y], [3, 3])  # alpha is not filtered
+            return Response(memoryview(y).cast("B"))
+        return Response(cv2.imencode(".jpg", y, [cv2.IMWRITE_JPEG_QUALITY, 90])[1].tobytes())
 
     serve(app, port)
 

@@ -62,9 +62,9 @@ def output_of(reply):
     )
 
 
-def compare(name, target, entries):
+def compare(name, target, entries, read=output_of):
     """The first entry is ours. Returns the fastest peer."""
-    outputs = [output_of(server.send(request)) for server, request in entries]
+    outputs = [read(server.send(request)) for server, request in entries]
     assert all(np.allclose(output, outputs[0], atol=1e-3) for output in outputs)
     ours, *theirs = best_rates(entries)
     peers = ", ".join(

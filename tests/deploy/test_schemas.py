@@ -31,7 +31,12 @@ def test_kubernetes(path):
 
 def test_the_inference_service_holds_a_valid_pod(tmp_path):
     service = yaml.safe_load((ROOT / "docker/kubernetes/kserve/inference-service.yaml").read_text())
-    pod = {"apiVersion": "v1", "kind": "Pod", "metadata": service["metadata"], "spec": service["spec"]["predictor"]}
+    pod = {
+        "apiVersion": "v1",
+        "kind": "Pod",
+        "metadata": service["metadata"],
+        "spec": service["spec"]["predictor"],
+    }
     (tmp_path / "pod.yaml").write_text(yaml.safe_dump(pod))
     test_kubernetes(tmp_path / "pod.yaml")
 

@@ -5,16 +5,20 @@ import json
 import numpy as np
 import pytest
 import tritonclient.http as triton
+from tritonclient.utils import InferenceServerException
+
 from support import networks
 from support.server import Server
-from tritonclient.utils import InferenceServerException
 
 
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     models = tmp_path_factory.mktemp("models")
     networks.write(models)
-    with Server("--models", models) as server, triton.InferenceServerClient(f"127.0.0.1:{server.port}") as connected:
+    with (
+        Server("--models", models) as server,
+        triton.InferenceServerClient(f"127.0.0.1:{server.port}") as connected,
+    ):
         yield connected
 
 
@@ -22,9 +26,16 @@ def test_health_and_metadata(client):
     assert client.is_server_live() and client.is_server_ready()
     assert client.is_model_ready("net", "1") and not client.is_model_ready("absent")
     assert "binary_tensor_data" in client.get_server_metadata()["extensions"]
-    assert client.get_model_metadata("net")["inputs"] == [{"name": "input", "datatype": "FP32", "shape": [-1, 3, -1, -1]}]
+    assert client.get_model_metadata("net")["inputs"] == [
+        {"name": "input", "datatype": "FP32", "shape": [-1, 3, -1, -1]}
+    ]
     assert client.get_model_config("net")["input"][0]["data_type"] == "TYPE_FP32"
-    assert {"name": "net", "version": "1", "state": "READY", "reason": ""} in client.get_model_repository_index()
+    assert {
+        "name": "net",
+        "version": "1",
+        "state": "READY",
+        "reason": "",
+    } in client.get_model_repository_index()
 
 
 @pytest.mark.parametrize("compression", [None, "gzip", "deflate"])
@@ -33,11 +44,19 @@ def test_health_and_metadata(client):
 def test_infer(client, binary_in, binary_out, compression):
     x = networks.draw_input(2, 3, 30, 21)
     sent = triton.InferInput("input", x.shape, "FP32").set_data_from_numpy(x, binary_in)
-    outputs = None if binary_out is None else [triton.InferRequestedOutput(name, binary_out) for name in ("stem", "output")]
-    result = client.infer("net", [sent], outputs=outputs, request_id="7", request_compression_algorithm=compression)
+    outputs = (
+        None
+        if binary_out is None
+        else [triton.InferRequestedOutput(name, binary_out) for name in ("stem", "output")]
+    )
+    result = client.infer(
+        "net", [sent], outputs=outputs, request_id="7", request_compression_algorithm=compression
+    )
     for name, expected in networks.run(x).items():
         assert np.allclose(result.as_numpy(name), expected, atol=1e-4)
-    assert result.get_response()["id"] == "7" and "axes" in json.loads(result.get_response()["parameters"]["padding"])
+    assert result.get_response()["id"] == "7" and "axes" in json.loads(
+        result.get_response()["parameters"]["padding"]
+    )
 
 
 def test_an_error_reaches_the_caller(client):

@@ -29,14 +29,19 @@ def block(name, source, stride):
     ]
     other = source
     if stride > 1:
-        steps += normed_conv(f"{name}.downsample.0", f"{name}.downsample.1", input=source, stride=stride)
+        steps += normed_conv(
+            f"{name}.downsample.0", f"{name}.downsample.1", input=source, stride=stride
+        )
         other = f"{name}.bn2"
     return [*steps, {"op": "add", "other": other}, {"name": name, **RELU}]
 
 
 def write(models):
     steps = normed_conv("conv1", "bn1", stride=2, padding=3)
-    steps += [RELU, {"name": "stem", "op": "max_pool2d", "kernel_size": 3, "stride": 2, "padding": 1}]
+    steps += [
+        RELU,
+        {"name": "stem", "op": "max_pool2d", "kernel_size": 3, "stride": 2, "padding": 1},
+    ]
     for layer in range(1, 5):
         steps += block(f"layer{layer}.0", steps[-1]["name"], stride=1 if layer == 1 else 2)
         steps += block(f"layer{layer}.1", steps[-1]["name"], stride=1)

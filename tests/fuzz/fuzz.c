@@ -24,6 +24,7 @@ static const struct {
     {"gzip", TEXT("POST /v1/conv2d gzip\n")},
     {"pipeline", TEXT("POST /v1/pipeline\n")},
     {"inference", TEXT("POST /v2/models/edges/infer ")},
+    {"image", TEXT("POST /v1/conv2d?filter=box&padding=SAME&format=png\n")},
     {"query", TEXT("POST /v1/conv2d?")},
 };
 

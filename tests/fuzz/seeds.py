@@ -12,7 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
-from support import calls, wire
+from support import calls, pictures, wire
 from support.server import ROOT, encode
 
 IMAGE = np.arange(12, dtype="float32").reshape(3, 4)
@@ -51,7 +51,22 @@ def inference(values, binary=b""):
 INFERENCE = [inference({"data": [1, 2]}), inference({"parameters": {"binary_data_size": 2}}, b"ab")]
 
 
+PIXELS = np.arange(48, dtype="uint8").reshape(3, 4, 4)
+IMAGES = [
+    pictures.save(PIXELS, "PNG", orientation=6),
+    pictures.to_png(PIXELS[..., :2].astype("uint16"), interlaced=True),
+    pictures.save(PIXELS[..., :3], "JPEG", orientation=3, progressive=True),
+]
+
+
 def requests():
+    yield b"POST /v1/conv2d?filter=gaussian:2x3:1.5&format=png&dialect=onnx\n" + IMAGES[0]
+    yield b"POST /v1/erosion2d?filter=disk&format=rgba&normalize=1\n" + IMAGES[1]
+    yield b"POST /v1/models/edges?format=jpeg&quality=50\n" + IMAGES[2]
+    yield (
+        b"POST /v1/dilation2d?filter=cross&width=4&height=3&alpha=filter&format=rgba\n"
+        + PIXELS.tobytes()
+    )
     yield from (b"POST /v2/models/edges/infer " + body for body in INFERENCE)
     yield from (b"GET /v2%s\n" % path for path in (b"", b"/models/edges/versions/1/config"))
     yield b"GET /v1/models\n"
@@ -96,6 +111,7 @@ def main(folder):
         ],
         "pipeline": [PIPELINE],
         "inference": INFERENCE,
+        "image": IMAGES,
         "npy": NPY,
         "safetensors": [SAFETENSORS],
         "multipart": [MULTIPART],

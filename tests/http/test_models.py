@@ -3,6 +3,7 @@ import subprocess
 
 import numpy as np
 import pytest
+
 from support import networks, plain, wire
 from support.server import BINARY, ROOT, Server
 
@@ -15,7 +16,9 @@ ENTRY = {"name": "input", "shape": X.shape, "datatype": "FP32"}
 def stocked(tmp_path_factory):
     models = tmp_path_factory.mktemp("models")
     folder = networks.write(models)
-    networks.write(models, "fixed", networks.MODEL | {"input": {"dtype": "float32", "shape": [-1, 3, 12, 9]}})
+    networks.write(
+        models, "fixed", networks.MODEL | {"input": {"dtype": "float32", "shape": [-1, 3, 12, 9]}}
+    )
     (models / ".hidden").mkdir()
     (models / "notes.txt").touch()
     with Server("--models", models) as running:
@@ -58,7 +61,9 @@ def test_built_in_models(server):
     x = networks.draw_input(2, 3, 9, 11)
 
     def morph(kind, x):
-        return plain.run(plain.Op(kind, [3, 3], [1, 1], [1, 1], [[1, 1]] * 2), x, np.zeros((3, 3, 3), "float32"))
+        return plain.run(
+            plain.Op(kind, [3, 3], [1, 1], [1, 1], [[1, 1]] * 2), x, np.zeros((3, 3, 3), "float32")
+        )
 
     sobel = np.tile(np.outer([1, 2, 1], [-1, 0, 1]), (3, 1, 1, 1))
     conv = plain.Op("conv", [3, 3], [1, 1], [1, 1], [[1, 1]] * 2, groups=3, fill="edge")
@@ -68,8 +73,14 @@ def test_built_in_models(server):
         "gradient": morph("dilation", x) - morph("erosion", x),
         "edges": sum(np.abs(plain.run(conv, x, w)) for w in (sobel, sobel.swapaxes(2, 3))),
     }.items():
-        assert np.allclose(server.post(f"models/{name}", input=np.moveaxis(x, 1, -1)).output, np.moveaxis(expected, 1, -1), atol=1e-5)
-        assert np.allclose(server.post(f"models/{name}", input=x[0, 0]).output, expected[0, 0], atol=1e-5)
+        assert np.allclose(
+            server.post(f"models/{name}", input=np.moveaxis(x, 1, -1)).output,
+            np.moveaxis(expected, 1, -1),
+            atol=1e-5,
+        )
+        assert np.allclose(
+            server.post(f"models/{name}", input=x[0, 0]).output, expected[0, 0], atol=1e-5
+        )
 
 
 @pytest.mark.parametrize(
@@ -78,8 +89,16 @@ def test_built_in_models(server):
         ("model.json", b'{"format": 1,}', "byte 13"),
         ("model.json", json.dumps(networks.MODEL).encode("utf-16"), "UTF-16"),
         ("model.json", json.dumps(networks.MODEL | {"format": 2}).encode(), "newer"),
-        ("model.json", json.dumps(networks.MODEL | {"input": {"shape": [1]}}).encode(), "a dtype and a shape"),
-        ("model.json", json.dumps(networks.MODEL).replace('"w2"', '"w9"').encode(), "steps[1] (conv2d)"),
+        (
+            "model.json",
+            json.dumps(networks.MODEL | {"input": {"shape": [1]}}).encode(),
+            "a dtype and a shape",
+        ),
+        (
+            "model.json",
+            json.dumps(networks.MODEL).replace('"w2"', '"w9"').encode(),
+            "steps[1] (conv2d)",
+        ),
         ("model.json", None, "No such file"),
         ("weights.safetensors", wire.to_safetensors(networks.WEIGHTS)[:-4], "data_offsets"),
         ("weights.safetensors", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
@@ -89,7 +108,9 @@ def test_built_in_models(server):
 def test_a_broken_model_stops_start_up(tmp_path, file, contents, words):
     path = networks.write(tmp_path) / file
     path.write_bytes(contents) if contents else path.unlink()
-    result = subprocess.run([BINARY, "--port=0", "--models", tmp_path], capture_output=True, text=True, timeout=20)
+    result = subprocess.run(
+        [BINARY, "--port=0", "--models", tmp_path], capture_output=True, text=True, timeout=20
+    )
     assert result.returncode == 1 and str(path) in result.stderr and words in result.stderr
 
 
@@ -97,7 +118,9 @@ def test_a_model_as_notepad_saves_it(tmp_path):
     text = json.dumps(networks.MODEL, indent=2).replace("\n", "\r\n")
     (networks.write(tmp_path) / "model.json").write_bytes(text.encode("utf-8-sig"))
     with Server("--models", tmp_path) as server:
-        assert np.allclose(server.post("models/net", input=X).output, networks.run(X)["output"], atol=1e-4)
+        assert np.allclose(
+            server.post("models/net", input=X).output, networks.run(X)["output"], atol=1e-4
+        )
 
 
 # The Open Inference Protocol. tests/deploy has the real client.
@@ -105,7 +128,9 @@ def test_a_model_as_notepad_saves_it(tmp_path):
 
 def infer(server, request, binary=b"", model="net"):
     head = json.dumps(request).encode()
-    return server.send(f"/v2/models/{model}/infer", head + binary, {HEADER: len(head)} if binary else {})
+    return server.send(
+        f"/v2/models/{model}/infer", head + binary, {HEADER: len(head)} if binary else {}
+    )
 
 
 def test_metadata_marks_the_open_sizes(stocked):
@@ -120,17 +145,28 @@ def test_metadata_marks_the_open_sizes(stocked):
 
 def test_json_and_binary_outputs_mix(stocked):
     outputs = [{"name": "stem", "parameters": {"binary_data": True}}, {"name": "output"}]
-    reply = infer(stocked, {"id": 'a"b', "inputs": [ENTRY | {"data": X.tolist()}], "outputs": outputs})
+    reply = infer(
+        stocked, {"id": 'a"b', "inputs": [ENTRY | {"data": X.tolist()}], "outputs": outputs}
+    )
     start, expected = int(reply.headers[HEADER]), networks.run(X)
     head = json.loads(reply.body[:start])
-    assert (head["id"], start % 8) == ('a"b', 0) and json.loads(head["parameters"]["padding"])["mode"] == "valid"
-    assert np.allclose(np.frombuffer(reply.body[start:], "float32"), expected["stem"].ravel(), atol=1e-4)
+    assert (head["id"], start % 8) == ('a"b', 0) and json.loads(head["parameters"]["padding"])[
+        "mode"
+    ] == "valid"
+    assert np.allclose(
+        np.frombuffer(reply.body[start:], "float32"), expected["stem"].ravel(), atol=1e-4
+    )
     assert np.allclose(head["outputs"][1]["data"], expected["output"].ravel(), atol=1e-4)
 
 
 def test_a_body_that_is_the_tensor_alone(stocked):
     reply = stocked.send("/v2/models/fixed/infer", X.tobytes() * 2, {HEADER: 0})
-    assert json.loads(reply.body[: int(reply.headers[HEADER])])["outputs"][0]["shape"] == [2, 20, 1, 1]
+    assert json.loads(reply.body[: int(reply.headers[HEADER])])["outputs"][0]["shape"] == [
+        2,
+        20,
+        1,
+        1,
+    ]
     assert stocked.send("/v2/models/net/infer", X.tobytes(), {HEADER: 0}).status == 400
 
 
@@ -140,7 +176,11 @@ def test_a_body_that_is_the_tensor_alone(stocked):
         ({"inputs": []}, b"", 'named "input"'),
         ({}, X.tobytes()[4:], "1292 follow"),
         ({"outputs": [{"name": "x"}]}, X.tobytes(), 'no output "x"'),
-        ({"outputs": [{"name": "output", "parameters": {"classification": 5}}]}, X.tobytes(), "classification"),
+        (
+            {"outputs": [{"name": "output", "parameters": {"classification": 5}}]},
+            X.tobytes(),
+            "classification",
+        ),
         ({"inputs": [ENTRY | {"datatype": "BYTES", "data": []}]}, b"", "FP32"),
     ],
     ids=range(5),

@@ -3,6 +3,7 @@ import random
 
 import numpy as np
 import pytest
+
 from support import calls, networks, wire
 from support.server import Server
 
@@ -15,7 +16,9 @@ def draw_chain(r, call, y):
     steps, spatial = [], tuple(range(1, y.ndim - 1) if call.channels_last else range(2, y.ndim))
     per_channel = [1 if axis in (0, *spatial) else size for axis, size in enumerate(y.shape)]
     first, floats = y, y.dtype.kind == "f"
-    for op in r.choices(["add", "subtract", "relu", "clip", "pad", *["batch_norm"] * 2 * floats], k=r.randint(1, 4)):
+    for op in r.choices(
+        ["add", "subtract", "relu", "clip", "pad", *["batch_norm"] * 2 * floats], k=r.randint(1, 4)
+    ):
         step = {"op": op}
         if op in ("add", "subtract"):
             other = calls.draw_values(r, r.choice([y.shape, per_channel, ()]), y.dtype, "whole")
@@ -26,10 +29,18 @@ def draw_chain(r, call, y):
         elif op == "pad":
             pairs = step["padding"] = [[r.randrange(3), r.randrange(2)] for _ in spatial]
             step["pad_fill"] = r.choice([3, "edge"])
-            pads = [pairs[spatial.index(axis)] if axis in spatial else [0, 0] for axis in range(y.ndim)]
-            y = np.pad(y, pads, "edge") if step["pad_fill"] == "edge" else np.pad(y, pads, constant_values=3)
+            pads = [
+                pairs[spatial.index(axis)] if axis in spatial else [0, 0] for axis in range(y.ndim)
+            ]
+            y = (
+                np.pad(y, pads, "edge")
+                if step["pad_fill"] == "edge"
+                else np.pad(y, pads, constant_values=3)
+            )
         elif op == "batch_norm":
-            gamma, beta, mean = (calls.draw_values(r, per_channel, y.dtype, "whole") for _ in range(3))
+            gamma, beta, mean = (
+                calls.draw_values(r, per_channel, y.dtype, "whole") for _ in range(3)
+            )
             step |= {"gamma": gamma.ravel(), "beta": beta.ravel(), "mean": mean.ravel()}
             step |= {"variance": [3] * mean.size, "epsilon": 1}
             y = (y - mean) / 2 * gamma + beta
@@ -51,7 +62,9 @@ def test_fused_steps_give_what_numpy_does(server):
         steps, expected = draw_chain(r, call, alone.output)
         steps = [{"name": "first", "op": call.route, **request}, *steps]
         reply = server.post("pipeline", **outer, steps=steps)
-        assert reply.output.dtype == call.x.dtype and np.allclose(reply.output, expected, 1e-5, 1e-4), steps
+        assert reply.output.dtype == call.x.dtype and np.allclose(
+            reply.output, expected, 1e-5, 1e-4
+        ), steps
         assert reply.json["steps"][0]["padding"] == alone.padding
 
 
@@ -65,7 +78,11 @@ def test_a_network_with_its_weights_beside_it(server, shape):
 
 
 def test_named_outputs_in_json_and_not_in_npy(server):
-    request = {"input": IMAGE, "steps": [{"name": "less", "op": "subtract", "other": 9}, {"op": "relu"}], "outputs": ["less"]}
+    request = {
+        "input": IMAGE,
+        "steps": [{"name": "less", "op": "subtract", "other": 9}, {"op": "relu"}],
+        "outputs": ["less"],
+    }
     reply = server.post("pipeline", **request)
     assert np.array_equal(wire.from_json(reply.json["outputs"]["less"]), IMAGE - 9)
     assert np.array_equal(reply.output, np.maximum(IMAGE - 9, 0))
@@ -75,7 +92,10 @@ def test_named_outputs_in_json_and_not_in_npy(server):
 
 def test_a_step_may_read_a_second_tensor(server):
     steps = [{"name": "a", **POOL}, {**POOL, "input": "second"}, {"op": "add", "other": "a"}]
-    assert server.post("pipeline", input=IMAGE, second=IMAGE * 10, steps=steps).output.tolist() == [[66, 88], [176, 198]]
+    assert server.post("pipeline", input=IMAGE, second=IMAGE * 10, steps=steps).output.tolist() == [
+        [66, 88],
+        [176, 198],
+    ]
 
 
 def test_the_receptive_field_is_the_cells_that_matter(server):
@@ -97,7 +117,11 @@ def test_the_receptive_field_is_the_cells_that_matter(server):
     ("step", "field", "words"),
     [
         ({"op": "conv2", "filter": [[1]]}, "op", "such as conv2d"),
-        ({"name": "big", "op": "max_pool2d", "ksize": 3}, "ksize", "steps[1] (big): the window spans 3"),
+        (
+            {"name": "big", "op": "max_pool2d", "ksize": 3},
+            "ksize",
+            "steps[1] (big): the window spans 3",
+        ),
         ({"op": "conv2d", "filter": "missing"}, "filter", "sent beside the steps"),
         ({"op": "conv2d", "filter": "first"}, "filter", "not a step's output"),
         ({"op": "conv1d", "filter": [1]}, "op", "2 spatial axes"),
@@ -116,21 +140,41 @@ def test_the_receptive_field_is_the_cells_that_matter(server):
 )
 def test_an_error_names_its_step(server, step, field, words):
     reply = server.post("pipeline", input=IMAGE, steps=[{"name": "first", **POOL}, step])
-    assert (reply.status, reply.json["field"]) == (422, f"steps[1].{field}") and words in reply.json["error"]
+    assert (reply.status, reply.json["field"]) == (
+        422,
+        f"steps[1].{field}",
+    ) and words in reply.json["error"]
 
 
 def test_an_argument_beside_the_steps_is_refused(server):
-    assert server.post("pipeline", input=IMAGE, steps=[POOL], padding="SAME").json["field"] == "padding"
+    assert (
+        server.post("pipeline", input=IMAGE, steps=[POOL], padding="SAME").json["field"]
+        == "padding"
+    )
 
 
 def test_limits_apply_before_anything_runs():
     endless = {"op": "conv2d", "filter": {"shape": [32, 32], "fill": 1}, "precision": "exact"}
     with Server("--memory=64M", "--deadline=5") as server:
-        reply = server.post("pipeline", input={"shape": [1500, 1500], "fill": 1}, steps=[endless, {"op": "pad", "padding": [[0, 3000]] * 2}], format="npy")
-        assert reply.status == 413 and reply.json["field"] == "steps[1]" and "--memory" in reply.json["error"]
+        reply = server.post(
+            "pipeline",
+            input={"shape": [1500, 1500], "fill": 1},
+            steps=[endless, {"op": "pad", "padding": [[0, 3000]] * 2}],
+            format="npy",
+        )
+        assert (
+            reply.status == 413
+            and reply.json["field"] == "steps[1]"
+            and "--memory" in reply.json["error"]
+        )
 
 
 def test_buffers_are_reused():
     with Server("--memory=32M") as server:
         steps = [{"op": "max_pool2d", "ksize": 1}] * 100
-        assert server.post("pipeline", input={"shape": [1000, 1000], "fill": 7}, steps=steps, format="npy").output.min() == 7
+        assert (
+            server.post(
+                "pipeline", input={"shape": [1000, 1000], "fill": 7}, steps=steps, format="npy"
+            ).output.min()
+            == 7
+        )

@@ -32,10 +32,12 @@ static void discard(operands o)
     free(o.got);
 }
 
-static void run(const sp_op *op, const operands *o, const void *input, void *output, const sp_epilogue *epilogue)
+static void run(const sp_op *op, const operands *o, const void *input, void *output,
+                const sp_epilogue *epilogue)
 {
     sp_plan *plan = sp_plan_create(op, o->filter, o->bias, NULL, NULL);
-    cr_assert(plan && sp_plan_run(plan, input, output, NULL, &(sp_run_options){.epilogue = epilogue}, NULL));
+    cr_assert(plan && sp_plan_run(plan, input, output, NULL,
+                                  &(sp_run_options){.epilogue = epilogue}, NULL));
     sp_plan_destroy(plan);
 }
 
@@ -48,7 +50,8 @@ static void check_same(const sp_op *op, const operands *o)
     }
 }
 
-static sp_scalar finish_plainly(sp_dtype dtype, sp_scalar value, sp_scalar other, const sp_epilogue *e)
+static sp_scalar finish_plainly(sp_dtype dtype, sp_scalar value, sp_scalar other,
+                                const sp_epilogue *e)
 {
     if (sp_dtype_kind(dtype) == 'f') {
         double sum = value.f + (!e->other ? 0 : e->subtracts ? -other.f : other.f);
@@ -57,7 +60,10 @@ static sp_scalar finish_plainly(sp_dtype dtype, sp_scalar value, sp_scalar other
     value.u += !e->other ? 0 : e->subtracts ? -other.u : other.u;
     value = sp_narrow(dtype, value);
     bool negative = sp_dtype_kind(dtype) == 'i' && value.i < 0;
-    return !e->clips ? value : negative || value.u < e->low.u ? e->low : value.u > e->high.u ? e->high : value;
+    return !e->clips                        ? value
+           : negative || value.u < e->low.u ? e->low
+           : value.u > e->high.u            ? e->high
+                                            : value;
 }
 
 Test(options, an_epilogue_reaches_every_output_once)
@@ -70,10 +76,13 @@ Test(options, an_epilogue_reaches_every_output_once)
         void *other = draw_values(&r, op.dtype, o.geometry.output_count, WHOLE);
         bool is_float = sp_dtype_kind(op.dtype) == 'f';
         sp_epilogue e = {draw_one_in(&r, 4) ? NULL : other, draw_one_in(&r, 2), draw_one_in(&r, 2),
-                         is_float ? (sp_scalar){.f = 1} : (sp_scalar){.i = 1}, is_float ? (sp_scalar){.f = 6} : (sp_scalar){.i = 6}};
+                         is_float ? (sp_scalar){.f = 1} : (sp_scalar){.i = 1},
+                         is_float ? (sp_scalar){.f = 6} : (sp_scalar){.i = 6}};
         run(&op, &o, o.input, o.expected, NULL);
         for (int64_t i = 0; i < o.geometry.output_count; i++)
-            sp_store(op.dtype, o.expected, i, finish_plainly(op.dtype, sp_load(op.dtype, o.expected, i), sp_load(op.dtype, other, i), &e));
+            sp_store(op.dtype, o.expected, i,
+                     finish_plainly(op.dtype, sp_load(op.dtype, o.expected, i),
+                                    sp_load(op.dtype, other, i), &e));
         run(&op, &o, o.input, o.got, &e);
         check_same(&op, &o);
         free(other);
@@ -101,7 +110,8 @@ Test(options, a_resized_plan_computes_what_a_new_one_does)
         if (!sp_resolve(&other, &(sp_geometry){0}, NULL))
             continue;
         operands o = draw_operands(&r, &other);
-        sp_plan *plan = sp_plan_create(&op, o.filter, o.bias, &(sp_plan_options){.resizable = true}, NULL);
+        sp_plan *plan =
+            sp_plan_create(&op, o.filter, o.bias, &(sp_plan_options){.resizable = true}, NULL);
         sp_plan *resized = sp_plan_resize(plan, other.batch, sizes, NULL, NULL);
         cr_assert_eq(resized != NULL, sp_plan_is_resizable(plan));
         if (resized) {
@@ -121,7 +131,8 @@ Test(options, bytes_are_floats_rounded_and_saturated)
 {
     rng r = {3};
     for (int round = 0; round < 400; round++) {
-        sp_op op = draw_op(&r, round % 2 ? SP_CONV : (sp_kind)(round / 2 % 6), round % 7 ? 1e5 : 3e6);
+        sp_op op =
+            draw_op(&r, round % 2 ? SP_CONV : (sp_kind)(round / 2 % 6), round % 7 ? 1e5 : 3e6);
         if (op.dtype != SP_FLOAT32 || op.index_order != SP_INDEX_NONE)
             continue;
         operands o = draw_operands(&r, &op);
@@ -132,7 +143,8 @@ Test(options, bytes_are_floats_rounded_and_saturated)
         op.byte_input = op.byte_output = true;
         run(&op, &o, pixels, o.got, NULL);
         for (int64_t i = 0; i < o.geometry.output_count; i++)
-            if (((uint8_t *)o.got)[i] != (int)fminf(fmaxf(nearbyintf(((float *)o.expected)[i]), 0), 255))
+            if (((uint8_t *)o.got)[i] !=
+                (int)fminf(fmaxf(nearbyintf(((float *)o.expected)[i]), 0), 255))
                 cr_assert_fail("element %ld: %s", (long)i, describe(&op));
         free(pixels);
         discard(o);

@@ -1,0 +1,222 @@
+/* JPEG, through libjpeg-turbo, which leaves a failed call by longjmp(). */
+#include "image.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+
+#include <jpeglib.h> /* after stdio.h */
+
+#include <jerror.h>
+
+enum { MOST_SCANS = 256, ROWS_AT_ONCE = 16, PIECE_BYTES = 64 << 10 };
+
+typedef struct session {
+    exchange *x;
+    const char *name; /* of the picture that is read */
+    struct jpeg_error_mgr errors;
+    struct jpeg_progress_mgr progress;
+    jmp_buf out; /* the exchange's error is set */
+} session;
+
+bool jpeg_detect(text file)
+{
+    return text_starts(file, "\xff\xd8\xff");
+}
+
+static void on_error(j_common_ptr jpeg)
+{
+    session *s = jpeg->client_data;
+    char cause[JMSG_LENGTH_MAX];
+    jpeg->err->format_message(jpeg, cause);
+    if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY || !s->name)
+        sp_fail(&s->x->error, SP_NO_MEMORY, NULL, "JPEG: %s", cause);
+    else
+        sp_fail(&s->x->error, API_BAD_REQUEST, s->name, "%s is a damaged or unsupported JPEG: %s",
+                s->name, cause);
+    longjmp(s->out, 1);
+}
+
+/* After most warnings the library makes pixels up. These few only mark a sloppy encoder. */
+static void on_message(j_common_ptr jpeg, int level)
+{
+    int code = jpeg->err->msg_code;
+    if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
+        code != JWRN_NOT_SEQUENTIAL && code != JWRN_ADOBE_XFORM)
+        on_error(jpeg);
+}
+
+static void on_progress(j_common_ptr jpeg)
+{
+    session *s = jpeg->client_data;
+    if (jpeg->is_decompressor && ((j_decompress_ptr)jpeg)->input_scan_number > MOST_SCANS)
+        sp_fail(&s->x->error, SP_TOO_LARGE, s->name, "%s is a JPEG of more than %d scans", s->name,
+                MOST_SCANS);
+    else if (exchange_continue(s->x))
+        return;
+    longjmp(s->out, 1);
+}
+
+static struct jpeg_error_mgr *begin(session *s, exchange *x, const char *name)
+{
+    *s = (session){.x = x, .name = name, .progress.progress_monitor = on_progress};
+    jpeg_std_error(&s->errors);
+    s->errors.error_exit = on_error;
+    s->errors.emit_message = on_message;
+    return &s->errors;
+}
+
+static int list_rows(JSAMPROW rows[ROWS_AT_ONCE], const void *data, size_t row_bytes, size_t first,
+                     size_t total)
+{
+    int count = 0;
+    for (; count < ROWS_AT_ONCE && first + (size_t)count < total; count++)
+        rows[count] = (JSAMPROW)data + (first + (size_t)count) * row_bytes;
+    return count;
+}
+
+/* ---- Reading ---- */
+
+static void read_header(struct jpeg_decompress_struct *jpeg, session *s, text file)
+{
+    jpeg_create_decompress(jpeg);
+    jpeg->progress = &s->progress;
+    jpeg_mem_src(jpeg, (const unsigned char *)file.data, file.size);
+    jpeg_save_markers(jpeg, JPEG_APP0 + 1, 0xffff);
+    jpeg_read_header(jpeg, TRUE);
+}
+
+/* CMYK is stored inverted, as Photoshop does it. */
+static void read_inks(struct jpeg_decompress_struct *jpeg, uint8_t *to)
+{
+    JSAMPARRAY row =
+        jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
+    while (jpeg->output_scanline < jpeg->output_height) {
+        jpeg_read_scanlines(jpeg, row, 1);
+        for (const uint8_t *ink = row[0]; ink < row[0] + (size_t)4 * jpeg->output_width; ink += 4)
+            for (int i = 0; i < 3; i++)
+                *to++ = (uint8_t)((ink[i] * ink[3] + 127) / 255);
+    }
+}
+
+static bool read_pixels(struct jpeg_decompress_struct *jpeg, session *s, const picture *p, void *to)
+{
+    if (setjmp(s->out))
+        return false;
+    read_header(jpeg, s, p->file);
+    /* A progressive file's coefficients lie in the library's own memory. This holds their place in
+     * the budget, and is never touched. */
+    size_t cells = (size_t)(p->stored.width * p->stored.height);
+    void *deposit = arena_alloc(
+        s->x->arena,
+        jpeg_has_multiple_scans(jpeg) ? cells * (size_t)jpeg->num_components * sizeof(JCOEF) : 1);
+    if (!deposit)
+        return false;
+    jpeg_start_decompress(jpeg);
+    if (jpeg->out_color_space == JCS_CMYK)
+        read_inks(jpeg, to);
+    for (JSAMPROW rows[ROWS_AT_ONCE]; jpeg->output_scanline < jpeg->output_height;)
+        jpeg_read_scanlines(jpeg, rows,
+                            (JDIMENSION)list_rows(rows, to,
+                                                  (size_t)(p->stored.width * p->stored.channels),
+                                                  jpeg->output_scanline, jpeg->output_height));
+    arena_free(s->x->arena, deposit);
+    return true;
+}
+
+static bool decode(exchange *x, const picture *p, void *to)
+{
+    session s;
+    struct jpeg_decompress_struct jpeg = {.err = begin(&s, x, p->name), .client_data = &s};
+    bool read = read_pixels(&jpeg, &s, p, to);
+    jpeg_destroy_decompress(&jpeg);
+    return read;
+}
+
+static bool read_description(struct jpeg_decompress_struct *jpeg, session *s, picture *p,
+                             text *exif_out)
+{
+    static const char mark[] = "Exif\0"; /* and one more NUL */
+    if (setjmp(s->out))
+        return false;
+    read_header(jpeg, s, p->file);
+    if (jpeg->out_color_space == JCS_UNKNOWN)
+        ERREXIT(jpeg, JERR_BAD_J_COLORSPACE);
+    p->stored = (pixels){jpeg->image_width, jpeg->image_height, jpeg->num_components == 1 ? 1 : 3,
+                         SP_UINT8};
+    p->decode = decode;
+    for (jpeg_saved_marker_ptr m = jpeg->marker_list; m && !exif_out->size; m = m->next) {
+        if (m->data_length > sizeof mark && memcmp(m->data, mark, sizeof mark) == 0) {
+            text tiff = {(const char *)m->data + sizeof mark, m->data_length - sizeof mark};
+            *exif_out = (text){text_copy(s->x->arena, tiff), tiff.size};
+        }
+    }
+    return s->x->arena->state == ARENA_FINE;
+}
+
+bool jpeg_describe(exchange *x, picture *p, text *exif_out)
+{
+    session s;
+    struct jpeg_decompress_struct jpeg = {.err = begin(&s, x, p->name), .client_data = &s};
+    bool read = read_description(&jpeg, &s, p, exif_out);
+    jpeg_destroy_decompress(&jpeg);
+    return read;
+}
+
+/* ---- Writing ---- */
+
+static void start_piece(j_compress_ptr jpeg)
+{
+    session *s = jpeg->client_data;
+    jpeg->dest->next_output_byte = (JOCTET *)writer_reserve(&s->x->response->body, PIECE_BYTES);
+    jpeg->dest->free_in_buffer = PIECE_BYTES;
+    if (!jpeg->dest->next_output_byte)
+        longjmp(s->out, 1);
+}
+
+static boolean next_piece(j_compress_ptr jpeg)
+{
+    writer *w = &((session *)jpeg->client_data)->x->response->body;
+    writer_commit(w, w->next + PIECE_BYTES);
+    start_piece(jpeg);
+    return TRUE;
+}
+
+static void end_piece(j_compress_ptr jpeg)
+{
+    writer_commit(&((session *)jpeg->client_data)->x->response->body,
+                  (char *)jpeg->dest->next_output_byte);
+}
+
+static bool write_pixels(struct jpeg_compress_struct *jpeg, session *s, const pixels *image,
+                         int quality)
+{
+    struct jpeg_destination_mgr pieces = {NULL, 0, start_piece, next_piece, end_piece};
+    if (setjmp(s->out))
+        return false;
+    jpeg_create_compress(jpeg);
+    jpeg->progress = &s->progress;
+    jpeg->dest = &pieces;
+    jpeg->image_width = (JDIMENSION)image->width;
+    jpeg->image_height = (JDIMENSION)image->height;
+    jpeg->input_components = (int)image->channels;
+    jpeg->in_color_space = image->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(jpeg);
+    jpeg_set_quality(jpeg, quality, TRUE);
+    jpeg_start_compress(jpeg, TRUE);
+    for (JSAMPROW rows[ROWS_AT_ONCE]; jpeg->next_scanline < jpeg->image_height;)
+        jpeg_write_scanlines(jpeg, rows,
+                             (JDIMENSION)list_rows(rows, image->data,
+                                                   (size_t)(image->width * image->channels),
+                                                   jpeg->next_scanline, jpeg->image_height));
+    jpeg_finish_compress(jpeg);
+    return true;
+}
+
+bool jpeg_write(exchange *x, const pixels *image, int quality)
+{
+    session s;
+    struct jpeg_compress_struct jpeg = {.err = begin(&s, x, NULL), .client_data = &s};
+    bool written = write_pixels(&jpeg, &s, image, quality);
+    jpeg_destroy_compress(&jpeg);
+    return written;
+}

@@ -1,0 +1,115 @@
+/* PNG, through libspng. Gamma and colour profiles are not applied. */
+#include "image.h"
+
+#include <spng.h>
+#include <zlib.h>
+
+/* Text and profile chunks are inflated into memory outside the budget. */
+enum { LARGEST_CHUNK = 8 << 20, ALL_CHUNKS = 16 << 20 };
+
+bool png_detect(text file)
+{
+    return text_starts(file, "\x89PNG");
+}
+
+static bool refuse(exchange *x, const picture *p, int cause)
+{
+    if (cause == SPNG_EMEM)
+        return fail(x, SP_NO_MEMORY, NULL, "out of memory for a PNG");
+    if (cause == SPNG_ECHUNK_LIMITS)
+        return fail(x, SP_TOO_LARGE, p->name,
+                    "%s is a PNG with more than %d bytes of text or profiles", p->name,
+                    LARGEST_CHUNK);
+    return fail(x, API_BAD_REQUEST, p->name, "%s is a damaged PNG: %s", p->name,
+                cause == SPNG_IO_EOF ? "it ends early" : spng_strerror(cause));
+}
+
+/* Picks the form to decode to: whole bytes, no palette, and transparency as alpha. */
+static int open_png(spng_ctx *png, text file, pixels *out, int *format_out)
+{
+    struct spng_ihdr header;
+    struct spng_trns transparent;
+    int cause = png ? spng_set_png_buffer(png, file.data, file.size) : SPNG_EMEM;
+    cause = cause ? cause : spng_set_chunk_limits(png, LARGEST_CHUNK, ALL_CHUNKS);
+    cause = cause ? cause : spng_get_ihdr(png, &header);
+    cause = cause ? cause : spng_get_trns(png, &transparent);
+    if (cause && cause != SPNG_ECHUNKAVAIL)
+        return cause;
+    bool keyed = cause == 0, wide = header.bit_depth == 16, colour = header.color_type & 2,
+         alpha = header.color_type & 4;
+    *out = (pixels){header.width, header.height, 1 + 2 * colour + (alpha || keyed),
+                    wide ? SP_UINT16 : SP_UINT8};
+    if (keyed)
+        *format_out = colour ? (wide ? SPNG_FMT_RGBA16 : SPNG_FMT_RGBA8)
+                      : wide ? SPNG_FMT_GA16
+                             : SPNG_FMT_GA8;
+    else
+        *format_out = wide || alpha ? SPNG_FMT_PNG : colour ? SPNG_FMT_RGB8 : SPNG_FMT_G8;
+    return 0;
+}
+
+static bool decode(exchange *x, const picture *p, void *to)
+{
+    spng_ctx *png = spng_ctx_new(0);
+    pixels image = {0};
+    int layout = 0, cause = open_png(png, p->file, &image, &layout);
+    size_t row_bytes = (size_t)(image.width * image.channels) * sp_dtype_size(image.dtype);
+    cause =
+        cause ? cause
+              : spng_decode_image(png, NULL, 0, layout, SPNG_DECODE_TRNS | SPNG_DECODE_PROGRESSIVE);
+    for (struct spng_row_info row; !cause && exchange_continue(x);) {
+        cause = spng_get_row_info(png, &row);
+        cause =
+            cause ? cause : spng_decode_row(png, (char *)to + row.row_num * row_bytes, row_bytes);
+    }
+    spng_ctx_free(png);
+    return cause == SPNG_EOI || (cause && refuse(x, p, cause));
+}
+
+bool png_describe(exchange *x, picture *p, text *exif_out)
+{
+    spng_ctx *png = spng_ctx_new(0);
+    struct spng_exif exif;
+    int cause = open_png(png, p->file, &p->stored, &(int){0});
+    char *copy =
+        !cause && spng_get_exif(png, &exif) == 0 ? arena_alloc(x->arena, exif.length) : NULL;
+    if (copy)
+        *exif_out = (text){memcpy(copy, exif.data, exif.length), exif.length};
+    spng_ctx_free(png);
+    p->decode = decode;
+    return !cause || refuse(x, p, cause);
+}
+
+static int put(spng_ctx *png, void *context, void *bytes, size_t size)
+{
+    (void)png;
+    exchange *x = context;
+    writer_put(&x->response->body, (text){bytes, size});
+    return x->arena->state == ARENA_FINE && exchange_continue(x) ? 0 : SPNG_IO_ERROR;
+}
+
+bool png_write(exchange *x, const pixels *image)
+{
+    static const uint8_t color_types[] = {
+        0, SPNG_COLOR_TYPE_GRAYSCALE, SPNG_COLOR_TYPE_GRAYSCALE_ALPHA, SPNG_COLOR_TYPE_TRUECOLOR,
+        SPNG_COLOR_TYPE_TRUECOLOR_ALPHA};
+    size_t sample = sp_dtype_size(image->dtype);
+    struct spng_ihdr header = {(uint32_t)image->width, (uint32_t)image->height,
+                               (uint8_t)(8 * sample), color_types[image->channels]};
+    spng_ctx *png = spng_ctx_new(SPNG_CTX_ENCODER);
+    int cause = png ? spng_set_png_stream(png, put, x) : SPNG_EMEM;
+    cause = cause ? cause : spng_set_ihdr(png, &header);
+    /* Several times faster than the defaults, for a file that is a little larger. */
+    cause = cause ? cause : spng_set_option(png, SPNG_IMG_COMPRESSION_LEVEL, 1);
+    cause = cause ? cause : spng_set_option(png, SPNG_IMG_COMPRESSION_STRATEGY, Z_RLE);
+    cause = cause ? cause : spng_set_option(png, SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_UP);
+    cause =
+        cause ? cause
+              : spng_encode_image(png, image->data,
+                                  (size_t)(image->width * image->height * image->channels) * sample,
+                                  SPNG_FMT_PNG, SPNG_ENCODE_FINALIZE);
+    spng_ctx_free(png);
+    return !cause ||
+           (cause != SPNG_IO_ERROR &&
+            fail(x, SP_NO_MEMORY, NULL, "cannot write the PNG: %s", spng_strerror(cause)));
+}

@@ -1,0 +1,215 @@
+/* An output as an image: its values become samples, and the input's alpha rejoins them. */
+#include "image.h"
+
+#include <math.h>
+
+enum { WORK_PER_SAMPLE = 100, WORK_PER_PNG_SAMPLE = 500 };
+
+static bool is_wide(const picture *source)
+{
+    return source && source->stored.dtype == SP_UINT16;
+}
+
+bool image_takes_bytes(const reply_style *style, const picture *source)
+{
+    return format_is_image(style->format) && !style->normalize && !is_wide(source);
+}
+
+bool image_afford(exchange *x, const reply_style *style, const results *r)
+{
+    const tensor *t = r->tensors;
+    int64_t longest = style->format == FORMAT_JPEG ? JPEG_LONGEST_SIDE : INT32_MAX;
+    if (!strchr(t->layout, 'H') || strchr(t->layout, 'D') || tensor_size(t, 'N') != 1 ||
+        tensor_size(t, 'C') > 4 || tensor_size(t, 'H') > longest || tensor_size(t, 'W') > longest)
+        return fail(
+            x, API_NOT_ACCEPTABLE, "format",
+            "an image has 2 spatial axes of up to %" PRId64
+            " cells, 1 to 4 channels and a batch of 1, but the output is %s (%s); ask for npy",
+            longest, tensor_shape_text(x, t), t->layout);
+    return exchange_afford(x, (double)t->count * (style->format == FORMAT_PNG ? WORK_PER_PNG_SAMPLE
+                                                                              : WORK_PER_SAMPLE));
+}
+
+/* ---- Values to samples ---- */
+
+static inline double value_at(const tensor *t, int64_t index)
+{
+    if (t->dtype == SP_FLOAT32)
+        return ((const float *)t->data)[index];
+    sp_scalar value = tensor_at(t, index);
+    char kind = sp_dtype_kind(t->dtype);
+    return kind == 'f' ? value.f : kind == 'i' ? (double)value.i : (double)value.u;
+}
+
+typedef struct stretch {
+    double low, range; /* of the values that become black to white */
+} stretch;
+
+static stretch find_range(const tensor *t)
+{
+    double low = INFINITY, high = -INFINITY;
+    for (int64_t i = 0; i < t->count; i++) {
+        double value = value_at(t, i);
+        low = value < low && isfinite(value) ? value : low;
+        high = value > high && isfinite(value) ? value : high;
+    }
+    return high > low ? (stretch){low, high - low} : (stretch){0}; /* nothing to stretch */
+}
+
+static const void *to_samples(exchange *x, const tensor *t, sp_dtype dtype, stretch s)
+{
+    double white = dtype == SP_UINT8 ? UINT8_MAX : UINT16_MAX, scale = white / s.range;
+    bool plain = s.low == 0 && scale == 1;
+    if (plain && t->dtype == dtype)
+        return t->data;
+    void *to = arena_alloc(x->arena, (size_t)t->count * sp_dtype_size(dtype));
+    if (to && plain && t->dtype == SP_FLOAT32 && dtype == SP_UINT8) {
+        sp_to_bytes(to, t->data, t->count);
+        return to;
+    }
+    for (int64_t i = 0; to && i < t->count; i++) {
+        double value = (value_at(t, i) - s.low) * scale;
+        value = value > 0 ? value < white ? value : white : 0;
+        uint16_t sample = (uint16_t)(value + 0x1p52 - 0x1p52); /* rounds to nearest even */
+        if (dtype == SP_UINT8)
+            ((uint8_t *)to)[i] = (uint8_t)sample;
+        else
+            ((uint16_t *)to)[i] = sample;
+    }
+    return to;
+}
+
+static bool make_pixels(exchange *x, const reply_style *style, const results *r, pixels *out)
+{
+    const tensor *t = r->tensors;
+    bool wide = r->source ? is_wide(r->source) : t->dtype == SP_UINT16;
+    *out = (pixels){tensor_size(t, 'W'), tensor_size(t, 'H'), tensor_size(t, 'C'),
+                    wide && style->format == FORMAT_PNG ? SP_UINT16 : SP_UINT8};
+    stretch s = style->normalize ? find_range(t) : (stretch){0};
+    out->data =
+        to_samples(x, t, out->dtype, s.range > 0 ? s : (stretch){0, wide ? UINT16_MAX : UINT8_MAX});
+    if (!out->data || out->channels == 1 || !strstr(t->layout, "CH"))
+        return out->data != NULL;
+    int64_t cells = out->width * out->height;
+    void *interleaved = arena_alloc(x->arena, (size_t)t->count * sp_dtype_size(out->dtype));
+    if (interleaved)
+        sp_gather(out->dtype, interleaved, out->data, 2, (int64_t[]){cells, out->channels},
+                  (int64_t[]){1, cells});
+    out->data = interleaved;
+    return interleaved != NULL;
+}
+
+/* ---- Channels ---- */
+
+static inline unsigned sample_at(const pixels *p, int64_t index)
+{
+    return p->dtype == SP_UINT8 ? ((const uint8_t *)p->data)[index]
+                                : ((const uint16_t *)p->data)[index];
+}
+
+/* For each output along an axis, the offset of the input cell in the middle of its window. */
+static int64_t *list_centres(exchange *x, reach r, int64_t outputs, int64_t inputs, int64_t step)
+{
+    int64_t *offsets;
+    if (!allocate(x, offsets, outputs))
+        return NULL;
+    for (int64_t i = 0; i < outputs; i++)
+        offsets[i] =
+            step * (int64_t)fmin(fmax(r.offset + (double)i * r.stride + (r.size - 1) / 2, 0),
+                                 (double)inputs - 1);
+    return offsets;
+}
+
+typedef struct alpha_plane {
+    const pixels *pixels; /* NULL: opaque */
+    int64_t first, *rows, *columns;
+} alpha_plane;
+
+static bool find_alpha(exchange *x, const results *r, const pixels *image, alpha_plane *out)
+{
+    const picture *source = r->source;
+    *out = (alpha_plane){0};
+    if (!source || !source->stored.data || !pixels_have_alpha(&source->stored) ||
+        source->alpha != ALPHA_KEEP)
+        return true;
+    upright u = picture_upright(source);
+    bool same = u.height == image->height && u.width == image->width;
+    reach whole = {.size = 1, .stride = 1};
+    *out =
+        (alpha_plane){&source->stored, u.first + source->stored.channels - 1,
+                      list_centres(x, same ? whole : r->reach[0], image->height, u.height, u.down),
+                      list_centres(x, same ? whole : r->reach[1], image->width, u.width, u.right)};
+    return out->rows && out->columns;
+}
+
+/* The common case. A pixel's fourth byte belongs to the next, so the last is left to the caller. */
+static void add_alpha_to_rgb(uint8_t *to, const uint8_t *from, const uint8_t *alpha,
+                             const int64_t *columns, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t pixel;
+        memcpy(&pixel, from + 3 * i, sizeof pixel);
+        pixel = (pixel & 0xffffff) | (uint32_t)(alpha ? alpha[columns[i]] : UINT8_MAX) << 24;
+        memcpy(to + 4 * i, &pixel, sizeof pixel);
+    }
+}
+
+static void compose_row(const pixels *to, const pixels *from, const alpha_plane *alpha, int64_t y)
+{
+    int64_t x = 0, first = y * from->width, row = alpha->pixels ? alpha->first + alpha->rows[y] : 0;
+    bool narrows = alpha->pixels && alpha->pixels->dtype != to->dtype;
+    if (from->channels == 3 && to->channels == 4 && to->dtype == SP_UINT8 && !narrows)
+        add_alpha_to_rgb((uint8_t *)to->data + 4 * first, (const uint8_t *)from->data + 3 * first,
+                         alpha->pixels ? (const uint8_t *)alpha->pixels->data + row : NULL,
+                         alpha->columns, x = from->width - 1);
+    for (; x < from->width; x++) {
+        int64_t cell = (first + x) * from->channels;
+        for (int64_t c = 0; c < to->channels; c++) {
+            unsigned sample = UINT16_MAX;
+            if (c < to->channels - pixels_have_alpha(to))
+                sample = sample_at(from, cell + (from->channels < 3 ? 0 : c));
+            else if (pixels_have_alpha(from))
+                sample = sample_at(from, cell + from->channels - 1);
+            else if (alpha->pixels)
+                sample = (sample_at(alpha->pixels, row + alpha->columns[x]) + narrows * 128) /
+                         (narrows ? 257 : 1);
+            sp_store(to->dtype, (void *)to->data, (first + x) * to->channels + c,
+                     (sp_scalar){.u = sample});
+        }
+    }
+}
+
+/* Gives the image the channels that the format wants. */
+static bool compose(exchange *x, format chosen, const results *r, pixels *image)
+{
+    alpha_plane alpha;
+    if (!find_alpha(x, r, image, &alpha))
+        return false;
+    pixels from = *image;
+    bool has_alpha = pixels_have_alpha(image);
+    image->channels = chosen == FORMAT_RGBA   ? 4
+                      : chosen == FORMAT_JPEG ? from.channels - has_alpha
+                                              : from.channels + (!has_alpha && alpha.pixels);
+    if (image->channels == from.channels)
+        return true;
+    image->data = arena_alloc(x->arena, (size_t)(image->width * image->height * image->channels) *
+                                            sp_dtype_size(image->dtype));
+    for (int64_t y = 0; image->data && y < image->height; y++)
+        compose_row(image, &from, &alpha, y);
+    return image->data != NULL;
+}
+
+bool image_write(exchange *x, const reply_style *style, const results *r)
+{
+    pixels image;
+    if (!make_pixels(x, style, r, &image) || !compose(x, style->format, r, &image))
+        return false;
+    api_add_header(x->response, "Samepad-Width", text_format(x->arena, "%" PRId64, image.width));
+    api_add_header(x->response, "Samepad-Height", text_format(x->arena, "%" PRId64, image.height));
+    if (style->format == FORMAT_RGBA)
+        writer_borrow(&x->response->body,
+                      (text){image.data, (size_t)(4 * image.width * image.height)});
+    return style->format == FORMAT_RGBA ||
+           (style->format == FORMAT_PNG ? png_write(x, &image)
+                                        : jpeg_write(x, &image, style->quality));
+}
