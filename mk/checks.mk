@@ -43,6 +43,13 @@ test-tsan:
 	SAMEPAD_BINARY=$(abspath $(BUILD))/tsan/samepad $(PYTHON) -m pytest \
 	    tests/http/test_concurrency.py tests/http/test_lifecycle.py
 
+.PHONY: test-browser
+
+test-browser:
+	@mk/need build test python browser
+	@$(MAKE) $(BUILD)/samepad
+	$(call venv,browser) $$python -m pytest tests/browser $(ARGS)
+
 # ---- Fuzzing ----
 
 .PHONY: fuzz run-fuzzers
@@ -81,6 +88,8 @@ run-lint: $(PLAIN_SOURCES:%=lint-source/%) $(KERNEL_BUILDS:%=lint-kernels/%)
 	for cxx in g++ clang++; do $$cxx $(CXX_ONLY) $(COMMON) -Werror -fsyntax-only api/codecs/*.cc || exit; done
 	clang-tidy --quiet api/codecs/*.cc -- $(CXX_ONLY)
 	shellcheck mk/need mk/venv mk/embed docker/build docker/gather .ci/run
+	NODE_PATH=/usr/share/nodejs eslint server/web
+	tsc -p server/jsconfig.json
 	$(call venv,lint) $$python -m ruff check tests && $$python -m ruff format --check tests
 
 # clang-tidy reports clang's own warnings too. It counts the ones in system headers on stderr.

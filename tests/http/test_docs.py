@@ -5,8 +5,10 @@ import re
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
+from support import pictures
 from support.server import ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -14,9 +16,10 @@ BLOCK = re.compile(r"```sh\n((?:(?!```).)*)```\n(?:\n?```(text|json)\n((?:(?!```
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if "localhost:8080/" in page.read_text()], ids=lambda p: p.name
+    "page", [page for page in PAGES if "localhost:8080/v" in page.read_text()], ids=lambda p: p.name
 )
 def test_curl_examples(server, tmp_path, page):
+    (tmp_path / "photo.jpg").write_bytes(pictures.save(np.eye(16, dtype="uint8") * 255, "JPEG"))
     for script, language, answer in BLOCK.findall(page.read_text()):
         if "curl" not in script or "localhost:8080/" not in script:
             continue
