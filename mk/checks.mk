@@ -88,7 +88,7 @@ run-lint: $(PLAIN_SOURCES:%=lint-source/%) $(KERNEL_BUILDS:%=lint-kernels/%)
 	for cxx in g++ clang++; do $$cxx $(CXX_ONLY) $(COMMON) -Werror -fsyntax-only api/codecs/*.cc || exit; done
 	clang-tidy --quiet api/codecs/*.cc -- $(CXX_ONLY)
 	shellcheck mk/need mk/venv mk/embed docker/build docker/gather .ci/run
-	NODE_PATH=/usr/share/nodejs eslint server/web
+	NODE_PATH=/usr/share/nodejs eslint --format unix server/web
 	tsc -p server/jsconfig.json
 	$(call venv,lint) $$python -m ruff check tests && $$python -m ruff format --check tests
 

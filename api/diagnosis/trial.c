@@ -154,7 +154,7 @@ bool trial_passes(trial *t, const hypothesis *h)
 {
     run r = {.h = h, .op = h->op};
     if (!t->theirs->readable[h->shaped] || !trial_afford(t, WORK_PER_RESOLVE) ||
-        !sp_resolve(&r.op, &r.geometry, NULL))
+        !sp_resolve(&h->op, &r.geometry, NULL))
         return false;
     for (int i = 0; i < r.op.rank; i++)
         if (r.geometry.axes[i].output != t->theirs->sizes[h->shaped][i])

@@ -27,7 +27,7 @@ static bool refuse(exchange *x, const picture *p, int cause)
 /* Picks the form to decode to: whole bytes, no palette, and transparency as alpha. */
 static int open_png(spng_ctx *png, text file, pixels *out, int *format_out)
 {
-    struct spng_ihdr header;
+    struct spng_ihdr header = {0};
     struct spng_trns transparent;
     int cause = png ? spng_set_png_buffer(png, file.data, file.size) : SPNG_EMEM;
     cause = cause ? cause : spng_set_chunk_limits(png, LARGEST_CHUNK, ALL_CHUNKS);

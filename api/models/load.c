@@ -100,11 +100,11 @@ static bool open_at(loader *l, const model *m, int scale, pipeline *p)
 static bool find_layout(loader *l, model *m)
 {
     pipeline p = {0};
-    bool opened = open_at(l, m, 1, &p);
+    open_at(l, m, 1, &p); /* a later step may fail at a trial size that suits no layout */
     const char *layout = p.count > 0 ? p.nodes[0].value.layout : NULL;
     m->input.layout = layout ? keep(l, layout, strlen(layout)) : NULL;
     m->order = p.order;
-    return opened || m->input.layout;
+    return m->input.layout != NULL;
 }
 
 /* A size of an output is open if it changes with the input's. */
