@@ -167,7 +167,7 @@ static bool convert(exchange *x, tensor *t, sp_dtype dtype)
 
 bool tensor_load(exchange *x, tensor *t, sp_dtype dtype)
 {
-    if (!t->typed)
+    if (!t->typed && !t->data)
         t->dtype = dtype;
     if (!t->data && !t->fill)
         return fail(x, SP_VALUE_ERROR, t->name,

@@ -43,7 +43,18 @@ test-tsan:
 	SAMEPAD_BINARY=$(abspath $(BUILD))/tsan/samepad $(PYTHON) -m pytest \
 	    tests/http/test_concurrency.py tests/http/test_lifecycle.py
 
-.PHONY: test-browser
+.PHONY: test-browser test-arm
+
+ARM_SOURCES := $(addprefix tests/unit/,compare.c draw.c kernels_test.c options_test.c winograd_test.c)
+
+$(BUILD)/kernel-tests: $(call objects,$(ARM_SOURCES)) $(BUILD)/libsamepad.a
+	@$(CC) -pthread -o $@ $^ $(CORE_LIBS)
+
+test-arm:
+	@mk/need arm
+	@$(MAKE) $(BUILD)/arm/kernel-tests BUILD=$(BUILD)/arm CC=aarch64-linux-gnu-gcc \
+	    AR=aarch64-linux-gnu-ar SERVICE_CFLAGS=-Itests/arm
+	qemu-aarch64 $(BUILD)/arm/kernel-tests
 
 test-browser:
 	@mk/need build test python browser

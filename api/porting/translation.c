@@ -108,6 +108,14 @@ static bool holds(const translation *t, int axis, int64_t size)
     return smaller(theirs.after, reach) == smaller(filled[1] + ours.after, reach);
 }
 
+static bool leaves_a_remainder(const size_rule *rule, int64_t size)
+{
+    for (int i = 0; i < rule->count; i++)
+        if (size % rule->modulus == rule->remainders[i])
+            return true;
+    return false;
+}
+
 /* Beyond the window's span, the geometry repeats with the stride. */
 size_rule translation_sizes(const translation *t, int axis)
 {
@@ -124,6 +132,8 @@ size_rule translation_sizes(const translation *t, int axis)
     for (int64_t remainder = 0; remainder < a->stride; remainder++)
         if (holds(t, axis, (a->input / a->stride + 1) * a->stride + remainder))
             rule.remainders[rule.count++] = remainder;
+    while (rule.least < a->input && !leaves_a_remainder(&rule, rule.least))
+        rule.least++;
     if (rule.count == rule.modulus)
         rule.modulus = rule.count = 1;
     return rule;

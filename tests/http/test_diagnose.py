@@ -128,6 +128,12 @@ def test_an_image_stored_in_bytes(server):
     assert cause["value"] == {"dtype": "uint8", "mode": "wraps"}
 
 
+def test_a_saturating_sum_of_tensors_that_take_their_type_from_dtype(server):
+    request = {"input": [[250, 3]], "filter": [[9, 1]], "dtype": "uint8", "candidate": [[255]]}
+    (cause,) = server.post("dilation2d/diagnose", **request).json["causes"]
+    assert cause["cause"] == "overflow" and "saturates" in cause["text"]
+
+
 def test_the_search_counts_as_work():
     with Server("--max-work=5e6") as server:
         right = server.post("conv2d", **RAMP).output
