@@ -20,9 +20,7 @@ WARNINGS := -Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializ
 COMMON := $(WARNINGS) $(SANITIZE) -D_GNU_SOURCE -Icore/include -I. -pthread -fPIC \
           -fvisibility=hidden -ffp-contract=off -ffunction-sections -fdata-sections
 C_ONLY := -std=c11 -Wstrict-prototypes -Wmissing-prototypes
-
-# Debian keeps Dragonbox's headers in a folder with the version in its name.
-CXX_ONLY = -std=c++17 -fno-exceptions $(addprefix -isystem ,$(wildcard /usr/include/dragonbox-*))
+CXX_ONLY := -std=c++17 -fno-exceptions
 
 # ---- The library ----
 

@@ -1,7 +1,6 @@
 #include "floats.h"
 
 #include <charconv>
-#include <dragonbox/dragonbox.h>
 #include <fast_float/fast_float.h>
 
 namespace
@@ -31,12 +30,4 @@ char *float_write(char *to, float value)
 char *double_write(char *to, double value)
 {
     return std::to_chars(to, to + FLOAT_TEXT_BYTES, value).ptr;
-}
-
-decimal float_to_decimal(float value)
-{
-    namespace policy = jkj::dragonbox::policy;
-    auto found =
-        jkj::dragonbox::to_decimal(value, policy::sign::ignore, policy::trailing_zero::ignore);
-    return {found.significand, found.exponent};
 }

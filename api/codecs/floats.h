@@ -18,15 +18,6 @@ enum { FLOAT_TEXT_BYTES = 32 };
 char *float_write(char *to, float value);
 char *double_write(char *to, double value);
 
-typedef struct decimal {
-    uint32_t digits;
-    int exponent;
-} decimal;
-
-/* The digits that float_write() would use for a finite `value` other than 0, perhaps followed by
- * zeros. This takes a fraction of its time. */
-decimal float_to_decimal(float value);
-
 #ifdef __cplusplus
 }
 #endif

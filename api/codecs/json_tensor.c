@@ -2,9 +2,7 @@
 
 #include "../arguments.h"
 #include "json.h"
-#include "numbers.h"
-
-#include <math.h>
+#include "singles.h"
 
 enum { NUMBERS_PER_PIECE = 256, NUMBERS_PER_DEADLINE_CHECK = 1 << 16 };
 
@@ -130,23 +128,6 @@ static inline bool read_element(exchange *x, const tensor *t, int64_t index, con
     return true;
 }
 
-/* Reads ordinary float32 values that a comma follows, up to element `stop`, and returns how far it
- * got. Anything else is left to read_element(). */
-static int64_t read_singles(const char **at, const char *end, float *data, int64_t index,
-                            int64_t stop)
-{
-    const char *next = *at;
-    for (; index < stop; index++) {
-        const char *digits = next + (*next == '-'), *rest = float_read(next, end, &data[index]);
-        if (!rest || *rest != ',' || !(fabsf(data[index]) < 0x1p24F) ||
-            ((digits[0] == '0') & is_digit(digits[1])))
-            break;
-        next = rest + 1 + (rest[1] == ' ');
-    }
-    *at = next;
-    return index;
-}
-
 /* The outline has checked all but the insides of the innermost arrays. */
 static bool fill_from_arrays(exchange *x, tensor *t)
 {
@@ -157,8 +138,8 @@ static bool fill_from_arrays(exchange *x, tensor *t)
     for (int64_t i = 0; i < t->count; i++) {
         if (t->dtype == SP_FLOAT32) {
             int64_t due = i | (NUMBERS_PER_DEADLINE_CHECK - 1);
-            i = read_singles(&at, text_end(t->source.value), data, i,
-                             due < t->count ? due : t->count - 1);
+            i += singles_read(&at, text_end(t->source.value), (float *)data + i,
+                              (due < t->count ? due : t->count - 1) - i);
         }
         while (is_space(*at) || *at == '[')
             at++;
@@ -266,9 +247,12 @@ static bool write_row(exchange *x, const tensor *t, int64_t first, int64_t count
         bool due = i / NUMBERS_PER_DEADLINE_CHECK != stop / NUMBERS_PER_DEADLINE_CHECK;
         if (!to || (due && !exchange_continue(x)))
             return false;
+        if (t->dtype == SP_FLOAT32) {
+            to = singles_write(to, (const float *)t->data + i, stop - i);
+            i = stop;
+        }
         for (; i < stop; i++) {
-            to = t->dtype == SP_FLOAT32 ? single_write(to, ((const float *)t->data)[i])
-                                        : number_write(to, t->dtype, tensor_at(t, i));
+            to = number_write(to, t->dtype, tensor_at(t, i));
             *to++ = ',';
         }
         writer_commit(w, to - (i == end));

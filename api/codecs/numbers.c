@@ -144,48 +144,6 @@ char *integer_write(char *to, int64_t value)
     return unsigned_write(to + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
-/* The eight digits of a number below 1e8, one to a byte, the first in the lowest. Each step halves
- * every group of digits at once, dividing by a multiplication. */
-static uint64_t spread_digits(uint32_t number)
-{
-    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
-    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
-    return tens | (twos - 10 * tens) << 8;
-}
-
-/* Printing is most of a JSON request's time, and most values need no exponent. Their length and
- * sign vary at random, so this has no branch on either. */
-char *single_write(char *to, float value)
-{
-    static const uint32_t scales[] = {1, 10, 100, 1000};
-    if (!(fabsf(value) >= 1e-3F && fabsf(value) < 1e5F))
-        return number_write(to, SP_FLOAT32, (sp_scalar){.f = value});
-    decimal d = float_to_decimal(value); /* of six to nine digits */
-    int missing = (d.digits < 100000000) + (d.digits < 10000000) + (d.digits < 1000000);
-    uint32_t nine = d.digits * scales[missing];
-    int place = d.exponent + 8 - missing; /* of the first digit: 0 for units, -1 for tenths */
-    uint64_t rest = spread_digits(nine % 100000000);
-    int used = (71 - __builtin_clzll(rest | 1)) / 8 - (rest == 0);
-    rest |= 0x3030303030303030;
-
-    *to = '-';
-    to += value < 0;
-    if (place < 0) {
-        memcpy(to, "0.00", sizeof "0.00");
-        to += 1 - place;
-    }
-    *to++ = (char)('0' + nine / 100000000);
-    memcpy(to, &rest, sizeof rest);
-    if (place < 0)
-        return to + used;
-    rest >>= 8 * place;
-    to[place] = '.';
-    memcpy(to + place + 1, &rest, sizeof rest);
-    return to + (used > place ? used + 1 : place);
-}
-
 /* No library prints halves. The nearest decimal of one more place at a time is tried until it
  * reads back the same; eight places tell any two halves apart. */
 static char *half_write(char *to, double value)

@@ -25,7 +25,6 @@ enum { NUMBER_TEXT_BYTES = FLOAT_TEXT_BYTES };
 
 /* These return the end of what they wrote. NaN and Infinity get quotes. */
 char *number_write(char *to, sp_dtype dtype, sp_scalar value);
-char *single_write(char *to, float value); /* the same for float32, quicker */
 char *integer_write(char *to, int64_t value);
 
 /* For people: no quotes. */

@@ -1,4 +1,4 @@
-#include "api/codecs/numbers.h"
+#include "api/codecs/singles.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>
@@ -46,10 +46,43 @@ Test(numbers, the_quick_way_to_write_a_float32_gives_the_same_text)
                               : i % 4 == 1 ? exp2(round(scaled / 1000))
                                            : scaled);
         char quick[NUMBER_TEXT_BYTES + 1];
-        *single_write(quick, value) = '\0';
+        singles_write(quick, &value, 1)[-1] = '\0';
         if (strcmp(quick, written(SP_FLOAT32, (sp_scalar){.f = value})) != 0)
             cr_assert_fail("%s for %.9g", quick, value);
     }
+}
+
+/* Whether the quick way takes the text. If so, it must read what the usual way does. */
+static bool reads_quickly(const char *given)
+{
+    char padded[128];
+    const char *at = padded;
+    float quick = 0;
+    sp_scalar usual = {0};
+    snprintf(padded, sizeof padded, "%.60s,%60s", given, "");
+    if (singles_read(&at, strchr(padded, '\0'), &quick, 1) == 0)
+        return false;
+    if (parsed(given, SP_FLOAT32, &usual) != NUMBER_OK || usual.u != (sp_scalar){.f = quick}.u)
+        cr_assert_fail("%.9g for %s", quick, given);
+    return true;
+}
+
+Test(numbers, the_quick_way_to_read_a_float32_gives_the_same_value)
+{
+    rng r = {3};
+    int taken = 0;
+    for (int i = 0; i < 300000; i++) {
+        float near = (float)(draw_signed(&r) * pow(10, (double)draw_between(&r, -6, 8)));
+        double halfway = ((double)near + nextafterf(near, 0)) / 2;
+        char given[64];
+        int length = snprintf(given, sizeof given, "%.*f", (int)draw_between(&r, 0, 26),
+                              i % 3 == 0 ? near : halfway);
+        if (i % 3 == 2)
+            given[draw_between(&r, 0, length - 1)] = "0159/:.-e]\xb5"[draw_between(&r, 0, 10)];
+        taken += reads_quickly(given);
+    }
+    cr_assert_gt(taken, 100000);
+    cr_assert(reads_quickly("-0.0") && reads_quickly("0") && reads_quickly("9999999.9"));
 }
 
 Test(numbers, floats_are_written_short)
