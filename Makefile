@@ -25,7 +25,9 @@ CXX_ONLY := -std=c++17 -fno-exceptions
 # ---- The library ----
 
 TYPES := f32 f64 i8 i16 i32 i64 u8 u16 u32 u64
+# ISAS=baseline builds a third of the kernels.
 ISAS := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+COMMON += $(if $(filter avx2,$(ISAS)),-DHAS_AVX_KERNELS)
 ISA_avx2 := -mavx2 -mfma -mf16c
 ISA_avx512 := $(ISA_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
 

@@ -19,7 +19,7 @@ DECLARE_KERNELS(avx512);
 
 static const sp_kernels *const builds[][SP_DTYPE_COUNT] = {
     [SP_ISA_BASELINE] = {LIST_KERNELS(baseline)},
-#ifdef __x86_64__
+#ifdef HAS_AVX_KERNELS
     [SP_ISA_AVX2] = {LIST_KERNELS(avx2)},
     [SP_ISA_AVX512] = {LIST_KERNELS(avx512)},
 #endif
@@ -27,7 +27,7 @@ static const sp_kernels *const builds[][SP_DTYPE_COUNT] = {
 
 static sp_isa best_of_cpu(void)
 {
-#ifdef __x86_64__
+#ifdef HAS_AVX_KERNELS
     /* Every CPU with AVX2 and FMA has F16C too. */
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
         return SP_ISA_BASELINE;

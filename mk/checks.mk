@@ -39,22 +39,32 @@ test-asan:
 
 test-tsan:
 	@mk/need build test
-	@$(MAKE) $(BUILD)/tsan/samepad $(call sanitized,tsan,-fsanitize=thread)
+	@$(MAKE) $(BUILD)/tsan/samepad ISAS=baseline $(call sanitized,tsan,-fsanitize=thread)
 	SAMEPAD_BINARY=$(abspath $(BUILD))/tsan/samepad $(PYTHON) -m pytest \
 	    tests/http/test_concurrency.py tests/http/test_lifecycle.py
 
 .PHONY: test-browser test-arm
 
+ARM_LIBS := usr/lib/aarch64-linux-gnu
 ARM_SOURCES := $(addprefix tests/unit/,compare.c draw.c kernels_test.c options_test.c winograd_test.c)
 
 $(BUILD)/kernel-tests: $(call objects,$(ARM_SOURCES)) $(BUILD)/libsamepad.a
-	@$(CC) -pthread -o $@ $^ $(CORE_LIBS)
+	@$(CC) -pthread -o $@ $^ -L$(BUILD)/$(ARM_LIBS) $(CORE_LIBS)
 
-test-arm:
-	@mk/need arm
+# Unpacked and not installed, since Debian's Arm package would replace the native one.
+$(BUILD)/arm/$(ARM_LIBS):
+	mkdir -p $(BUILD)/arm/lists/partial && cd $(BUILD)/arm && \
+	    apt="apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::Cache=$$PWD \
+	         -o Dir::State::Lists=$$PWD/lists -o Dir::State::Status=/dev/null" && \
+	    $$apt update && $$apt download libpthreadpool0 libpthreadpool-dev && \
+	    for package in *.deb; do dpkg-deb -x $$package . || exit; done
+
+test-arm: | $(BUILD)/arm/$(ARM_LIBS)
+	@mk/need build arm
 	@$(MAKE) $(BUILD)/arm/kernel-tests BUILD=$(BUILD)/arm CC=aarch64-linux-gnu-gcc \
 	    AR=aarch64-linux-gnu-ar SERVICE_CFLAGS=-Itests/arm
-	qemu-aarch64 $(BUILD)/arm/kernel-tests
+	qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$(BUILD)/arm/$(ARM_LIBS) \
+	    $(BUILD)/arm/kernel-tests
 
 test-browser:
 	@mk/need build test python browser

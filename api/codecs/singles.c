@@ -1,31 +1,84 @@
-/* Signs and numbers of decimals vary at random, so no branch here depends on them. Eight digits go
- * to a word, the first in its lowest byte. */
+/* Text is cut up or put together number by number, with no branch on a sign or a length, which vary
+ * at random. The arithmetic is done for a batch at once, in loops that compilers vectorise. Digits
+ * go one to a byte, the first in the lowest. */
 #include "singles.h"
 
 #include <math.h>
 
 #define IN_EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
 
-enum { MOST_UNITS = 7, MOST_DECIMALS = 24, LONGEST_READ = 48 };
+#ifdef HAS_AVX_KERNELS
+#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
+enum { BATCH = 64 };
+
+static inline float float_of(uint32_t bits)
+{
+    float value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
+static inline uint32_t bits_of(float value)
+{
+    uint32_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    return bits;
+}
 
 /* ---- Reading ---- */
 
-/* Each step joins neighbouring groups of digits. */
-static inline int64_t gather_digits(uint64_t ones)
-{
-    uint64_t twos = (ones * (10 << 8 | 1) >> 8) & 0x00ff00ff00ff00ff;
-    uint64_t fours = (twos * (100 << 16 | 1) >> 16) & 0x0000ffff0000ffff;
-    return (int64_t)(fours * (10000ULL << 32 | 1) >> 32);
-}
+enum { MOST_UNITS = 7, MOST_DECIMALS = 24, LONGEST_ELEMENT = 40 };
 
-/* Word `number` of the `count` digits at `digits`, filled up with zeros. */
-static inline uint64_t load_digits(const char *digits, int64_t count, int number)
+typedef struct incoming {
+    const char *starts[BATCH + 1], *ends[BATCH]; /* of the elements; of the numbers in them */
+    int32_t units[BATCH];
+    uint64_t decimals[MOST_DECIMALS / 8][BATCH]; /* filled up with zeros; perhaps not digits */
+    uint32_t bits[BATCH], doubts[BATCH];
+} incoming;
+
+static inline bool cut_number(incoming *b, int i, const char *at, const char *end)
 {
     static const uint64_t masks[2 * MOST_DECIMALS / 8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
-    uint64_t word, mask;
-    memcpy(&word, digits + 8 * number, sizeof word);
-    memcpy(&mask, (const char *)masks + MOST_DECIMALS - count + 8 * number, sizeof mask);
-    return (word ^ IN_EACH_BYTE('0')) & mask;
+    while (is_space(*at) || *at == '[')
+        at++;
+    while (end > at && (end[-1] == ']' || is_space(end[-1])))
+        end--;
+    bool negative = *at == '-';
+    const char *first = at += negative;
+    int32_t units = 0;
+    for (; is_digit(*at) && at < first + MOST_UNITS; at++)
+        units = 10 * units + (*at - '0');
+    int64_t count = end - at - (at < end);
+    if (at == first || (at > first + 1 && *first == '0') ||
+        (at < end && (*at != '.' || count < 1 || count > MOST_DECIMALS)))
+        return false;
+#pragma GCC unroll 3
+    for (int w = 0; w < MOST_DECIMALS / 8; w++) {
+        uint64_t word, mask;
+        memcpy(&word, at + 1 + 8 * w, sizeof word);
+        memcpy(&mask, (const char *)masks + MOST_DECIMALS - count + 8 * w, sizeof mask);
+        b->decimals[w][i] = (word ^ IN_EACH_BYTE('0')) & mask;
+    }
+    b->units[i] = units;
+    b->bits[i] = (uint32_t)negative << 31;
+    b->ends[i] = end;
+    return true;
+}
+
+/* Each step joins neighbouring groups of digits. */
+static inline int32_t gather_digits(uint32_t four)
+{
+    uint32_t twos = (four * (10 << 8 | 1) >> 8) & 0x00ff00ff;
+    return (int32_t)(twos * (100 << 16 | 1) >> 16);
+}
+
+static inline double gather_eight(uint64_t digits)
+{
+    return gather_digits((uint32_t)digits) * 10000 + gather_digits((uint32_t)(digits >> 32));
 }
 
 static inline uint64_t above_nine(uint64_t digits)
@@ -33,126 +86,171 @@ static inline uint64_t above_nine(uint64_t digits)
     return (digits | (digits + IN_EACH_BYTE(0x80 - 10))) & IN_EACH_BYTE(0x80);
 }
 
-/* A double brackets the number. If both ends round to one float, that is the nearest. */
-static inline bool add_decimals(int64_t units, const char *digits, int64_t count, float *value_out)
+static inline uint32_t fold_halves(uint64_t word)
 {
-    uint64_t first = load_digits(digits, count, 0), second = load_digits(digits, count, 1),
-             rest = load_digits(digits, count, 2);
-    int64_t decimals = gather_digits(first) * 100000000 + gather_digits(second);
-    double low = (double)units + (double)decimals * 1e-16;
-    double high = (double)units + (double)(decimals + (rest != 0)) * 1e-16;
-    *value_out = (float)(low * (1 - 0x1p-50));
-    return !(above_nine(first) | above_nine(second) | above_nine(rest)) &&
-           *value_out == (float)(high * (1 + 0x1p-50));
+    return (uint32_t)word | (uint32_t)(word >> 32);
 }
 
-static inline bool read_one(const char *at, const char *comma, float *value_out)
+/* Two doubles bracket each number. If both round to one float, that is the nearest. */
+VECTORISED static bool find_values(incoming *b)
 {
-    static const float signs[] = {1, -1};
-    at += *at == ' ';
-    bool negative = *at == '-';
-    const char *first = at += negative;
-    int64_t units = 0;
-    for (; is_digit(*at) && at < first + MOST_UNITS; at++)
-        units = 10 * units + (*at - '0');
-    int64_t decimals = comma - at - 1;
-    float value = (float)units;
-    if (at == first || (at > first + 1 && *first == '0') ||
-        (at < comma && (*at != '.' || decimals < 1 || decimals > MOST_DECIMALS ||
-                        !add_decimals(units, at + 1, decimals, &value))))
-        return false;
-    *value_out = value * signs[negative];
-    return true;
+    uint32_t any_doubt = 0;
+    for (int i = 0; i < BATCH; i++) {
+        uint64_t first = b->decimals[0][i], second = b->decimals[1][i], rest = b->decimals[2][i];
+        double low = b->units[i] + gather_eight(first) * 1e-8 + gather_eight(second) * 1e-16;
+        double high = low + (int32_t)(-(fold_halves(rest) & INT32_MAX) >> 31) * 1e-16;
+        uint32_t bits = bits_of((float)(low * (1 - 0x1p-50)));
+        b->bits[i] |= bits;
+        b->doubts[i] = (bits ^ bits_of((float)(high * (1 + 0x1p-50)))) |
+                       fold_halves(above_nine(first) | above_nine(second) | above_nine(rest));
+        any_doubt |= b->doubts[i];
+    }
+    return any_doubt != 0;
+}
+
+/* Returns how many of the first `size` are numbers. */
+static int settle_doubts(const incoming *b, int size, float *values)
+{
+    for (int i = 0; i < size; i++)
+        if (b->doubts[i] && (float_read(b->starts[i] + strspn(b->starts[i], "[ \t\r\n"), b->ends[i],
+                                        &values[i]) != b->ends[i] ||
+                             !isfinite(values[i])))
+            return i;
+    return size;
 }
 
 int64_t singles_read(const char **at, const char *end, float *values_out, int64_t count)
 {
-    const char *next = *at;
+    incoming b;
     int64_t done = 0;
-    /* Finding the comma first lets the CPU start on the next number before this one is read. */
-    for (; done < count && end - next >= LONGEST_READ; done++) {
-        const char *comma = memchr(next, ',', 32);
-        if (!comma || !read_one(next, comma, &values_out[done]))
+    for (int size = BATCH; size == BATCH; done += size) {
+        const char *next = b.starts[0] = *at;
+        int most = count - done < BATCH ? (int)(count - done) : BATCH;
+        /* Finding the comma first lets the CPU start on the next number before this one is cut. */
+        for (size = 0; size < most && end - next > LONGEST_ELEMENT + MOST_DECIMALS; size++) {
+            const char *comma = memchr(next, ',', LONGEST_ELEMENT);
+            if (!comma || !cut_number(&b, size, next, comma))
+                break;
+            next = b.starts[size + 1] = comma + 1;
+        }
+        if (size == 0)
             break;
-        next = comma + 1;
+        for (int i = size; i < BATCH; i++)
+            b.decimals[0][i] = b.decimals[1][i] = b.decimals[2][i] = b.bits[i] = b.units[i] = 0;
+        bool doubted = find_values(&b);
+        memcpy(values_out + done, b.bits, (size_t)size * sizeof(float));
+        size = doubted ? settle_doubts(&b, size, values_out + done) : size;
+        *at = b.starts[size];
     }
-    *at = next;
     return done;
 }
 
 /* ---- Writing ---- */
 
-/* Of a number below 1e8. Each step halves every group of digits, dividing by a multiplication. */
-static inline uint64_t spread_digits(uint32_t number)
+/* Values as UUUUU.DDDDDDDDDD, in four groups of four places. The point counts as a 0. */
+typedef struct outgoing {
+    uint32_t bits[BATCH];
+    uint32_t groups[4][BATCH];
+} outgoing;
+
+/* 0 and the magnitudes between these need no exponent. */
+enum { BITS_OF_1E_MINUS_3 = 0x3a83126f, BITS_OF_1E5 = 0x47c35000 };
+
+static inline bool is_plain(uint32_t bits)
 {
-    uint64_t fours = number / 10000 | (uint64_t)(number % 10000) << 32;
-    uint64_t hundreds = (fours * 10486 >> 20) & 0x0000007f0000007f;
-    uint64_t twos = hundreds | (fours - 100 * hundreds) << 16;
-    uint64_t tens = (twos * 103 >> 10) & 0x000f000f000f000f;
-    return tens | (twos - 10 * tens) << 8;
+    return (bits == 0) |
+           ((bits & INT32_MAX) - BITS_OF_1E_MINUS_3 < BITS_OF_1E5 - BITS_OF_1E_MINUS_3);
 }
 
-static inline char *put_digits(char *to, uint64_t digits, int count)
+/* From here to find_digits(), a comparison would keep the compiler from vectorising. */
+static inline int32_t if_negative(int32_t number, int32_t yes, int32_t no)
 {
-    digits |= IN_EACH_BYTE('0');
-    memcpy(to, &digits, sizeof digits);
-    return to + count;
+    return no ^ ((yes ^ no) & number >> 31);
 }
 
-/* The first ten decimals of the shortest text for a float whose fraction is part / 2^shift.
+/* Exact up to 10. */
+static inline float power_of_ten(int32_t n)
+{
+    return (float)(if_negative(-(n & 1), 10, 1) * if_negative(-(n & 2), 100, 1)) *
+           (float)if_negative(-(n & 8), 100000000, if_negative(-(n & 4), 10000, 1));
+}
+
+/* The first ten decimals of the shortest text for a float with this fraction and binary exponent.
  *
  * Take the first decimal place that is finer than the gap between floats. The reals that round to
  * this float then span 1 to 10 of its units. If a multiple of ten is among them, it is the only one
- * and the shortest; otherwise all are as long, and the nearest is best. */
-static inline uint64_t shortest_decimals(uint64_t part, int shift)
+ * and the shortest; otherwise all are as long, and the nearest is best. Every product is exact. */
+static inline double shortest_decimals(float fraction, int32_t exponent)
 {
-    static const uint64_t powers[] = {1,       10,       100,       1000,       10000,      100000,
-                                      1000000, 10000000, 100000000, 1000000000, 10000000000};
-    int places = (shift * 1233 >> 12) + 1; /* 1233 / 4096 is log10(2) */
-    uint64_t exact = part * powers[places], half_gap = powers[places] / 2;
-    uint64_t round = ((exact + half_gap) >> shift) / 10 * 10;
-    uint64_t nearest = (exact + (1ULL << (shift - 1)) - 1 + (exact >> shift & 1)) >> shift;
-    uint64_t takes_round = -(uint64_t)((round << shift) + half_gap > exact);
-    return (nearest ^ ((nearest ^ round) & takes_round)) * powers[10 - places];
+    float unit = power_of_ten(((23 - exponent) * 1233 >> 12) + 1); /* 1233 / 4096 is log10(2) */
+    double exact = (double)fraction * unit;
+    double half_gap = float_of((uint32_t)(exponent - 24 + 127) << 23) * unit;
+    int32_t lowest = (int32_t)(exact - half_gap + 1), highest = (int32_t)(exact + half_gap);
+    int32_t round = highest / 10 * 10, nearest = (int32_t)(exact + 0x1p52 - 0x1p52);
+    return (double)if_negative(round - lowest, nearest, round) * (1e10F / unit);
 }
 
-/* For 0 and magnitudes from 1e-3 to 1e5, which need no exponent. */
-static inline char *write_plain(char *to, uint32_t bits)
+/* Each step halves the groups of digits, dividing by a multiplication. */
+static inline uint32_t spread_digits(uint32_t below_10000)
 {
-    uint32_t is_nonzero = bits != 0;
-    uint64_t mantissa = (bits & 0x7fffff) | is_nonzero << 23;
-    int shift = (150 - (int)(bits >> 23 & 0xff)) & 63; /* 0 gets 22, which does as well as any */
-    uint32_t units = (uint32_t)(mantissa >> shift);
-    *to = '-';
-    to += bits >> 31;
-    if (units < 10) {
-        *to++ = (char)('0' + units);
-    } else {
-        uint64_t digits = spread_digits(units);
-        int zeros = __builtin_ctzll(digits) / 8;
-        to = put_digits(to, digits >> 8 * zeros, 8 - zeros);
-    }
+    uint32_t hundreds = below_10000 * 10486 >> 20;
+    uint32_t twos = hundreds | (below_10000 - 100 * hundreds) << 16;
+    uint32_t tens = (twos * 103 >> 10) & 0x000f000f;
+    return tens | (twos - 10 * tens) << 8;
+}
 
-    uint64_t decimals = shortest_decimals(mantissa - ((uint64_t)units << shift), shift);
-    uint64_t first = spread_digits((uint32_t)(decimals / 100)), last = decimals % 100;
-    uint64_t tens = last * 103 >> 10, ones = last - 10 * tens;
-    *to = '.';
-    put_digits(put_digits(to + 1, first, 8), tens | ones << 8, 2);
-    /* A nonzero digit, or failing all a mark in the first, shows where the text ends. */
-    int used = (71 - __builtin_clzll(first | (last != 0 ? 1ULL << 56 : 1))) / 8;
-    return to + used + (last != 0) + (ones != 0) + 2 * (decimals != 0) - 1;
+/* The digits of values that are not plain mean nothing. */
+VECTORISED static void find_digits(outgoing *b)
+{
+    for (int i = 0; i < BATCH; i++) {
+        int32_t bits = (int32_t)(b->bits[i] & INT32_MAX);
+        bits = if_negative(bits - BITS_OF_1E5, bits, 0);
+        int32_t exponent =
+            (if_negative(bits - BITS_OF_1E_MINUS_3, BITS_OF_1E_MINUS_3, bits) >> 23) - 127;
+        float size = float_of((uint32_t)bits);
+        int32_t units = (int32_t)size;
+        double decimals = shortest_decimals(size - (float)units, exponent);
+        int32_t first = (int32_t)((decimals + 0.5) * 1e-8);
+        uint32_t rest = (uint32_t)(int32_t)(decimals - first * 1e8);
+        b->groups[0][i] = spread_digits((uint32_t)units / 10);
+        b->groups[1][i] = spread_digits((uint32_t)units % 10 * 1000 + (uint32_t)first);
+        b->groups[2][i] = spread_digits(rest / 10000);
+        b->groups[3][i] = spread_digits(rest % 10000);
+    }
+}
+
+/* Drops the zeros at both ends, but for the one before the point. */
+static inline char *write_plain(char *to, const outgoing *b, int i)
+{
+    const uint64_t last_unit = 1ULL << 32, point = (uint64_t)('0' ^ '.') << 40;
+    uint64_t head = b->groups[0][i] | (uint64_t)b->groups[1][i] << 32;
+    uint64_t tail = b->groups[2][i] | (uint64_t)b->groups[3][i] << 32;
+    int skipped = __builtin_ctzll(head | last_unit) / 8;
+    int spare = __builtin_clzll(tail | ((head | last_unit) & -(uint64_t)!tail)) / 8 + 8 * !tail;
+    head = (head ^ IN_EACH_BYTE('0') ^ point) >> 8 * skipped;
+    tail ^= IN_EACH_BYTE('0');
+    *to = '-';
+    to += b->bits[i] >> 31;
+    memcpy(to, &head, sizeof head);
+    memcpy(to + 8 - skipped, &tail, sizeof tail);
+    return to + (16 - skipped - spare);
 }
 
 char *singles_write(char *to, const float *values, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++) {
-        uint32_t bits;
-        memcpy(&bits, &values[i], sizeof bits);
-        float size = fabsf(values[i]) + (float)(bits == 0);
-        to = size >= 1e-3F && size < 1e5F
-                 ? write_plain(to, bits)
-                 : number_write(to, SP_FLOAT32, (sp_scalar){.f = values[i]});
-        *to++ = ',';
+    outgoing b;
+    memset(b.bits, 0, sizeof b.bits);
+    for (; count > 0; count -= BATCH) {
+        int size = count < BATCH ? (int)count : BATCH;
+        memcpy(b.bits, values, (size_t)size * sizeof *values);
+        values += size;
+        find_digits(&b);
+        for (int i = 0; i < size; i++) {
+            to = is_plain(b.bits[i])
+                     ? write_plain(to, &b, i)
+                     : number_write(to, SP_FLOAT32, (sp_scalar){.f = float_of(b.bits[i])});
+            *to++ = ',';
+        }
     }
     return to;
 }

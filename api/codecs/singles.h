@@ -5,8 +5,8 @@
 
 #include "numbers.h"
 
-/* Reads up to `count` plain decimals that a comma follows, advances *at past them, and returns how
- * many. It stops at anything else, and shortly before `end`. */
+/* Reads up to `count` decimals that a comma follows, advances *at past them, and returns how many.
+ * It skips brackets unchecked. It stops at anything unusual, and shortly before `end`. */
 int64_t singles_read(const char **at, const char *end, float *values_out, int64_t count);
 
 /* Writes each value and a comma, within NUMBER_TEXT_BYTES + 1 each, and returns the end. */

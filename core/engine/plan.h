@@ -12,6 +12,8 @@
 /* The ways to cut a pass. OUT counts output channels within a group. */
 enum { SP_Z, SP_Y, SP_X, SP_GROUP, SP_OUT, SP_WAYS };
 
+enum { SP_LARGE_FILTER = 1 << 18 }; /* weights; more overflow a second-level cache */
+
 /* One axis of a pass: tap t of output j reads position origin + j x stride + t x dilation. */
 typedef struct sp_line {
     int64_t input, after; /* as for sp_locate() */

@@ -25,8 +25,9 @@ static bool suits_winograd(const sp_plan *plan, const sp_weights *weights)
         blocks = sp_times(blocks, sp_ceil_div(sp_ceil_div(size, axis->dilation), SP_BLOCK_OUT));
     }
     /* The transformed filter is four times the size, and pays only if well-filled blocks share it.
-     */
-    return blocks >= 8 && outputs / phases >= 8 * blocks;
+     * With a large filter, the direct method waits on memory too. */
+    return blocks >= (problem->geometry.filter_count > SP_LARGE_FILTER ? 4 : 8) &&
+           outputs / phases >= 8 * blocks;
 }
 
 /* Vectors can run along a group's output channels, or along a row. A row needs its input copied

@@ -13,7 +13,15 @@
 #include <string.h>
 
 /* The pass's own slots. */
-enum { POINTS_IN = SP_DENSE_SLOTS, POINTS_OUT, MAGNITUDES, CORNERS, ROWS_IN, ROWS_OUT };
+enum {
+    POINTS_IN = SP_DENSE_SLOTS,
+    POINTS_OUT,
+    MAGNITUDES,
+    CORNERS,
+    ROWS_IN,
+    ROWS_OUT,
+    FILTER_POINTS
+};
 
 /* Keeps the 36 arrays of points out of each other's cache sets. */
 enum { STAGGER = SP_ALIGNMENT / sizeof(float) };
@@ -30,35 +38,54 @@ static int64_t most_blocks(const sp_pass *pass)
            sp_ceil_div(pass->cuts[SP_X].largest, SP_BLOCK_OUT);
 }
 
-/* A panel's points each hold [input channel][width] weights and one spare row, for a stagger. */
-static int64_t point_rows(const sp_plan *plan)
+/* A transformed filter is four times the size. If few outputs share it, making it anew, a few
+ * input channels at a time, is quicker than fetching it. A resizable plan is taken to be one layer
+ * of many, which push each other out of the last-level cache. */
+static bool keeps_points(const sp_plan *plan)
 {
-    return plan->problem.group_in + 1;
+    const sp_geometry *geometry = &plan->problem.geometry;
+    if (plan->lender)
+        return plan->lender->passes->points != NULL;
+    return geometry->filter_count <= SP_LARGE_FILTER ||
+           geometry->output_count / geometry->out_channels > (plan->resizable ? 512 : 128);
 }
 
-/* Packs pass->points as [panel][point][input channel][width], from the direct method's filter. */
-static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+/* Each point of a panel holds [input channel][width] weights and one spare row, for a stagger. */
+static int64_t point_rows(const sp_plan *plan)
+{
+    return (keeps_points(plan) ? plan->problem.group_in : SP_PART_LENGTH) + 1;
+}
+
+/* Of `count` input channels from `first` on, out of the direct method's filter. */
+static sp_transform filter_transform(const sp_plan *plan, const sp_pass *pass, sp_panel panel,
+                                     int64_t first, int64_t count, float *points)
+{
+    int64_t channels = plan->problem.group_in, tap = channels * panel.width;
+    float *taps = (float *)pass->weights + 9 * channels * panel.place + first * panel.width;
+    return (sp_transform){.block = {taps, 3 * tap, tap},
+                          .points = points,
+                          .point_step = point_rows(plan) * panel.width,
+                          .channels = count * panel.width};
+}
+
+/* Packs pass->points as [panel][point][input channel][width]. */
+static bool pack_points(sp_plan *plan, sp_pass *pass)
 {
     const sp_problem *problem = &plan->problem;
     int64_t columns = sp_panel_at(plan, problem->geometry.groups, 0).place;
     float *points =
         sp_plan_allocate(plan, sp_times(columns, SP_POINTS * point_rows(plan)), sizeof(float));
-    if (!points || !sp_dense_pack(plan, pass, weights))
-        return false;
-    for (int64_t group = 0; group < problem->geometry.groups; group++) {
+    for (int64_t group = 0; points && group < problem->geometry.groups; group++) {
         for (int64_t first = 0; first < problem->group_out; first += plan->kernels->panel) {
             sp_panel panel = sp_panel_at(plan, group, first);
-            int64_t tap = problem->group_in * panel.width, before = problem->group_in * panel.place;
-            plan->kernels->transform_filter(&(sp_transform){
-                .block = {(float *)pass->weights + 9 * before, 3 * tap, tap},
-                .points = points + SP_POINTS * point_rows(plan) * panel.place,
-                .point_step = point_rows(plan) * panel.width,
-                .channels = tap,
-            });
+            sp_transform whole =
+                filter_transform(plan, pass, panel, 0, problem->group_in,
+                                 points + SP_POINTS * point_rows(plan) * panel.place);
+            plan->kernels->transform_filter(&whole);
         }
     }
     pass->points = points;
-    return true;
+    return points != NULL;
 }
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
@@ -85,9 +112,12 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     own[CORNERS] = sp_reserve(pass, blocks, sizeof(corner));
     own[ROWS_IN] = sp_reserve(pass, blocks, sizeof(int64_t));
     own[ROWS_OUT] = sp_reserve(pass, blocks, sizeof(int64_t));
+    if (!keeps_points(plan))
+        own[FILTER_POINTS] = sp_reserve(pass, SP_POINTS * point_rows(plan) * panel, sizeof(float));
 
     if (pass == plan->passes && !plan->lender)
-        return pack(plan, pass, weights);
+        return sp_dense_pack(plan, pass, weights) &&
+               (!keeps_points(plan) || pack_points(plan, pass));
     sp_dense_borrow(pass, plan->lender ? plan->lender : plan); /* a dilation's phases share too */
     return true;
 }
@@ -187,6 +217,44 @@ static sorting sort_blocks(const sp_tile *tile, const sp_patch *patch, const sp_
     return sorted;
 }
 
+/* One point's share of the taps that follow `done`. */
+static void prefetch_taps(const sp_transform *done, int point)
+{
+    enum { SHARES = SP_POINTS / 9 };
+    int64_t length = done->channels / SHARES;
+    const float *next = (const float *)done->block.data + done->channels +
+                        point / SHARES * done->block.cell + point % SHARES * length;
+    for (int64_t i = 0; i < length; i += SP_ALIGNMENT / sizeof(float))
+        __builtin_prefetch(next + i, 0, 2);
+}
+
+/* `product` is that of the first point, and each next one lies `steps` further on. */
+static void multiply_panel(const sp_tile *tile, sp_panel panel, sp_product product, sp_span steps)
+{
+    const sp_plan *plan = tile->plan;
+    const float *in = product.in, *kept = tile->pass->points;
+    float *out = product.out, *made = slot(tile, FILTER_POINTS);
+    int64_t channels = plan->problem.group_in, rows = point_rows(plan);
+    const float *weights = kept ? kept + SP_POINTS * rows * panel.place : made;
+    product.channels = panel.width;
+    for (int64_t first = 0; first < channels; first += product.run_length) {
+        product.run_length = sp_min(rows - 1, channels - first);
+        product.adds = first > 0;
+        sp_transform part =
+            filter_transform(plan, tile->pass, panel, first, product.run_length, made);
+        if (!kept)
+            plan->kernels->transform_filter(&part);
+        for (int point = 0; point < SP_POINTS; point++) {
+            if (first + 2 * product.run_length <= channels)
+                prefetch_taps(&part, point);
+            product.in = in + point * steps.from + first;
+            product.out = out + point * steps.to;
+            product.weights = weights + point * rows * panel.width;
+            plan->kernels->multiply_points(&product);
+        }
+    }
+}
+
 static void compute_blocks(const sp_tile *tile, const sp_view *in, const sp_view *canvas,
                            const sorting *sorted)
 {
@@ -204,19 +272,14 @@ static void compute_blocks(const sp_tile *tile, const sp_view *in, const sp_view
                                                  .channels = channels});
     }
 
-    sp_product product = {
-        .pixel_in = rows_in, .pixel_out = rows_out, .pixels = blocks, .run_length = channels};
+    sp_product product = {.in = points_in,
+                          .out = points_out,
+                          .pixel_in = rows_in,
+                          .pixel_out = rows_out,
+                          .pixels = blocks};
     for (int64_t done = 0; done < tile->count[SP_OUT]; done += kernels->panel) {
         sp_panel panel = sp_panel_at(tile->plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
-        const float *weights =
-            (const float *)tile->pass->points + SP_POINTS * point_rows(tile->plan) * panel.place;
-        product.channels = panel.width;
-        for (int point = 0; point < SP_POINTS; point++) {
-            product.in = points_in + point * in_step;
-            product.out = points_out + point * out_step;
-            product.weights = weights + point * point_rows(tile->plan) * panel.width;
-            kernels->multiply_points(&product);
-        }
+        multiply_panel(tile, panel, product, (sp_span){.to = out_step, .from = in_step});
         for (int64_t b = 0; b < blocks; b++)
             kernels->transform_output(&(sp_transform){
                 .block = grid_from(canvas, sorted->corners[b], done),

@@ -69,6 +69,7 @@ typedef struct sp_product {
     int64_t pixels, runs, run_length;
     int64_t channels;           /* at most sp_kernels.panel */
     const void *weights, *bias; /* rows are `channels` rounded up to whole vectors */
+    bool adds;                  /* to what `out` holds; multiply_points only */
 } sp_product;
 
 /* Winograd F(4x4, 3x3) turns a block of 6x6 inputs into 36 points, and those into 4x4 outputs. */

@@ -15,12 +15,13 @@ typedef struct product_form {
     bool in_parts;
 } product_form;
 
-INLINE void product_store(const sp_product *p, lane *out, const vec *sums, product_form form)
+INLINE void product_store(const sp_product *p, lane *out, const vec *sums, product_form form,
+                          bool adds)
 {
     int whole = form.vectors - !form.in_parts;
     UNROLL
     for (int v = 0; v < whole; v++)
-        store(out + v * LANES, sums[v]);
+        store(out + v * LANES, adds ? sums[v] + load(out + v * LANES) : sums[v]);
     if (!form.in_parts)
         store_some(out + whole * LANES, sums[whole], p->channels - whole * LANES);
 }
@@ -94,9 +95,12 @@ INLINE void product_run_block(const sp_product *p, int64_t first, product_form f
                       (const lane *)p->weights + p->run_weights[run] * form.vectors * LANES, form);
 
     UNROLL
-    for (int i = 0; i < form.pixels; i++)
+    for (int i = 0; i < form.pixels; i++) {
+        if (form.in_parts && first + i >= p->pixels)
+            break;
         product_store(p, (lane *)p->out + p->pixel_out[pulled_back(first + i, 1, p->pixels)],
-                      sums[i], form);
+                      sums[i], form, form.in_parts && p->adds);
+    }
 }
 
 /* Ends with blocks of five and four rather than a smaller one, which would wait on latency. */

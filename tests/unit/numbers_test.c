@@ -55,11 +55,11 @@ Test(numbers, the_quick_way_to_write_a_float32_gives_the_same_text)
 /* Whether the quick way takes the text. If so, it must read what the usual way does. */
 static bool reads_quickly(const char *given)
 {
-    char padded[128];
+    char padded[160];
     const char *at = padded;
     float quick = 0;
     sp_scalar usual = {0};
-    snprintf(padded, sizeof padded, "%.60s,%60s", given, "");
+    snprintf(padded, sizeof padded, "%.60s,%80s", given, "");
     if (singles_read(&at, strchr(padded, '\0'), &quick, 1) == 0)
         return false;
     if (parsed(given, SP_FLOAT32, &usual) != NUMBER_OK || usual.u != (sp_scalar){.f = quick}.u)
@@ -78,7 +78,7 @@ Test(numbers, the_quick_way_to_read_a_float32_gives_the_same_value)
         int length = snprintf(given, sizeof given, "%.*f", (int)draw_between(&r, 0, 26),
                               i % 3 == 0 ? near : halfway);
         if (i % 3 == 2)
-            given[draw_between(&r, 0, length - 1)] = "0159/:.-e]\xb5"[draw_between(&r, 0, 10)];
+            given[draw_between(&r, 0, length - 1)] = "0159/:.-e+\xb5"[draw_between(&r, 0, 10)];
         taken += reads_quickly(given);
     }
     cr_assert_gt(taken, 100000);
