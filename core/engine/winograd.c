@@ -217,8 +217,8 @@ static sorting sort_blocks(const sp_tile *tile, const sp_patch *patch, const sp_
     return sorted;
 }
 
-/* One point's share of the taps that follow `done`. */
-static void prefetch_taps(const sp_transform *done, int point)
+/* One point's share of the taps that follow `done`. GCC would drop a call that only prefetches. */
+static inline __attribute__((always_inline)) void prefetch_taps(const sp_transform *done, int point)
 {
     enum { SHARES = SP_POINTS / 9 };
     int64_t length = done->channels / SHARES;
