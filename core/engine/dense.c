@@ -95,9 +95,14 @@ void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canv
     pixels->count = count;
 }
 
-static void list_runs(const sp_tile *tile, const sp_patch *patch, const sp_range taps[2],
-                      sp_product *product)
+sp_product sp_dense_product(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
+                            bool joins)
 {
+    sp_product product = {.in = patch->view.data,
+                          .pixel_in = pixels->in,
+                          .pixel_out = pixels->out,
+                          .pixels = pixels->count};
+    const sp_range *taps = pixels->taps;
     const sp_pass *pass = tile->pass;
     int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
     int64_t *weights = (int64_t *)(tile->scratch + pass->slots.own[SP_RUN_WEIGHTS]);
@@ -106,18 +111,19 @@ static void list_runs(const sp_tile *tile, const sp_patch *patch, const sp_range
     int64_t step[SP_MAX_RANK];
     for (int axis = SP_Z; axis <= SP_X; axis++)
         step[axis] = patch->tracks[axis].per_tap * patch->view.step[axis];
-    int64_t joined = step[SP_X] == channels ? width : 1; /* then a row of taps is one run */
+    int64_t joined = joins && step[SP_X] == channels ? width : 1;
     for (int64_t z = taps[SP_Z].first; z < taps[SP_Z].end; z++) {
         for (int64_t y = taps[SP_Y].first; y < taps[SP_Y].end; y++) {
             for (int64_t x = 0; x < width; x += joined) {
-                offsets[product->runs] = z * step[SP_Z] + y * step[SP_Y] + x * step[SP_X];
-                weights[product->runs++] = ((z * height + y) * width + x) * channels;
+                offsets[product.runs] = z * step[SP_Z] + y * step[SP_Y] + x * step[SP_X];
+                weights[product.runs++] = ((z * height + y) * width + x) * channels;
             }
         }
     }
-    product->run_offsets = offsets;
-    product->run_weights = weights;
-    product->run_length = joined * channels;
+    product.run_offsets = offsets;
+    product.run_weights = weights;
+    product.run_length = joined * channels;
+    return product;
 }
 
 void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
@@ -126,11 +132,7 @@ void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view 
     const sp_plan *plan = tile->plan;
     const sp_pass *pass = tile->pass;
     int64_t depth = sp_pass_taps(pass) * plan->problem.group_in, size = plan->lane_size;
-    sp_product product = {.in = patch->view.data,
-                          .pixel_in = pixels->in,
-                          .pixel_out = pixels->out,
-                          .pixels = pixels->count};
-    list_runs(tile, patch, pixels->taps, &product);
+    sp_product product = sp_dense_product(tile, patch, pixels, true);
 
     for (int64_t done = 0; done < tile->count[SP_OUT]; done += plan->kernels->panel) {
         sp_panel panel = sp_panel_at(plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
@@ -153,7 +155,7 @@ static bool is_mostly_border(const sp_line *line)
     return used > 0 && 10 * used < 9 * line->outputs * line->taps;
 }
 
-static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+void sp_dense_cut(sp_plan *plan, sp_pass *pass)
 {
     /* A tile's patch is reread for each panel, so it should stay in the second-level cache. Each
      * panel is fetched once per tile, so a tile should have pixels enough to pay for that. */
@@ -173,6 +175,11 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
         plan->padding_is_idle && row * images >= 3 && is_mostly_border(&pass->lines[SP_Y]);
     sp_cut(plan, pass, &tiling);
     sp_dense_reserve(pass);
+}
+
+static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    sp_dense_cut(plan, pass);
     if (!plan->lender)
         return sp_dense_pack(plan, pass, weights);
     sp_dense_borrow(pass, plan->lender);
@@ -195,7 +202,7 @@ static int64_t take_alike(const sp_tile *tile, int axis, int64_t first, sp_range
     return end - first;
 }
 
-static void run(const sp_tile *tile)
+void sp_dense_visit(const sp_tile *tile, sp_computer *compute)
 {
     sp_patch patch = sp_patch_open(tile);
     sp_view canvas = sp_canvas_open(tile);
@@ -208,10 +215,15 @@ static void run(const sp_tile *tile)
             for (int64_t z = front; z < front + planes; z++)
                 sp_pixels_add(&pixels, &patch, &canvas, (int64_t[]){z, top, 0}, rows,
                               tile->count[SP_X]);
-            sp_dense_compute(tile, &patch, &canvas, &pixels);
+            compute(tile, &patch, &canvas, &pixels);
         }
     }
     sp_canvas_close(tile, &canvas);
+}
+
+static void run(const sp_tile *tile)
+{
+    sp_dense_visit(tile, sp_dense_compute);
 }
 
 const sp_algorithm sp_dense = {.name = "dense", .prepare = prepare, .run = run, .lends = true};

@@ -1,4 +1,4 @@
-/* Direct convolution with vectors along the output channels. Winograd falls back on these parts. */
+/* Direct convolution with vectors along the output channels. Winograd and dots share its parts. */
 #ifndef SP_DENSE_H
 #define SP_DENSE_H
 
@@ -38,7 +38,17 @@ sp_pixels sp_pixels_empty(const sp_tile *tile);
 void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canvas,
                    const int64_t corner[SP_MAX_RANK], int64_t rows, int64_t cells);
 
-void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
-                      const sp_pixels *pixels);
+/* Fills in the pixels and runs. With `joins`, a row of taps that lie end to end is one run. */
+sp_product sp_dense_product(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
+                            bool joins);
+
+typedef void sp_computer(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
+                         const sp_pixels *pixels);
+
+sp_computer sp_dense_compute;
+
+/* Cuts the pass and reserves its scratch; then runs a tile, grouping outputs by their taps. */
+void sp_dense_cut(sp_plan *plan, sp_pass *pass);
+void sp_dense_visit(const sp_tile *tile, sp_computer *compute);
 
 #endif

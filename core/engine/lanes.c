@@ -33,7 +33,7 @@ sp_tiling sp_lay_lanes(const sp_plan *plan, sp_pass *pass)
             tiling.align[SP_GROUP] = sp_ceil_div(per_line, problem->group_in);
     } else if (pass->flat) {
         pass->min_width = lanes / sp_gcd(lanes, channels); /* the cells in whole vectors */
-        tiling.least[SP_X] = 64 * per_line / channels;
+        tiling.least[SP_X] = 256 * per_line / channels;
         tiling.least[SP_GROUP] = channels;
     } else {
         /* A small window waits on memory, which whole cells stream best. A large one rereads its
@@ -41,12 +41,13 @@ sp_tiling sp_lay_lanes(const sp_plan *plan, sp_pass *pass)
         bool small = sp_pass_taps(pass) <= 9;
         tiling.least[SP_X] = small ? 64 : 24;
         tiling.align[SP_GROUP] = per_line;
-        tiling.least[SP_GROUP] = (small ? 16 : 2) * per_line;
+        tiling.least[SP_GROUP] = (small ? 16 : 4) * per_line;
     }
     tiling.align[SP_X] = pass->min_width;
     /* Below this, the extra tiles cost more than copying everything. */
     int64_t row_bytes = pass->lines[SP_X].outputs * (pass->planar ? 1 : channels) * plan->lane_size;
-    tiling.peel_borders = row_bytes >= 4096;
+    tiling.peel_borders =
+        row_bytes >= 4096 && pass->lines[SP_X].outputs >= 8 * (pass->lines[SP_X].taps - 1);
     return tiling;
 }
 

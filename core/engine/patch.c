@@ -3,6 +3,8 @@
 #include "../arith.h"
 #include "box.h"
 
+#include <string.h>
+
 int64_t sp_view_pack(sp_view *view, const sp_pass *pass)
 {
     int64_t cell = pass->planar ? 1 : view->channels, row = sp_times(cell, view->size[SP_X]);
@@ -225,22 +227,29 @@ static void stage(const sp_tile *tile, sp_patch *patch, const char *input, int64
 static bool read_in_place(const sp_tile *tile, sp_patch *patch, const char *input)
 {
     sp_view view = patch->view;
-    int64_t offset = 0;
+    int64_t offset = 0, missing[SP_MAX_RANK];
     for (int axis = SP_Z; axis <= SP_X; axis++) {
         const sp_line *line = &tile->pass->lines[axis];
         const sp_track *track = &patch->tracks[axis];
         int64_t first = line->origin + tile->first[axis] * line->stride;
-        if (track->bands > 1 || first < 0 ||
-            first + (track->length - 1) * track->cell_gap >= line->input)
+        int64_t gap = track->cell_gap;
+        missing[axis] = first < 0 ? sp_ceil_div(-first, gap) : 0;
+        view.size[axis] =
+            sp_min(track->length, sp_ceil_div(line->input - first, gap)) - missing[axis];
+        int64_t least = !tile->pass->bare || axis == SP_Z ? track->length
+                        : axis == SP_X                    ? tile->pass->min_width
+                                                          : 1;
+        if (track->bands > 1 || view.size[axis] < least)
             return false;
-        view.step[axis] = track->cell_gap * line->input_step;
-        offset += first * line->input_step;
+        view.step[axis] = gap * line->input_step;
+        offset += (first + missing[axis] * gap) * line->input_step;
     }
     view.channel_step = tile->plan->problem.input.channel;
     if (tile->pass->copied || !suits_kernels(&tile->plan->input, tile->pass, &view))
         return false;
     view.data = (char *)input + offset * tile->plan->input.size; /* never written through */
     patch->view = view;
+    memcpy(patch->missing, missing, sizeof missing);
     return true;
 }
 

@@ -27,6 +27,7 @@ typedef struct sp_patch {
     sp_view view;
     const char *mask; /* for a masked pass, if the tile has ignored cells */
     sp_track tracks[SP_MAX_RANK];
+    int64_t missing[SP_MAX_RANK]; /* for a bare pass: the padded cells before the view */
 } sp_patch;
 
 sp_patch sp_patch_open(const sp_tile *tile);

@@ -46,6 +46,7 @@ typedef struct sp_pass {
     bool flat;         /* a row of outputs reads a contiguous run of cells and channels */
     bool masked;       /* ignored cells must be marked */
     bool copied;       /* it lies in scratch memory, never in the input */
+    bool bare;         /* if it is read in place, it may lack its padding along y and x */
     int64_t min_width; /* narrower tiles are widened, and the surplus is thrown away */
     bool trims[2];     /* along z and y, windows leave out their taps over padding */
     int64_t block;     /* patches cover whole multiples of this many rows and columns of output */
@@ -83,7 +84,7 @@ typedef struct sp_algorithm {
     bool lends; /* its packed weights suit any size; then `weights` is NULL if there is a lender */
 } sp_algorithm;
 
-extern const sp_algorithm sp_dense, sp_winograd, sp_stencils, sp_pooling, sp_scanning,
+extern const sp_algorithm sp_dense, sp_dots, sp_winograd, sp_stencils, sp_pooling, sp_scanning,
     sp_footprints;
 
 /* How a tensor's elements are stored, and the kernels that copy them. */

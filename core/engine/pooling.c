@@ -28,6 +28,13 @@ static bool in_one_go(const sp_pass *pass)
     return sp_pass_taps(pass) <= (overlaps ? SMALL_WINDOW : 64);
 }
 
+/* Whether each column of a small window is folded once, for the three outputs that read it. */
+static bool shares_columns(const sp_pass *pass)
+{
+    const sp_line *x = &pass->lines[SP_X];
+    return !pass->flat && x->taps == 3 && x->stride == x->dilation && pass->lines[SP_Z].taps == 1;
+}
+
 static bool slides(const sp_pass *pass, int axis)
 {
     const sp_line *line = &pass->lines[axis];
@@ -78,6 +85,10 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
             sp_max(tiling.least[axis], (line->taps < 64 ? 4 : 2) * (line->taps - 1) / line->stride);
         offsets = sp_max(offsets, line->taps);
     }
+    pass->bare =
+        plan->padding_is_idle && pass->lines[SP_Z].taps == 1 &&
+        (in_one_go(pass) ? shares_columns(pass) : slides(pass, SP_Y) && pass->lines[SP_X].taps > 1);
+    tiling.peel_borders &= !pass->bare;
     tiling.align[SP_Y] = 1;
     tiling.fixed = sums && !in_one_go(pass);
     tiling.work = count_loads(pass, &levels) * (double)plan->lane_size / 2;
@@ -108,7 +119,8 @@ typedef struct piece {
     sp_view folded, canvas;
     sp_fold fold; /* what all steps share */
     int64_t *offsets;
-    int results; /* how many axes have been folded into buffers */
+    int64_t missing[SP_MAX_RANK]; /* as in sp_patch; negative if `folded` starts earlier */
+    int results;                  /* how many axes have been folded into buffers */
 } piece;
 
 static sp_fold shape_fold(const piece *p, const sp_view *in, const sp_view *out, int64_t count)
@@ -129,6 +141,10 @@ static void take_step(const piece *p, const sp_view *in, const sp_view *out, int
     char *row_divisors = tile->scratch + tile->pass->slots.own[ROW_DIVISORS];
     if (fold.op == SP_FOLD_SUM && out == &p->canvas)
         fold.row_divisors = row_divisors;
+    if (fold.triples) {
+        fold.sweep.cells = out->size[SP_X];
+        fold.sweep.length = out->channels;
+    }
 
     int64_t depth = out->size[SP_Z];
     double listed_for = 0;
@@ -158,6 +174,8 @@ static void slide_axis(const piece *p, int axis, const sp_view *to)
 {
     sp_view in = with_axes_swapped(p->folded, axis, SP_Y), out = with_axes_swapped(*to, axis, SP_Y);
     sp_fold fold = shape_fold(p, &in, &out, p->tile.pass->lines[axis].taps);
+    fold.missing = p->missing[axis];
+    fold.present = in.size[SP_Y];
     for (int64_t slice = 0; slice < sp_count_slices(&p->tile, &out); slice++) {
         fold.sweep.in = sp_slice(&p->tile, &in, out.size[SP_Z], slice);
         fold.sweep.out = sp_slice(&p->tile, &out, out.size[SP_Z], slice);
@@ -227,6 +245,33 @@ static void climb_axis(const piece *p, int axis, const sp_view *out)
     take_step(p, &levels[top], out, count);
 }
 
+static void narrow(const piece *p, sp_view *view, int axis, int64_t first, int64_t size)
+{
+    bool channels = axis == SP_GROUP;
+    view->data +=
+        first * (channels ? view->channel_step : view->step[axis]) * p->tile.plan->lane_size;
+    *(channels ? &view->channels : &view->size[axis]) = size;
+}
+
+/* Slides along y. Levels along x need the padding that a bare patch lacks, so that is added. */
+static sp_view slide_and_pad(const piece *p)
+{
+    int64_t width = p->patch->tracks[SP_X].length, least = p->tile.pass->min_width;
+    int64_t before = p->missing[SP_X], present = p->folded.size[SP_X],
+            after = width - before - present;
+    piece widened = *p;
+    widened.folded.size[SP_X] = width;
+    sp_view whole = buffer(&widened, 0, SP_Y, p->canvas.size[SP_Y]), left = whole, right = whole,
+            middle = whole;
+    narrow(p, &left, SP_X, 0, sp_max(before, least));
+    narrow(p, &right, SP_X, width - sp_max(after, least), sp_max(after, least));
+    narrow(p, &middle, SP_X, before, present);
+    take_step(p, &left, &left, 0);
+    take_step(p, &right, &right, 0);
+    slide_axis(p, SP_Y, &middle);
+    return whole;
+}
+
 static void fold_piece(piece *p)
 {
     const sp_pass *pass = p->tile.pass;
@@ -238,7 +283,11 @@ static void fold_piece(piece *p)
         bool sliding = slides(pass, axis) && track->per_tap == track->per_output;
         bool finishes = axis == last && !(sliding && p->fold.op == SP_FOLD_SUM);
         sp_view result = buffer(p, p->results % 2, axis, p->canvas.size[axis]);
-        (sliding ? slide_axis : climb_axis)(p, axis, finishes ? &p->canvas : &result);
+        if (axis == SP_Y && !slides(pass, SP_X) &&
+            p->folded.size[SP_X] < p->patch->tracks[SP_X].length)
+            result = slide_and_pad(p);
+        else
+            (sliding ? slide_axis : climb_axis)(p, axis, finishes ? &p->canvas : &result);
         if (finishes)
             return;
         p->folded = result;
@@ -248,14 +297,6 @@ static void fold_piece(piece *p)
 }
 
 /* ---- Pieces of a tile ---- */
-
-static void narrow(const piece *p, sp_view *view, int axis, int64_t first, int64_t size)
-{
-    bool channels = axis == SP_GROUP;
-    view->data +=
-        first * (channels ? view->channel_step : view->step[axis]) * p->tile.plan->lane_size;
-    *(channels ? &view->channels : &view->size[axis]) = size;
-}
 
 /* How many outputs along z, the channels or y one piece takes. */
 static int64_t piece_size(const piece *p, int axis)
@@ -289,13 +330,38 @@ static void cut_piece(const piece *whole, int axis)
         piece p = *whole;
         int64_t spacing = channels ? 1 : p.patch->tracks[axis].per_output;
         int64_t cells = channels ? size : p.folded.size[axis] - (total - size) * spacing;
-        narrow(&p, &p.folded, axis, first * spacing, cells);
+        if (axis == SP_Y && p.tile.pass->bare)
+            p.missing[axis] -= first;
+        else
+            narrow(&p, &p.folded, axis, first * spacing, cells);
         narrow(&p, &p.canvas, axis, first, size);
         p.tile.first[axis] += first;
         if (axis == SP_Y)
             fold_piece(&p);
         else
             cut_piece(&p, channels ? SP_Y : SP_GROUP);
+    }
+}
+
+/* Row by row, since each has its own taps if the patch lacks its padding. */
+static void fold_triples(const piece *whole)
+{
+    const sp_patch *patch = whole->patch;
+    const sp_track *track = &patch->tracks[SP_Y];
+    piece p = *whole;
+    p.fold.triples = true;
+    p.fold.missing = patch->missing[SP_X];
+    p.fold.present = patch->view.size[SP_X];
+    p.canvas.size[SP_Y] = 1;
+    for (int64_t y = 0; y < whole->canvas.size[SP_Y]; y++, p.tile.first[SP_Y]++) {
+        int64_t count = 0;
+        for (int64_t tap = 0; tap < p.tile.pass->lines[SP_Y].taps; tap++) {
+            int64_t row = y * track->per_output + sp_track_tap(track, tap) - patch->missing[SP_Y];
+            if (row >= 0 && row < patch->view.size[SP_Y])
+                p.offsets[count++] = row * patch->view.step[SP_Y];
+        }
+        take_step(&p, &p.folded, &p.canvas, count);
+        narrow(&p, &p.canvas, SP_Y, 1, 1);
     }
 }
 
@@ -318,13 +384,15 @@ static void run(const sp_tile *tile)
                sp_canvas_open(tile),
                {.op = fold_op(&tile->plan->problem.op)},
                (int64_t *)(tile->scratch + pass->slots.offsets),
-               0};
+               {0, patch.missing[SP_Y], patch.missing[SP_X]}};
     if (p.fold.op == SP_FOLD_SUM) {
         int64_t cell = pass->planar ? 1 : p.canvas.channels;
         p.fold.divisors = (sp_grid){tile->scratch + pass->slots.own[DIVISORS], 0, cell};
         sp_list_divisors(tile, SP_X, p.canvas.size[SP_X], cell, 1, p.fold.divisors.data);
     }
-    if (in_one_go(pass)) {
+    if (in_one_go(pass) && shares_columns(pass)) {
+        fold_triples(&p);
+    } else if (in_one_go(pass)) {
         const int64_t taps[] = {pass->lines[SP_Z].taps, pass->lines[SP_Y].taps,
                                 pass->lines[SP_X].taps};
         sp_view in = sp_patch_by_output(&patch);

@@ -30,9 +30,10 @@ static bool suits_winograd(const sp_plan *plan, const sp_weights *weights)
            outputs / phases >= 8 * blocks;
 }
 
-/* Vectors can run along a group's output channels, or along a row. A row needs its input copied
- * into planes. The estimates are in cycles per output cell and input channel. */
-static bool is_thin(const sp_plan *plan)
+/* With fewer output channels than lanes, vectors can still run across them, or along a row, which
+ * needs its input copied into planes, or along the input channels. The estimates are in cycles per
+ * output cell and input channel. */
+static const sp_algorithm *select_thin(const sp_plan *plan)
 {
     const sp_problem *problem = &plan->problem;
     const sp_op *op = &problem->op;
@@ -50,7 +51,14 @@ static bool is_thin(const sp_plan *plan)
                     (4 + (planar ? outputs : 0)) / (double)problem->group_in;
     double along = (row < 2 * lanes ? 1.2 : 0.8) * taps * outputs * spare_lanes / (double)lanes +
                    (planar ? 0.2 : 0.7) * cells;
-    return problem->group_out < lanes && along < across;
+    double inputs = (double)problem->group_in, vectors = ceil(inputs / (double)lanes);
+    double dots =
+        (taps * vectors * (0.45 * outputs + 1.1 * ceil(outputs / SP_DOT_CHANNELS)) + 7 * outputs) /
+            inputs +
+        0.2 + (planar ? 0.6 * cells : 0);
+    if (problem->group_in >= lanes && dots < along && dots < across)
+        return &sp_dots;
+    return along < across ? &sp_stencils : &sp_dense;
 }
 
 static const sp_algorithm *select_conv(const sp_plan *plan, const sp_weights *weights)
@@ -65,8 +73,9 @@ static const sp_algorithm *select_conv(const sp_plan *plan, const sp_weights *we
     if (suits_winograd(plan, weights))
         return &sp_winograd;
 
-    bool depthwise = problem->group_in == 1 && problem->group_out == 1;
-    return depthwise || is_thin(plan) ? &sp_stencils : &sp_dense;
+    if (problem->group_in == 1 && problem->group_out == 1)
+        return &sp_stencils;
+    return problem->group_out < plan->kernels->lanes ? select_thin(plan) : &sp_dense;
 }
 
 static const sp_algorithm *select_max_pool(const sp_plan *plan)

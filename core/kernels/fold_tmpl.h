@@ -24,10 +24,9 @@ INLINE vec fold_in(sp_fold_op op, vec value, vec result)
     }
 }
 
-INLINE void fold_vectors(sp_fold_op op, const fold_run *run, const int64_t *offsets, int64_t count,
-                         int64_t at, int vectors)
+INLINE void fold_taps(sp_fold_op op, const fold_run *run, const int64_t *offsets, int64_t count,
+                      int64_t at, vec *results, int vectors)
 {
-    vec results[FOLD_VECTORS];
     UNROLL
     for (int v = 0; v < vectors; v++)
         results[v] = run->start;
@@ -37,6 +36,10 @@ INLINE void fold_vectors(sp_fold_op op, const fold_run *run, const int64_t *offs
         for (int v = 0; v < vectors; v++)
             results[v] = fold_in(op, load(in + v * LANES), results[v]);
     }
+}
+
+INLINE void fold_store(sp_fold_op op, const fold_run *run, int64_t at, vec *results, int vectors)
+{
     if (op == SP_FOLD_SUM && run->divisors) {
         UNROLL
         for (int v = 0; v < vectors; v++)
@@ -47,59 +50,129 @@ INLINE void fold_vectors(sp_fold_op op, const fold_run *run, const int64_t *offs
         store(run->out + at + v * LANES, results[v]);
 }
 
+INLINE void fold_vectors(sp_fold_op op, const fold_run *run, const sp_sweep *s, int64_t at,
+                         int vectors)
+{
+    vec results[FOLD_VECTORS];
+    fold_taps(op, run, s->offsets, s->count, at, results, vectors);
+    fold_store(op, run, at, results, vectors);
+}
+
+INLINE fold_run fold_begin(sp_fold_op op, const sp_fold *f, int64_t row, int64_t cell)
+{
+    const sp_sweep *s = &f->sweep;
+    fold_run run = {.in = grid_at(s->in, row, cell),
+                    .out = grid_at(s->out, row, cell),
+                    .start = splat_scalar(s->start)};
+    if (op == SP_FOLD_SUM && f->row_divisors) {
+        run.divisors = grid_at(f->divisors, 0, cell);
+        run.row_divisor = splat(((const lane *)f->row_divisors)[row]);
+    }
+    return run;
+}
+
 INLINE void fold_with(sp_fold_op op, const sp_fold *fold)
 {
     const sp_fold f = *fold; /* a copy that no store can alias */
     const sp_sweep *s = &f.sweep;
-    fold_run run = {.start = splat_scalar(s->start)};
     for (int64_t row = 0; row < s->rows; row++) {
         for (int64_t cell = 0; cell < s->cells; cell++) {
-            run.in = grid_at(s->in, row, cell);
-            run.out = grid_at(s->out, row, cell);
-            if (op == SP_FOLD_SUM && f.row_divisors) {
-                run.divisors = grid_at(f.divisors, 0, cell);
-                run.row_divisor = splat(((const lane *)f.row_divisors)[row]);
-            }
+            fold_run run = fold_begin(op, &f, row, cell);
             int64_t at = 0;
             for (; at + FOLD_VECTORS * LANES <= s->length; at += FOLD_VECTORS * LANES)
-                fold_vectors(op, &run, s->offsets, s->count, at, FOLD_VECTORS);
+                fold_vectors(op, &run, s, at, FOLD_VECTORS);
             for (; at + LANES < s->length && s->length >= 4 * LANES; at += 4 * LANES)
-                fold_vectors(op, &run, s->offsets, s->count, pulled_back(at, 4 * LANES, s->length),
-                             4);
+                fold_vectors(op, &run, s, pulled_back(at, 4 * LANES, s->length), 4);
             for (; at < s->length; at += LANES)
-                fold_vectors(op, &run, s->offsets, s->count, pulled_back(at, LANES, s->length), 1);
+                fold_vectors(op, &run, s, pulled_back(at, LANES, s->length), 1);
         }
     }
 }
 
+/* Walks along a row with the last column's fold, and that of the last two, in registers. */
+INLINE void triple_vectors(sp_fold_op op, const sp_fold *f, int64_t row, int64_t at, int vectors)
+{
+    const sp_sweep *s = &f->sweep;
+    fold_run run = fold_begin(op, f, row, 0);
+    vec column[FOLD_VECTORS], last[FOLD_VECTORS], pair[FOLD_VECTORS];
+    fold_taps(op, &run, NULL, 0, 0, last, vectors);
+    fold_taps(op, &run, NULL, 0, 0, pair, vectors);
+    for (int64_t cell = -2; cell < s->cells; cell++) {
+        int64_t source = cell + 2 - f->missing;
+        bool present = source >= 0 && source < f->present;
+        vec results[FOLD_VECTORS];
+        fold_taps(op, &run, s->offsets, present ? s->count : 0, at + source * s->in.cell, column,
+                  vectors);
+        UNROLL
+        for (int v = 0; v < vectors; v++) {
+            results[v] = fold_in(op, column[v], pair[v]);
+            pair[v] = fold_in(op, column[v], last[v]);
+            last[v] = column[v];
+        }
+        if (cell >= 0) {
+            fold_store(op, &run, at, results, vectors);
+            run.out += s->out.cell;
+            if (op == SP_FOLD_SUM && run.divisors)
+                run.divisors += f->divisors.cell;
+        }
+    }
+}
+
+INLINE void triples_with(sp_fold_op op, const sp_fold *fold)
+{
+    enum { WIDE = VECTOR_REGISTERS / 4 };
+    const sp_fold f = *fold;
+    const int64_t length = f.sweep.length, step = LANES * (length >= WIDE * LANES       ? WIDE
+                                                           : length >= WIDE / 2 * LANES ? WIDE / 2
+                                                                                        : 1);
+    for (int64_t row = 0; row < f.sweep.rows; row++) {
+        for (int64_t next = 0; next < length; next += step) {
+            if (step == LANES)
+                triple_vectors(op, &f, row, pulled_back(next, step, length), 1);
+            else if (step == WIDE / 2 * LANES)
+                triple_vectors(op, &f, row, pulled_back(next, step, length), WIDE / 2);
+            else
+                triple_vectors(op, &f, row, pulled_back(next, step, length), WIDE);
+        }
+    }
+}
+
+INLINE void slide_row(sp_fold_op op, const sp_fold *f, const lane *in, int64_t row, vec *running,
+                      int vectors)
+{
+    if (row < 0 || row >= f->present)
+        return;
+    UNROLL
+    for (int v = 0; v < vectors; v++)
+        running[v] = fold_in(op, load(in + row * f->sweep.in.row + v * LANES), running[v]);
+}
+
 /* After van Herk: the windows of up to `count` consecutive outputs all meet at one row. One sweep
  * goes up from there and one down, and each output joins a value of each. */
-INLINE void slide_vectors(sp_fold_op op, const sp_sweep *s, const lane *in, lane *out,
+INLINE void slide_vectors(sp_fold_op op, const sp_fold *f, const lane *in, lane *out, int64_t top,
                           int64_t outputs, int vectors)
 {
+    const sp_sweep *s = &f->sweep;
     vec start = splat_scalar(s->start), running[SLIDE_VECTORS];
     UNROLL
     for (int v = 0; v < vectors; v++)
         running[v] = start;
     for (int64_t row = s->count - 1; row >= 0; row--) {
-        UNROLL
-        for (int v = 0; v < vectors; v++)
-            running[v] = fold_in(op, load(in + row * s->in.row + v * LANES), running[v]);
+        slide_row(op, f, in, top + row, running, vectors);
         UNROLL
         for (int v = 0; v < vectors; v++)
             if (row < outputs)
                 store(out + row * s->out.row + v * LANES, running[v]);
     }
 
-    in += (s->count - 1) * s->in.row;
     UNROLL
     for (int v = 0; v < vectors; v++)
         running[v] = start;
     for (int64_t row = 1; row < outputs; row++) {
+        slide_row(op, f, in, top + s->count - 1 + row, running, vectors);
         UNROLL
         for (int v = 0; v < vectors; v++) {
             lane *result = out + row * s->out.row + v * LANES;
-            running[v] = fold_in(op, load(in + row * s->in.row + v * LANES), running[v]);
             store(result, fold_in(op, load(result), running[v]));
         }
     }
@@ -107,19 +180,21 @@ INLINE void slide_vectors(sp_fold_op op, const sp_sweep *s, const lane *in, lane
 
 INLINE void slide_with(sp_fold_op op, const sp_fold *fold)
 {
-    const sp_sweep s = fold->sweep; /* a copy that no store can alias */
-    const int64_t wide = SLIDE_VECTORS * LANES;
-    for (int64_t cell = 0; cell < s.cells; cell++) {
-        for (int64_t row = 0; row < s.rows; row += s.count) {
-            const lane *in = grid_at(s.in, row, cell);
-            lane *out = grid_at(s.out, row, cell);
-            int64_t outputs = s.rows - row < s.count ? s.rows - row : s.count;
-            for (int64_t next = 0; next < s.length; next += s.length < wide ? LANES : wide) {
-                int64_t at = pulled_back(next, s.length < wide ? LANES : wide, s.length);
-                if (s.length < wide)
-                    slide_vectors(op, &s, in + at, out + at, outputs, 1);
+    const sp_fold f = *fold; /* a copy that no store can alias */
+    const sp_sweep *s = &f.sweep;
+    const int64_t step = s->length < SLIDE_VECTORS * LANES ? LANES : SLIDE_VECTORS * LANES;
+    for (int64_t cell = 0; cell < s->cells; cell++) {
+        for (int64_t row = 0; row < s->rows; row += s->count) {
+            const lane *in = grid_at(s->in, 0, cell);
+            lane *out = grid_at(s->out, row, cell);
+            int64_t outputs = s->rows - row < s->count ? s->rows - row : s->count;
+            for (int64_t next = 0; next < s->length; next += step) {
+                int64_t at = pulled_back(next, step, s->length);
+                if (step == LANES)
+                    slide_vectors(op, &f, in + at, out + at, row - f.missing, outputs, 1);
                 else
-                    slide_vectors(op, &s, in + at, out + at, outputs, SLIDE_VECTORS);
+                    slide_vectors(op, &f, in + at, out + at, row - f.missing, outputs,
+                                  SLIDE_VECTORS);
             }
         }
     }
@@ -139,7 +214,10 @@ INLINE void with_constant_op(const sp_fold *f, void loops(sp_fold_op, const sp_f
 
 static void fold(const sp_fold *f)
 {
-    with_constant_op(f, fold_with);
+    if (f->triples)
+        with_constant_op(f, triples_with);
+    else
+        with_constant_op(f, fold_with);
 }
 
 static void slide(const sp_fold *f)

@@ -36,6 +36,9 @@ typedef struct sp_fold {
     /* Sums: if set, row r is divided by row_divisors[r] x the one row of `divisors`. */
     const void *row_divisors;
     sp_grid divisors;
+    bool triples; /* an output also folds the offsets from the next two cells */
+    /* For a slide's rows and triples' cells: `in` holds `present`, after `missing` idle ones. */
+    int64_t missing, present;
 } sp_fold;
 
 typedef enum sp_stencil_op { SP_MULTIPLY_ADD, SP_ADD_MAX, SP_SUBTRACT_MIN } sp_stencil_op;
@@ -70,7 +73,10 @@ typedef struct sp_product {
     int64_t channels;           /* at most sp_kernels.panel */
     const void *weights, *bias; /* rows are `channels` rounded up to whole vectors */
     bool adds;                  /* to what `out` holds; multiply_points only */
+    int64_t weight_step;        /* between the channels of `weights`; dots only */
 } sp_product;
+
+enum { SP_DOT_CHANNELS = 3 };
 
 /* Winograd F(4x4, 3x3) turns a block of 6x6 inputs into 36 points, and those into 4x4 outputs. */
 enum {
@@ -109,6 +115,9 @@ typedef struct sp_kernels {
 
     /* Floats only. */
     void (*product)(const sp_product *product);
+    /* A product for up to SP_DOT_CHANNELS, with weights[channel][k] and runs of a vector or more.
+     */
+    void (*dots)(const sp_product *product);
     sp_survey (*survey)(const void *values, int64_t count);
     void (*from_half)(void *to, const uint16_t *from, int64_t count);
     void (*to_half)(uint16_t *to, const void *from, int64_t count);

@@ -7,6 +7,7 @@
 #include "stencil_tmpl.h"
 
 #if LANE_KIND == 'f'
+#include "dots_tmpl.h"
 #include "floats_tmpl.h"
 #include "product_tmpl.h"
 #endif
@@ -26,6 +27,7 @@ const sp_kernels KERNELS = {
 #if LANE_KIND == 'f'
     .panel = PRODUCT_VECTORS * LANES,
     .product = product,
+    .dots = dots,
     .survey = survey,
     .from_half = from_half,
     .to_half = to_half,
