@@ -95,7 +95,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     sp_tiling tiling = {
         .bytes = 128 << 10,
         .align = {[SP_Y] = SP_BLOCK_OUT, [SP_X] = SP_BLOCK_OUT, [SP_OUT] = panel},
-        .least[SP_OUT] = 4 * panel,
+        .least[SP_OUT] = 2 * panel,
         .least_pixels = 20 * SP_BLOCK_OUT * SP_BLOCK_OUT,
         .one_group = true,
         .work = 3 * (double)channels,
