@@ -148,7 +148,9 @@ static bool split(exchange *x, const field *whole, const char brackets[2], int m
     if (whole->binary || !take_mark(whole, &at, brackets[0]))
         return fail(x, SP_TYPE_ERROR, whole->name, "%s must be %s, got %s", whole->name,
                     is_object ? "an object" : "a list",
-                    whole->binary ? "a binary tensor" : text_excerpt(x->arena, whole->value));
+                    whole->binary       ? "a binary tensor"
+                    : whole->value.size ? text_excerpt(x->arena, whole->value)
+                                        : "nothing");
     for (int i = 0; !take_mark(whole, &at, brackets[1]); i++) {
         field member = {.origin = whole->origin};
         if (i > 0 && !take_mark(whole, &at, ','))

@@ -269,6 +269,8 @@ bool models_load(api_config *config, const char *folder, arena *keeper, sp_error
         sp_fail(error, l.x.error.code, NULL, "%s%s%s",
                 strstr(l.x.error.message, l.file) ? "" : l.file,
                 strstr(l.x.error.message, l.file) ? "" : ": ", l.x.error.message);
+    for (char *c = error->message; !loaded && *c; c++) /* it quotes the file, to a terminal */
+        *c = (char)((unsigned char)*c < ' ' ? ' ' : *c);
     arena_clear(&scratch);
     pool_destroy(&scratch_pool);
     return loaded;

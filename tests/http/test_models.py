@@ -102,8 +102,10 @@ def test_built_in_models(server):
         ("model.json", None, "No such file"),
         ("weights.safetensors", wire.to_safetensors(networks.WEIGHTS)[:-4], "data_offsets"),
         ("weights.safetensors", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        ("model.json", b" \n", "got nothing"),
+        ("model.json", b"```json\n\x1b{}\n```", "```json  {} ```"),
     ],
-    ids=range(8),
+    ids=range(10),
 )
 def test_a_broken_model_stops_start_up(tmp_path, file, contents, words):
     path = networks.write(tmp_path) / file
