@@ -111,7 +111,9 @@ bool layout_read_input(call *c)
         c->op.axes[i].input = *size++;
     if (a.has_channels && a.order == SP_CHANNELS_LAST)
         c->op.channels = *size;
-    return true;
+    return c->op.channels > 0 ||
+           fail(c->x, SP_VALUE_ERROR, input->name, "%s needs at least 1 channel, got shape %s (%s)",
+                input->name, tensor_shape_text(c->x, input), arrangement_name(c, a));
 }
 
 const char *layout_filter_axis(const call *c, int rank, int axis)
@@ -162,7 +164,7 @@ static bool match_channels(call *c, int64_t all, int64_t one)
     } else if (family == TRANSPOSED && needed == op->channels) {
         op->out_channels = op->groups <= all ? one * op->groups : one;
     }
-    if (needed == op->channels || op->channels == 0)
+    if (needed == op->channels)
         return true;
     const char *rule = text_format(c->x->arena, "the input has %" PRId64 " channels", op->channels);
     if (family & FORWARD_CONVS && !implied)
@@ -192,7 +194,6 @@ bool layout_read_filter(call *c)
         return false;
     if (op->groups < 1 && c->args[ROLE_GROUPS])
         return refuse_value(c->x, c->args[ROLE_GROUPS], "at least 1");
-    op->groups = op->groups < 1 ? 1 : op->groups; /* no channels, which sp_resolve() reports */
     op->out_channels = op->channels;
     op->filter_layout = channel_axes == 0 ? SP_TAPS_ONLY : c->dialect->filter_layout;
 

@@ -89,7 +89,8 @@ run-fuzzers: $(FUZZ_TARGETS:%=run-fuzzer/%)
 run-fuzzer/%: $(BUILD)/fuzzer seeds
 	@ln -sf fuzzer $(BUILD)/$*
 	@$(BUILD)/$* $(BUILD)/corpus/$* -dict=$(BUILD)/corpus/words -max_total_time=$(FUZZ_SECONDS) \
-	    -timeout=20 -artifact_prefix=$(BUILD)/$*- 2> $(BUILD)/$*.log || { tail -n 60 $(BUILD)/$*.log; exit 1; }
+	    -timeout=20 -artifact_prefix=$(BUILD)/$*- $(ARGS) \
+	    2> $(BUILD)/$*.log || { tail -n 60 $(BUILD)/$*.log; exit 1; }
 	@echo "FUZZ $*: $$(tail -n 1 $(BUILD)/$*.log)"
 
 # ---- Lint ----

@@ -148,3 +148,26 @@ def test_a_nul_does_not_cut_a_name_short(server):
 
 def test_an_object_with_no_members(server):
     assert server.post("conv2d").json["error"] == "conv2d needs an input"
+
+
+def with_an_empty_axis(op, arguments):
+    """Yields a tensor's name, and a request that would be valid but for it."""
+    ranks = {"input": 4} | ({} if "pool" in op else {"filter": 4 if "conv" in op else 3})
+    request = {name: {"shape": [1] * rank, "fill": 1} for name, rank in ranks.items()}
+    if "pool" in op:
+        request |= dict.fromkeys({"ksize", "kernel_size", "kernel_shape"} & set(arguments), 1)
+    for name, rank in ranks.items():
+        for axis in range(name == "input", rank):
+            yield (
+                name,
+                request | {name: {"shape": [int(i != axis) for i in range(rank)], "fill": 1}},
+            )
+
+
+@pytest.mark.parametrize("route", ["", "/padding", "/translate", "/explain?cell=0,0,0,0"])
+def test_an_empty_axis_is_refused_unless_it_is_the_batch(server, route):
+    for dialect, ops in server.send("/v1/ops").json["dialects"].items():
+        for op in (op for op in ops if op.endswith("2d")):
+            for name, request in with_an_empty_axis(op, ops[op]):
+                reply = server.post(op + route, dialect=dialect, **request)
+                assert (reply.status, reply.json["field"]) == (422, name), (dialect, op, request)
