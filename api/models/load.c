@@ -265,12 +265,12 @@ bool models_load(api_config *config, const char *folder, arena *keeper, sp_error
     json_use_arena(NULL);
     if (scratch.state != ARENA_FINE || keeper->state != ARENA_FINE)
         loaded = fail(&l.x, SP_NO_MEMORY, NULL, "out of memory");
+    for (char *c = l.x.error.message; *c; c++) /* it quotes the file, and goes to a terminal */
+        *c = (char)((unsigned char)*c < ' ' ? ' ' : *c);
     if (!loaded)
         sp_fail(error, l.x.error.code, NULL, "%s%s%s",
                 strstr(l.x.error.message, l.file) ? "" : l.file,
                 strstr(l.x.error.message, l.file) ? "" : ": ", l.x.error.message);
-    for (char *c = error->message; !loaded && *c; c++) /* it quotes the file, to a terminal */
-        *c = (char)((unsigned char)*c < ' ' ? ' ' : *c);
     arena_clear(&scratch);
     pool_destroy(&scratch_pool);
     return loaded;
