@@ -3,6 +3,7 @@
 
 #include <criterion/criterion.h>
 #include <math.h>
+#include <stdio.h>
 
 static const char *written(sp_dtype dtype, sp_scalar value)
 {
