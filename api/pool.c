@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <sys/mman.h>
 
-enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MOST_SPARE = 512 << 20 };
+enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MOST_SPARE = 512 << 20, TRIM_SECONDS = 5 };
 
 void pool_init(pool *p, size_t limit)
 {
@@ -31,19 +31,22 @@ static pool_block **spares_of(pool *p, size_t size)
     return &p->spares[(size_t)doublings * 8 + (size >> (doublings - 3)) % 8];
 }
 
+static void unlink_spare(pool *p, pool_block **link, pool_block **evicted)
+{
+    pool_block *block = *link;
+    *link = block->next;
+    p->spare -= block->size;
+    block->next = *evicted;
+    *evicted = block;
+}
+
 /* Unlinks spare blocks, largest first, until at most `keep` bytes are left. Needs the lock. */
 static pool_block *evict(pool *p, size_t keep)
 {
     pool_block *evicted = NULL;
-    for (int i = POOL_CLASSES - 1; i >= 0 && p->spare > keep; i--) {
-        while (p->spares[i] && p->spare > keep) {
-            pool_block *block = p->spares[i];
-            p->spares[i] = block->next;
-            p->spare -= block->size;
-            block->next = evicted;
-            evicted = block;
-        }
-    }
+    for (int i = POOL_CLASSES - 1; i >= 0 && p->spare > keep; i--)
+        while (p->spares[i] && p->spare > keep)
+            unlink_spare(p, &p->spares[i], &evicted);
     return evicted;
 }
 
@@ -79,7 +82,6 @@ pool_block *pool_take(pool *p, size_t bytes)
     bool fits = p->used + size <= limit;
     if (fits) {
         p->used += size;
-        p->takes += size > POOL_SMALL_BLOCK;
         block = *spares;
         if (block) {
             *spares = block->next;
@@ -108,6 +110,7 @@ void pool_give(pool *p, pool_block *block)
     pthread_mutex_lock(&p->lock);
     p->used -= block->size;
     p->spare += block->size;
+    block->spare_since = p->trimmed;
     block->next = *spares;
     *spares = block;
     pool_block *evicted = evict(p, MOST_SPARE);
@@ -115,11 +118,20 @@ void pool_give(pool *p, pool_block *block)
     unmap_all(evicted);
 }
 
-void pool_trim(pool *p)
+void pool_trim(pool *p, double now)
 {
+    pool_block *evicted = NULL;
     pthread_mutex_lock(&p->lock);
-    pool_block *evicted = p->takes == 0 ? evict(p, 0) : NULL;
-    p->takes = 0;
+    if (now - p->trimmed >= TRIM_SECONDS) {
+        for (pool_block **spares = p->spares; spares < p->spares + POOL_CLASSES; spares++) {
+            pool_block **link = spares; /* the latest come first */
+            while (*link && (*link)->spare_since >= p->trimmed)
+                link = &(*link)->next;
+            while (*link)
+                unlink_spare(p, link, &evicted);
+        }
+        p->trimmed = now;
+    }
     pthread_mutex_unlock(&p->lock);
     unmap_all(evicted);
 }

@@ -9,6 +9,7 @@
 typedef struct pool_block {
     struct pool_block *next; /* the holder's to use */
     size_t size;             /* this header included */
+    double spare_since;      /* the pool's `trimmed` when it was given back */
     _Alignas(64) char data[];
 } pool_block;
 
@@ -18,7 +19,7 @@ typedef struct pool {
     size_t limit;
     pthread_mutex_t lock; /* guards the rest */
     size_t used, spare;
-    size_t takes; /* of large blocks, since the last trim */
+    double trimmed; /* when, in seconds */
     pool_block *spares[POOL_CLASSES];
 } pool;
 
@@ -36,8 +37,8 @@ size_t pool_charge(size_t bytes);
 pool_block *pool_take(pool *p, size_t bytes);
 void pool_give(pool *p, pool_block *block);
 
-/* Returns the spare blocks to the system, unless a large one was taken since the last call. */
-void pool_trim(pool *p);
+/* Call it often. It returns to the system the blocks that have been spare for some seconds. */
+void pool_trim(pool *p, double now);
 
 size_t pool_used(pool *p);
 

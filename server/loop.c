@@ -12,7 +12,6 @@ enum {
     SPARE_CONNECTIONS = 128, /* past the limit, to be told 503 or to probe */
     SWEEP_MS = 100,
     DRAINING_SWEEP_MS = 10,
-    TRIM_SECONDS = 5,
     BACKLOG_PUMPS = 32, /* each accepts up to ten connections */
 };
 
@@ -71,10 +70,7 @@ static void on_sweep(uv_timer_t *handle)
         next = c->next;
         connection_check(c, now);
     }
-    if (now - l->trimmed > TRIM_SECONDS) {
-        pool_trim(&l->server->pool);
-        l->trimmed = now;
-    }
+    pool_trim(&l->server->pool, now);
     if (l->stop_listening > 0)
         drain(l, now);
 }

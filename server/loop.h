@@ -18,7 +18,6 @@ typedef struct loop {
     bool closed_some;         /* during this pump */
     double stop_listening;    /* when, at the earliest; 0 until a signal comes */
     double stopped_listening; /* when; 0 until then */
-    double trimmed;
 } loop;
 
 /* Takes `listener`, also on failure. */

@@ -171,7 +171,8 @@ def main():
         print(f"{count:9} {kind} {status or ''}")
     print(f"{sum(tally.values())} requests in {time.monotonic() - start:.0f} s")
     print("resident MB by tenths:", *(size >> 20 for size in resident), f"(peak {peak >> 20})")
-    assert max(resident[5:]) < 1.15 * max(resident[:5]), "memory grows"
+    # Bursts of large requests come and go; a leak would raise the floor.
+    assert min(resident[-4:]) < 1.1 * min(resident[1:5]), "memory grows"
     latency_under_load()
 
 
