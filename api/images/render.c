@@ -123,6 +123,7 @@ static int64_t *list_centres(exchange *x, reach r, int64_t outputs, int64_t inpu
 typedef struct alpha_plane {
     const pixels *pixels; /* NULL: opaque */
     int64_t first, *rows, *columns;
+    bool in_step; /* a row's are those of consecutive RGBA pixels */
 } alpha_plane;
 
 static bool find_alpha(exchange *x, const results *r, const pixels *image, alpha_plane *out)
@@ -138,15 +139,25 @@ static bool find_alpha(exchange *x, const results *r, const pixels *image, alpha
     *out =
         (alpha_plane){&source->stored, u.first + source->stored.channels - 1,
                       list_centres(x, same ? whole : r->reach[0], image->height, u.height, u.down),
-                      list_centres(x, same ? whole : r->reach[1], image->width, u.width, u.right)};
+                      list_centres(x, same ? whole : r->reach[1], image->width, u.width, u.right),
+                      same && u.right == 4 && source->stored.channels == 4};
     return out->rows && out->columns;
 }
 
 /* The common case. A pixel's fourth byte belongs to the next, so the last is left to the caller. */
 static void add_alpha_to_rgb(uint8_t *to, const uint8_t *from, const uint8_t *alpha,
-                             const int64_t *columns, int64_t count)
+                             const alpha_plane *plane, int64_t count)
 {
-    for (int64_t i = 0; i < count; i++) {
+    const int64_t *columns = plane->columns;
+    int64_t i = 0;
+    for (int64_t pairs = alpha && plane->in_step ? count / 2 : 0; i < 2 * pairs; i += 2) {
+        uint64_t two, source;
+        memcpy(&two, from + 3 * i, sizeof two);
+        memcpy(&source, alpha - 3 + 4 * i, sizeof source);
+        two = (two & 0xffffff) | (two << 8 & 0xffffff00000000) | (source & 0xff000000ff000000);
+        memcpy(to + 4 * i, &two, sizeof two);
+    }
+    for (; i < count; i++) {
         uint32_t pixel;
         memcpy(&pixel, from + 3 * i, sizeof pixel);
         pixel = (pixel & 0xffffff) | (uint32_t)(alpha ? alpha[columns[i]] : UINT8_MAX) << 24;
@@ -160,8 +171,8 @@ static void compose_row(const pixels *to, const pixels *from, const alpha_plane 
     bool narrows = alpha->pixels && alpha->pixels->dtype != to->dtype;
     if (from->channels == 3 && to->channels == 4 && to->dtype == SP_UINT8 && !narrows)
         add_alpha_to_rgb((uint8_t *)to->data + 4 * first, (const uint8_t *)from->data + 3 * first,
-                         alpha->pixels ? (const uint8_t *)alpha->pixels->data + row : NULL,
-                         alpha->columns, x = from->width - 1);
+                         alpha->pixels ? (const uint8_t *)alpha->pixels->data + row : NULL, alpha,
+                         x = from->width - 1);
     for (; x < from->width; x++) {
         int64_t cell = (first + x) * from->channels;
         for (int64_t c = 0; c < to->channels; c++) {
