@@ -138,6 +138,7 @@ static bool prepare(sp_plan *plan, const void *filter, const void *bias,
     plan->algorithm = sp_select(plan, &weights);
     if (!plan->algorithm)
         return prepare_reference(plan, filter);
+    plan->cold = options->cold;
     plan->resizable = options->resizable && plan->algorithm->lends;
     if (!prepare_passes(plan, &weights))
         return false;

@@ -107,7 +107,7 @@ struct sp_plan {
     bool padding_is_idle; /* padded cells change no result, so their taps may be left out */
     sp_scalar ignored;    /* what a patch holds in an ignored cell */
 
-    bool resizable;
+    bool resizable, cold;
     const sp_plan *lender; /* of the packed filter, or NULL */
 
     sp_pass *passes;

@@ -39,15 +39,14 @@ static int64_t most_blocks(const sp_pass *pass)
 }
 
 /* A transformed filter is four times the size. If few outputs share it, making it anew, a few
- * input channels at a time, is quicker than fetching it. A resizable plan is taken to be one layer
- * of many, which push each other out of the last-level cache. */
+ * input channels at a time, is quicker than fetching it. */
 static bool keeps_points(const sp_plan *plan)
 {
     const sp_geometry *geometry = &plan->problem.geometry;
     if (plan->lender)
         return plan->lender->passes->points != NULL;
     return geometry->filter_count <= SP_LARGE_FILTER ||
-           geometry->output_count / geometry->out_channels > (plan->resizable ? 512 : 128);
+           geometry->output_count / geometry->out_channels > (plan->cold ? 512 : 128);
 }
 
 /* Each point of a panel holds [input channel][width] weights and one spare row, for a stagger. */

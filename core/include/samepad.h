@@ -282,6 +282,7 @@ typedef struct sp_plan_options {
     int threads;    /* how many are likely to run the plan; never changes a bit of the result */
     sp_isa isa;     /* an upper bound */
     bool resizable; /* pack the filter so that it suits any size, if the kernel allows */
+    bool cold;      /* it runs once, or among many others: its filter will not be in cache */
 } sp_plan_options;
 
 typedef struct sp_plan sp_plan;

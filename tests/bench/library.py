@@ -25,7 +25,7 @@ POINTER = ctypes.c_void_p
 
 shim = ctypes.CDLL(os.environ["SAMEPAD_SHIM"])
 for name, result, parameters in [
-    ("bench_plan", POINTER, [POINTER, POINTER, ctypes.c_int]),
+    ("bench_plan", POINTER, [POINTER, POINTER, ctypes.c_int, ctypes.c_bool]),
     ("bench_run", ctypes.c_bool, [POINTER] * 5),
     ("bench_peak", ctypes.c_double, []),
     ("sp_plan_destroy", None, [POINTER]),
@@ -82,11 +82,11 @@ class Library:
             self.stats,
         ]
         description, filter, input, result, stats = (a.ctypes.data for a in arrays)
-        plan = shim.bench_plan(description, filter, self.threads)
+        plan = shim.bench_plan(description, filter, self.threads, False)
         self.plans.append(plan)
 
         def once():
-            fresh = shim.bench_plan(description, filter, self.threads)
+            fresh = shim.bench_plan(description, filter, self.threads, True)
             shim.bench_run(fresh, input, result, self.pool, None)
             shim.sp_plan_destroy(fresh)
 

@@ -9,12 +9,12 @@ typedef struct description {
     int64_t axes[SP_MAX_RANK][6]; /* input, kernel, stride, dilation, before, after */
 } description;
 
-SP_API sp_plan *bench_plan(const description *d, const void *filter, int threads);
+SP_API sp_plan *bench_plan(const description *d, const void *filter, int threads, bool cold);
 SP_API bool bench_run(const sp_plan *plan, const void *input, void *output, sp_threads *threads,
                       sp_run_stats *stats);
 SP_API double bench_peak(void);
 
-sp_plan *bench_plan(const description *d, const void *filter, int threads)
+sp_plan *bench_plan(const description *d, const void *filter, int threads, bool cold)
 {
     sp_op op = {.kind = (sp_kind)d->kind,
                 .dtype = (sp_dtype)d->dtype,
@@ -32,7 +32,7 @@ sp_plan *bench_plan(const description *d, const void *filter, int threads)
         op.axes[i] =
             (sp_axis){a[0], a[1], a[2], a[3], a[4], a[5] > 0 ? a[5] : 0, a[5] < 0 ? -a[5] : 0, 0};
     }
-    return sp_plan_create(&op, filter, NULL, &(sp_plan_options){.threads = threads}, NULL);
+    return sp_plan_create(&op, filter, NULL, &(sp_plan_options){.threads = threads, .cold = cold}, NULL);
 }
 
 bool bench_run(const sp_plan *plan, const void *input, void *output, sp_threads *threads,
