@@ -212,8 +212,8 @@ bool call_load(call *c)
 
 sp_plan_options call_plan_options(exchange *x)
 {
-    return (sp_plan_options){.allocator = arena_allocator(x->arena),
-                             .threads = x->config->thread_count, .cold = true};
+    return (sp_plan_options){
+        .allocator = arena_allocator(x->arena), .threads = x->config->thread_count, .cold = true};
 }
 
 sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry,

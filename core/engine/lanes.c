@@ -22,7 +22,8 @@ sp_tiling sp_lay_lanes(const sp_plan *plan, sp_pass *pass)
     int64_t lanes = plan->kernels->lanes, channels = problem->op.channels;
     int64_t per_line = pass->line_lanes;
     pass->planar = prefers_planes(plan, pass);
-    bool ragged = channels % lanes != 0 && channels < 4 * lanes && pass->lines[SP_X].stride == 1 && pass->lines[SP_X].outputs >= lanes / sp_gcd(lanes, channels);
+    bool ragged = channels % lanes != 0 && channels < 4 * lanes && pass->lines[SP_X].stride == 1 &&
+                  pass->lines[SP_X].outputs >= lanes / sp_gcd(lanes, channels);
     pass->flat = pass->planar || channels < lanes || ragged;
 
     sp_tiling tiling = {.bytes = TILE_BYTES, .align[SP_Y] = 4, .least[SP_Y] = 8};

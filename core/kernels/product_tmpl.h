@@ -109,8 +109,8 @@ INLINE void product_run(const sp_product *product, int vectors, bool in_parts)
     const sp_product p = *product; /* a copy that no store can alias */
     for (int64_t first = 0; first < p.pixels;) {
         int64_t left = p.pixels - first;
-        if (2 * vectors <= PRODUCT_VECTORS && (left == 8 || left >= 12)) { /* there is room */
-            product_run_block(&p, first, (product_form){8, vectors, in_parts});
+        if (vectors == 1 && (left == 8 || left >= 12)) { /* six sums alone would wait too */
+            product_run_block(&p, first, (product_form){8, 1, in_parts});
             first += 8;
         } else if (left == 6 || left >= 10) {
             product_run_block(&p, first, (product_form){6, vectors, in_parts});

@@ -58,6 +58,7 @@ INLINE void block_to_points(const sp_transform *transform, int size, void line(v
     for (int64_t next = 0; next < t.channels; next += LANES) {
         int64_t channel = pulled_back(next, LANES, t.channels);
         vec columns[SP_BLOCK_IN][SP_BLOCK_IN], in[SP_BLOCK_IN], out[SP_BLOCK_IN];
+        UNROLL
         for (int x = 0; x < size; x++) {
             UNROLL
             for (int y = 0; y < size; y++)
@@ -65,6 +66,7 @@ INLINE void block_to_points(const sp_transform *transform, int size, void line(v
             line(columns[x], in);
         }
         float *point = t.points + channel;
+        UNROLL
         for (int y = 0; y < SP_BLOCK_IN; y++) {
             UNROLL
             for (int x = 0; x < size; x++)
@@ -98,6 +100,7 @@ static void transform_output(const sp_transform *transform)
     const sp_transform t = *transform;
     for (int64_t channel = 0; channel < t.channels; channel += LANES) {
         vec columns[SP_BLOCK_IN][SP_BLOCK_OUT], in[SP_BLOCK_IN], out[SP_BLOCK_OUT];
+        UNROLL
         for (int x = 0; x < SP_BLOCK_IN; x++) {
             UNROLL
             for (int y = 0; y < SP_BLOCK_IN; y++)
@@ -105,7 +108,10 @@ static void transform_output(const sp_transform *transform)
             points_to_output(columns[x], in);
         }
         vec bias = load(t.bias + channel);
-        for (int y = 0; y < t.rows; y++) {
+        UNROLL
+        for (int y = 0; y < SP_BLOCK_OUT; y++) {
+            if (y >= t.rows)
+                break;
             UNROLL
             for (int x = 0; x < SP_BLOCK_IN; x++)
                 in[x] = columns[x][y];

@@ -32,7 +32,8 @@ sp_plan *bench_plan(const description *d, const void *filter, int threads, bool 
         op.axes[i] =
             (sp_axis){a[0], a[1], a[2], a[3], a[4], a[5] > 0 ? a[5] : 0, a[5] < 0 ? -a[5] : 0, 0};
     }
-    return sp_plan_create(&op, filter, NULL, &(sp_plan_options){.threads = threads, .cold = cold}, NULL);
+    return sp_plan_create(&op, filter, NULL, &(sp_plan_options){.threads = threads, .cold = cold},
+                          NULL);
 }
 
 bool bench_run(const sp_plan *plan, const void *input, void *output, sp_threads *threads,
