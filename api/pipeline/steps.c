@@ -206,22 +206,23 @@ bool step_read(pipeline *p, node *n, const field *op, form *arguments)
     const char *name = "";
     if (!op || !read_string(p->x, op, &name))
         return op ? false : fail(p->x, SP_VALUE_ERROR, "op", "a step needs an op");
-    spelling guess = {.typed = text_of(name)};
     n->value = n->input->value;
+    const op_info *known = op_find(text_of(name));
+    if (known) {
+        n->op = known->name;
+        return read_windowed(p, n, known, arguments);
+    }
     for (int i = 0; i < COUNT_OF(kinds); i++) {
         if (strcmp(name, kinds[i].name) == 0) {
             n->op = kinds[i].name;
             return kinds[i].read(p, n, arguments);
         }
+    }
+    spelling guess = {.typed = text_of(name)};
+    for (int i = 0; i < COUNT_OF(kinds); i++)
         spelling_offer(&guess, kinds[i].name);
-    }
-    for (const op_info *info = ops; info->name; info++) {
-        if (strcmp(name, info->name) == 0) {
-            n->op = info->name;
-            return read_windowed(p, n, info, arguments);
-        }
+    for (const op_info *info = ops; info->name; info++)
         spelling_offer(&guess, info->name);
-    }
     return refuse_value(
         p->x, op,
         guess.nearest

@@ -249,6 +249,7 @@ static void multiply_panel(const sp_tile *tile, sp_panel panel, sp_product produ
             product.in = in + point * steps.from + first;
             product.out = out + point * steps.to;
             product.weights = weights + point * rows * panel.width;
+            product.looks_ahead = kept && plan->cold && point < SP_POINTS - 1;
             plan->kernels->multiply_points(&product);
         }
     }

@@ -73,7 +73,8 @@ typedef struct sp_product {
     int64_t channels;           /* at most sp_kernels.panel */
     const void *weights, *bias; /* rows are `channels` rounded up to whole vectors */
     bool adds;                  /* to what `out` holds; multiply_points only */
-    int64_t weight_step;        /* between the channels of `weights`; dots only */
+    bool looks_ahead;    /* the next product's weights follow, and are not in cache; likewise */
+    int64_t weight_step; /* between the channels of `weights`; dots only */
 } sp_product;
 
 enum { SP_DOT_CHANNELS = 3 };

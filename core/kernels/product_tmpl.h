@@ -50,13 +50,29 @@ INLINE void product_steps(product_block sums, const lane *const *in, int64_t k, 
         product_step(sums, in, k, weight, form.pixels, form.vectors);
 }
 
+/* The first blocks of pixels each fetch a share of the weights that follow this product's, which
+ * the next would otherwise wait for. */
+INLINE void product_look_ahead(const sp_product *p, int64_t first, int64_t k, product_form form)
+{
+    const int64_t row = form.vectors * VECTOR_BYTES, share = first / form.pixels;
+    if (share * SP_ALIGNMENT >= row)
+        return;
+    const char *ahead =
+        (const char *)p->weights + p->run_length * (row + share * SP_ALIGNMENT) + k * SP_ALIGNMENT;
+    UNROLL
+    for (int line = 0; line < SP_PART_LENGTH; line++)
+        __builtin_prefetch(ahead + line * SP_ALIGNMENT, 0, 2);
+}
+
 /* Sums a single run in short parts, whose totals wait in memory. */
 INLINE void product_in_parts(product_block sums, const lane *const *in, const sp_product *p,
-                             product_form form)
+                             int64_t first, product_form form)
 {
     volatile product_block totals;
     for (int64_t k = 0;; k += SP_PART_LENGTH) {
         bool last = k + SP_PART_LENGTH >= p->run_length;
+        if (p->looks_ahead)
+            product_look_ahead(p, first, k, form);
         product_steps(sums, in, k, last ? p->run_length : k + SP_PART_LENGTH,
                       (const lane *)p->weights + k * form.vectors * LANES, form);
         if (k > 0) {
@@ -89,7 +105,7 @@ INLINE void product_run_block(const sp_product *p, int64_t first, product_form f
     }
 
     if (form.in_parts)
-        product_in_parts(sums, in, p, form);
+        product_in_parts(sums, in, p, first, form);
     for (int64_t run = 0; !form.in_parts && run < p->runs; run++)
         product_steps(sums, in, p->run_offsets[run], p->run_offsets[run] + p->run_length,
                       (const lane *)p->weights + p->run_weights[run] * form.vectors * LANES, form);
