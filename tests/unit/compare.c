@@ -21,7 +21,7 @@ static result compute(const trial *t, sp_isa isa, sp_threads *threads)
 {
     sp_geometry geometry;
     sp_error error;
-    sp_plan_options options = {.isa = isa, .threads = threads ? 3 : 1};
+    sp_plan_options options = {.isa = isa, .threads = threads ? 3 : 1, .cold = threads != NULL};
     sp_plan *plan = sp_plan_create(&t->op, t->filter, t->bias, &options, &error);
     cr_assert(plan && sp_resolve(&t->op, &geometry, &error), "%s", error.message);
 

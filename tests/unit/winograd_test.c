@@ -61,7 +61,7 @@ Test(winograd, random_shapes_layouts_and_borders)
 Test(winograd, a_large_filter_that_is_transformed_as_it_is_used)
 {
     rng r = {4};
-    for (int64_t side = 7; side <= 9; side += 2) {
+    for (int64_t side = 7; side <= 12; side += 5) {
         verdict v = try_flavour(&r, conv3x3(side, 170 + side, 167), side == 7 ? ORDINARY : SPARSE);
         cr_assert(strcmp(v.kernel, "winograd") == 0 && v.stats.fell_back < v.stats.guarded);
     }
