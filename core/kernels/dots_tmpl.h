@@ -9,14 +9,14 @@ typedef vec dot_block[DOT_PIXELS][SP_DOT_CHANNELS];
 INLINE lane add_lanes(vec v)
 {
     typedef lane part __attribute__((vector_size(16)));
-    part parts[sizeof(vec) / sizeof(part)];
+    part parts[VECTOR_BYTES / 16];
     memcpy(parts, &v, sizeof v);
     UNROLL
-    for (size_t i = 1; i < sizeof(vec) / sizeof(part); i++)
+    for (int i = 1; i < VECTOR_BYTES / 16; i++)
         parts[0] += parts[i];
     lane sum = parts[0][0];
     UNROLL
-    for (size_t i = 1; i < sizeof(part) / sizeof(lane); i++)
+    for (int i = 1; i < 128 / LANE_BITS; i++)
         sum += parts[0][i];
     return sum;
 }
