@@ -155,7 +155,7 @@ static bool is_mostly_border(const sp_line *line)
     return used > 0 && 10 * used < 9 * line->outputs * line->taps;
 }
 
-void sp_dense_cut(sp_plan *plan, sp_pass *pass)
+bool sp_dense_prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights, sp_packer *pack)
 {
     /* A tile's patch is reread for each panel, so it should stay in the second-level cache. Each
      * panel is fetched once per tile, so a tile should have pixels enough to pay for that. */
@@ -175,15 +175,15 @@ void sp_dense_cut(sp_plan *plan, sp_pass *pass)
         plan->padding_is_idle && row * images >= 3 && is_mostly_border(&pass->lines[SP_Y]);
     sp_cut(plan, pass, &tiling);
     sp_dense_reserve(pass);
+    if (!plan->lender)
+        return pack(plan, pass, weights);
+    sp_dense_borrow(pass, plan->lender);
+    return true;
 }
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
-    sp_dense_cut(plan, pass);
-    if (!plan->lender)
-        return sp_dense_pack(plan, pass, weights);
-    sp_dense_borrow(pass, plan->lender);
-    return true;
+    return sp_dense_prepare(plan, pass, weights, sp_dense_pack);
 }
 
 /* How many of the tile's outputs from `first` on need the same taps along the axis, and which. */

@@ -47,8 +47,12 @@ typedef void sp_computer(const sp_tile *tile, const sp_patch *patch, const sp_vi
 
 sp_computer sp_dense_compute;
 
-/* Cuts the pass and reserves its scratch; then runs a tile, grouping outputs by their taps. */
-void sp_dense_cut(sp_plan *plan, sp_pass *pass);
+typedef bool sp_packer(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
+
+/* Cuts the pass, reserves its scratch, and packs its filter or borrows the lender's. */
+bool sp_dense_prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights, sp_packer *pack);
+
+/* Runs a tile, grouping outputs by their taps. */
 void sp_dense_visit(const sp_tile *tile, sp_computer *compute);
 
 #endif

@@ -29,11 +29,7 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
-    sp_dense_cut(plan, pass);
-    if (!plan->lender)
-        return pack(plan, pass, weights);
-    sp_dense_borrow(pass, plan->lender);
-    return true;
+    return sp_dense_prepare(plan, pass, weights, pack);
 }
 
 static void compute(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,

@@ -95,8 +95,9 @@ INLINE void triple_vectors(sp_fold_op op, const sp_fold *f, int64_t row, int64_t
     const sp_sweep *s = &f->sweep;
     fold_run run = fold_begin(op, f, row, 0);
     vec column[FOLD_VECTORS], last[FOLD_VECTORS], pair[FOLD_VECTORS];
-    fold_taps(op, &run, NULL, 0, 0, last, vectors);
-    fold_taps(op, &run, NULL, 0, 0, pair, vectors);
+    UNROLL
+    for (int v = 0; v < vectors; v++)
+        last[v] = pair[v] = run.start;
     for (int64_t cell = -2; cell < s->cells; cell++) {
         int64_t source = cell + 2 - f->missing;
         bool present = source >= 0 && source < f->present;
