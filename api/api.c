@@ -38,15 +38,6 @@ void api_refuse(api_response *response, const sp_error *error)
         api_add_header(response, "Retry-After", "1");
 }
 
-bool api_past_deadline(const api_config *config, sp_error *error)
-{
-    return sp_fail(
-        error, SP_STOPPED, NULL,
-        "the work was stopped: it passed its deadline of %g s (--deadline), or the client "
-        "closed its side of the connection",
-        config->deadline);
-}
-
 bool api_out_of_memory(const arena *a, sp_error *error)
 {
     if (a->state == ARENA_TOO_LARGE)
@@ -65,20 +56,21 @@ bool api_handle(const api_config *config, const api_request *request, api_respon
     api_begin_response(response, x.arena);
     exchange_time(&x, NULL);
 
+    const arena before = *x.arena;
     const char *allowed = NULL;
     json_use_arena(x.arena);
     bool answered = routes_answer(&x, &allowed);
     json_use_arena(NULL);
 
+    if (x.stopped) {
+        arena_rewind(x.arena, &before);
+        return false;
+    }
     /* Whatever was said after memory ran out may be only a symptom of it. */
     if (x.arena->state != ARENA_FINE)
         answered = api_out_of_memory(x.arena, &x.error);
     if (answered)
         return true;
-    if (x.error.code == API_DEFERRED)
-        return false;
-    if (x.error.code == SP_STOPPED)
-        api_past_deadline(config, &x.error);
     api_refuse(response, &x.error);
     if (x.error.code == API_METHOD_NOT_ALLOWED)
         api_add_header(response, "Allow", allowed);

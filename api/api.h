@@ -9,7 +9,6 @@ typedef struct api_config {
     int64_t max_body;   /* bytes, also after inflating */
     int64_t max_tensor; /* bytes of any input, padded input or output */
     double max_work;    /* in units of sp_plan_work() */
-    double deadline;    /* seconds; only quoted here, since api_request.proceed enforces it */
     sp_threads *threads;
     int thread_count;
     const struct model *models; /* a list, from models_load() */
@@ -26,8 +25,14 @@ typedef struct api_request {
     const char *content_type, *content_encoding, *accept, *inference_header; /* NULL if absent */
     text body;    /* followed by a NUL; never changed */
     arena *arena; /* owns the response afterwards */
-    bool quick;   /* give up on anything that takes more than about a millisecond */
-    bool (*proceed)(void *context, int worker); /* as in sp_run_options; may be NULL */
+
+    /* Asked on the calling thread every few milliseconds at least, and before each large
+     * allocation. `work` is the estimate of the whole request so far, in units of sp_plan_work().
+     * It may block. False stops the request. NULL never stops it. */
+    bool (*proceed)(void *context, double work);
+    /* Asked on any thread: whether helper number `worker`, from 1, may have a core of
+     * api_config.threads. NULL keeps the request on the calling thread. */
+    bool (*may_help)(void *context, int worker);
     void *context;
 } api_request;
 
@@ -56,7 +61,8 @@ typedef struct api_response {
 /* Call once, before any thread starts. */
 void api_init(void);
 
-/* Returns false only when a quick request gives up: call again without `quick`. */
+/* Returns false only if request->proceed stopped it. Then there is no response, the arena is as it
+ * was before the call, and the same request may be handled again. */
 bool api_handle(const api_config *config, const api_request *request, api_response *response);
 
 /* Sets the response's route and op. */
@@ -74,8 +80,7 @@ void api_refuse(api_response *response, const sp_error *error);
 /* Both strings must last as long as the response. */
 void api_add_header(api_response *response, const char *name, const char *value);
 
-/* The errors for an arena that is no longer fine, and for work that was stopped. Both are false. */
+/* Sets the error for an arena that is no longer fine, and returns false. */
 bool api_out_of_memory(const arena *a, sp_error *error);
-bool api_past_deadline(const api_config *config, sp_error *error);
 
 #endif

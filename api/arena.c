@@ -62,13 +62,18 @@ void arena_free(arena *a, void *memory)
     }
 }
 
-void arena_clear(arena *a)
+void arena_rewind(arena *a, const arena *earlier)
 {
-    for (pool_block *block = a->blocks, *next; block; block = next) {
+    for (pool_block *block = a->blocks, *next; block != earlier->blocks; block = next) {
         next = block->next;
         pool_give(a->pool, block);
     }
-    *a = (arena){.pool = a->pool};
+    *a = *earlier;
+}
+
+void arena_clear(arena *a)
+{
+    arena_rewind(a, &(arena){.pool = a->pool});
 }
 
 static void *allocate_aligned(void *a, size_t bytes)

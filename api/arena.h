@@ -29,6 +29,10 @@ void arena_free(arena *a, void *memory);
 /* For the core library. */
 sp_allocator arena_allocator(arena *a);
 
+/* Releases all that was allocated since `earlier` was copied from the arena, and forgets any
+ * failure since then. Nothing older may have been freed in between. */
+void arena_rewind(arena *a, const arena *earlier);
+
 /* Leaves the arena empty and fine. */
 void arena_clear(arena *a);
 

@@ -250,12 +250,18 @@ double call_taps(const call *c)
     return taps;
 }
 
+static bool may_proceed(void *context, int worker)
+{
+    exchange *x = context;
+    return worker == 0 ? exchange_continue(x) : x->request->may_help(x->request->context, worker);
+}
+
 sp_run_options call_run_options(exchange *x)
 {
     return (sp_run_options){.allocator = arena_allocator(x->arena),
-                            .threads = x->request->quick ? NULL : x->config->threads,
-                            .proceed = x->request->proceed,
-                            .context = x->request->context};
+                            .threads = x->request->may_help ? x->config->threads : NULL,
+                            .proceed = may_proceed,
+                            .context = x};
 }
 
 bool call_run(call *c)

@@ -16,6 +16,8 @@ static const struct {
     [API_NOT_ACCEPTABLE] = {406, "not_acceptable"},
     [API_REQUEST_TIMEOUT] = {408, "request_timeout"},
     [SP_TOO_LARGE] = {413, "too_large"},
+    [API_URI_TOO_LONG] = {414, "uri_too_long"},
+    [API_HEADERS_TOO_LARGE] = {431, "request_header_fields_too_large"},
     [API_UNSUPPORTED_MEDIA_TYPE] = {415, "unsupported_media_type"},
     [SP_TYPE_ERROR] = {422, "type_error"},
     [SP_VALUE_ERROR] = {422, "value_error"},

@@ -15,7 +15,8 @@ enum api_code {
     API_UNSUPPORTED_MEDIA_TYPE,
     API_NOT_IMPLEMENTED,
     API_OVERLOADED,
-    API_DEFERRED, /* too much work for a quick request; never sent */
+    API_HEADERS_TOO_LARGE,
+    API_URI_TOO_LONG,
     API_CODE_COUNT,
 };
 

@@ -2,8 +2,6 @@
 
 #include <time.h>
 
-#define QUICK_WORK 5e7
-
 void *exchange_zeroed(exchange *x, size_t bytes)
 {
     void *memory = arena_alloc(x->arena, bytes);
@@ -23,15 +21,15 @@ bool exchange_afford(exchange *x, double work)
 
 bool exchange_expect(exchange *x, double work)
 {
-    return !x->request->quick || x->work + work <= QUICK_WORK ||
-           fail(x, API_DEFERRED, NULL, "deferred");
+    const api_request *request = x->request;
+    if (!x->stopped && request->proceed)
+        x->stopped = !request->proceed(request->context, x->work + work);
+    return !x->stopped || fail(x, SP_STOPPED, NULL, "the work was stopped");
 }
 
 bool exchange_continue(exchange *x)
 {
-    const api_request *request = x->request;
-    return !request->proceed || request->proceed(request->context, 0) ||
-           fail(x, SP_STOPPED, NULL, "stopped");
+    return exchange_expect(x, 0);
 }
 
 bool exchange_admit(exchange *x, const char *field, const char *what, int64_t count, sp_dtype dtype)

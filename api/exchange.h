@@ -13,6 +13,7 @@ typedef struct exchange {
     api_response *response;
     arena *arena;
     sp_error error;
+    bool stopped;                    /* request->proceed has said no */
     double work;                     /* charged so far */
     double started, decode, compute; /* seconds */
 } exchange;
@@ -27,13 +28,14 @@ void *exchange_zeroed(exchange *x, size_t bytes);
 /* What common steps cost, in units of sp_plan_work(). */
 enum { WORK_PER_BYTE_MOVED = 4, WORK_PER_SCANNED_BYTE = 64, WORK_PER_NUMBER_AS_TEXT = 1500 };
 
-/* Call before doing `work`. Fails past the limit, or to defer a quick request. */
+/* Call before doing `work`. Fails past the limit on work, or if the request must stop. */
 bool exchange_afford(exchange *x, double work);
 
-/* Defers a quick request at once if it is likely to need `work`. Charges nothing. */
+/* Like exchange_continue(), but says that about `work` more is to come. Charges nothing. */
 bool exchange_expect(exchange *x, double work);
 
-/* For long loops: fails once the deadline has passed. */
+/* Fails if the request must stop. Every loop whose length a client controls must call it, or
+ * exchange_afford(), every few milliseconds. */
 bool exchange_continue(exchange *x);
 
 /* Fails if `count` elements of `dtype` are past the limit on tensors. */

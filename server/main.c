@@ -65,7 +65,6 @@ static bool start_threads(server *s, sp_error *error)
     s->api = (api_config){.max_body = c->max_body,
                           .max_tensor = c->max_tensor,
                           .max_work = c->max_work,
-                          .deadline = c->deadline,
                           .threads = sp_threads_create((int)c->threads, false),
                           .thread_count = (int)c->threads};
     return s->api.threads || sp_fail(error, SP_NO_MEMORY, NULL, "cannot start %s threads", count);

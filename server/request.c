@@ -8,6 +8,9 @@
 
 enum { STATUS_CLIENT_LEFT = 499 }; /* nginx's; only counted, never sent */
 
+#define MOST_WORK_ON_LOOP 5e7
+#define MOST_SECONDS_ON_LOOP 0.002
+
 server *request_server(const request *r)
 {
     return r->connection->loop->server;
@@ -133,13 +136,33 @@ static void describe(request *r)
 /* ---- Work ---- */
 
 /* Helpers stay only while there are cores that no other request's worker needs. */
-static bool may_proceed(void *context, int worker)
+static bool may_help(void *context, int worker)
 {
+    const server *s = request_server(context);
+    return worker + s->running + s->queued <= s->config.threads;
+}
+
+static bool may_proceed(void *context, double work)
+{
+    (void)work;
     request *r = context;
-    const server *s = request_server(r);
-    if (worker > 0)
-        return worker + s->running + s->queued <= s->config.threads;
     return !r->cancelled && clock_now() <= r->deadline;
+}
+
+static bool may_stay_on_loop(void *context, double work)
+{
+    const request *r = context;
+    return work <= MOST_WORK_ON_LOOP && clock_now() <= r->deadline;
+}
+
+static void refuse_as_stopped(request *r)
+{
+    sp_error error;
+    sp_fail(&error, SP_STOPPED, NULL,
+            "the work was stopped: it passed its deadline of %g s (--deadline), or the client "
+            "closed its side of the connection",
+            request_server(r)->config.deadline);
+    refuse(r, &error);
 }
 
 static void work(uv_work_t *job)
@@ -148,7 +171,8 @@ static void work(uv_work_t *job)
     server *s = request_server(r);
     s->running++;
     s->queued--;
-    api_handle(&s->api, &r->api, &r->response);
+    if (!api_handle(&s->api, &r->api, &r->response))
+        refuse_as_stopped(r);
     s->running--;
 }
 
@@ -157,10 +181,8 @@ static void after_work(uv_work_t *job, int status)
     request *r = job->data;
     server *s = request_server(r);
     if (status == UV_ECANCELED) {
-        sp_error error;
         s->queued--;
-        api_past_deadline(&s->api, &error);
-        refuse(r, &error);
+        refuse_as_stopped(r);
     }
     r->stage = REQUEST_WORKED;
     connection_allow(r->connection);
@@ -181,11 +203,12 @@ static enum MHD_Result dispatch(request *r)
     if (r->refused || probes_answer(r))
         return respond(r);
     describe(r);
-    r->api.quick = true;
+    r->api.proceed = may_stay_on_loop;
+    r->deadline = clock_now() + MOST_SECONDS_ON_LOOP;
     if (api_handle(&s->api, &r->api, &r->response))
         return respond(r);
 
-    r->api.quick = false;
+    r->api.may_help = may_help;
     r->api.proceed = may_proceed;
     r->deadline = clock_now() + s->config.deadline;
     r->stage = REQUEST_WORKING;

@@ -6,11 +6,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MOST_PARAMETERS = 16 };
+enum { MOST_PARAMETERS = 16, MOST_CHECKS_BEFORE_STOP = 64 };
 
 /* Small enough that a fuzzer meets every limit and no request takes long. */
 static api_config config = {
-    .max_body = 1 << 18, .max_tensor = 1 << 18, .max_work = 2e8, .deadline = 1, .thread_count = 2};
+    .max_body = 1 << 18, .max_tensor = 1 << 18, .max_work = 2e8, .thread_count = 2};
 
 static void require(bool condition, const char *what)
 {
@@ -57,6 +57,13 @@ static void check_reply(const api_response *response)
     free(body);
 }
 
+/* Stops a request at an arbitrary point, as a server does to move it to another thread. */
+static bool count_down(void *checks_left, double work)
+{
+    (void)work;
+    return (*(size_t *)checks_left)-- > 0;
+}
+
 int harness_send(text request)
 {
     static pool budget, lasting;
@@ -70,7 +77,9 @@ int harness_send(text request)
     copies c = {0};
     arena a = {.pool = &budget};
     api_parameter parameters[MOST_PARAMETERS];
-    api_request r = {.query = parameters, .arena = &a, .quick = true};
+    size_t checks_left = request.size % MOST_CHECKS_BEFORE_STOP;
+    api_request r = {
+        .query = parameters, .arena = &a, .proceed = count_down, .context = &checks_left};
     text line = text_split(&request, '\n');
     r.method = copy(&c, text_split(&line, ' ')).data;
     text query = text_split(&line, ' ');
@@ -85,7 +94,8 @@ int harness_send(text request)
 
     api_response response;
     if (!api_handle(&config, &r, &response)) {
-        r.quick = false;
+        require(pool_used(&budget) == 0, "all memory given back by a stopped request");
+        r.proceed = NULL;
         require(api_handle(&config, &r, &response), "an answer at the second try");
     }
     check_reply(&response);
