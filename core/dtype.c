@@ -4,12 +4,14 @@
 
 #include <float.h>
 
-static const struct {
+typedef struct type_facts {
     const char *name;
     char kind;
     size_t size;
     sp_scalar lowest, highest;
-} types[SP_DTYPE_COUNT] = {
+} type_facts;
+
+static const type_facts types[SP_DTYPE_COUNT] = {
     [SP_FLOAT16] = {"float16", 'f', 2, {.f = -65504}, {.f = 65504}},
     [SP_FLOAT32] = {"float32", 'f', 4, {.f = -FLT_MAX}, {.f = FLT_MAX}},
     [SP_FLOAT64] = {"float64", 'f', 8, {.f = -DBL_MAX}, {.f = DBL_MAX}},
@@ -23,29 +25,35 @@ static const struct {
     [SP_UINT64] = {"uint64", 'u', 8, {.u = 0}, {.u = UINT64_MAX}},
 };
 
+static const type_facts *facts_of(sp_dtype dtype)
+{
+    static const type_facts unknown = {.name = "unknown"};
+    return (unsigned)dtype < SP_DTYPE_COUNT ? &types[dtype] : &unknown;
+}
+
 const char *sp_dtype_name(sp_dtype dtype)
 {
-    return types[dtype].name;
+    return facts_of(dtype)->name;
 }
 
 size_t sp_dtype_size(sp_dtype dtype)
 {
-    return types[dtype].size;
+    return facts_of(dtype)->size;
 }
 
 char sp_dtype_kind(sp_dtype dtype)
 {
-    return types[dtype].kind;
+    return facts_of(dtype)->kind;
 }
 
 sp_scalar sp_dtype_lowest(sp_dtype dtype)
 {
-    return types[dtype].lowest;
+    return facts_of(dtype)->lowest;
 }
 
 sp_scalar sp_dtype_highest(sp_dtype dtype)
 {
-    return types[dtype].highest;
+    return facts_of(dtype)->highest;
 }
 
 sp_scalar sp_load(sp_dtype dtype, const void *tensor, int64_t index)
@@ -69,8 +77,11 @@ sp_scalar sp_load(sp_dtype dtype, const void *tensor, int64_t index)
         return (sp_scalar){.u = ((const uint16_t *)tensor)[index]};
     case SP_UINT32:
         return (sp_scalar){.u = ((const uint32_t *)tensor)[index]};
-    default:
+    case SP_INT64:
+    case SP_UINT64:
         return (sp_scalar){.u = ((const uint64_t *)tensor)[index]};
+    default:
+        return (sp_scalar){0};
     }
 }
 
@@ -98,13 +109,19 @@ void sp_store(sp_dtype dtype, void *tensor, int64_t index, sp_scalar value)
     case SP_UINT32:
         ((uint32_t *)tensor)[index] = (uint32_t)value.u;
         break;
-    default:
+    case SP_INT64:
+    case SP_UINT64:
         ((uint64_t *)tensor)[index] = value.u;
+        break;
+    default:
+        break;
     }
 }
 
 sp_scalar sp_narrow(sp_dtype dtype, sp_scalar value)
 {
+    if ((unsigned)dtype >= SP_DTYPE_COUNT)
+        return (sp_scalar){0};
     if (dtype == SP_FLOAT16)
         value.f = sp_half_to_float(sp_half_from_double(value.f));
     else if (dtype == SP_FLOAT32)

@@ -7,6 +7,8 @@
 const char *sp_axis_name(const sp_op *op, int index)
 {
     static const char *const names[SP_MAX_RANK] = {"depth", "height", "width"};
+    if (op->rank > SP_MAX_RANK || index < 0 || index >= op->rank)
+        return "unknown";
     return names[SP_MAX_RANK - op->rank + index];
 }
 
@@ -135,7 +137,7 @@ int64_t sp_locate(int64_t position, int64_t input, int64_t after, sp_fill fill)
 {
     if (position >= 0 && position < input)
         return position;
-    if (position >= input + after)
+    if (input < 1 || position >= input + after)
         return SP_IGNORED_CELL;
     switch (fill) {
     case SP_FILL_CONSTANT:

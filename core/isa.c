@@ -42,7 +42,7 @@ static sp_isa best_of_cpu(void)
 const char *sp_isa_name(sp_isa isa)
 {
     static const char *const names[] = {"default", "baseline", "avx2", "avx512"};
-    return names[isa];
+    return (unsigned)isa <= SP_ISA_AVX512 ? names[isa] : "unknown";
 }
 
 sp_isa sp_default_isa(void)
@@ -63,7 +63,7 @@ sp_isa sp_default_isa(void)
 const sp_kernels *sp_kernels_for(sp_dtype dtype, sp_isa at_most)
 {
     sp_isa isa = sp_default_isa();
-    if (at_most != SP_ISA_DEFAULT && at_most < isa)
+    if (at_most >= SP_ISA_BASELINE && at_most < isa)
         isa = at_most;
     return builds[isa][dtype];
 }

@@ -24,6 +24,8 @@ static void finish_halves(uint16_t *to, const uint16_t *from, int64_t count, sp_
 void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count,
                const sp_epilogue *epilogue)
 {
+    if (sp_dtype_size(dtype) == 0 || count <= 0)
+        return;
     if (dtype == SP_FLOAT16)
         finish_halves(to, from, count, *epilogue);
     else

@@ -30,7 +30,7 @@ enum sp_code {
     SP_VALUE_ERROR, /* a wrong shape, rank or range */
     SP_TOO_LARGE,
     SP_NO_MEMORY,
-    SP_STOPPED,         /* sp_run_options.proceed said no */
+    SP_STOPPED,         /* a `proceed` callback returned false */
     SP_FIRST_USER_CODE, /* callers may number their own codes from here */
 };
 
@@ -68,6 +68,8 @@ typedef union sp_scalar {
     uint64_t u;
 } sp_scalar;
 
+/* A value that is no sp_dtype has the name "unknown", and a size, kind and range of 0. sp_load()
+ * and sp_narrow() return 0 for it, and sp_store() and sp_finish() write nothing. */
 SP_API const char *sp_dtype_name(sp_dtype dtype); /* NumPy's: "float32" */
 SP_API size_t sp_dtype_size(sp_dtype dtype);      /* in bytes */
 SP_API char sp_dtype_kind(sp_dtype dtype);        /* 'f', 'i' or 'u' */
@@ -98,8 +100,9 @@ SP_API void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count,
 enum { SP_MAX_AXES = 7 };
 
 /* Fills a tensor of `shape` with elements that lie `steps` apart along each axis, from `first` on.
- * Steps may be 0 or negative, so this transposes, broadcasts and flips. */
-SP_API void sp_gather(sp_dtype dtype, void *to, const void *first, int axes, const int64_t *shape,
+ * Steps may be 0 or negative, so this transposes, broadcasts and flips. Returns false, and writes
+ * nothing, for an unknown type, a negative size, 2^56 elements or more than SP_MAX_AXES axes. */
+SP_API bool sp_gather(sp_dtype dtype, void *to, const void *first, int axes, const int64_t *shape,
                       const int64_t *steps);
 
 /* Between float32 and uint8, as sp_op.byte_input and .byte_output do it. */
@@ -175,7 +178,7 @@ typedef enum sp_precision {
 
 typedef struct sp_axis {
     int64_t input, kernel, stride, dilation; /* each at least 1 */
-    int64_t before, after;                   /* read for SP_PAD_EXPLICIT */
+    int64_t before, after;                   /* 0 unless the mode is SP_PAD_EXPLICIT */
     int64_t output_padding;                  /* transposed: cells added at the end */
     int64_t output; /* transposed: the size to crop or extend to, or 0 to derive it */
 } sp_axis;
@@ -222,10 +225,11 @@ typedef struct sp_geometry {
     int64_t padded_count; /* elements of the input with its padding and overhang */
 } sp_geometry;
 
-/* "depth", "height" or "width": the last `rank` of them. */
+/* "depth", "height" or "width": the last `rank` of them. "unknown" if there is no such axis. */
 SP_API const char *sp_axis_name(const sp_op *op, int index);
 
-/* Validates `op` and derives its sizes. Every product is checked for overflow. */
+/* Validates `op` and derives its sizes. Every product is checked for overflow. Padding, a divisor
+ * or a footprint that the op's kind or pad_mode would ignore is an error. */
 SP_API bool sp_resolve(const sp_op *op, sp_geometry *geometry_out, sp_error *error);
 
 /* What a position holds when it holds no input cell. */
@@ -251,6 +255,9 @@ typedef struct sp_trace {
     sp_scalar value;
     int64_t index;   /* with an index_order */
     int64_t divisor; /* of an average */
+    /* Set by the caller, or NULL. Asked with `context` and worker 0 every few milliseconds; false
+     * fails sp_trace_cell() with SP_STOPPED. */
+    bool (*proceed)(void *context, int worker);
 } sp_trace;
 
 enum { SP_WORK_PER_TRACED_TAP = 512 }; /* in units of sp_plan_work() */
@@ -265,7 +272,7 @@ typedef enum sp_isa { SP_ISA_DEFAULT, SP_ISA_BASELINE, SP_ISA_AVX2, SP_ISA_AVX51
 
 /* The best instruction set of this CPU, or the lower one that $SAMEPAD_ISA names. */
 SP_API sp_isa sp_default_isa(void);
-SP_API const char *sp_isa_name(sp_isa isa); /* "baseline", "avx2" or "avx512" */
+SP_API const char *sp_isa_name(sp_isa isa); /* "baseline", "avx2", "avx512" or "unknown" */
 
 enum { SP_ALIGNMENT = 64 };
 
@@ -283,6 +290,10 @@ typedef struct sp_plan_options {
     sp_isa isa;     /* an upper bound */
     bool resizable; /* pack the filter so that it suits any size, if the kernel allows */
     bool cold;      /* it runs once, or among many others: its filter will not be in cache */
+    /* Asked with worker 0 every few milliseconds while the plan is made; false fails with
+     * SP_STOPPED. It may be NULL, and the plan does not keep it. */
+    bool (*proceed)(void *context, int worker);
+    void *context;
 } sp_plan_options;
 
 typedef struct sp_plan sp_plan;
@@ -318,8 +329,9 @@ typedef struct sp_run_stats {
 typedef struct sp_run_options {
     sp_allocator allocator; /* for scratch memory; called on the calling thread only */
     sp_threads *threads;    /* a run that finds them busy works alone */
-    /* Asked before each piece of work. False for worker 0 stops the run; false for any other
-     * sends that worker home and leaves its share to the rest. */
+    /* Asked by each worker every few milliseconds, and free to block. False for worker 0, the
+     * calling thread, stops the run. False for any other sends that worker home once its piece is
+     * done, and leaves its share to the rest. */
     bool (*proceed)(void *context, int worker);
     void *context;
     sp_run_stats *stats; /* added to */
