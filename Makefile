@@ -50,7 +50,7 @@ CORE_LIBS := -lpthreadpool -lm
 
 PACKAGES := libmicrohttpd libuv libcjson zlib spng libjpeg libexif
 SERVICE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
-SERVICE_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) $(CORE_LIBS)
+SERVICE_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lunistring $(CORE_LIBS)
 API_SOURCES := $(wildcard api/*.c api/*/*.c api/*/*.cc)
 API_OBJECTS := $(call objects,$(API_SOURCES)) $(BUILD)/obj/assets.o
 SERVER_SOURCES := $(wildcard server/*.c)

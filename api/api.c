@@ -1,6 +1,7 @@
 #include "api.h"
 
 #include "codecs/json.h"
+#include "codecs/json_list.h"
 #include "endpoints/routes.h"
 
 void api_init(void)
@@ -49,6 +50,21 @@ bool api_out_of_memory(const arena *a, sp_error *error)
                    a->pool->limit);
 }
 
+static bool may_grow(void *x)
+{
+    return exchange_continue(x);
+}
+
+/* A malformed list has a wrong shape, which may be the true cause of any complaint about values. */
+static bool answer(exchange *x, const char **allowed_out)
+{
+    bool answered = routes_answer(x, allowed_out);
+    bool blames_input = error_status(x->error.code) == 400 || error_status(x->error.code) == 422;
+    if ((answered || blames_input) && !json_list_check_unread(x))
+        return false;
+    return answered;
+}
+
 bool api_handle(const api_config *config, const api_request *request, api_response *response)
 {
     exchange x = {
@@ -58,9 +74,12 @@ bool api_handle(const api_config *config, const api_request *request, api_respon
 
     const arena before = *x.arena;
     const char *allowed = NULL;
+    x.arena->may_grow = may_grow;
+    x.arena->context = &x;
     json_use_arena(x.arena);
-    bool answered = routes_answer(&x, &allowed);
+    bool answered = answer(&x, &allowed);
     json_use_arena(NULL);
+    x.arena->may_grow = NULL;
 
     if (x.stopped) {
         arena_rewind(x.arena, &before);

@@ -8,6 +8,10 @@ enum { SHARED_BYTES = (64 << 10) - sizeof(pool_block), LARGEST_SHARED = 16 << 10
 
 static char *add_block(arena *a, size_t bytes)
 {
+    if (a->may_grow && !a->may_grow(a->context)) {
+        a->state = ARENA_STOPPED;
+        return NULL;
+    }
     size_t limit = pool_request_limit(a->pool);
     bool fits_alone = bytes <= limit && a->held + pool_charge(bytes) <= limit;
     pool_block *block = fits_alone ? pool_take(a->pool, bytes) : NULL;

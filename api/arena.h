@@ -9,6 +9,7 @@ typedef enum arena_state {
     ARENA_FINE,
     ARENA_CROWDED,   /* other requests hold the memory that it needed */
     ARENA_TOO_LARGE, /* it would not fit even alone */
+    ARENA_STOPPED,   /* `may_grow` said no */
 } arena_state;
 
 /* A failure sticks, so that code which builds a reply piece by piece checks once, at the end. */
@@ -18,6 +19,10 @@ typedef struct arena {
     char *next, *end; /* what is left of the block that small allocations share */
     size_t held;
     arena_state state;
+    /* Asked before each new block, unless it is NULL. So every loop that allocates can be stopped,
+     * without knowing of it. */
+    bool (*may_grow)(void *context);
+    void *context;
 } arena;
 
 /* Uninitialised memory, or NULL. From 256 bytes up it is aligned to SP_ALIGNMENT, else to 16. */

@@ -9,6 +9,8 @@
 #include "layout.h"
 #include "padding.h"
 
+#include <assert.h>
+
 enum { WORK_PER_PACKED_WEIGHT = 64 };
 
 const char *call_argument_name(const call *c, role r)
@@ -210,10 +212,28 @@ bool call_load(call *c)
            (!c->bias.name || tensor_load(c->x, &c->bias, c->op.dtype));
 }
 
+static bool may_proceed(void *context, int worker)
+{
+    exchange *x = context;
+    return worker == 0 ? exchange_continue(x) : x->request->may_help(x->request->context, worker);
+}
+
 sp_plan_options call_plan_options(exchange *x)
 {
-    return (sp_plan_options){
-        .allocator = arena_allocator(x->arena), .threads = x->config->thread_count, .cold = true};
+    return (sp_plan_options){.allocator = arena_allocator(x->arena),
+                             .threads = x->config->thread_count,
+                             .cold = true,
+                             .proceed = may_proceed,
+                             .context = x};
+}
+
+bool call_trace(exchange *x, const sp_op *op, const void *input, const void *filter,
+                const void *bias, int64_t cell, sp_trace *trace)
+{
+    assert(!trace->visit);
+    trace->proceed = may_proceed;
+    trace->context = x;
+    return sp_trace_cell(op, input, filter, bias, cell, trace, &x->error);
 }
 
 sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry,
@@ -248,12 +268,6 @@ double call_taps(const call *c)
     for (int i = 0; i < c->op.rank; i++)
         taps *= (double)c->op.axes[i].kernel;
     return taps;
-}
-
-static bool may_proceed(void *context, int worker)
-{
-    exchange *x = context;
-    return worker == 0 ? exchange_continue(x) : x->request->may_help(x->request->context, worker);
 }
 
 sp_run_options call_run_options(exchange *x)

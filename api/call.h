@@ -81,6 +81,10 @@ double call_taps(const call *c);
 sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry,
                         const void *filter, const void *bias, arena *keeper);
 
+/* An sp_trace_cell() that can be stopped. The trace has no `visit`. */
+bool call_trace(exchange *x, const sp_op *op, const void *input, const void *filter,
+                const void *bias, int64_t cell, sp_trace *trace);
+
 /* The options that the exchange decides. */
 sp_plan_options call_plan_options(exchange *x);
 sp_run_options call_run_options(exchange *x);

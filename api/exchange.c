@@ -4,8 +4,10 @@
 
 void *exchange_zeroed(exchange *x, size_t bytes)
 {
-    void *memory = arena_alloc(x->arena, bytes);
-    return memory ? memset(memory, 0, bytes) : NULL;
+    char *memory = arena_alloc(x->arena, bytes);
+    for (slice s = {0}; memory && exchange_next_slice(x, &s, (int64_t)bytes);)
+        memset(memory + s.first, 0, (size_t)(s.end - s.first));
+    return x->stopped ? NULL : memory;
 }
 
 bool exchange_afford(exchange *x, double work)
@@ -24,12 +26,27 @@ bool exchange_expect(exchange *x, double work)
     const api_request *request = x->request;
     if (!x->stopped && request->proceed)
         x->stopped = !request->proceed(request->context, x->work + work);
+    x->ticks = x->stopped ? TICKS_PER_CHECK : 0;
     return !x->stopped || fail(x, SP_STOPPED, NULL, "the work was stopped");
 }
 
 bool exchange_continue(exchange *x)
 {
     return exchange_expect(x, 0);
+}
+
+bool exchange_next_slice(exchange *x, slice *s, int64_t total)
+{
+    s->first = s->end;
+    s->end = total - s->first < TICKS_PER_CHECK ? total : s->first + TICKS_PER_CHECK;
+    return s->first < total && exchange_tick(x, s->end - s->first);
+}
+
+bool exchange_copy(exchange *x, void *to, text from)
+{
+    for (slice s = {0}; exchange_next_slice(x, &s, (int64_t)from.size);)
+        memcpy((char *)to + s.first, from.data + s.first, (size_t)(s.end - s.first));
+    return !x->stopped;
 }
 
 bool exchange_admit(exchange *x, const char *field, const char *what, int64_t count, sp_dtype dtype)

@@ -14,7 +14,9 @@ typedef struct exchange {
     arena *arena;
     sp_error error;
     bool stopped;                    /* request->proceed has said no */
+    int64_t ticks;                   /* since it was last asked */
     double work;                     /* charged so far */
+    struct json_list *lists;         /* whose shapes have been read */
     double started, decode, compute; /* seconds */
 } exchange;
 
@@ -34,9 +36,29 @@ bool exchange_afford(exchange *x, double work);
 /* Like exchange_continue(), but says that about `work` more is to come. Charges nothing. */
 bool exchange_expect(exchange *x, double work);
 
-/* Fails if the request must stop. Every loop whose length a client controls must call it, or
- * exchange_afford(), every few milliseconds. */
+/* Fails if the request must stop. Then it always fails again, and the reply is discarded. Taking
+ * memory from the arena asks the same question. */
 bool exchange_continue(exchange *x);
+
+/* A tick is the handling of one byte or element, which takes some nanoseconds. */
+enum { TICKS_PER_CHECK = 1 << 16 };
+
+/* A cheap exchange_continue(), for each turn of a loop whose length a client controls. */
+static inline bool exchange_tick(exchange *x, int64_t ticks)
+{
+    x->ticks += ticks;
+    return x->ticks < TICKS_PER_CHECK || exchange_continue(x);
+}
+
+/* For loops that must stay tight. Start from a zeroed slice: each call moves it on to the next part
+ * of 0..total. False at the end, or if the request must stop. */
+typedef struct slice {
+    int64_t first, end;
+} slice;
+bool exchange_next_slice(exchange *x, slice *s, int64_t total);
+
+/* A memcpy() that can be stopped. */
+bool exchange_copy(exchange *x, void *to, text from);
 
 /* Fails if `count` elements of `dtype` are past the limit on tensors. */
 bool exchange_admit(exchange *x, const char *field, const char *what, int64_t count,

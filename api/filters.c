@@ -6,7 +6,7 @@
 #include <math.h>
 #include <strings.h>
 
-enum { WORK_PER_WEIGHT = 1000 };
+enum { WORK_PER_WEIGHT = 2500, TICKS_PER_WEIGHT = 4, LONGEST_NAME = 256 };
 
 typedef struct recipe {
     const struct kind *kind;
@@ -59,8 +59,9 @@ static const struct kind {
 
 static text unquoted(const field *f)
 {
-    return field_is_string(f) && f->value.size >= 2 ? (text){f->value.data + 1, f->value.size - 2}
-                                                    : text_of("");
+    bool is_short_string =
+        field_is_string(f) && f->value.size >= 2 && f->value.size <= LONGEST_NAME;
+    return is_short_string ? (text){f->value.data + 1, f->value.size - 2} : text_of("");
 }
 
 static const struct kind *take_kind(text *words)
@@ -95,16 +96,16 @@ static bool fill(exchange *x, tensor *t)
     sp_scalar outside =
         sp_dtype_kind(t->dtype) == 'f' ? (sp_scalar){.f = -INFINITY} : (sp_scalar){.i = 1};
     double sum = r->kind->shape ? 0 : 1;
-    for (int64_t i = 0; r->kind->shape && i < t->count; i++)
+    for (int64_t i = 0; r->kind->shape && i < t->count && exchange_tick(x, TICKS_PER_WEIGHT); i++)
         sum += weight_at(r, t, i);
-    for (int64_t i = 0; i < t->count; i++) {
+    for (int64_t i = 0; i < t->count && exchange_tick(x, TICKS_PER_WEIGHT); i++) {
         double weight = weight_at(r, t, i);
         sp_store(t->dtype, data, i,
                  r->kind->families == CONVS ? (sp_scalar){.f = weight / sum}
                  : weight != 0              ? (sp_scalar){0}
                                             : outside);
     }
-    return true;
+    return !x->stopped;
 }
 
 /* Leaves the value alone if the word is empty. */

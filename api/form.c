@@ -4,6 +4,7 @@
 #include "codecs/json.h"
 #include "codecs/numbers.h"
 #include "images/image.h"
+#include "scan.h"
 
 #include <strings.h>
 
@@ -82,7 +83,7 @@ bool form_open_text(exchange *x, const char *name, text *t)
         return fail(x, API_BAD_REQUEST, name,
                     "%s is UTF-16 from byte 0; save it as UTF-8 (in PowerShell, -Encoding utf8)",
                     name ? name : "the body");
-    *t = text_trim(text_without_bom(*t));
+    *t = scan_trim(x, text_without_bom(*t));
     return true;
 }
 
@@ -136,7 +137,7 @@ bool form_add_file(exchange *x, form *f, const char *name, text bytes)
     if (!is_binary(bytes))
         return form_add_typed(x, f, name, bytes);
     if (!npy_detect(bytes) && !picture_detect(bytes))
-        return safetensors_read(x, f, bytes);
+        return safetensors_read(x, f, name, bytes);
     tensor *t;
     if (!allocate(x, t, 1))
         return false;
@@ -152,7 +153,7 @@ static bool read_text_body(exchange *x, form *f, text body)
         return false;
     if (text_starts(whole.value, "{"))
         return json_read_members(x, &whole, f);
-    if (multipart_detect(whole.value, x->request->content_type))
+    if (multipart_detect(x, whole.value, x->request->content_type))
         return multipart_read(x, f, text_between(whole.value.data, text_end(body)));
     if (whole.value.size == 0 && form_find(f, "input"))
         return true;
@@ -191,7 +192,7 @@ static bool read_body(exchange *x, form *f, text body)
     if (form_add_file(x, f, "input", body))
         return true;
     /* Whatever the format, what curl -d leaves of a file has no NUL. */
-    if (x->error.code == API_BAD_REQUEST && !memchr(body.data, '\0', body.size))
+    if (x->error.code == API_BAD_REQUEST && !scan_for(x, body, (text){"", 1}))
         return fail(x, API_BAD_REQUEST, x->error.field, "%s. " CODEC_CURL_HINT, x->error.message);
     return false;
 }

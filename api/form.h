@@ -9,6 +9,7 @@ typedef struct field {
     const char *owner;     /* for messages: the tensor that it is a member of, or NULL */
     text value;            /* JSON, not yet parsed; a NUL follows somewhere after it */
     const char *origin;    /* what byte offsets in messages count from */
+    const char *archive;   /* the name of the file of several tensors that held it, or NULL */
     struct tensor *binary; /* set instead of `value` for a tensor that came in a binary format */
 } field;
 

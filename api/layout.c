@@ -75,6 +75,18 @@ static bool read_arrangement(const call *c, arrangement *a)
            find_arrangement(c, word ? "data_format" : "layout", word ? word : own, a);
 }
 
+/* Only the batch may be empty. */
+static bool check_not_empty(const call *c, arrangement a)
+{
+    const char *lacking = c->op.channels > 0 ? NULL : "channel";
+    for (int i = 0; i < c->op.rank; i++)
+        if (c->op.axes[i].input == 0)
+            lacking = text_format(c->x->arena, "cell on %s", sp_axis_name(&c->op, i));
+    return !lacking ||
+           fail(c->x, SP_VALUE_ERROR, c->input.name, "%s needs at least 1 %s, got shape %s (%s)",
+                c->input.name, lacking, tensor_shape_text(c->x, &c->input), arrangement_name(c, a));
+}
+
 bool layout_read_input(call *c)
 {
     const tensor *input = &c->input;
@@ -111,9 +123,7 @@ bool layout_read_input(call *c)
         c->op.axes[i].input = *size++;
     if (a.has_channels && a.order == SP_CHANNELS_LAST)
         c->op.channels = *size;
-    return c->op.channels > 0 ||
-           fail(c->x, SP_VALUE_ERROR, input->name, "%s needs at least 1 channel, got shape %s (%s)",
-                input->name, tensor_shape_text(c->x, input), arrangement_name(c, a));
+    return check_not_empty(c, a);
 }
 
 const char *layout_filter_axis(const call *c, int rank, int axis)

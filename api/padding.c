@@ -20,6 +20,7 @@ bool padding_resolve_axis(sp_op op, int axis, int64_t input, sp_extent *extent_o
     op.axes[0] = op.axes[axis];
     op.axes[0].input = input;
     op.rank = 1;
+    op.batch = op.channels = op.out_channels = op.groups = 1; /* so that no count overflows */
     bool resolved = sp_resolve(&op, &geometry, NULL);
     *extent_out = geometry.axes[0];
     return resolved;

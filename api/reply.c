@@ -1,5 +1,6 @@
 #include "reply.h"
 
+#include "accept.h"
 #include "arguments.h"
 #include "codecs/codecs.h"
 #include "codecs/json.h"
@@ -20,23 +21,29 @@ static const char *const content_types[FORMAT_COUNT + 1] = {
     "image/png",         "image/jpeg",
     "image/x-rgba",      "application/octet-stream"};
 
-/* The known type that the header ranks highest; the first of equals. JSON if there is none. */
-static format preferred_format(const char *accept)
+/* Whether the format holds every value as it is. Text abridges, and images round. */
+static bool is_lossless(format f)
+{
+    return f != FORMAT_TEXT && !format_is_image(f);
+}
+
+/* HTTP libraries list text and images in the Accept header that they send by default. So where JSON
+ * is acceptable, only another lossless format that suits the route can take its place. */
+static format preferred_format(const char *accept, reply_content content)
 {
     format best = FORMAT_JSON;
-    double best_quality = 0;
-    for (text rest = text_of(accept ? accept : ""); rest.size > 0;) {
-        text parameters = text_split(&rest, ','), type = text_trim(text_split(&parameters, ';'));
-        const char *q = memmem(parameters.data, parameters.size, "q=", 2);
-        double quality = 1;
-        if (q && !double_read(q + 2, text_end(parameters), &quality))
+    if (!accept)
+        return best;
+    preference highest = accept_preference(accept, content_types[best]);
+    bool takes_json = highest.quality > 0;
+    for (format f = FORMAT_JSON + 1; f < FORMAT_COUNT; f++) {
+        if (takes_json && (content == REPLY_REPORT || !is_lossless(f)))
             continue;
-        for (int i = 0; i < FORMAT_COUNT && quality > best_quality; i++) {
-            if (type.size == strcspn(content_types[i], ";") &&
-                strncasecmp(type.data, content_types[i], type.size) == 0) {
-                best = (format)i;
-                best_quality = quality;
-            }
+        preference wanted = accept_preference(accept, content_types[f]);
+        bool ties = wanted.quality > 0 && !accept_prefers(highest, wanted);
+        if (accept_prefers(wanted, highest) || (ties && is_lossless(f) && !is_lossless(best))) {
+            best = f;
+            highest = wanted;
         }
     }
     return best;
@@ -58,7 +65,7 @@ static bool read_image_style(exchange *x, form *f, reply_style *style)
 
 bool reply_read_style(exchange *x, form *f, reply_content content, reply_style *style_out)
 {
-    int chosen = (int)preferred_format(x->request->accept);
+    int chosen = (int)preferred_format(x->request->accept, content);
     *style_out = (reply_style){0};
     if (!read_word(x, form_take(f, "format"), format_words, &chosen) ||
         !read_flag(x, form_take(f, "nested"), &style_out->nested))

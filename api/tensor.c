@@ -3,7 +3,7 @@
 #include "arguments.h"
 #include "codecs/numbers.h"
 
-enum { WORK_PER_CONVERSION = 256 };
+enum { WORK_PER_CONVERSION = 256, MOST_GATHERED_AT_ONCE = 1 << 19 };
 
 bool tensor_count(exchange *x, tensor *t)
 {
@@ -63,56 +63,75 @@ void *tensor_allocate(exchange *x, tensor *t)
     return data;
 }
 
-static inline void copy_element(char *to, const char *from, size_t size, bool swapped)
+bool tensor_gather(exchange *x, sp_dtype dtype, void *to, const void *first, int axes,
+                   const int64_t *shape, const int64_t *steps)
 {
-    for (size_t i = 0; i < size; i++)
-        to[i] = from[swapped ? size - 1 - i : i];
+    int64_t inner = 1, size = (int64_t)sp_dtype_size(dtype), part[SP_MAX_AXES] = {0};
+    for (int i = 1; i < axes; i++)
+        inner *= shape[i];
+    if (axes == 0 || inner == 0)
+        return axes > 0 || memcpy(to, first, (size_t)size);
+
+    bool one_by_one = inner > MOST_GATHERED_AT_ONCE || axes > SP_MAX_AXES;
+    int64_t most = one_by_one ? 1 : MOST_GATHERED_AT_ONCE / inner;
+    for (int64_t done = 0; done < shape[0]; done += most) {
+        void *part_to = (char *)to + done * inner * size;
+        const void *part_first = (const char *)first + done * steps[0] * size;
+        if (one_by_one) {
+            tensor_gather(x, dtype, part_to, part_first, axes - 1, shape + 1, steps + 1);
+        } else {
+            memcpy(part, shape, (size_t)axes * sizeof *part);
+            part[0] = shape[0] - done < most ? shape[0] - done : most;
+            sp_gather(dtype, part_to, part_first, axes, part, steps);
+        }
+        if (!exchange_tick(x, one_by_one ? 1 : part[0] * inner))
+            return false;
+    }
+    return true;
 }
 
-/* Copies one axis and those after it. `steps` are the source's, in bytes. Returns the end. */
-static char *reorder(const tensor *t, int axis, const int64_t *steps, char *to, const char *from)
+static bool swap_bytes(exchange *x, char *to, text from, int64_t size)
 {
+    /* A size is a power of two, so flipping the low bits of an offset mirrors its element. */
+    for (slice s = {0}; exchange_next_slice(x, &s, (int64_t)from.size);)
+        for (int64_t i = s.first; i < s.end; i++)
+            to[i] = from.data[i ^ (size - 1)];
+    return !x->stopped;
+}
+
+/* Gives the tensor the source's values, aligned and in this machine's byte order. */
+static bool take_bytes(exchange *x, tensor *t)
+{
+    text from = t->source.value;
     size_t size = sp_dtype_size(t->dtype);
-    for (int64_t i = 0; i < t->shape[axis]; i++, from += steps[axis]) {
-        if (axis < t->rank - 1) {
-            to = reorder(t, axis + 1, steps, to, from);
-            continue;
-        }
-        if (size == 4 && !t->swapped) /* the usual case becomes one move */
-            memcpy(to, from, 4);
-        else
-            copy_element(to, from, size, t->swapped);
-        to += size;
+    if (!t->swapped && (uintptr_t)from.data % size == 0) {
+        t->data = from.data;
+        return exchange_admit(x, t->name, t->name, t->count, t->dtype);
     }
-    return to;
+    char *to = tensor_allocate(x, t);
+    if (!to)
+        return false;
+    return t->swapped ? swap_bytes(x, to, from, (int64_t)size) : exchange_copy(x, to, from);
 }
 
 static bool fill_from_bytes(exchange *x, tensor *t)
 {
-    const char *from = t->source.value.data;
-    size_t size = sp_dtype_size(t->dtype);
-    bool in_order = !t->swapped && !t->column_major;
-    if (in_order && (uintptr_t)from % size == 0) {
-        t->data = from;
-        return exchange_admit(x, t->name, t->name, t->count, t->dtype);
-    }
-    char *to = tensor_allocate(x, t);
-    if (!to || !exchange_afford(x, in_order ? 0 : (double)t->count * WORK_PER_CONVERSION))
+    bool rearranges = t->swapped || t->column_major;
+    if (rearranges && !exchange_afford(x, (double)t->count * WORK_PER_CONVERSION))
         return false;
-    if (in_order || t->count == 0) {
-        memcpy(to, from, t->source.value.size);
-    } else if (t->rank == 0) {
-        copy_element(to, from, size, t->swapped);
-    } else {
-        int64_t steps[TENSOR_MAX_RANK] = {0};
-        for (int i = 0; i < t->rank; i++) {
-            int axis = t->column_major ? i : t->rank - 1 - i;
-            steps[axis] = (int64_t)size;
-            size *= (size_t)t->shape[axis];
-        }
-        reorder(t, 0, steps, to, from);
-    }
-    return true;
+    if (!take_bytes(x, t))
+        return false;
+    if (!t->column_major)
+        return true;
+    const void *columns = t->data;
+    int64_t steps[TENSOR_MAX_RANK] = {1};
+    for (int i = 1; i < t->rank; i++)
+        steps[i] = steps[i - 1] * t->shape[i - 1];
+    void *rows = tensor_allocate(x, t);
+    bool gathered = rows && tensor_gather(x, t->dtype, rows, columns, t->rank, t->shape, steps);
+    if (columns != t->source.value.data)
+        arena_free(x->arena, (void *)columns);
+    return gathered;
 }
 
 bool tensor_set_bytes(exchange *x, tensor *t, text bytes)
@@ -149,8 +168,10 @@ static bool convert(exchange *x, tensor *t, sp_dtype dtype)
     t->dtype = dtype;
     void *to = tensor_allocate(x, t);
     if (to && from.dtype == SP_UINT8 && dtype == SP_FLOAT32) {
-        sp_from_bytes(to, from.data, t->count);
-        return true;
+        for (slice s = {0}; exchange_next_slice(x, &s, t->count);)
+            sp_from_bytes((float *)to + s.first, (const uint8_t *)from.data + s.first,
+                          s.end - s.first);
+        return !x->stopped;
     }
     if (!to || !exchange_afford(x, (double)t->count * WORK_PER_CONVERSION))
         return false;
@@ -161,6 +182,8 @@ static bool convert(exchange *x, tensor *t, sp_dtype dtype)
                         tensor_index_text(x, t, i), number_text(x->arena, from.dtype, value),
                         sp_dtype_name(dtype));
         sp_store(dtype, to, i, value);
+        if (!exchange_tick(x, 1))
+            return false;
     }
     return true;
 }

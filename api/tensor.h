@@ -47,6 +47,10 @@ void *tensor_allocate(exchange *x, tensor *t);
 /* Fills the tensor and converts it to `dtype`. A value that the type cannot hold is an error. */
 bool tensor_load(exchange *x, tensor *t, sp_dtype dtype);
 
+/* An sp_gather() that can be stopped, for up to TENSOR_MAX_RANK axes. */
+bool tensor_gather(exchange *x, sp_dtype dtype, void *to, const void *first, int axes,
+                   const int64_t *shape, const int64_t *steps);
+
 static inline sp_scalar tensor_at(const tensor *t, int64_t flat_index)
 {
     return sp_load(t->dtype, t->data, flat_index);

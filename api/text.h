@@ -5,6 +5,7 @@
 #include "arena.h"
 
 #include <string.h>
+#include <strings.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof *(array)))
 
@@ -36,6 +37,11 @@ static inline bool text_starts(text t, const char *prefix)
 static inline bool text_is(text t, const char *string)
 {
     return t.size == strlen(string) && text_starts(t, string);
+}
+
+static inline bool text_equals_ignoring_case(text a, text b)
+{
+    return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
 }
 
 static inline bool is_space(char c)

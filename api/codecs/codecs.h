@@ -15,10 +15,10 @@ bool npy_read(exchange *x, tensor *t, text bytes);
 void npy_write(writer *w, const tensor *t);
 
 bool safetensors_detect(text bytes);
-bool safetensors_read(exchange *x, form *f, text bytes);
+bool safetensors_read(exchange *x, form *f, const char *name, text bytes);
 void safetensors_write(writer *w, const tensor *tensors, int count);
 
-bool multipart_detect(text body, const char *content_type);
+bool multipart_detect(exchange *x, text body, const char *content_type);
 bool multipart_read(exchange *x, form *f, text body);
 
 /* The request's body without its Content-Encoding, followed by a NUL. */

@@ -4,7 +4,7 @@
 #include "../reply.h"
 #include "codecs.h"
 #include "json.h"
-#include "json_tensor.h"
+#include "json_list.h"
 #include "numbers.h"
 
 enum { MOST_OUTPUTS = 1025 };
@@ -22,19 +22,21 @@ const char *inference_datatype(sp_dtype dtype)
 
 /* ---- Reading ---- */
 
-/* Unknown parameters are ignored, but for those that ask for another kind of answer. */
+/* Unknown parameters are ignored, except those that ask for another kind of answer. Clients send a
+ * classification of 0 to ask for none. */
 static bool read_parameters(exchange *x, const form *object, form *parameters)
 {
-    static const char *const lacking[] = {"classification", "shared_memory_region"};
     const field *f = form_find(object, "parameters");
+    int64_t classes = 0;
     *parameters = (form){0};
     if (f && !json_read_members(x, f, parameters))
         return false;
-    for (int i = 0; i < COUNT_OF(lacking); i++)
-        if (form_find(parameters, lacking[i]))
-            return fail(x, SP_VALUE_ERROR, lacking[i], "this server does not have the parameter %s",
-                        lacking[i]);
-    return true;
+    if (!read_integer(x, form_find(parameters, "classification"), &classes))
+        return false;
+    if (classes == 0 && !form_find(parameters, "shared_memory_region"))
+        return true;
+    const char *lacking = classes != 0 ? "classification" : "shared_memory_region";
+    return fail(x, SP_VALUE_ERROR, lacking, "this server does not have the parameter %s", lacking);
 }
 
 static bool read_input(exchange *x, const field *list, text binary, tensor *t)
@@ -69,7 +71,7 @@ static bool read_input(exchange *x, const field *list, text binary, tensor *t)
                     " bytes of binary data, but %zu follow the JSON, whose length " INFERENCE_HEADER
                     " gives",
                     size, binary.size);
-    return data ? json_tensor_set_data(x, data, true, t) : tensor_set_bytes(x, t, binary);
+    return data ? json_list_read(x, data, true, t) : tensor_set_bytes(x, t, binary);
 }
 
 static bool read_outputs(exchange *x, const field *list, inference *request)
@@ -169,7 +171,7 @@ bool inference_write(exchange *x, const cJSON *head, const tensor *outputs,
                           tensor_bytes(&outputs[i]).size);
         } else {
             writer_puts(w, ",\"data\":");
-            if (!json_tensor_write_data(x, &outputs[i], false))
+            if (!json_list_write(x, &outputs[i], false))
                 return false;
         }
         writer_puts(w, i + 1 < count ? "}," : "}");

@@ -1,13 +1,17 @@
 /* gzip and deflate request bodies. */
 #include "codecs.h"
 
-#include <limits.h>
 #include <strings.h>
 
 #define ZLIB_CONST
 #include <zlib.h>
 
-enum { ZLIB_OR_GZIP = MAX_WBITS + 32, WORK_PER_INFLATED_BYTE = 200, LEAST_ROOM = 16 << 10 };
+enum {
+    ZLIB_OR_GZIP = MAX_WBITS + 32,
+    WORK_PER_INFLATED_BYTE = 200,
+    LEAST_ROOM = 16 << 10,
+    MOST_AT_ONCE = 64 << 10
+};
 
 static voidpf zlib_allocate(voidpf a, uInt count, uInt size)
 {
@@ -31,7 +35,7 @@ static bool inflate_all(exchange *x, z_stream *stream, writer *w)
         char *to = writer_reserve(w, LEAST_ROOM);
         if (!to || !exchange_continue(x))
             return false;
-        stream->avail_in = left < UINT_MAX ? (uInt)left : UINT_MAX;
+        stream->avail_in = left < MOST_AT_ONCE ? (uInt)left : MOST_AT_ONCE;
         stream->next_out = (Bytef *)to;
         stream->avail_out = (uInt)(w->end - to);
         status = inflate(stream, Z_NO_FLUSH);
@@ -49,13 +53,27 @@ static bool inflate_all(exchange *x, z_stream *stream, writer *w)
     }
 }
 
+static bool join(exchange *x, const writer *w, text *whole_out)
+{
+    char *whole = arena_alloc(x->arena, w->size + 1), *to = whole;
+    if (!whole)
+        return false;
+    for (int i = 0; i < w->count; to += w->parts[i++].size)
+        if (!exchange_copy(x, to, w->parts[i]))
+            return false;
+    *to = '\0';
+    *whole_out = text_between(whole, to);
+    return true;
+}
+
 bool inflate_body(exchange *x, text *body_out)
 {
     const char *encoding = x->request->content_encoding;
     *body_out = x->request->body;
     if (!encoding || strcasecmp(encoding, "identity") == 0)
         return true;
-    if (strcasecmp(encoding, "gzip") != 0 && strcasecmp(encoding, "deflate") != 0)
+    if (strcasecmp(encoding, "gzip") != 0 && strcasecmp(encoding, "x-gzip") != 0 &&
+        strcasecmp(encoding, "deflate") != 0)
         return fail(x, API_UNSUPPORTED_MEDIA_TYPE, NULL,
                     "Content-Encoding must be gzip or deflate, got \"%s\"",
                     text_excerpt(x->arena, text_of(encoding)));
@@ -70,9 +88,7 @@ bool inflate_body(exchange *x, text *body_out)
     bool inflated = inflateInit2(&stream, ZLIB_OR_GZIP) == Z_OK && inflate_all(x, &stream, &w);
     if (pieces.state != ARENA_FINE)
         x->arena->state = pieces.state;
-    w.arena = x->arena;
-    if (inflated)
-        *body_out = writer_join(&w);
+    bool joined = inflated && join(x, &w, body_out);
     arena_clear(&pieces);
-    return inflated && x->arena->state == ARENA_FINE;
+    return joined;
 }

@@ -1,8 +1,11 @@
 #include "json.h"
 
+#include "../scan.h"
 #include "numbers.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <unistr.h>
 
 /* cJSON takes over 32 bytes of memory for each byte of text, and recurses. */
 enum { MOST_DEPTH = 32, LONGEST_PARSED = 64 << 10, WORK_PER_PARSED_BYTE = 2048 };
@@ -48,24 +51,42 @@ bool json_refuse(exchange *x, const field *f, const char *at, const char *expect
                 expected, found);
 }
 
+/* cJSON would cut a string at a NUL, and so at any \u that it reads as one. */
+static bool skip_escape(exchange *x, const field *f, const char **at)
+{
+    text rest = text_between(*at, text_end(f->value));
+    if (text_starts(rest, "\\u0000"))
+        return fail(x, SP_VALUE_ERROR, NULL, "no name or word may hold the NUL at byte %td",
+                    *at - f->origin);
+    for (size_t i = 2; text_starts(rest, "\\u") && i < 6; i++)
+        if (i == rest.size || !isxdigit((unsigned char)rest.data[i]))
+            return json_refuse(x, f, *at, "text or a closing quote");
+    *at += rest.size > 1 ? 2 : 1;
+    return true;
+}
+
+static bool skip_character(exchange *x, const field *f, const char **at)
+{
+    if (**at == '\\')
+        return skip_escape(x, f, at);
+    if ((unsigned char)**at < ' ')
+        return json_refuse(x, f, *at, "text or a closing quote");
+    int length = u8_mblen((const uint8_t *)*at, (size_t)(text_end(f->value) - *at));
+    if (length < 1)
+        return json_refuse(x, f, *at, "text in UTF-8");
+    *at += length;
+    return true;
+}
+
 static bool skip_string(exchange *x, const field *f, const char **at)
 {
-    const char *end = text_end(f->value), *next = *at + 1;
-    for (; next < end && *next != '"'; next++) {
-        /* cJSON would cut the string at a NUL, and so at any \u that it reads as one. */
-        text rest = text_between(next, end);
-        bool bad_escape =
-            text_starts(rest, "\\u") && strspn(next + 2, "0123456789abcdefABCDEF") < 4;
-        if ((unsigned char)*next < ' ' || bad_escape)
-            return json_refuse(x, f, next, "text or a closing quote");
-        if (text_starts(rest, "\\u0000"))
-            return fail(x, SP_VALUE_ERROR, NULL, "no name or word may hold the NUL at byte %td",
-                        next - f->origin);
-        next += *next == '\\';
-    }
-    if (next >= end)
+    const char *end = text_end(f->value);
+    for (++*at; *at < end && **at != '"';)
+        if (!skip_character(x, f, at) || !exchange_tick(x, 1))
+            return false;
+    if (*at == end)
         return json_refuse(x, f, end, "a closing quote");
-    *at = next + 1;
+    ++*at;
     return true;
 }
 
@@ -76,7 +97,7 @@ static bool skip_nested(exchange *x, const field *f, const char **at)
     char closers[MOST_DEPTH];
     int depth = 0;
     do {
-        *at += strcspn(*at, "[]{}\"");
+        *at = scan_to_bracket(x, *at, end, &(int64_t){0});
         if (*at < end && **at == '"') {
             if (!skip_string(x, f, at))
                 return false;
@@ -97,7 +118,7 @@ static bool skip_nested(exchange *x, const field *f, const char **at)
 
 static bool take_value(exchange *x, const field *f, const char **at, text *value_out)
 {
-    const char *end = text_end(f->value), *start = *at = skip_space(*at, end);
+    const char *end = text_end(f->value), *start = *at = scan_past_space(x, *at, end);
     if (start < end && *start == '"') {
         if (!skip_string(x, f, at))
             return false;
@@ -105,7 +126,8 @@ static bool take_value(exchange *x, const field *f, const char **at, text *value
         if (!skip_nested(x, f, at))
             return false;
     } else {
-        while (*at < end && !is_space(**at) && **at != ',' && **at != ']' && **at != '}')
+        while (*at < end && *at - start <= LONGEST_NUMBER && !is_space(**at) && **at != ',' &&
+               **at != ']' && **at != '}')
             ++*at;
         text word = text_between(start, *at);
         if (!number_is_whole_text(word) && !text_is(word, "true") && !text_is(word, "false") &&
@@ -116,9 +138,9 @@ static bool take_value(exchange *x, const field *f, const char **at, text *value
     return true;
 }
 
-static bool take_mark(const field *f, const char **at, char mark)
+static bool take_mark(exchange *x, const field *f, const char **at, char mark)
 {
-    *at = skip_space(*at, text_end(f->value));
+    *at = scan_past_space(x, *at, text_end(f->value));
     bool found = *at < text_end(f->value) && **at == mark;
     *at += found;
     return found;
@@ -127,17 +149,20 @@ static bool take_mark(const field *f, const char **at, char mark)
 static bool take_name(exchange *x, const field *object, const char **at, const char **name_out)
 {
     field key = *object;
-    *at = skip_space(*at, text_end(object->value));
+    *at = scan_past_space(x, *at, text_end(object->value));
     if (*at == text_end(object->value) || **at != '"')
         return json_refuse(x, object, *at, "a name in double quotes");
     if (!take_value(x, object, at, &key.value))
         return false;
+    if (key.value.size > LONGEST_PARSED)
+        return fail(x, SP_TOO_LARGE, NULL, "the name at byte %td has more than %d bytes",
+                    key.value.data - key.origin, LONGEST_PARSED);
     const cJSON *unescaped = NULL;
     if (memchr(key.value.data, '\\', key.value.size) && !json_parse(x, &key, &unescaped))
         return false;
     *name_out = unescaped ? unescaped->valuestring
                           : text_copy(x->arena, (text){key.value.data + 1, key.value.size - 2});
-    return take_mark(object, at, ':') || json_refuse(x, object, *at, "':'");
+    return take_mark(x, object, at, ':') || json_refuse(x, object, *at, "':'");
 }
 
 /* Calls form_add() for each member or element; elements are named by their index. */
@@ -145,15 +170,15 @@ static bool split(exchange *x, const field *whole, const char brackets[2], int m
 {
     const char *at = whole->value.data;
     bool is_object = brackets[0] == '{';
-    if (whole->binary || !take_mark(whole, &at, brackets[0]))
+    if (whole->binary || !take_mark(x, whole, &at, brackets[0]))
         return fail(x, SP_TYPE_ERROR, whole->name, "%s must be %s, got %s", whole->name,
                     is_object ? "an object" : "a list",
                     whole->binary       ? "a binary tensor"
                     : whole->value.size ? text_excerpt(x->arena, whole->value)
                                         : "nothing");
-    for (int i = 0; !take_mark(whole, &at, brackets[1]); i++) {
+    for (int i = 0; !take_mark(x, whole, &at, brackets[1]); i++) {
         field member = {.origin = whole->origin};
-        if (i > 0 && !take_mark(whole, &at, ','))
+        if (i > 0 && !take_mark(x, whole, &at, ','))
             return json_refuse(x, whole, at, is_object ? "',' or '}'" : "',' or ']'");
         if (i == most)
             return fail(x, SP_TOO_LARGE, whole->name, "%s may have at most %d entries", whole->name,
@@ -164,7 +189,7 @@ static bool split(exchange *x, const field *whole, const char brackets[2], int m
             !take_value(x, whole, &at, &member.value) || !form_add(x, f, member))
             return false;
     }
-    at = skip_space(at, text_end(whole->value));
+    at = scan_past_space(x, at, text_end(whole->value));
     return at == text_end(whole->value) || json_refuse(x, whole, at, "nothing more");
 }
 

@@ -8,11 +8,7 @@
  */
 bool json_tensor_read(exchange *x, const field *f, tensor *t);
 
-/* Makes `data`, flat or nested, the source of `t`. With `shaped`, t's shape is already set. */
-bool json_tensor_set_data(exchange *x, const field *data, bool shaped, tensor *t);
-
 /* Writes the object {"dtype", "shape", "layout", "data"}, less what the tensor lacks. */
 bool json_tensor_write(exchange *x, const tensor *t, bool nested);
-bool json_tensor_write_data(exchange *x, const tensor *t, bool nested);
 
 #endif

@@ -1,21 +1,31 @@
 /* multipart/form-data. The boundary is taken from the first delimiter line, which also serves
  * clients that set the Content-Type by hand and leave it out. */
+#include "../scan.h"
 #include "codecs.h"
 
 #include <strings.h>
 
-enum { LONGEST_DELIMITER = 2 + 70 };
+enum { LONGEST_DELIMITER = 2 + 70, LONGEST_LINE = 64 << 10 };
+
+/* Takes the next line off `rest`. Only as much of a long line is returned as a header may have. */
+static text take_line(exchange *x, text *rest)
+{
+    const char *end = text_end(*rest), *newline = scan_for(x, *rest, text_of("\n"));
+    text line = text_between(rest->data, newline ? newline : end);
+    *rest = text_between(newline ? newline + 1 : end, end);
+    return (text){line.data, line.size < LONGEST_LINE ? line.size : LONGEST_LINE};
+}
 
 static bool starts_ignoring_case(text t, const char *prefix)
 {
     return t.size >= strlen(prefix) && strncasecmp(t.data, prefix, strlen(prefix)) == 0;
 }
 
-bool multipart_detect(text body, const char *content_type)
+bool multipart_detect(exchange *x, text body, const char *content_type)
 {
     return text_starts(body, "--") ||
            (content_type && starts_ignoring_case(text_of(content_type), "multipart/") &&
-            memmem(body.data, body.size, "\n--", 3));
+            scan_for(x, body, text_of("\n--")));
 }
 
 /* The `name` parameter of a Content-Disposition line, quoted or not; its data is NULL if absent. */
@@ -42,7 +52,7 @@ static bool read_part(exchange *x, form *f, text part, const char *origin)
 {
     const char *start = part.data;
     text name = {0};
-    for (text line; (line = text_trim(text_split(&part, '\n'))).size > 0;)
+    for (text line; (line = text_trim(take_line(x, &part))).size > 0;)
         if (starts_ignoring_case(line, "content-disposition:"))
             name = name_parameter(line);
     if (!name.data)
@@ -56,7 +66,7 @@ bool multipart_read(exchange *x, form *f, text body)
 {
     text rest = body, first;
     do
-        first = text_split(&rest, '\n');
+        first = take_line(x, &rest);
     while (!text_starts(first, "--") && rest.size > 0);
     const char *newline = first.size > 0 && text_end(first)[-1] == '\r' ? "\r\n" : "\n";
     first = text_trim(first);
@@ -67,7 +77,7 @@ bool multipart_read(exchange *x, form *f, text body)
     text delimiter = text_of(text_format(x->arena, "%s%.*s", newline, (int)first.size, first.data));
 
     for (text search = rest; delimiter.size > 0;) {
-        const char *found = memmem(search.data, search.size, delimiter.data, delimiter.size);
+        const char *found = scan_for(x, search, delimiter);
         if (!found)
             break;
         search = text_between(found + delimiter.size, text_end(body));
@@ -78,7 +88,7 @@ bool multipart_read(exchange *x, form *f, text body)
             return false;
         if (last)
             return true;
-        text_split(&search, '\n');
+        take_line(x, &search);
         rest = search;
     }
     return fail(x, API_BAD_REQUEST, NULL,

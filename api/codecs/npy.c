@@ -5,7 +5,7 @@
 #include <stdio.h>
 
 #define MAGIC "\x93NUMPY"
-enum { VERSION_AT = 6, LENGTH_AT = 8, HEADER_ALIGNMENT = 64 };
+enum { VERSION_AT = 6, LENGTH_AT = 8, HEADER_ALIGNMENT = 64, LONGEST_HEADER = 1 << 20 };
 
 typedef struct header {
     exchange *x;
@@ -134,6 +134,9 @@ bool npy_read(exchange *x, tensor *t, text bytes)
     h.at = bytes.data + LENGTH_AT + length_size;
     if (length > (size_t)(text_end(bytes) - h.at))
         return refuse(&h, text_format(x->arena, "a header of %" PRIu32 " bytes", length));
+    if (length > LONGEST_HEADER)
+        return fail(x, SP_TOO_LARGE, t->name, "%s has a .npy header of more than %d bytes", t->name,
+                    LONGEST_HEADER);
     h.end = h.at + length;
     return read_header(&h) && tensor_set_bytes(x, t, text_between(h.end, text_end(bytes)));
 }

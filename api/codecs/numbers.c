@@ -109,6 +109,8 @@ number_status number_read(const char **at, const char *end, sp_dtype dtype, sp_s
 {
     if (*at == end)
         return NUMBER_NONE;
+    if (end - *at > LONGEST_NUMBER)
+        end = *at + LONGEST_NUMBER;
     if (**at == '"')
         return read_quoted(at, end, dtype, value_out);
     /* JSON forbids a leading zero, and for good reason here: [1,05] may hold a decimal comma. */

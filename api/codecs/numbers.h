@@ -12,6 +12,8 @@ typedef enum number_status {
     NUMBER_NONE,    /* not a number; nothing was consumed */
 } number_status;
 
+enum { LONGEST_NUMBER = 4096 }; /* bytes; reading ends there */
+
 /* Reads at *at and advances it. NaN and Infinity may be bare or in quotes. */
 number_status number_read(const char **at, const char *end, sp_dtype dtype, sp_scalar *value_out);
 

@@ -81,7 +81,7 @@ static bool check_coverage(exchange *x, text *ranges, int count, text data, cons
                 next - origin);
 }
 
-bool safetensors_read(exchange *x, form *f, text bytes)
+bool safetensors_read(exchange *x, form *f, const char *name, text bytes)
 {
     uint64_t length;
     memcpy(&length, bytes.data, sizeof length);
@@ -90,8 +90,9 @@ bool safetensors_read(exchange *x, form *f, text bytes)
                     "byte 0 gives a safetensors index of %" PRIu64
                     " bytes, but %zu follow and at most %d are read",
                     length, bytes.size - INDEX_AT, LONGEST_INDEX);
-    field index = {
-        "the safetensors index", NULL, {bytes.data + INDEX_AT, length}, bytes.data, NULL};
+    field index = {.name = "the safetensors index",
+                   .value = {bytes.data + INDEX_AT, length},
+                   .origin = bytes.data};
     text data = text_between(text_end(index.value), text_end(bytes)), *ranges;
     form entries = {0};
     tensor *tensors;
@@ -102,7 +103,8 @@ bool safetensors_read(exchange *x, form *f, text bytes)
         return false;
     for (int i = 0; i < entries.count; i++) {
         if (!read_entry(x, &entries.fields[i], data, &tensors[i]) ||
-            !form_add(x, f, (field){.name = tensors[i].name, .binary = &tensors[i]}))
+            !form_add(x, f,
+                      (field){.name = tensors[i].name, .archive = name, .binary = &tensors[i]}))
             return false;
         ranges[i] = tensors[i].source.value;
     }

@@ -87,6 +87,16 @@ static bool maps_back(const call *c, int index, int64_t size)
            geometry.axes[0].output == c->op.axes[index].input;
 }
 
+/* tf.nn.conv2d_transpose defaults to SAME. Keras's VALID is the default of every other call, and
+ * stays that for sizes which SAME cannot give. */
+static void choose_default_padding(call *c, const int64_t *sizes, bool is_list)
+{
+    c->op.pad_mode = SP_PAD_SAME;
+    for (int i = 0; i < c->op.rank && c->op.pad_mode == SP_PAD_SAME; i++)
+        if (!maps_back(c, i, sizes[is_list ? i : 0]))
+            c->op.pad_mode = SP_PAD_VALID;
+}
+
 static bool read_output_shape(call *c)
 {
     const field *f = c->args[ROLE_OUTPUT_SHAPE];
@@ -108,6 +118,8 @@ static bool read_output_shape(call *c)
         return refuse_value(c->x, f,
                             text_format(c->x->arena, "a list of %d or %d", rank, rank + 2));
     }
+    if (!c->args[ROLE_PADDING])
+        choose_default_padding(c, sizes, list.is_list);
     for (int i = 0; i < rank; i++) {
         int64_t size = sizes[list.is_list ? i : 0];
         if (!maps_back(c, i, size))

@@ -172,7 +172,7 @@ static cJSON *to_json(const explanation *e)
         json_add_number(reply, "bias", c->op.dtype, tensor_at(&c->bias, e->channel));
     json_add_string(reply, "arithmetic", arithmetic(e));
     cJSON *taps = json_add(reply, "taps", cJSON_CreateArray());
-    for (int i = 0; i < e->count; i++)
+    for (int i = 0; i < e->count && exchange_tick(c->x, 1); i++)
         add_tap(taps, e, &e->taps[i]);
     cJSON *formula = json_add(reply, "formula", cJSON_CreateObject());
     for (int i = 0; i < c->op.rank; i++)

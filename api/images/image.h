@@ -60,6 +60,7 @@ bool image_write(exchange *x, const reply_style *style, const results *r);
 
 /* ---- Codecs ---- */
 
+enum { PNG_LONGEST_SIDE = 1000000 }; /* libpng's limit too; it keeps the work on one row short */
 bool png_detect(text file);
 bool png_describe(exchange *x, picture *p, text *exif_out);
 bool png_write(exchange *x, const pixels *image);

@@ -13,6 +13,9 @@ enum { MOST_SCANS = 256, ROWS_AT_ONCE = 16, PIECE_BYTES = 64 << 10 };
 typedef struct session {
     exchange *x;
     const char *name; /* of the picture that is read */
+    text unread;      /* what the library has not been offered of its file */
+    text exif;        /* empty until it is found */
+    struct jpeg_source_mgr source;
     struct jpeg_error_mgr errors;
     struct jpeg_progress_mgr progress;
     jmp_buf out; /* the exchange's error is set */
@@ -76,25 +79,84 @@ static int list_rows(JSAMPROW rows[ROWS_AT_ONCE], const void *data, size_t row_b
 
 /* ---- Reading ---- */
 
+/* The library gets the file a piece at a time, so that it can be stopped among any markers. */
+static boolean offer_piece(j_decompress_ptr jpeg)
+{
+    session *s = jpeg->client_data;
+    size_t size = s->unread.size < PIECE_BYTES ? s->unread.size : PIECE_BYTES;
+    if (size == 0)
+        ERREXIT(jpeg, JWRN_JPEG_EOF);
+    if (!exchange_continue(s->x))
+        longjmp(s->out, 1);
+    s->source.next_input_byte = (const JOCTET *)s->unread.data;
+    s->source.bytes_in_buffer = size;
+    s->unread = text_between(s->unread.data + size, text_end(s->unread));
+    return TRUE;
+}
+
+/* Takes the next `count` bytes from the library. Pieces lie end to end, so they are contiguous. */
+static text take_bytes(j_decompress_ptr jpeg, size_t count)
+{
+    session *s = jpeg->client_data;
+    text taken = {s->unread.data - s->source.bytes_in_buffer, count};
+    while (count > s->source.bytes_in_buffer) {
+        count -= s->source.bytes_in_buffer;
+        offer_piece(jpeg);
+    }
+    s->source.next_input_byte += count;
+    s->source.bytes_in_buffer -= count;
+    return taken;
+}
+
+static void skip_bytes(j_decompress_ptr jpeg, long count)
+{
+    take_bytes(jpeg, count > 0 ? (size_t)count : 0);
+}
+
+static void do_nothing(j_decompress_ptr jpeg)
+{
+    (void)jpeg;
+}
+
+/* Keeps the first EXIF block. The library's own list of markers takes quadratic time to build. */
+static boolean read_app1(j_decompress_ptr jpeg)
+{
+    static const char mark[] = "Exif\0"; /* and one more NUL */
+    session *s = jpeg->client_data;
+    const uint8_t *length = (const uint8_t *)take_bytes(jpeg, 2).data;
+    size_t size = (size_t)length[0] << 8 | length[1];
+    text block = take_bytes(jpeg, size < 2 ? 0 : size - 2);
+    if (!s->exif.size && block.size > sizeof mark && memcmp(block.data, mark, sizeof mark) == 0)
+        s->exif = text_between(block.data + sizeof mark, text_end(block));
+    return TRUE;
+}
+
 static void read_header(struct jpeg_decompress_struct *jpeg, session *s, text file)
 {
+    s->unread = file;
+    s->source = (struct jpeg_source_mgr){.init_source = do_nothing,
+                                         .fill_input_buffer = offer_piece,
+                                         .skip_input_data = skip_bytes,
+                                         .resync_to_restart = jpeg_resync_to_restart,
+                                         .term_source = do_nothing};
     jpeg_create_decompress(jpeg);
     jpeg->progress = &s->progress;
-    jpeg_mem_src(jpeg, (const unsigned char *)file.data, file.size);
-    jpeg_save_markers(jpeg, JPEG_APP0 + 1, 0xffff);
+    jpeg->src = &s->source;
+    jpeg_set_marker_processor(jpeg, JPEG_APP0 + 1, read_app1);
     jpeg_read_header(jpeg, TRUE);
 }
 
-/* CMYK is stored inverted, as Photoshop does it. */
+/* Adobe's programs store inks inverted, and say so with a marker. The rounding is TensorFlow's. */
 static void read_inks(struct jpeg_decompress_struct *jpeg, uint8_t *to)
 {
     JSAMPARRAY row =
         jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
+    int flip = jpeg->saw_Adobe_marker ? 0 : 255;
     while (jpeg->output_scanline < jpeg->output_height) {
         jpeg_read_scanlines(jpeg, row, 1);
         for (const uint8_t *ink = row[0]; ink < row[0] + (size_t)4 * jpeg->output_width; ink += 4)
             for (int i = 0; i < 3; i++)
-                *to++ = (uint8_t)((ink[i] * ink[3] + 127) / 255);
+                *to++ = (uint8_t)((ink[i] ^ flip) * (ink[3] ^ flip) / 255);
     }
 }
 
@@ -135,7 +197,6 @@ static bool decode(exchange *x, const picture *p, void *to)
 static bool read_description(struct jpeg_decompress_struct *jpeg, session *s, picture *p,
                              text *exif_out)
 {
-    static const char mark[] = "Exif\0"; /* and one more NUL */
     if (setjmp(s->out))
         return false;
     read_header(jpeg, s, p->file);
@@ -144,13 +205,8 @@ static bool read_description(struct jpeg_decompress_struct *jpeg, session *s, pi
     p->stored = (pixels){jpeg->image_width, jpeg->image_height, jpeg->num_components == 1 ? 1 : 3,
                          SP_UINT8};
     p->decode = decode;
-    for (jpeg_saved_marker_ptr m = jpeg->marker_list; m && !exif_out->size; m = m->next) {
-        if (m->data_length > sizeof mark && memcmp(m->data, mark, sizeof mark) == 0) {
-            text tiff = {(const char *)m->data + sizeof mark, m->data_length - sizeof mark};
-            *exif_out = (text){text_copy(s->x->arena, tiff), tiff.size};
-        }
-    }
-    return s->x->arena->state == ARENA_FINE;
+    *exif_out = s->exif;
+    return true;
 }
 
 bool jpeg_describe(exchange *x, picture *p, text *exif_out)

@@ -91,15 +91,18 @@ static bool fill(exchange *x, tensor *t)
         return true;
     void *to = tensor_allocate(x, t);
     const char *first = (const char *)p->stored.data + u.first * (int64_t)sp_dtype_size(t->dtype);
-    if (to && !planar && p->orientation == 1 && channels == 3 && t->dtype == SP_UINT8)
-        drop_alpha(to, p->stored.data, u.height * u.width);
-    else if (to && planar)
-        sp_gather(t->dtype, to, first, 3, (int64_t[]){channels, u.height, u.width},
-                  (int64_t[]){1, u.down, u.right});
-    else if (to)
-        sp_gather(t->dtype, to, first, 3, (int64_t[]){u.height, u.width, channels},
-                  (int64_t[]){u.down, u.right, 1});
-    return to != NULL;
+    if (!to)
+        return false;
+    if (planar)
+        return tensor_gather(x, t->dtype, to, first, 3, (int64_t[]){channels, u.height, u.width},
+                             (int64_t[]){1, u.down, u.right});
+    if (p->orientation != 1 || channels != 3 || t->dtype != SP_UINT8)
+        return tensor_gather(x, t->dtype, to, first, 3, (int64_t[]){u.height, u.width, channels},
+                             (int64_t[]){u.down, u.right, 1});
+    for (slice s = {0}; exchange_next_slice(x, &s, u.height * u.width);)
+        drop_alpha((uint8_t *)to + 3 * s.first, (const uint8_t *)first + 4 * s.first,
+                   s.end - s.first);
+    return !x->stopped;
 }
 
 void picture_arrange(exchange *x, tensor *t, sp_layout order, bool has_batch, bool has_channels)

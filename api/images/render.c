@@ -18,7 +18,7 @@ bool image_takes_bytes(const reply_style *style, const picture *source)
 bool image_afford(exchange *x, const reply_style *style, const results *r)
 {
     const tensor *t = r->tensors;
-    int64_t longest = style->format == FORMAT_JPEG ? JPEG_LONGEST_SIDE : INT32_MAX;
+    int64_t longest = style->format == FORMAT_JPEG ? JPEG_LONGEST_SIDE : PNG_LONGEST_SIDE;
     if (!strchr(t->layout, 'H') || strchr(t->layout, 'D') || tensor_size(t, 'N') != 1 ||
         tensor_size(t, 'C') > 4 || tensor_size(t, 'H') > longest || tensor_size(t, 'W') > longest)
         return fail(
@@ -45,15 +45,30 @@ typedef struct stretch {
     double low, range; /* of the values that become black to white */
 } stretch;
 
-static stretch find_range(const tensor *t)
+static stretch find_range(exchange *x, const tensor *t)
 {
     double low = INFINITY, high = -INFINITY;
-    for (int64_t i = 0; i < t->count; i++) {
+    for (int64_t i = 0; i < t->count && exchange_tick(x, 1); i++) {
         double value = value_at(t, i);
         low = value < low && isfinite(value) ? value : low;
         high = value > high && isfinite(value) ? value : high;
     }
     return high > low ? (stretch){low, high - low} : (stretch){0}; /* nothing to stretch */
+}
+
+static void scale_slice(void *to, sp_dtype dtype, const tensor *t, slice part, double low,
+                        double scale)
+{
+    double white = dtype == SP_UINT8 ? UINT8_MAX : UINT16_MAX;
+    for (int64_t i = part.first; i < part.end; i++) {
+        double value = (value_at(t, i) - low) * scale;
+        value = value > 0 ? value < white ? value : white : 0;
+        uint16_t sample = (uint16_t)(value + 0x1p52 - 0x1p52); /* rounds to nearest even */
+        if (dtype == SP_UINT8)
+            ((uint8_t *)to)[i] = (uint8_t)sample;
+        else
+            ((uint16_t *)to)[i] = sample;
+    }
 }
 
 static const void *to_samples(exchange *x, const tensor *t, sp_dtype dtype, stretch s)
@@ -63,20 +78,14 @@ static const void *to_samples(exchange *x, const tensor *t, sp_dtype dtype, stre
     if (plain && t->dtype == dtype)
         return t->data;
     void *to = arena_alloc(x->arena, (size_t)t->count * sp_dtype_size(dtype));
-    if (to && plain && t->dtype == SP_FLOAT32 && dtype == SP_UINT8) {
-        sp_to_bytes(to, t->data, t->count);
-        return to;
-    }
-    for (int64_t i = 0; to && i < t->count; i++) {
-        double value = (value_at(t, i) - s.low) * scale;
-        value = value > 0 ? value < white ? value : white : 0;
-        uint16_t sample = (uint16_t)(value + 0x1p52 - 0x1p52); /* rounds to nearest even */
-        if (dtype == SP_UINT8)
-            ((uint8_t *)to)[i] = (uint8_t)sample;
+    for (slice part = {0}; to && exchange_next_slice(x, &part, t->count);) {
+        if (plain && t->dtype == SP_FLOAT32 && dtype == SP_UINT8)
+            sp_to_bytes((uint8_t *)to + part.first, (const float *)t->data + part.first,
+                        part.end - part.first);
         else
-            ((uint16_t *)to)[i] = sample;
+            scale_slice(to, dtype, t, part, s.low, scale);
     }
-    return to;
+    return x->stopped ? NULL : to;
 }
 
 static bool make_pixels(exchange *x, const reply_style *style, const results *r, pixels *out)
@@ -85,18 +94,17 @@ static bool make_pixels(exchange *x, const reply_style *style, const results *r,
     bool wide = r->source ? is_wide(r->source) : t->dtype == SP_UINT16;
     *out = (pixels){tensor_size(t, 'W'), tensor_size(t, 'H'), tensor_size(t, 'C'),
                     wide && style->format == FORMAT_PNG ? SP_UINT16 : SP_UINT8};
-    stretch s = style->normalize ? find_range(t) : (stretch){0};
+    stretch s = style->normalize ? find_range(x, t) : (stretch){0};
     out->data =
         to_samples(x, t, out->dtype, s.range > 0 ? s : (stretch){0, wide ? UINT16_MAX : UINT8_MAX});
     if (!out->data || out->channels == 1 || !strstr(t->layout, "CH"))
         return out->data != NULL;
     int64_t cells = out->width * out->height;
     void *interleaved = arena_alloc(x->arena, (size_t)t->count * sp_dtype_size(out->dtype));
-    if (interleaved)
-        sp_gather(out->dtype, interleaved, out->data, 2, (int64_t[]){cells, out->channels},
-                  (int64_t[]){1, cells});
+    const void *planes = out->data;
     out->data = interleaved;
-    return interleaved != NULL;
+    return interleaved && tensor_gather(x, out->dtype, interleaved, planes, 2,
+                                        (int64_t[]){cells, out->channels}, (int64_t[]){1, cells});
 }
 
 /* ---- Channels ---- */
@@ -113,11 +121,11 @@ static int64_t *list_centres(exchange *x, reach r, int64_t outputs, int64_t inpu
     int64_t *offsets;
     if (!allocate(x, offsets, outputs))
         return NULL;
-    for (int64_t i = 0; i < outputs; i++)
+    for (int64_t i = 0; i < outputs && exchange_tick(x, 1); i++)
         offsets[i] =
             step * (int64_t)fmin(fmax(r.offset + (double)i * r.stride + (r.size - 1) / 2, 0),
                                  (double)inputs - 1);
-    return offsets;
+    return x->stopped ? NULL : offsets;
 }
 
 typedef struct alpha_plane {
@@ -205,9 +213,9 @@ static bool compose(exchange *x, format chosen, const results *r, pixels *image)
         return true;
     image->data = arena_alloc(x->arena, (size_t)(image->width * image->height * image->channels) *
                                             sp_dtype_size(image->dtype));
-    for (int64_t y = 0; image->data && y < image->height; y++)
+    for (int64_t y = 0; image->data && y < image->height && exchange_tick(x, image->width); y++)
         compose_row(image, &from, &alpha, y);
-    return image->data != NULL;
+    return image->data && !x->stopped;
 }
 
 bool image_write(exchange *x, const reply_style *style, const results *r)

@@ -4,6 +4,7 @@
 #include "../assets.h"
 #include "../codecs/codecs.h"
 #include "../codecs/json.h"
+#include "../codecs/json_list.h"
 #include "../files.h"
 #include "models.h"
 
@@ -193,12 +194,13 @@ static bool load_model(loader *l, text name, text json, const char *weights_path
                         text_starts(weights, "version https://git-lfs")
                             ? " but a Git LFS pointer; run git lfs pull"
                             : "");
-        if (!safetensors_read(&l->x, &m->body, weights))
+        if (!safetensors_read(&l->x, &m->body, "weights", weights))
             return false;
         l->file = json_path;
     }
     if (!find_layout(l, m) || !open_at(l, m, 1, &p) || !pipeline_plan(&p, NULL, l->keeper) ||
-        !describe_outputs(l, &p, m) || !keep_lenders(l, &p, m) || !keep_body(l, &p, m))
+        !json_list_check_unread(&l->x) || !describe_outputs(l, &p, m) || !keep_lenders(l, &p, m) ||
+        !keep_body(l, &p, m))
         return false;
     insert(l, m);
     return true;
@@ -212,6 +214,7 @@ static bool load_folder(loader *l, const char *parent, const char *name)
     struct stat status;
     text json;
     arena_clear(l->x.arena);
+    l->x.lists = NULL;
     const char *path = l->file = text_format(l->x.arena, "%s/%s", parent, name);
     if (name[0] == '.' || strcmp(name, "lost+found") == 0 || strcmp(name, "__MACOSX") == 0)
         return true;

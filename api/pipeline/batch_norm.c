@@ -43,6 +43,8 @@ static bool find_factors(const call *c, batch_norm *norm, double *factors)
             return fail(c->x, SP_VALUE_ERROR, name,
                         "%s[%" PRId64 "] + epsilon must be above 0, got %g", name, i, variance);
         factors[i] = parameter(norm, NORM_SCALE, i) / sqrt(variance);
+        if (!exchange_tick(c->x, 1))
+            return false;
     }
     return true;
 }
@@ -59,19 +61,19 @@ bool batch_norm_fold(call *c, batch_norm *norm)
         !tensor_allocate(x, &filter) || !tensor_allocate(x, &bias) ||
         !allocate(x, factors, bias.count) || !find_factors(c, norm, factors))
         return false;
-    for (int64_t i = 0; i < bias.count; i++) {
+    for (int64_t i = 0; i < bias.count && exchange_tick(x, 1); i++) {
         double shifted =
             (c->bias.name ? tensor_at(&c->bias, i).f : 0) - parameter(norm, NORM_MEAN, i);
         sp_store(dtype, (void *)bias.data, i,
                  (sp_scalar){.f = shifted * factors[i] + parameter(norm, NORM_BIAS, i)});
     }
-    for (int64_t length = run_length(c), run = 0, i = 0; i < filter.count; run++) {
+    for (int64_t length = run_length(c), run = 0, i = 0; i < filter.count && !x->stopped; run++) {
         double factor = factors[channel_of_run(c, run)];
-        for (int64_t end = i + length; i < end; i++)
+        for (int64_t end = i + length; i < end && exchange_tick(x, 1); i++)
             sp_store(dtype, (void *)filter.data, i,
                      (sp_scalar){.f = (c->filter.name ? tensor_at(&c->filter, i).f : 1) * factor});
     }
     c->filter = filter;
     c->bias = bias;
-    return true;
+    return !x->stopped;
 }

@@ -202,7 +202,7 @@ static bool read_steps(pipeline *p, const field *list, const field *input)
     for (int i = 0; i < p->step_count; i++) {
         node step = {.step = i,
                      .filter_field = -1}; /* joins the nodes after any tensors that it reads */
-        if (!read_step(p, &steps[i], previous, &step))
+        if (!exchange_continue(x) || !read_step(p, &steps[i], previous, &step))
             return pipeline_blame(p, &step);
         *(previous = &p->nodes[p->count++]) = step;
     }
@@ -234,12 +234,20 @@ static bool read_outputs(pipeline *p, const field *list)
     return true;
 }
 
-/* A file of weights may hold more than is needed, but stray JSON is a mistake. */
+/* A file of weights may hold more than is needed. Any other stray field is a mistake, and so is a
+ * candidate, whose sender would take a 200 for a verdict. */
+static bool may_go_unused(const field *f)
+{
+    if (!f->archive)
+        return field_is_null(f);
+    return strcmp(f->name, "candidate") != 0 && strcmp(f->archive, "candidate") != 0;
+}
+
 static bool check_all_used(const pipeline *p)
 {
     for (int i = 0; i < p->tensors.count; i++) {
         const field *f = &p->tensors.fields[i];
-        if (!p->uses[i] && !f->binary && !field_is_null(f))
+        if (!p->uses[i] && !may_go_unused(f))
             return fail(p->x, SP_VALUE_ERROR, f->name,
                         "no step uses \"%s\"; beside tensors, a pipeline takes input, steps, "
                         "outputs, dialect, dtype, data_format and precision",

@@ -41,8 +41,9 @@ static const void *fetch(pipeline *p, node *n, const tensor *like, bool swapped,
     if (in_order)
         return from->data;
     *copy_out = arena_alloc(p->x->arena, tensor_bytes(like).size);
-    if (*copy_out)
-        sp_gather(p->dtype, *copy_out, from->data, like->rank, shape, steps);
+    if (!*copy_out ||
+        !tensor_gather(p->x, p->dtype, *copy_out, from->data, like->rank, shape, steps))
+        return NULL;
     return *copy_out;
 }
 
@@ -52,6 +53,18 @@ static void release(const pipeline *p, node *operand, const node *host)
         arena_free(p->x->arena, (void *)operand->value.data);
         operand->value.data = NULL;
     }
+}
+
+static bool finish(pipeline *p, const node *n, char *output, const char *input)
+{
+    int64_t size = (int64_t)sp_dtype_size(p->dtype);
+    for (slice s = {0}; exchange_next_slice(p->x, &s, n->value.count);) {
+        sp_epilogue part = n->epilogue;
+        part.other = part.other ? (const char *)part.other + s.first * size : NULL;
+        sp_finish(p->dtype, output + s.first * size, input + s.first * size, s.end - s.first,
+                  &part);
+    }
+    return !p->x->stopped;
 }
 
 static bool run_host(pipeline *p, node *n)
@@ -66,9 +79,8 @@ static bool run_host(pipeline *p, node *n)
 
     sp_run_options options = call_run_options(x);
     options.epilogue = n->other || n->epilogue.clips ? &n->epilogue : NULL;
-    if (!n->call)
-        sp_finish(p->dtype, output, input, n->value.count, &n->epilogue);
-    else if (!sp_plan_run(n->call->plan, input, output, NULL, &options, &x->error))
+    if (n->call ? !sp_plan_run(n->call->plan, input, output, NULL, &options, &x->error)
+                : !finish(p, n, output, input))
         return false;
     n->result->value.data = output;
     n->result->swapped = p->swapped;

@@ -81,8 +81,10 @@ static bool has_empty_window(const call *c, int axis, int64_t size, const sp_ext
     const sp_axis *a = &c->op.axes[axis];
     if (!(c->info->family & POOLS) || c->op.fill != SP_FILL_IGNORED)
         return false;
-    /* Only taps further apart than the input is long can step over it. */
-    for (int64_t j = 0; a->dilation > size && j < smaller(e->output, 1 << 16); j++)
+    /* Only taps further apart than the input is long can step over it. Where a window's taps fall
+     * repeats after `dilation` windows. */
+    int64_t windows = a->dilation > size ? smaller(e->output, a->dilation) : 0;
+    for (int64_t j = 0; j < windows && exchange_tick(c->x, 1); j++)
         if (((j * a->stride - e->before) % a->dilation + a->dilation) % a->dilation >= size)
             return true;
     return e->before >= e->effective_kernel || (e->output - 1) * a->stride - e->before >= size;
@@ -127,12 +129,15 @@ size_rule translation_sizes(const translation *t, int axis)
         safe = larger(e->before + e->after, 0) / a->stride + 2;
     size_rule rule = {.least = smaller(a->input, safe), .modulus = a->stride};
     bool may_miss_input = t->source->info->family & POOLS && a->input < a->dilation;
+    const size_rule this_size = {.least = a->input, .most = a->input, .modulus = 1, .count = 1};
     if (a->output || t->one_size || may_miss_input || a->stride > MOST_REMAINDERS)
-        return (size_rule){.least = a->input, .most = a->input, .modulus = 1, .count = 1};
+        return this_size;
     for (int64_t remainder = 0; remainder < a->stride; remainder++)
         if (holds(t, axis, (a->input / a->stride + 1) * a->stride + remainder))
             rule.remainders[rule.count++] = remainder;
-    while (rule.least < a->input && !leaves_a_remainder(&rule, rule.least))
+    if (!leaves_a_remainder(&rule, a->input)) /* larger sizes overflow */
+        return this_size;
+    while (!leaves_a_remainder(&rule, rule.least))
         rule.least++;
     if (rule.count == rule.modulus)
         rule.modulus = rule.count = 1;

@@ -57,14 +57,14 @@ static void check_reply(const api_response *response)
     free(body);
 }
 
-/* Stops a request at an arbitrary point, as a server does to move it to another thread. */
+/* Stops a request, as a server does to move it to another thread. */
 static bool count_down(void *checks_left, double work)
 {
     (void)work;
-    return (*(size_t *)checks_left)-- > 0;
+    return (*(long *)checks_left)-- > 0;
 }
 
-int harness_send(text request)
+int harness_send_and_stop(text request, long *checks_left)
 {
     static pool budget, lasting;
     static arena models = {.pool = &lasting};
@@ -77,9 +77,8 @@ int harness_send(text request)
     copies c = {0};
     arena a = {.pool = &budget};
     api_parameter parameters[MOST_PARAMETERS];
-    size_t checks_left = request.size % MOST_CHECKS_BEFORE_STOP;
     api_request r = {
-        .query = parameters, .arena = &a, .proceed = count_down, .context = &checks_left};
+        .query = parameters, .arena = &a, .proceed = count_down, .context = checks_left};
     text line = text_split(&request, '\n');
     r.method = copy(&c, text_split(&line, ' ')).data;
     text query = text_split(&line, ' ');
@@ -104,4 +103,9 @@ int harness_send(text request)
     for (int i = 0; i < c.count; i++)
         free(c.blocks[i]);
     return response.status;
+}
+
+int harness_send(text request)
+{
+    return harness_send_and_stop(request, &(long){(long)request.size % MOST_CHECKS_BEFORE_STOP});
 }

@@ -9,4 +9,8 @@
  * over. Returns the status. */
 int harness_send(text request);
 
+/* Stops the request once it has asked *checks_left times whether it may go on, and then sends it
+ * again. Leaves *checks_left negative if it was stopped. harness_send() picks a number itself. */
+int harness_send_and_stop(text request, long *checks_left);
+
 #endif

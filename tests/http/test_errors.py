@@ -126,11 +126,8 @@ def test_an_argument_in_both_query_and_body(server):
 
 
 def test_a_clients_bytes_come_back_as_text(server):
-    body = b'{"\xff\xc3<b>\\"\\\\\\n": 1}'
-    assert (
-        json.loads(server.send("/v1/conv2d", body).body.decode("ascii"))["field"]
-        == '\\xFF\\xC3<b>"\\ '
-    )
+    reply = server.send("/v1/conv2d?%FF%C3<b>%22%5C%0A=1", SMALL)
+    assert json.loads(reply.body.decode("ascii"))["field"] == '\\xFF\\xC3<b>"\\ '
 
 
 def test_unknown_routes_and_methods(server):

@@ -211,3 +211,14 @@ def test_exact_precision_has_the_same_bits_on_every_instruction_set(server):
         assert plain.send("/v1/ops").json["isa"] == "baseline"
         for each in (server, plain):
             assert_array_equal(each.post_binary("conv2d", **call).output, truth.astype("float32"))
+
+
+@pytest.mark.parametrize(
+    ("size", "mode"), [(12, "same"), (11, "same"), (13, "valid"), (14, "valid")]
+)
+def test_an_output_shape_decides_the_default_padding(server, size, mode):
+    tensors = {"input": {"shape": [1, 6, 6, 4]}, "filters": {"shape": [3, 3, 2, 4]}}
+    reply = server.post(
+        "conv_transpose2d/padding", **tensors, output_shape=[1, size, size, 2], strides=2
+    )
+    assert reply.padding["mode"] == mode

@@ -131,10 +131,25 @@ def test_arguments_in_the_query(server, strides):
         ("application/json;q=0.5, application/x-npy", "application/x-npy"),
         ("application/x-npy;q=0", "application/json"),
         ("Text/Plain", "text/plain; charset=utf-8"),
+        ("text/html, image/gif, image/jpeg, *; q=.2, */*; q=.2", "application/json"),
+        ("text/plain, application/json, */*", "application/json"),
+        ("image/png, application/*;q=0.1", "application/json"),
+        ("application/x-npy, */*", "application/x-npy"),
+        ("*/*, application/x-safetensors", "application/x-safetensors"),
+        ("application/x-npy; Q=0.1, application/json", "application/json"),
+        ("application/json;q=0, */*;q=0.5, text/plain", "text/plain; charset=utf-8"),
+        ("application/json;q=0, */*", "application/x-npy"),
+        ("image/*", "image/png"),
+        ("text/html", "application/json"),
     ],
 )
 def test_accept(server, accept, chosen):
     assert server.send("/v1/conv2d", SMALL, {"Accept": accept}).headers["Content-Type"] == chosen
+
+
+def test_a_report_is_json_for_a_client_that_would_rather_have_npy(server):
+    assert server.send("/v1/conv2d/padding", SMALL, {"Accept": "application/x-npy, */*"}).pads
+    assert server.send("/v1/conv2d/padding", SMALL, {"Accept": "application/x-npy"}).status == 406
 
 
 def test_one_npy_cannot_hold_indices_too(server):
@@ -154,6 +169,7 @@ def test_floats_print_shortest_and_non_finite_ones_as_strings(server):
     "encoding, pack",
     [
         ("gzip", gzip.compress),
+        ("x-gzip", gzip.compress),
         ("deflate", zlib.compress),
         ("GZIP", lambda body: gzip.compress(body[:9]) + gzip.compress(body[9:])),
     ],

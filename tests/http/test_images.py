@@ -1,4 +1,5 @@
 import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -95,6 +96,25 @@ def test_kinds_of_jpeg(server, mode, progressive):
     file = pictures.save(Image.fromarray(RGB).convert(mode), "JPEG", progressive=progressive)
     expected = np.atleast_3d(pictures.load(file).convert("L" if mode == "L" else "RGB"))
     assert np.abs(decoded(server, file + b"a phone's trailer") - expected).max() <= (mode == "CMYK")
+
+
+def test_inks_are_inverted_only_with_an_adobe_marker(server):
+    marked = pictures.save(Image.new("CMYK", (8, 8), (10, 100, 200, 55)), "JPEG", quality=100)
+    start = marked.index(b"\xff\xee")
+    unmarked = (
+        marked[:start] + marked[start + 2 + int.from_bytes(marked[start + 2 : start + 4], "big") :]
+    )
+    # Both are what tf.io.decode_jpeg gives.
+    assert decoded(server, marked)[0, 0].tolist() == [192, 121, 43]
+    assert decoded(server, unmarked)[0, 0].tolist() == [2, 21, 43]
+
+
+def test_any_amount_of_metadata_is_passed_over(server):
+    notes = pictures.chunk(b"tEXt", b"Comment\0hello") * 1200
+    notes += pictures.chunk(b"zTXt", b"Raw\0\0" + zlib.compress(bytes(20 << 20)))
+    assert np.array_equal(decoded(server, pictures.to_png(RGBA, more=notes)), RGBA)
+    markers = b"\xff\xe1\0\x03x" * 300_000 + (b"\xff\xe2\xff\xff" + bytes(65533)) * 3
+    assert np.array_equal(decoded(server, JPEG[:2] + markers + JPEG[2:]), decoded(server, JPEG))
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

@@ -161,6 +161,20 @@ def test_json_and_binary_outputs_mix(stocked):
     assert np.allclose(head["outputs"][1]["data"], expected["output"].ravel(), atol=1e-4)
 
 
+def test_a_classification_of_0_asks_for_none(stocked):
+    outputs = [{"name": "output", "parameters": {"classification": 0}}]
+    reply = infer(stocked, {"inputs": [ENTRY | {"data": X.tolist()}], "outputs": outputs})
+    assert reply.json["outputs"][0]["shape"] == [1, 20, 1, 1]
+
+
+@pytest.mark.parametrize("id_", [b"\xff", b"\xc0\xaf", b"\xed\xa0\x80", b"caf\xe9", b"\\ud800"])
+def test_an_id_must_be_unicode(stocked, id_):
+    request = json.dumps({"id": "ID", "inputs": [ENTRY | {"data": X.tolist()}]}).encode()
+    assert stocked.send("/v2/models/net/infer", request.replace(b"ID", id_)).status == 400
+    valid = stocked.send("/v2/models/net/infer", request.replace(b"ID", "é猫🐈".encode()))
+    assert valid.json["id"] == "é猫🐈"
+
+
 def test_a_body_that_is_the_tensor_alone(stocked):
     reply = stocked.send("/v2/models/fixed/infer", X.tobytes() * 2, {HEADER: 0})
     assert json.loads(reply.body[: int(reply.headers[HEADER])])["outputs"][0]["shape"] == [

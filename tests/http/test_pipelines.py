@@ -1,4 +1,5 @@
 import itertools
+import json
 import random
 
 import numpy as np
@@ -151,6 +152,32 @@ def test_an_argument_beside_the_steps_is_refused(server):
         server.post("pipeline", input=IMAGE, steps=[POOL], padding="SAME").json["field"]
         == "padding"
     )
+
+
+@pytest.mark.parametrize(
+    "stray",
+    [
+        {"candidate": wire.to_npy(IMAGE)},
+        {"candidate": wire.to_safetensors({"output": IMAGE})},
+        {"weights": wire.to_safetensors({"candidate": IMAGE})},
+        {"bais": wire.to_npy(IMAGE)},
+    ],
+)
+def test_a_stray_file_is_refused(server, stray):
+    parts = {"input": wire.to_npy(IMAGE), "steps": json.dumps([POOL]).encode()}
+    assert (
+        "no step uses"
+        in server.send("/v1/pipeline", *wire.to_multipart(parts | stray)).json["error"]
+    )
+    spare = {"weights": wire.to_safetensors({"spare": IMAGE})}
+    assert server.send("/v1/pipeline", *wire.to_multipart(parts | spare)).status == 200
+
+
+def test_only_the_batch_may_be_empty(server):
+    reply = server.post(
+        "pipeline", input={"shape": [4000000, 0], "fill": 1}, steps=[{"op": "relu"}], nested=True
+    )
+    assert reply.status == 422 and "1 cell on width" in reply.json["error"]
 
 
 def test_limits_apply_before_anything_runs():

@@ -75,3 +75,15 @@ def test_no_text_of_the_request_reaches_the_code(server):
     reply = server.post("conv2d/translate", **request)
     assert "wrap" in reply.json["tensorflow"]["code"]
     assert [word for word in (b"nhwc", b"sAmE", b"WrAp") if word in reply.body] == []
+
+
+@pytest.mark.parametrize("shape", [[1, 2**53 - 1, 8], [2**26, 2**27 - 1, 8]])
+def test_sizes_near_the_limit_hold_for_what_small_ones_do(server, shape):
+    reply = server.post("max_pool1d/translate", input={"shape": shape}, ksize=1, to="pytorch")
+    assert reply.json["pytorch"]["holds_for"]["text"] == "width: any size from 1 up"
+
+
+def test_a_late_window_that_steps_over_the_input_is_found(server):
+    call = {"kernel_shape": [3], "dilations": [100_001], "pads": [200_001, 200_001]}
+    reply = server.post("max_pool1d/translate", dialect="onnx", input={"shape": [100_000]}, **call)
+    assert "only padding" in reply.json["pytorch"]["note"]
