@@ -1,10 +1,10 @@
 #include "pool.h"
 
 #include <sanitizer/asan_interface.h>
-#include <stdbool.h>
 #include <sys/mman.h>
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MOST_SPARE = 512 << 20, TRIM_SECONDS = 5 };
+enum { SLICE = 16 << 20 }; /* the most that is unmapped at once */
 
 void pool_init(pool *p, size_t limit)
 {
@@ -31,32 +31,41 @@ static pool_block **spares_of(pool *p, size_t size)
     return &p->spares[(size_t)doublings * 8 + (size >> (doublings - 3)) % 8];
 }
 
-static void unlink_spare(pool *p, pool_block **link, pool_block **evicted)
+/* Makes a spare block surplus. Needs the lock. */
+static void retire(pool *p, pool_block **link)
 {
     pool_block *block = *link;
     *link = block->next;
     p->spare -= block->size;
-    block->next = *evicted;
-    *evicted = block;
+    p->surplus += block->size;
+    block->next = p->surplus_blocks;
+    p->surplus_blocks = block;
 }
 
-/* Unlinks spare blocks, largest first, until at most `keep` bytes are left. Needs the lock. */
-static pool_block *evict(pool *p, size_t keep)
+/* Retires spare blocks, largest first, until at most `keep` bytes are left. Needs the lock. */
+static void evict(pool *p, size_t keep)
 {
-    pool_block *evicted = NULL;
     for (int i = POOL_CLASSES - 1; i >= 0 && p->spare > keep; i--)
         while (p->spares[i] && p->spare > keep)
-            unlink_spare(p, &p->spares[i], &evicted);
-    return evicted;
+            retire(p, &p->spares[i]);
 }
 
-static void unmap_all(pool_block *block)
+/* Unmaps a surplus block, or a slice off the end of a large one, and returns how many bytes that
+ * was. Needs the lock, but releases it meanwhile. */
+static size_t unmap_slice(pool *p)
 {
-    for (pool_block *next; block; block = next) {
-        next = block->next;
-        ASAN_UNPOISON_MEMORY_REGION(block, block->size);
-        munmap(block, block->size);
-    }
+    pool_block *block = p->surplus_blocks;
+    size_t size = block->size < SLICE ? block->size : SLICE;
+    block->size -= size;
+    p->surplus -= size;
+    char *start = (char *)block + block->size;
+    if (block->size == 0)
+        p->surplus_blocks = block->next;
+    pthread_mutex_unlock(&p->lock);
+    ASAN_UNPOISON_MEMORY_REGION(start, size);
+    munmap(start, size);
+    pthread_mutex_lock(&p->lock);
+    return size;
 }
 
 static pool_block *map(size_t size)
@@ -76,7 +85,7 @@ pool_block *pool_take(pool *p, size_t bytes)
 {
     size_t size = pool_charge(bytes);
     size_t limit = size <= POOL_SMALL_BLOCK ? p->limit : pool_request_limit(p);
-    pool_block **spares = spares_of(p, size), *block = NULL, *evicted = NULL;
+    pool_block **spares = spares_of(p, size), *block = NULL;
 
     pthread_mutex_lock(&p->lock);
     bool fits = p->used + size <= limit;
@@ -87,11 +96,12 @@ pool_block *pool_take(pool *p, size_t bytes)
             *spares = block->next;
             p->spare -= size;
         }
-        evicted = evict(p, p->limit - p->used);
+        evict(p, p->limit - p->used);
+        while (p->surplus > 0 && p->used + p->spare + p->surplus > p->limit)
+            unmap_slice(p);
     }
     pthread_mutex_unlock(&p->lock);
 
-    unmap_all(evicted);
     if (!fits || block)
         return block;
     block = map(size);
@@ -113,14 +123,14 @@ void pool_give(pool *p, pool_block *block)
     block->spare_since = p->trimmed;
     block->next = *spares;
     *spares = block;
-    pool_block *evicted = evict(p, MOST_SPARE);
+    evict(p, MOST_SPARE);
+    while (p->surplus > 0 && !p->defers_unmapping)
+        unmap_slice(p);
     pthread_mutex_unlock(&p->lock);
-    unmap_all(evicted);
 }
 
-void pool_trim(pool *p, double now)
+bool pool_trim(pool *p, double now)
 {
-    pool_block *evicted = NULL;
     pthread_mutex_lock(&p->lock);
     if (now - p->trimmed >= TRIM_SECONDS) {
         for (pool_block **spares = p->spares; spares < p->spares + POOL_CLASSES; spares++) {
@@ -128,17 +138,24 @@ void pool_trim(pool *p, double now)
             while (*link && (*link)->spare_since >= p->trimmed)
                 link = &(*link)->next;
             while (*link)
-                unlink_spare(p, link, &evicted);
+                retire(p, link);
         }
         p->trimmed = now;
     }
+    for (size_t unmapped = 0; p->surplus > 0 && unmapped < SLICE;)
+        unmapped += unmap_slice(p);
+    bool has_more = p->surplus > 0;
     pthread_mutex_unlock(&p->lock);
-    unmap_all(evicted);
+    return has_more;
 }
 
 void pool_destroy(pool *p)
 {
-    unmap_all(evict(p, 0));
+    pthread_mutex_lock(&p->lock);
+    evict(p, 0);
+    while (p->surplus > 0)
+        unmap_slice(p);
+    pthread_mutex_unlock(&p->lock);
     pthread_mutex_destroy(&p->lock);
 }
 

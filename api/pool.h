@@ -4,6 +4,7 @@
 #define API_POOL_H
 
 #include <pthread.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 typedef struct pool_block {
@@ -17,10 +18,13 @@ enum { POOL_CLASSES = 8 * 64, POOL_SMALL_BLOCK = 256 << 10 };
 
 typedef struct pool {
     size_t limit;
-    pthread_mutex_t lock; /* guards the rest */
-    size_t used, spare;
-    double trimmed; /* when, in seconds */
+    /* Unmapping gigabytes takes long. If this is set, pool_give() leaves it to pool_trim(). */
+    bool defers_unmapping;
+    pthread_mutex_t lock;        /* guards the rest */
+    size_t used, spare, surplus; /* bytes; together they stay within the limit */
+    double trimmed;              /* when, in seconds */
     pool_block *spares[POOL_CLASSES];
+    pool_block *surplus_blocks; /* no longer for reuse, and not yet unmapped */
 } pool;
 
 void pool_init(pool *p, size_t limit);
@@ -37,8 +41,9 @@ size_t pool_charge(size_t bytes);
 pool_block *pool_take(pool *p, size_t bytes);
 void pool_give(pool *p, pool_block *block);
 
-/* Call it often. It returns to the system the blocks that have been spare for some seconds. */
-void pool_trim(pool *p, double now);
+/* Call it often. It returns to the system the blocks that have been spare for some seconds, but
+ * only as much as takes a few milliseconds. Returns true if there is more to return. */
+bool pool_trim(pool *p, double now);
 
 size_t pool_used(pool *p);
 

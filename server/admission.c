@@ -68,14 +68,14 @@ bool admission_check_size(const request *r, int64_t body_bytes, sp_error *error)
     return body_bytes <= limit ||
            sp_fail(error, SP_TOO_LARGE, NULL,
                    "the body has %s%" PRId64 " bytes, over the limit of %" PRId64 " (--max-body)",
-                   r->declared < 0 ? "at least " : "", body_bytes, limit);
+                   r->body.declared < 0 ? "at least " : "", body_bytes, limit);
 }
 
 /* Spares the client from sending a large body that there is no room for. */
 static bool check_memory(const request *r, sp_error *error)
 {
     pool *p = r->arena.pool;
-    size_t needed = pool_charge((size_t)r->declared + 1), limit = pool_request_limit(p);
+    size_t needed = pool_charge((size_t)r->body.declared + 1), limit = pool_request_limit(p);
     if (needed <= POOL_SMALL_BLOCK || pool_used(p) + needed <= limit)
         return true;
     return api_out_of_memory(
@@ -97,10 +97,10 @@ static bool check_connections(const request *r, sp_error *error)
 bool admission_check(request *r, sp_error *error)
 {
     const char *length = request_header(r, "Content-Length");
-    r->declared = request_header(r, "Transfer-Encoding") ? -1
-                  : length                               ? strtoll(length, NULL, 10)
-                                                         : 0;
+    r->body.declared = request_header(r, "Transfer-Encoding") ? -1
+                       : length                               ? strtoll(length, NULL, 10)
+                                                              : 0;
     return check_origin(r, error) && check_framing(r, error) && check_connections(r, error) &&
-           check_key(r, error) && admission_check_size(r, r->declared, error) &&
+           check_key(r, error) && admission_check_size(r, r->body.declared, error) &&
            check_memory(r, error);
 }

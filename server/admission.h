@@ -4,7 +4,7 @@
 
 #include "request.h"
 
-/* Also sets r->origin and r->declared. */
+/* Also sets r->origin and r->body.declared. */
 bool admission_check(request *r, sp_error *error);
 
 bool admission_check_size(const request *r, int64_t body_bytes, sp_error *error);

@@ -129,11 +129,8 @@ static bool has_hung_up(const connection *c)
 void connection_check(connection *c, double now)
 {
     request_stage stage = c->request.stage;
-    if (stage == REQUEST_WORKING) { /* the daemon does not watch a suspended connection */
-        if (now > c->request.deadline || has_hung_up(c))
-            request_cancel(&c->request);
+    if (stage == REQUEST_WORKING) /* the client owes nothing, and work.c watches it */
         return;
-    }
     if (stage == REQUEST_SENDING)
         credit_sent_bytes(c);
     double stopped = c->loop->stopped_listening;

@@ -28,7 +28,7 @@ void connection_allow(connection *c);
 /* Credits the client with the time that `bytes` may take, up to one timeout ahead. */
 void connection_progress(connection *c, uint64_t bytes);
 
-/* Ends the connection if its time is up, and stops work that no one waits for. */
+/* Ends the connection if its time is up. */
 void connection_check(connection *c, double now);
 
 #endif

@@ -1,6 +1,7 @@
 #include "loop.h"
 
 #include "connection.h"
+#include "work.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -62,6 +63,13 @@ static void drain(loop *l, double now)
     }
 }
 
+static void on_trim(uv_idle_t *handle)
+{
+    loop *l = handle->data;
+    if (!pool_trim(&l->server->pool, clock_now()))
+        uv_idle_stop(handle);
+}
+
 static void on_sweep(uv_timer_t *handle)
 {
     loop *l = handle->data;
@@ -70,7 +78,8 @@ static void on_sweep(uv_timer_t *handle)
         next = c->next;
         connection_check(c, now);
     }
-    pool_trim(&l->server->pool, now);
+    if (pool_trim(&l->server->pool, now))
+        uv_idle_start(&l->trim, on_trim);
     if (l->stop_listening > 0)
         drain(l, now);
 }
@@ -83,7 +92,7 @@ static void on_signal(uv_signal_t *handle, int number)
     if (l->stop_listening > 0)
         return;
     l->server->draining = true;
-    l->stop_listening = clock_now() + (number == SIGTERM ? l->server->config.drain_delay : 0);
+    l->stop_listening = clock_now() + (number == SIGINT ? 0 : l->server->config.drain_delay);
     uv_timer_start(&l->sweep, on_sweep, DRAINING_SWEEP_MS, DRAINING_SWEEP_MS);
 }
 
@@ -108,26 +117,50 @@ static struct MHD_Daemon *start_daemon(loop *l, int listener)
                             MHD_OPTION_ARRAY, options, MHD_OPTION_END);
 }
 
+static bool catch_signal(loop *l, uv_signal_t *handle, int number)
+{
+    handle->data = l;
+    return uv_signal_init(&l->uv, handle) == 0 && uv_signal_start(handle, on_signal, number) == 0;
+}
+
+static bool catch_signals(loop *l)
+{
+    if (!catch_signal(l, &l->terminate, SIGTERM) || !catch_signal(l, &l->interrupt, SIGINT))
+        return false;
+    struct sigaction inherited;
+    sigaction(SIGHUP, NULL, &inherited);
+    if (inherited.sa_handler == SIG_IGN) /* started by nohup, to outlive its terminal */
+        return true;
+    return catch_signal(l, &l->hang_up, SIGHUP);
+}
+
+static bool start_handles(loop *l)
+{
+    int events = MHD_get_daemon_info(l->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
+    if (uv_loop_init(&l->uv) != 0 || uv_poll_init(&l->uv, &l->ready, events) != 0)
+        return false;
+    if (uv_async_init(&l->uv, &l->mailbox.wake, work_on_mail) != 0)
+        return false;
+    TAILQ_INIT(&l->mailbox.jobs);
+    uv_idle_init(&l->uv, &l->again);
+    uv_idle_init(&l->uv, &l->trim);
+    uv_timer_init(&l->uv, &l->sweep);
+    l->ready.data = l->mailbox.wake.data = l->again.data = l->trim.data = l->sweep.data = l;
+    uv_poll_start(&l->ready, UV_READABLE, on_ready);
+    uv_timer_start(&l->sweep, on_sweep, SWEEP_MS, SWEEP_MS);
+    return catch_signals(l);
+}
+
 bool loop_open(loop *l, server *s, int listener, sp_error *error)
 {
     *l = (loop){.server = s};
-    l->ready.data = l->again.data = l->sweep.data = l->terminate.data = l->interrupt.data = l;
     l->daemon = start_daemon(l, listener);
     if (!l->daemon)
         return sp_fail(error, SP_VALUE_ERROR, NULL, "cannot start the HTTP server%s",
                        s->tls_cert.size ? "; --tls-cert and --tls-key must be a matching pair in "
                                           "PEM, the key without a password"
                                         : "");
-    int events = MHD_get_daemon_info(l->daemon, MHD_DAEMON_INFO_EPOLL_FD)->epoll_fd;
-    bool opened = uv_loop_init(&l->uv) == 0 && uv_poll_init(&l->uv, &l->ready, events) == 0 &&
-                  uv_poll_start(&l->ready, UV_READABLE, on_ready) == 0 &&
-                  uv_idle_init(&l->uv, &l->again) == 0 && uv_timer_init(&l->uv, &l->sweep) == 0 &&
-                  uv_timer_start(&l->sweep, on_sweep, SWEEP_MS, SWEEP_MS) == 0 &&
-                  uv_signal_init(&l->uv, &l->terminate) == 0 &&
-                  uv_signal_start(&l->terminate, on_signal, SIGTERM) == 0 &&
-                  uv_signal_init(&l->uv, &l->interrupt) == 0 &&
-                  uv_signal_start(&l->interrupt, on_signal, SIGINT) == 0;
-    return opened || sp_fail(error, SP_NO_MEMORY, NULL, "cannot start an event loop");
+    return start_handles(l) || sp_fail(error, SP_NO_MEMORY, NULL, "cannot start an event loop");
 }
 
 void loop_run(loop *l)

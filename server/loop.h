@@ -12,8 +12,10 @@ typedef struct loop {
     struct MHD_Daemon *daemon;
     uv_poll_t ready;  /* the daemon's epoll descriptor */
     uv_idle_t again;  /* runs while the daemon has work left over */
-    uv_timer_t sweep; /* deadlines, draining and spare memory */
-    uv_signal_t terminate, interrupt;
+    uv_idle_t trim;   /* runs while there is memory to return to the system */
+    uv_timer_t sweep; /* timeouts, draining and spare memory */
+    mailbox mailbox;
+    uv_signal_t terminate, interrupt, hang_up;
     struct connection *connections;
     bool closed_some;         /* during this pump */
     double stop_listening;    /* when, at the earliest; 0 until a signal comes */

@@ -59,15 +59,14 @@ static void fit_open_files(config *c)
 static bool start_threads(server *s, sp_error *error)
 {
     const config *c = &s->config;
-    char count[24];
-    snprintf(count, sizeof count, "%" PRId64, c->threads);
-    setenv("UV_THREADPOOL_SIZE", count, 1); /* libuv has no other way to set it */
+    workers_init(&s->workers, (int)c->threads, &s->pool);
     s->api = (api_config){.max_body = c->max_body,
                           .max_tensor = c->max_tensor,
                           .max_work = c->max_work,
                           .threads = sp_threads_create((int)c->threads, false),
                           .thread_count = (int)c->threads};
-    return s->api.threads || sp_fail(error, SP_NO_MEMORY, NULL, "cannot start %s threads", count);
+    return s->api.threads ||
+           sp_fail(error, SP_NO_MEMORY, NULL, "cannot start %" PRId64 " threads", c->threads);
 }
 
 static void greet(const server *s)
@@ -122,6 +121,7 @@ static bool run(server *s, sp_error *error)
     pool_init(&settings_pool, SIZE_MAX / 4);
     arena settings = {.pool = &settings_pool};
     pool_init(&s->pool, (size_t)s->config.memory);
+    s->pool.defers_unmapping = true; /* to the event loops, which call pool_trim() */
     s->metrics = (metrics){.lock = PTHREAD_MUTEX_INITIALIZER};
     uv_random(NULL, NULL, &s->id_prefix, sizeof s->id_prefix, 0, NULL);
     signal(SIGPIPE, SIG_IGN);
@@ -132,6 +132,7 @@ static bool run(server *s, sp_error *error)
         !serve(s, error))
         return false;
 
+    workers_destroy(&s->workers);
     sp_threads_destroy(s->api.threads);
     metrics_destroy(&s->metrics);
     pool_destroy(&s->pool);

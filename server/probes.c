@@ -53,8 +53,9 @@ static void answer_metrics(request *r)
     api_add_header(&r->response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
     metrics_write(&s->metrics, w);
     metrics_write_gauge(w, "connections", "Open connections.", s->connections);
-    metrics_write_gauge(w, "queued_requests", "Requests that wait for a worker.", s->queued);
-    metrics_write_gauge(w, "running_requests", "Requests that a worker is on.", s->running);
+    metrics_write_gauge(w, "queued_requests", "Requests that wait for a worker.",
+                        s->workers.waiting);
+    metrics_write_gauge(w, "running_requests", "Requests that a worker is on.", s->workers.running);
     metrics_write_gauge(w, "threads", "Cores that the server computes on.",
                         (double)s->config.threads);
     metrics_write_gauge(w, "memory_used_bytes", "Held by requests in flight.",

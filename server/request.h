@@ -2,6 +2,7 @@
 #ifndef SERVER_REQUEST_H
 #define SERVER_REQUEST_H
 
+#include "body.h"
 #include "server.h"
 
 #include <microhttpd.h>
@@ -9,7 +10,7 @@
 typedef enum request_stage {
     REQUEST_NONE,
     REQUEST_RECEIVING,
-    REQUEST_WORKING, /* a worker owns the request, except for `cancelled` and `deadline` */
+    REQUEST_WORKING, /* the workers own its arena, body and response */
     REQUEST_WORKED,
     REQUEST_SENDING,
 } request_stage;
@@ -25,14 +26,17 @@ typedef struct request {
     const char *origin; /* set if it is allowed */
     bool refused;       /* the response is an error, and the body is being dropped */
     bool owed;          /* counted in server.owed */
+    bool client_left;   /* it hung up while the workers had the request */
+    double started;
+    request_body body;
+    size_t received; /* bytes of the body, also those that were dropped */
 
-    char *body;
-    size_t received, capacity;
-    int64_t declared; /* Content-Length, or -1 for a chunked body */
-
-    uv_work_t work;
-    double started, deadline;
-    atomic_bool cancelled;
+    /* These are work.c's. */
+    double leave_loop; /* when it has had its time on the event loop */
+    job job;
+    uv_poll_t hang_up;
+    uv_timer_t timer;
+    int open_watches; /* how many of those two handles are not yet closed */
 
     /* For the access log, which is written when the daemon's own copies may be gone. */
     char id[REQUEST_ID_BYTES], method[16], path[LOGGED_PATH_BYTES];
@@ -45,8 +49,9 @@ enum MHD_Result request_on_data(void *context, struct MHD_Connection *http, cons
 void request_on_end(void *context, struct MHD_Connection *http, void **slot,
                     enum MHD_RequestTerminationCode why);
 
-/* Stops a working request soon; it is answered 504. */
-void request_cancel(request *r);
+/* Both release the request's memory, and make its response an error. */
+void request_refuse(request *r, const sp_error *error);
+void request_refuse_for_memory(request *r, arena_state why);
 
 /* NULL if absent. */
 const char *request_header(const request *r, const char *name);

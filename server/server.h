@@ -3,8 +3,10 @@
 #define SERVER_SERVER_H
 
 #include "api/api.h"
+#include "clock.h"
 #include "config.h"
 #include "metrics.h"
+#include "workers.h"
 
 #include <stdatomic.h>
 #include <uv.h>
@@ -17,18 +19,12 @@ typedef struct server {
     uint32_t id_prefix;              /* tells this process's request ids from another's */
 
     pool pool;
+    workers workers;
     metrics metrics;
     atomic_int connections;
-    atomic_int queued, running; /* requests handed to workers */
-    atomic_int owed;            /* unfinished requests that began before draining did */
+    atomic_int owed; /* unfinished requests that began before draining did */
     atomic_bool draining;
     atomic_uint_fast64_t next_id;
 } server;
-
-/* Seconds on a monotonic clock. */
-static inline double clock_now(void)
-{
-    return (double)uv_hrtime() * 1e-9;
-}
 
 #endif

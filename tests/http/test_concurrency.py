@@ -12,10 +12,11 @@ def test_small_requests_pass_while_every_worker_is_busy():
     with Server("--threads=2") as server, contextlib.ExitStack() as stack:
         for _ in range(4):
             stack.enter_context(server.socket(head("/v1/conv2d", len(ENDLESS)) + ENDLESS))
-        wait_until(lambda: server.metric("queued_requests") == 2)
+        counts = ("running_requests", "queued_requests")
+        wait_until(lambda: [server.metric(name) for name in counts] == [2, 2])
         assert server.send("/v1/conv2d", SMALL).output.tolist() == SMALL_OUTPUT
         assert server.send("/healthz").status == 200
-        assert (server.metric("running_requests"), server.metric("queued_requests")) == (2, 2)
+        assert sum(server.metric(name) for name in counts) == 4
 
 
 @pytest.mark.parametrize("threads", [2, 4])

@@ -4,6 +4,7 @@ import json
 
 SMALL = json.dumps({"input": [[1, 2, 3], [4, 5, 6]], "filter": [[1, 10]]}).encode()
 SMALL_OUTPUT = [[21, 32], [54, 65]]
+SHORT = SMALL.ljust(1 << 20)  # quick, but its length alone sends it to a worker
 
 
 def slow(size):
