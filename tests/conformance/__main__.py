@@ -1,7 +1,8 @@
 """Compares samepad with the real frameworks on seeded random calls.
 
-A call agrees if both refuse it, or if shapes, types, values and indices match and NumPy reproduces
-them from the padding that samepad reported. Anything else must be in differences.py.
+Every answer of samepad's must equal NumPy's, which is worked out from the call alone. A call then
+agrees if both refuse it, or if shapes, types, values and indices match and /diagnose accepts the
+framework's output. Anything else must be in differences.py.
 """
 
 import argparse
@@ -16,8 +17,8 @@ import numpy as np
 from support import calls, wire
 from support.server import ROOT, Server
 
-from . import translations
-from .differences import KNOWN
+from . import expectations, translations, verdicts
+from .differences import KNOWN, output_fits_same
 from .frameworks import Framework, Refusal
 
 PACKAGES = {
@@ -28,49 +29,51 @@ PACKAGES = {
 }
 ANSWERS = ROOT / "tests/conformance/answers.jsonl"
 RECORDED_BYTES_PER_DIALECT = 230_000
+SAME_ANSWER, BOTH_REFUSE, ANOTHER_ANSWER = "same answer", "both refuse", "another answer"
 
 
-def close(call, a, b):
-    if a.shape != b.shape or a.dtype != b.dtype:
-        return False
-    if call.op.kind in ("max_pool", "dilation", "erosion"):
-        return np.array_equal(a, b, equal_nan=a.dtype.kind == "f")
-    share = {"float16": 2e-2, "float32": 2e-5, "float64": 1e-12}[a.dtype.name]
-    if call.taste == "whole" and "conv" in call.route and a.dtype != "float16":
-        share = 0
-    return np.allclose(a, b, 0, share * max(np.abs(b).max(initial=0), 1))
-
-
-def check_against_plain(call, reply):
-    """What is wrong with a 200 by the definitions alone, or None."""
-    if reply.pads != call.op.pads:
-        return f"reported padding {reply.pads}, not {call.op.pads}"
-    has_own_nan_rule = call.op.kind == "max_pool" and call.taste == "special"
-    return (
-        None
-        if has_own_nan_rule or close(call, reply.output, call.plainly())
-        else "differs from NumPy"
-    )
-
-
-def judge(call, reply, theirs):
-    """Returns whether the outcome is acceptable, and its name."""
+def compare(call, reply, theirs):
+    """Returns whether the framework's outcome is acceptable beside samepad's, and its name."""
     refused = isinstance(theirs, Refusal)
-    if reply.status not in (200, 422):
-        return False, f"status {reply.status}"
     ours = reply.tensors if reply.status == 200 else None
-    if ours and (fault := check_against_plain(call, reply)):
-        return False, fault
     if refused and not ours:
-        return True, "both refuse"
-    if ours and not refused and all(close(call, ours[name], theirs[name]) for name in ours):
-        return True, "same answer"
+        return True, BOTH_REFUSE
+    if (
+        ours
+        and not refused
+        and all(expectations.close(call, ours[name], theirs[name]) for name in ours)
+    ):
+        return True, SAME_ANSWER
     for reason, applies in KNOWN[call.dialect]:
         if applies(call, ours, theirs):
             return True, reason
     if refused:
         return False, f"only the framework refuses: {theirs[:300]}"
-    return False, "another answer" if ours else f"only samepad refuses: {reply.json['error']}"
+    return False, ANOTHER_ANSWER if ours else f"only samepad refuses: {reply.json['error']}"
+
+
+def judge(server, framework, call, reply, theirs):
+    """Returns whether the outcome is acceptable, and its name."""
+    if reply.status not in (200, 422):
+        return False, f"status {reply.status}"
+    if reply.status == 200 and (fault := expectations.fault_of(call, reply)):
+        return False, fault
+    acceptable, outcome = compare(call, reply, theirs)
+    if outcome == SAME_ANSWER and (fault := verdicts.objection(server, call, theirs["output"])):
+        return False, fault
+    if outcome == ANOTHER_ANSWER and (call.dialect, call.op.kind) == ("onnx", "avg_pool"):
+        by_axis = framework.ask("call", "onnx_by_axis", call.route, call.request)
+        if compare(call, reply, by_axis)[1] == SAME_ANSWER:
+            return True, "the runtime's average differs from its own, axis by axis"
+    return acceptable, outcome
+
+
+def omit_default_padding(call):
+    """With `output_shape`, TensorFlow's padding defaults to SAME if that fits, else to VALID."""
+    if call.dialect != "tensorflow" or "output_shape" not in call.arguments:
+        return
+    if call.arguments["padding"] == ("SAME" if output_fits_same(call) else "VALID"):
+        del call.arguments["padding"]
 
 
 def spoil(r, call):
@@ -99,22 +102,20 @@ def run_dialect(server, dialect, options):
     old = Framework(options.old_mindspore) if dialect == "mindspore" else usual
     versions = dict.fromkeys(f.ask("version", PACKAGES[dialect]) for f in (usual, old))
     tally, faults, lines = collections.Counter(), [], []
+    excused = collections.Counter()  # The calls with a listed difference, by samepad's status.
     for number in range(options.calls):
         call = calls.draw_call(r, dialect, large=number % 20 == 0)
+        if number % 3 == 0:
+            omit_default_padding(call)
         if r.random() < 0.04:
             spoil(r, call)
         theirs = (old if call.route == "dilation2d" else usual).ask(
             "call", dialect, call.route, call.request
         )
         reply = (server.post if number % 2 else server.post_binary)(call.route, **call.request)
-        acceptable, outcome = judge(call, reply, theirs)
-        if outcome == "another answer" and (dialect, call.op.kind) == ("onnx", "avg_pool"):
-            by_axis = usual.ask("call", "onnx_by_axis", call.route, call.request)
-            if judge(call, reply, by_axis)[1] == "same answer":
-                acceptable, outcome = (
-                    True,
-                    "the runtime's average differs from its own, axis by axis",
-                )
+        acceptable, outcome = judge(server, usual, call, reply, theirs)
+        if acceptable and outcome not in (SAME_ANSWER, BOTH_REFUSE):
+            excused[reply.status] += 1
         tally[outcome if acceptable else "UNEXPLAINED"] += 1
         if not acceptable:
             shapes = {
@@ -123,16 +124,17 @@ def run_dialect(server, dialect, options):
             faults.append(
                 f"{dialect} #{number} {call.route} {call.taste}: {outcome!r} {shapes} {call.arguments}"
             )
-        elif (
-            outcome in ("same answer", "both refuse") and call.taste != "real" and call.x.size < 100
-        ):
+        elif outcome in (SAME_ANSWER, BOTH_REFUSE) and call.taste != "real" and call.x.size < 100:
             lines.append(record(call, reply, theirs))
     usual.close()
     old.close()
-    print(f"\n{dialect}: {options.calls} calls against {' and '.join(versions)}")
     print(
-        "".join(f"{count:8} {outcome}\n" for outcome, count in tally.most_common()),
-        end="",
+        f"\n{dialect}: {options.calls} calls against {' and '.join(versions)}",
+        *(f"{count:8} {outcome}" for outcome, count in tally.most_common()),
+        f"  /diagnose accepted the framework's output in {tally[SAME_ANSWER]} calls.",
+        f"  Of {excused.total()} listed differences, samepad refused {excused[422]}, and its "
+        f"answer to the other {excused[200]} equals NumPy's.",
+        sep="\n",
         flush=True,
     )
     return faults, lines
@@ -152,6 +154,9 @@ def main():
     parser.add_argument("dialects", nargs="*", default=list(PACKAGES))
     parser.add_argument("--calls", type=int, default=12000, help="per dialect")
     parser.add_argument("--translations", type=int, default=1000, help="calls to translate")
+    parser.add_argument(
+        "--layers", type=int, help="large layers to diagnose per framework setting (default: all)"
+    )
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--old-mindspore", required=True, help="a Python whose MindSpore runs Dilation2D"
@@ -163,6 +168,7 @@ def main():
             pool.map(lambda dialect: run_dialect(server, dialect, options), options.dialects)
         )
         faults = [fault for found, _ in results for fault in found]
+        faults += verdicts.check(server, options)
         faults += translations.check(server, options)
     print("", *faults, f"{len(faults)} unexplained differences", sep="\n")
     if options.record and not faults:

@@ -10,6 +10,10 @@ import numpy as np
 
 from .frameworks import Refusal
 
+# A framework may round every step of a sum to float16. Its answer counts as right within this share
+# of the output's largest value.
+FLOAT16_SHARE = 2e-2
+
 
 def refuses(pattern):
     """The framework refuses in these words, and samepad answers."""
@@ -27,6 +31,8 @@ def differs(condition):
 
 
 def is_same(call):
+    if call.dialect == "tensorflow" and "padding" not in call.arguments:
+        return output_fits_same(call)
     return "SAME" in str(call.arguments.get("padding") or call.arguments.get("auto_pad"))
 
 
@@ -94,6 +100,21 @@ def has_wrong_strides(call):
     return 0 in call.arguments["strides"] or len(call.arguments["strides"]) > 5
 
 
+def output_fits_same(call):
+    """Whether a SAME convolution takes a transposed one's output back to its input's size."""
+    outputs = call.op.output_sizes(call.sizes)
+    return [-(-size // s) for size, s in zip(outputs, call.op.stride)] == call.sizes
+
+
+def defaults_to_valid(call, ours, theirs):
+    """The call names no padding, and its `output_shape` does not fit TensorFlow's default, SAME."""
+    return (
+        "padding" not in call.arguments
+        and not output_fits_same(call)
+        and isinstance(theirs, Refusal)
+    )
+
+
 def has_too_much_output_padding(call):
     axes = zip(call.arguments.get("output_padding", []), call.op.stride, call.op.dilation)
     return any(q >= max(s, d) for q, s, d in axes)
@@ -136,6 +157,7 @@ KNOWN = {
                 "only supports dilated rates of 1|not yet support dilation|equal length strides|Number of channels in filter .*Conv3D"
             ),
         ),
+        ("an output_shape that fits only VALID needs no padding argument", defaults_to_valid),
         ("Keras accepts a list of strides that is too long", accepts(has_wrong_strides)),
         ("stride with dilation", refuses("`strides > 1` not supported in conjunction")),
         (
@@ -219,3 +241,7 @@ KNOWN = {
         ),
     ],
 }
+
+
+def lacks_type(call, refusal):
+    return dict(KNOWN[call.dialect])[LACKS_TYPE](call, None, refusal)

@@ -40,7 +40,7 @@ def tensorflow(route, input, filter=None, bias=None, data_format=None, **argumen
         output = tf.nn.depthwise_conv2d(
             input, filter, **arguments | {"dilations": spatial["dilations"]}
         )
-    elif arguments["padding"] == "CAUSAL":
+    elif arguments.get("padding") == "CAUSAL":
         layer = tf.keras.layers.Conv1D(
             filter.shape[-1],
             len(filter),
@@ -110,9 +110,19 @@ def pytorch(route, input, filter=None, bias=None, padding_mode="zeros", **argume
     return {name: value.numpy() for name, value in zip(["output", "indices"], results)}
 
 
-def onnx(route, input, filter=None, bias=None, return_indices=False, **arguments):
+def pytorch_winograd(route, input, filter, bias, stride, padding, **_):
+    """Calls NNPACK, which PyTorch itself picks for large batches when it lacks oneDNN."""
+    import torch
+
+    assert route == "conv2d" and torch.backends.nnpack.is_available()
+    tensors = map(torch.from_numpy, (input, filter, bias))
+    return {"output": torch._nnpack_spatial_convolution(*tensors, padding, stride).numpy()}
+
+
+def onnx(route, input, filter=None, bias=None, return_indices=False, optimized=False, **arguments):
+    """An optimized graph holds its weights, so that the runtime can use its blocked layout."""
     import onnxruntime
-    from onnx import helper
+    from onnx import helper, numpy_helper
 
     names = {
         "conv": "Conv",
@@ -121,24 +131,34 @@ def onnx(route, input, filter=None, bias=None, return_indices=False, **arguments
         "avg_pool": "AveragePool",
     }
     feeds = {name: t for name, t in zip("XWB", (input, filter, bias)) if t is not None}
+    node_inputs = list(feeds)
+    weights = [
+        numpy_helper.from_array(feeds.pop(name), name) for name in node_inputs[1:] if optimized
+    ]
     outputs = ["output", "indices"][: 1 + return_indices]
     element = helper.np_dtype_to_tensor_dtype(input.dtype)
     graph = helper.make_graph(
-        [helper.make_node(names[route[:-2]], list(feeds), outputs, **arguments)],
+        [helper.make_node(names[route[:-2]], node_inputs, outputs, **arguments)],
         route,
         [helper.make_tensor_value_info(name, element, t.shape) for name, t in feeds.items()],
         [helper.make_empty_tensor_value_info(name) for name in outputs],
+        weights,
     )
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 22)], ir_version=10)
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    if not optimized:
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return dict(
         zip(
             outputs,
             onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds),
         )
     )
+
+
+def onnx_optimized(route, **request):
+    return onnx(route, optimized=True, **request)
 
 
 def onnx_by_axis(route, input, **arguments):
@@ -178,8 +198,8 @@ class Refusal(str):
 class Framework:
     """Calls this module's functions in a child process."""
 
-    def __init__(self, python):
-        self.python, self.child = python, None
+    def __init__(self, python, environment=None):
+        self.python, self.environment, self.child = python, environment or {}, None
 
     def ask(self, function, *arguments):
         if not self.child:
@@ -193,7 +213,7 @@ class Framework:
                 stdin=subprocess.PIPE,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.DEVNULL,
-                env=os.environ | settings,
+                env=os.environ | settings | self.environment,
             )
         try:
             pickle.dump((function, arguments), self.child.stdin)

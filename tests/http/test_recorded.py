@@ -1,11 +1,17 @@
-"""Replays answers of the real frameworks, recorded by make conformance ARGS=--record."""
+"""The parts of make conformance that need no framework.
 
+The frameworks' answers were recorded by make conformance ARGS=--record.
+"""
+
+import itertools
 import json
+import random
 
 import numpy as np
 import pytest
 
-from support import wire
+from conformance import expectations
+from support import calls, wire
 from support.server import ROOT
 
 CASES = [json.loads(line) for line in (ROOT / "tests/conformance/answers.jsonl").open()]
@@ -30,3 +36,9 @@ def test_recorded_answers(server, dialect):
                 assert np.allclose(got, expected, slack, slack), case
             else:
                 assert np.array_equal(got, expected, equal_nan=True), case
+
+
+def test_drawn_calls_equal_numpy(server):
+    """This covers the calls on which a framework differs, which have no recorded answer."""
+    for call, reply in itertools.islice(calls.draw_valid(server, random.Random(1)), 1000):
+        assert expectations.fault_of(call, reply) is None, (call.route, call.request)

@@ -111,6 +111,25 @@ def extreme(op, x, w, lowest):
     return best.astype(x.dtype)
 
 
+# Whether a tap's cell replaces the best so far, under each way to treat NaN.
+NAN_RULES = {
+    "ignored": lambda cell, best, is_first: cell > best,
+    "wins": lambda cell, best, is_first: is_first | (cell > best) | (cell != cell),
+    "wins if first": lambda cell, best, is_first: is_first | (cell > best),
+    "restarts": lambda cell, best, is_first: ~(best > cell),
+}
+
+
+def max_pool(op, x, nan_rule, start):
+    """Returns each window's maximum, and the winner's row-major place in its channel, or -1."""
+    places = np.arange(np.prod(x.shape[2:])).reshape(1, 1, *x.shape[2:])
+    best, winner = x.dtype.type(start), np.int64(-1)
+    for (_, cells, counted), (_, place, _) in zip(taps(op, x), taps(op, places)):
+        wins = counted & NAN_RULES[nan_rule](cells, best, winner < 0)
+        best, winner = np.where(wins, cells, best), np.where(wins, place, winner)
+    return best.astype(x.dtype), winner
+
+
 def run(op, x, w=None, bias=None, lowest=None):
     """`lowest` is what a maximum of no cells gives, if not the type's lowest finite value."""
     with np.errstate(all="ignore"):
