@@ -40,6 +40,12 @@ static inline int64_t sp_mod(int64_t a, int64_t b)
     return a - sp_floor_div(a, b) * b;
 }
 
+/* a x b modulo m, for a, b >= 0. */
+static inline int64_t sp_times_mod(int64_t a, int64_t b, int64_t m)
+{
+    return (int64_t)((__int128)a * b % m);
+}
+
 static inline int64_t sp_round_up(int64_t a, int64_t b)
 {
     return sp_ceil_div(a, b) * b;

@@ -179,6 +179,24 @@ static sp_filter_steps filter_steps(const sp_problem *problem, const int64_t *ke
     return steps;
 }
 
+/* By the extended Euclidean algorithm. */
+static sp_tap_cycle tap_cycle(const sp_axis *axis)
+{
+    int64_t remainder = axis->stride, next_remainder = axis->dilation;
+    int64_t factor = 0, next_factor = 1; /* remainder = factor x dilation, modulo the stride */
+    while (next_remainder != 0) {
+        int64_t quotient = remainder / next_remainder;
+        int64_t new_remainder = remainder - quotient * next_remainder;
+        int64_t new_factor = factor - quotient * next_factor;
+        remainder = next_remainder;
+        factor = next_factor;
+        next_remainder = new_remainder;
+        next_factor = new_factor;
+    }
+    int64_t period = axis->stride / remainder;
+    return (sp_tap_cycle){remainder, period, sp_mod(factor, period)};
+}
+
 static sp_scalar identity_of(const sp_op *op, sp_dtype type)
 {
     if (sp_is_conv(op->kind) || op->kind == SP_AVG_POOL)
@@ -202,6 +220,8 @@ bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error)
         inputs[i] = op->axes[i].input;
         outputs[i] = geometry->axes[i].output;
         kernel[i] = op->axes[i].kernel;
+        if (op->kind == SP_CONV_TRANSPOSE)
+            problem->cycles[i] = tap_cycle(&op->axes[i]);
     }
     problem->group_in = op->channels / geometry->groups;
     problem->group_out = geometry->out_channels / geometry->groups;

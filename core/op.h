@@ -14,12 +14,19 @@ typedef struct sp_filter_steps {
     int64_t first, group, in, out, axes[SP_MAX_RANK];
 } sp_filter_steps;
 
+/* In a transposed convolution, the taps that reach one output lie `period` apart. Tap number
+ * `inverse` is the first that lies `unit` cells past a multiple of the stride. */
+typedef struct sp_tap_cycle {
+    int64_t unit, period, inverse;
+} sp_tap_cycle;
+
 typedef struct sp_problem {
     sp_op op;
     sp_geometry geometry;
     int64_t group_in, group_out; /* channels per group */
     sp_steps input, output, index;
     sp_filter_steps filter;
+    sp_tap_cycle cycles[SP_MAX_RANK];
     sp_dtype input_type, output_type; /* as stored */
     sp_dtype value_type;              /* what operands and results are rounded to */
     sp_scalar identity;               /* the result of a window with no cells */

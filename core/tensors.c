@@ -18,8 +18,8 @@ bool sp_gather(sp_dtype dtype, void *to, const void *first, int axes, const int6
     }
     if (step == SP_SIZE_LIMIT)
         return false;
-    sp_copy_box(sp_kernels_for(dtype, SP_ISA_DEFAULT), (int64_t)sp_dtype_size(dtype), to, first,
-                spans, axes);
+    sp_copy_box(&(sp_meter){0}, sp_kernels_for(dtype, SP_ISA_DEFAULT),
+                (int64_t)sp_dtype_size(dtype), to, first, spans, axes);
     return true;
 }
 

@@ -1,5 +1,11 @@
 #include "box.h"
 
+#include "../arith.h"
+
+#include <stdlib.h>
+
+enum { PAGE_BYTES = 4096, STEPS_PER_PAGE = 256, STEPS_PER_BOX = 64 };
+
 /* Orders the axes by their step in the target, largest first, and drops those of one element. */
 static int sort_axes(sp_span *sorted, const sp_span *spans, int axes)
 {
@@ -55,12 +61,56 @@ static void copy_axes(const sp_kernels *kernels, int64_t size, char *to, const c
                   spans + 1, axes - 1);
 }
 
-void sp_copy_box(const sp_kernels *kernels, int64_t size, void *to, const void *from,
-                 const sp_span *spans, int axes)
+/* About how many pages one side of a copy touches. Each may miss the TLB or have to be mapped. */
+static int64_t count_pages(const sp_span *spans, int axes, int64_t size, bool of_target)
+{
+    int64_t far_runs = 1, near_bytes = 0, all_bytes = 0;
+    for (int i = 0; i < axes; i++) {
+        int64_t step = llabs(of_target ? spans[i].to : spans[i].from) * size;
+        all_bytes += (spans[i].count - 1) * step;
+        if (step >= PAGE_BYTES)
+            far_runs *= spans[i].count;
+        else
+            near_bytes += (spans[i].count - 1) * step;
+    }
+    return sp_min(sp_times(far_runs, near_bytes / PAGE_BYTES + 1), all_bytes / PAGE_BYTES + 1);
+}
+
+/* Halves the longest axis until the box is small enough for one call. */
+static bool copy_in_halves(sp_meter *meter, const sp_kernels *kernels, int64_t size, char *to,
+                           const char *from, sp_span *spans, int axes)
+{
+    sp_span *longest = spans;
+    int64_t elements = 1;
+    for (sp_span *span = spans; span < spans + axes; span++) {
+        elements *= span->count;
+        longest = span->count > longest->count ? span : longest;
+    }
+    int64_t pages = count_pages(spans, axes, size, true) + count_pages(spans, axes, size, false);
+    int64_t steps = STEPS_PER_BOX + elements + sp_times(pages, STEPS_PER_PAGE);
+    if (steps <= SP_STEPS_PER_CALL) {
+        if (!sp_spend(meter, steps))
+            return false;
+        copy_axes(kernels, size, to, from, spans, axes);
+        return true;
+    }
+    int64_t count = longest->count, half = count / 2;
+    longest->count = half;
+    bool copied = copy_in_halves(meter, kernels, size, to, from, spans, axes);
+    longest->count = count - half;
+    if (copied)
+        copied = copy_in_halves(meter, kernels, size, to + half * longest->to * size,
+                                from + half * longest->from * size, spans, axes);
+    longest->count = count;
+    return copied;
+}
+
+bool sp_copy_box(sp_meter *meter, const sp_kernels *kernels, int64_t size, void *to,
+                 const void *from, const sp_span *spans, int axes)
 {
     for (int i = 0; i < axes; i++)
         if (spans[i].count == 0)
-            return;
+            return true;
     /* Three idle axes in front make up the kernel's three when fewer are left. */
     sp_span all[3 + SP_MAX_AXES];
     all[0] = all[1] = all[2] = (sp_span){1, 1, 1};
@@ -68,5 +118,13 @@ void sp_copy_box(const sp_kernels *kernels, int64_t size, void *to, const void *
     int count = merge_axes(real, sort_axes(real, spans, axes));
     pair_contiguous_axes(real, count);
     int used = count < 3 ? 3 : count;
-    copy_axes(kernels, size, to, from, real + count - used, used);
+    return copy_in_halves(meter, kernels, size, to, from, real + count - used, used);
+}
+
+bool sp_copy_run(sp_meter *meter, const sp_kernels *kernels, int64_t size, void *to,
+                 const void *from, int64_t count)
+{
+    static const sp_scalar zero;
+    return sp_copy_box(meter, kernels, size, to, from ? from : &zero,
+                       &(sp_span){count, 1, from != NULL}, 1);
 }

@@ -2,9 +2,16 @@
 
 #include "../arith.h"
 #include "box.h"
+#include "parts.h"
 #include "tiles.h"
+#include "totals.h"
 
 #include <string.h>
+
+enum {
+    PIXEL_GRAIN = 24,     /* a multiple of the kernels' register blocks */
+    TOTALLED_PIXELS = 96, /* at once, when sums are long */
+};
 
 sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel)
 {
@@ -14,11 +21,12 @@ sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel)
                       group * sp_round_up(group_out, lanes) + first_channel};
 }
 
-void sp_dense_borrow(sp_pass *pass, const sp_plan *lender)
+void sp_dense_borrow(const sp_plan *plan, sp_pass *pass, const sp_plan *lender)
 {
     const sp_pass *twin = lender->passes;
     while (twin->filter_offset != pass->filter_offset)
         twin++;
+    sp_spend(plan->meter, 8 * (twin - lender->passes));
     pass->weights = twin->weights;
     pass->bias = twin->bias;
     pass->points = twin->points;
@@ -34,7 +42,7 @@ bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     char *bias = sp_plan_allocate(plan, columns, size);
     if (!packed || !bias)
         return false;
-    memset(bias, 0, (size_t)(columns * size));
+    sp_copy_run(plan->meter, plan->kernels, size, bias, NULL, columns);
 
     for (int64_t group = 0; group < problem->geometry.groups; group++) {
         for (int64_t first = 0; first < problem->group_out; first += plan->kernels->panel) {
@@ -51,9 +59,10 @@ bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
                 {panel.channels, 1, problem->filter.out},
             };
             if (panel.channels < panel.width)
-                memset(to, 0, (size_t)(panel.width * depth * size));
-            sp_copy_box(plan->kernels, size, to, (const char *)weights->filter + from * size, spans,
-                        5);
+                sp_copy_run(plan->meter, plan->kernels, size, to, NULL, panel.width * depth);
+            if (!sp_copy_box(plan->meter, plan->kernels, size, to,
+                             (const char *)weights->filter + from * size, spans, 5))
+                return false;
             memcpy(bias + panel.place * size,
                    (const char *)weights->bias + (group * problem->group_out + first) * size,
                    (size_t)(panel.channels * size));
@@ -64,13 +73,16 @@ bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     return true;
 }
 
-void sp_dense_reserve(sp_pass *pass)
+void sp_dense_reserve(const sp_plan *plan, sp_pass *pass)
 {
     int64_t pixels = pass->cuts[SP_Z].largest * pass->cuts[SP_Y].largest * pass->cuts[SP_X].largest;
     pass->slots.own[SP_PIXELS_IN] = sp_reserve(pass, pixels, sizeof(int64_t));
     pass->slots.own[SP_PIXELS_OUT] = sp_reserve(pass, pixels, sizeof(int64_t));
-    pass->slots.own[SP_RUN_WEIGHTS] = sp_reserve(pass, sp_pass_taps(pass), sizeof(int64_t));
-    pass->slots.offsets = sp_reserve(pass, sp_pass_taps(pass), sizeof(int64_t));
+    int64_t runs = sp_min(sp_pass_taps(pass), SP_LONGEST_SUM);
+    pass->slots.own[SP_RUN_WEIGHTS] = sp_reserve(pass, runs, sizeof(int64_t));
+    pass->slots.offsets = sp_reserve(pass, runs, sizeof(int64_t));
+    if (sp_pass_taps(pass) * plan->problem.group_in > SP_LONGEST_SUM)
+        sp_reserve_totals(plan, pass);
 }
 
 sp_pixels sp_pixels_empty(const sp_tile *tile)
@@ -95,14 +107,14 @@ void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canv
     pixels->count = count;
 }
 
-sp_product sp_dense_product(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
-                            bool joins)
+/* The terms of a sum form a box: the pixels' taps along z, y and x, and the input channels. */
+enum { CHANNEL = SP_MAX_RANK, TERM_AXES };
+
+/* Lists the product's runs for `count` terms from `first` on. */
+static void list_runs(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
+                      bool joins, const int64_t first[TERM_AXES], const int64_t count[TERM_AXES],
+                      sp_product *product)
 {
-    sp_product product = {.in = patch->view.data,
-                          .pixel_in = pixels->in,
-                          .pixel_out = pixels->out,
-                          .pixels = pixels->count};
-    const sp_range *taps = pixels->taps;
     const sp_pass *pass = tile->pass;
     int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
     int64_t *weights = (int64_t *)(tile->scratch + pass->slots.own[SP_RUN_WEIGHTS]);
@@ -111,19 +123,88 @@ sp_product sp_dense_product(const sp_tile *tile, const sp_patch *patch, const sp
     int64_t step[SP_MAX_RANK];
     for (int axis = SP_Z; axis <= SP_X; axis++)
         step[axis] = patch->tracks[axis].per_tap * patch->view.step[axis];
-    int64_t joined = joins && step[SP_X] == channels ? width : 1;
-    for (int64_t z = taps[SP_Z].first; z < taps[SP_Z].end; z++) {
-        for (int64_t y = taps[SP_Y].first; y < taps[SP_Y].end; y++) {
-            for (int64_t x = 0; x < width; x += joined) {
-                offsets[product.runs] = z * step[SP_Z] + y * step[SP_Y] + x * step[SP_X];
-                weights[product.runs++] = ((z * height + y) * width + x) * channels;
+    int64_t joined = joins && step[SP_X] == count[CHANNEL] ? count[SP_X] : 1, runs = 0;
+    int64_t front = pixels->taps[SP_Z].first + first[SP_Z],
+            top = pixels->taps[SP_Y].first + first[SP_Y];
+    for (int64_t z = front; z < front + count[SP_Z]; z++) {
+        for (int64_t y = top; y < top + count[SP_Y]; y++) {
+            for (int64_t x = first[SP_X]; x < first[SP_X] + count[SP_X]; x += joined) {
+                offsets[runs] = z * step[SP_Z] + y * step[SP_Y] + x * step[SP_X] + first[CHANNEL];
+                weights[runs++] = ((z * height + y) * width + x) * channels + first[CHANNEL];
             }
         }
     }
-    product.run_offsets = offsets;
-    product.run_weights = weights;
-    product.run_length = joined * channels;
-    return product;
+    product->runs = runs;
+    product->run_offsets = offsets;
+    product->run_weights = weights;
+    product->run_length = joined * count[CHANNEL];
+}
+
+/* Each load serves several multiply-adds, so a term costs one step however wide the panel is. */
+static int64_t steps_per_pixel(const sp_product *product)
+{
+    return product->runs * product->run_length + product->channels;
+}
+
+static void select_pixels(sp_product *product, const sp_pixels *pixels, const sp_parts *part)
+{
+    product->pixel_in = pixels->in + part->first[0];
+    product->pixel_out = pixels->out + part->first[0];
+    product->pixels = part->count[0];
+}
+
+/* Sums the product's pixels in parts, which depend on their taps alone and never on the tile. */
+static void multiply_long(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
+                          const sp_multiplier *multiplier, const int64_t terms[TERM_AXES],
+                          const sp_product *whole)
+{
+    static const double no_bias[4 * SP_ALIGNMENT / sizeof(double)]; /* the widest panel */
+    int64_t places[TOTALLED_PIXELS + PIXEL_GRAIN], size = tile->plan->lane_size;
+    for (int64_t i = 0; i < whole->pixels; i++)
+        places[i] = i * whole->channels;
+    sp_totals totals = sp_totals_open(tile, SP_FOLD_SUM, whole->pixels * whole->channels);
+    sp_product product = *whole;
+    product.out = totals.partial;
+    product.pixel_out = places;
+
+    sp_parts part = sp_parts_of(TERM_AXES, terms, (int64_t[]){1, 1, 1, multiplier->least_run},
+                                multiplier->longest_sum);
+    while (sp_next_part(&part)) {
+        list_runs(tile, patch, pixels, multiplier->joins, part.first, part.count, &product);
+        if (!sp_spend(tile->meter, product.pixels * steps_per_pixel(&product)))
+            return;
+        multiplier->kernel(&product);
+        sp_totals_add(&totals);
+        product.bias = no_bias;
+    }
+    const char *sums = sp_totals_close(&totals);
+    for (int64_t i = 0; i < whole->pixels; i++)
+        memcpy((char *)whole->out + whole->pixel_out[i] * size, sums + places[i] * size,
+               (size_t)(whole->channels * size));
+}
+
+void sp_dense_multiply(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
+                       const sp_multiplier *multiplier, sp_product product)
+{
+    const sp_range *taps = pixels->taps;
+    const int64_t terms[TERM_AXES] = {sp_max(taps[SP_Z].end - taps[SP_Z].first, 0),
+                                      sp_max(taps[SP_Y].end - taps[SP_Y].first, 0),
+                                      tile->pass->lines[SP_X].taps, patch->view.channels};
+    bool is_long =
+        terms[SP_Z] * terms[SP_Y] * terms[SP_X] * terms[CHANNEL] > multiplier->longest_sum;
+    product.in = patch->view.data;
+    if (!is_long)
+        list_runs(tile, patch, pixels, multiplier->joins, (int64_t[TERM_AXES]){0}, terms, &product);
+
+    int64_t most = is_long ? TOTALLED_PIXELS : SP_STEPS_PER_CALL / steps_per_pixel(&product);
+    sp_parts part = sp_parts_of(1, &pixels->count, (int64_t[]){PIXEL_GRAIN}, most);
+    while (!tile->meter->stopped && sp_next_part(&part)) {
+        select_pixels(&product, pixels, &part);
+        if (is_long)
+            multiply_long(tile, patch, pixels, multiplier, terms, &product);
+        else if (sp_spend(tile->meter, product.pixels * steps_per_pixel(&product)))
+            multiplier->kernel(&product);
+    }
 }
 
 void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
@@ -132,15 +213,16 @@ void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view 
     const sp_plan *plan = tile->plan;
     const sp_pass *pass = tile->pass;
     int64_t depth = sp_pass_taps(pass) * plan->problem.group_in, size = plan->lane_size;
-    sp_product product = sp_dense_product(tile, patch, pixels, true);
-
-    for (int64_t done = 0; done < tile->count[SP_OUT]; done += plan->kernels->panel) {
+    const sp_multiplier multiplier = {plan->kernels->product, SP_LONGEST_SUM, 1, true};
+    sp_product product = {0};
+    for (int64_t done = 0; done < tile->count[SP_OUT] && !tile->meter->stopped;
+         done += plan->kernels->panel) {
         sp_panel panel = sp_panel_at(plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
         product.out = canvas->data + done * size;
         product.channels = panel.channels;
         product.weights = (const char *)pass->weights + panel.place * depth * size;
         product.bias = (const char *)pass->bias + panel.place * size;
-        plan->kernels->product(&product);
+        sp_dense_multiply(tile, patch, pixels, &multiplier, product);
     }
 }
 
@@ -167,6 +249,10 @@ bool sp_dense_prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights, s
         .one_group = true,
         .work = (double)(sp_pass_taps(pass) * plan->problem.group_in * plan->lane_size) / 4,
     };
+    /* Lanes that no output channel fills cost as much as the others. */
+    if (pack == sp_dense_pack)
+        tiling.work *= (double)sp_round_up(plan->problem.group_out, plan->kernels->lanes) /
+                       (double)plan->problem.group_out;
     /* Outputs that share their taps go through the kernel together, so they must fill its block. */
     int64_t row = pass->lines[SP_X].outputs, plane = row * pass->lines[SP_Y].outputs;
     int64_t images = pass->lines[SP_Z].taps == 1 ? pass->lines[SP_Z].outputs : 1;
@@ -174,10 +260,10 @@ bool sp_dense_prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights, s
     pass->trims[SP_Y] =
         plan->padding_is_idle && row * images >= 3 && is_mostly_border(&pass->lines[SP_Y]);
     sp_cut(plan, pass, &tiling);
-    sp_dense_reserve(pass);
+    sp_dense_reserve(plan, pass);
     if (!plan->lender)
         return pack(plan, pass, weights);
-    sp_dense_borrow(pass, plan->lender);
+    sp_dense_borrow(plan, pass, plan->lender);
     return true;
 }
 

@@ -18,7 +18,7 @@ sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel);
 bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
 
 /* Takes what was packed for the pass of `lender` that has the same taps. */
-void sp_dense_borrow(sp_pass *pass, const sp_plan *lender);
+void sp_dense_borrow(const sp_plan *plan, sp_pass *pass, const sp_plan *lender);
 
 /* Offsets of some of a tile's outputs, in its patch and on its canvas. */
 typedef struct sp_pixels {
@@ -30,7 +30,7 @@ typedef struct sp_pixels {
 enum { SP_PIXELS_IN, SP_PIXELS_OUT, SP_RUN_WEIGHTS, SP_DENSE_SLOTS };
 
 /* Call after sp_cut(). */
-void sp_dense_reserve(sp_pass *pass);
+void sp_dense_reserve(const sp_plan *plan, sp_pass *pass);
 
 sp_pixels sp_pixels_empty(const sp_tile *tile);
 
@@ -38,9 +38,17 @@ sp_pixels sp_pixels_empty(const sp_tile *tile);
 void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canvas,
                    const int64_t corner[SP_MAX_RANK], int64_t rows, int64_t cells);
 
-/* Fills in the pixels and runs. With `joins`, a row of taps that lie end to end is one run. */
-sp_product sp_dense_product(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
-                            bool joins);
+/* A kernel that takes an sp_product, and the runs that it accepts. */
+typedef struct sp_multiplier {
+    void (*kernel)(const sp_product *product);
+    int64_t longest_sum; /* in products for each output */
+    int64_t least_run;
+    bool joins; /* a row of taps that lie end to end may be one run */
+} sp_multiplier;
+
+/* Computes some channels of the pixels. `product` gives their number, output, weights and bias. */
+void sp_dense_multiply(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
+                       const sp_multiplier *multiplier, sp_product product);
 
 typedef void sp_computer(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
                          const sp_pixels *pixels);

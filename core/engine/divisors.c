@@ -1,7 +1,10 @@
 #include "divisors.h"
 
 #include "../arith.h"
+#include "box.h"
 #include "passes.h"
+
+enum { STEPS_PER_DIVISOR = 64 };
 
 double sp_count_cells(const sp_tile *tile, int axis, int64_t output)
 {
@@ -28,13 +31,17 @@ void sp_list_divisors(const sp_tile *tile, int axis, int64_t outputs, int64_t re
     int64_t inner = sp_ceil_div(-origin, line->stride);
     int64_t outer =
         sp_ceil_div(line->input - origin - (line->taps - 1) * line->dilation, line->stride);
-    for (int64_t first = 0, end; first < outputs; first = end) {
+    for (int64_t first = 0, end; first < outputs && sp_spend(tile->meter, STEPS_PER_DIVISOR);
+         first = end) {
         end = first >= inner && first < outer ? sp_min(outer, outputs) : first + 1;
         sp_store(plan->lane_type, list, first * repeats,
                  (sp_scalar){.f = scale * sp_count_cells(tile, axis, first)});
         char *stored = list + first * repeats * plan->lane_size;
         int64_t more = (end - first) * repeats - 1;
-        if (more > 0)
+        if (more > SP_ELEMENTS_PER_CALL)
+            sp_copy_box(tile->meter, plan->kernels, plan->lane_size, stored + plan->lane_size,
+                        stored, &(sp_span){more, 1, 0}, 1);
+        else if (more > 0 && sp_spend(tile->meter, more))
             plan->kernels->copy(stored + plan->lane_size, stored,
                                 (sp_span[]){{1, 0, 0}, {1, 0, 0}, {more, 1, 0}});
     }

@@ -3,6 +3,7 @@
 #include "../arith.h"
 #include "box.h"
 #include "dense.h"
+#include "totals.h"
 
 /* Packs pass->weights as [output channel][tap][input channel]. */
 static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
@@ -20,7 +21,7 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
         {tap, 1, problem->filter.in},
     };
     if (packed)
-        sp_copy_box(plan->kernels, size, packed,
+        sp_copy_box(plan->meter, plan->kernels, size, packed,
                     (const char *)weights->filter + pass->filter_offset * size, spans, 6);
     pass->weights = packed;
     pass->bias = weights->bias; /* the plan's own copy */
@@ -38,16 +39,19 @@ static void compute(const sp_tile *tile, const sp_patch *patch, const sp_view *c
     const sp_plan *plan = tile->plan;
     int64_t size = plan->lane_size, total = tile->count[SP_OUT];
     int64_t first = tile->first[SP_GROUP] * plan->problem.group_out + tile->first[SP_OUT];
-    /* Whether taps could be joined depends on the tile, and the order of a sum must not. */
-    sp_product product = sp_dense_product(tile, patch, pixels, false);
-    product.weight_step = sp_pass_taps(tile->pass) * plan->problem.group_in;
+    int64_t lanes = plan->kernels->lanes;
+    /* Each lane has a sum of its own, of up to twice its share when the channels are ragged.
+     * Whether taps could be joined depends on the tile, and the order of a sum must not. */
+    const sp_multiplier multiplier = {plan->kernels->dots, SP_LONGEST_SUM / 2 * lanes, lanes,
+                                      false};
+    sp_product product = {.weight_step = sp_pass_taps(tile->pass) * plan->problem.group_in};
     for (int64_t done = 0; done < total; done += product.channels) {
         product.channels = total - done == 4 ? 2 : sp_min(total - done, SP_DOT_CHANNELS);
         product.out = canvas->data + done * size;
         product.weights =
             (const char *)tile->pass->weights + (first + done) * product.weight_step * size;
         product.bias = (const char *)tile->pass->bias + (first + done) * size;
-        plan->kernels->dots(&product);
+        sp_dense_multiply(tile, patch, pixels, &multiplier, product);
     }
 }
 

@@ -4,6 +4,8 @@
 #include "../isa.h"
 #include "patch.h"
 
+enum { STEPS_PER_RUN = 64 };
+
 static void finish_halves(uint16_t *to, const uint16_t *from, int64_t count, sp_epilogue e)
 {
     enum { AT_ONCE = 512 };
@@ -32,19 +34,27 @@ void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count,
         sp_kernels_for(dtype, SP_ISA_DEFAULT)->finish(to, from, count, epilogue);
 }
 
+void sp_finish_run(sp_meter *meter, const sp_plan *plan, char *output, int64_t first, int64_t count,
+                   const sp_epilogue *epilogue)
+{
+    sp_epilogue part = *epilogue;
+    for (int64_t done = 0, batch; (batch = sp_next_batch(meter, count - done)); done += batch) {
+        int64_t at = (first + done) * plan->output.size;
+        part.other = epilogue->other ? (const char *)epilogue->other + at : NULL;
+        sp_finish(plan->output.type, output + at, output + at, batch, &part);
+    }
+}
+
 /* `spans` are from the outermost axis in, and `run` elements are contiguous below them. */
-static void finish_box(const sp_tile *tile, const sp_epilogue *whole, ptrdiff_t at,
+static void finish_box(const sp_tile *tile, const sp_epilogue *whole, int64_t at,
                        const sp_span *spans, int axes, int64_t run)
 {
     if (axes > 0) {
-        for (int64_t i = 0; i < spans->count; i++)
-            finish_box(tile, whole, at + i * spans->to * tile->plan->output.size, spans + 1,
-                       axes - 1, run);
+        for (int64_t i = 0; i < spans->count && sp_spend(tile->meter, STEPS_PER_RUN); i++)
+            finish_box(tile, whole, at + i * spans->to, spans + 1, axes - 1, run);
         return;
     }
-    sp_epilogue part = *whole;
-    part.other = whole->other ? (const char *)whole->other + at : NULL;
-    sp_finish(tile->plan->output.type, tile->output + at, tile->output + at, run, &part);
+    sp_finish_run(tile->meter, tile->plan, tile->output, at, run, whole);
 }
 
 void sp_finish_tile(const sp_tile *tile, const sp_epilogue *epilogue)
@@ -59,5 +69,6 @@ void sp_finish_tile(const sp_tile *tile, const sp_epilogue *epilogue)
     int64_t run = 1;
     while (axes > 0 && (spans[axes - 1].to == run || spans[axes - 1].count == 1))
         run *= spans[--axes].count;
-    finish_box(tile, epilogue, view.data - tile->output, spans, axes, run);
+    finish_box(tile, epilogue, (view.data - tile->output) / tile->plan->output.size, spans, axes,
+               run);
 }

@@ -5,8 +5,9 @@
  * then folds one cell of each column's strips. A disk costs its diameter, not its area. */
 #include "../arith.h"
 #include "lanes.h"
+#include "sweeps.h"
 
-enum { MOST_STRIPS = 128, NO_STRIP = -1 };
+enum { MOST_STRIPS = 128, NO_STRIP = -1, STEPS_PER_WEIGHT = 16 };
 
 /* The pass's own slot. */
 enum { STRIP_ROWS };
@@ -42,6 +43,8 @@ static bool next_run(const reader *r, int64_t column, strip *found)
     int64_t first = r->pass->filter_offset + column * r->pass->lines[SP_X].filter_step;
     *found = (strip){found->top + found->height, 0, NO_STRIP};
     for (int64_t row = found->top; row < y->taps; row++) {
+        if (!sp_spend(r->plan->meter, STEPS_PER_WEIGHT))
+            return false;
         if (sp_load(r->plan->lane_type, r->filter, first + row * y->filter_step).u == 0)
             found->height++;
         else if (found->height == 0)
@@ -49,7 +52,8 @@ static bool next_run(const reader *r, int64_t column, strip *found)
         else
             break;
     }
-    return found->height > 0;
+    /* The caller looks for each run among the strips. */
+    return found->height > 0 && sp_spend(r->plan->meter, MOST_STRIPS);
 }
 
 static int64_t find_strip(const shape *s, strip run)
@@ -86,10 +90,13 @@ static void nest_strips(shape *s)
 static int64_t list_terms(const reader *r, const shape *s, term *terms)
 {
     int64_t count = 0;
-    for (int64_t column = 0; column < r->pass->lines[SP_X].taps; column++) {
+    for (int64_t column = 0; column < r->pass->lines[SP_X].taps && !r->plan->meter->stopped;
+         column++) {
         for (strip run = {0}; next_run(r, column, &run);) {
             int64_t known = find_strip(s, run);
-            for (int64_t i = 0; i < (known == NO_STRIP ? run.height : 1); i++, count++)
+            int64_t length = known == NO_STRIP ? run.height : 1;
+            for (int64_t i = 0; i < length && sp_spend(r->plan->meter, STEPS_PER_WEIGHT);
+                 i++, count++)
                 if (terms)
                     terms[count] = (term){column, known, run.top + i};
         }
@@ -100,7 +107,7 @@ static int64_t list_terms(const reader *r, const shape *s, term *terms)
 static const shape *read_shape(sp_plan *plan, const reader *r)
 {
     shape head = {0};
-    for (int64_t column = 0; column < r->pass->lines[SP_X].taps; column++)
+    for (int64_t column = 0; column < r->pass->lines[SP_X].taps && !plan->meter->stopped; column++)
         for (strip run = {0}; next_run(r, column, &run);)
             add_strip(&head, run);
     nest_strips(&head);
@@ -133,8 +140,10 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     sp_cut(plan, pass, &tiling);
     pass->slots.own[STRIP_ROWS] =
         sp_reserve(pass, sp_times(s->strip_count, sp_largest_row(plan, pass)), plan->lane_size);
-    pass->slots.offsets =
-        sp_reserve(pass, sp_max(s->term_count, pass->lines[SP_Y].taps + 1), sizeof(int64_t));
+    int64_t offsets = sp_max(s->term_count, pass->lines[SP_Y].taps + 1);
+    pass->slots.offsets = sp_reserve(pass, offsets, sizeof(int64_t));
+    if (offsets > SP_LONGEST_FOLD)
+        sp_reserve_totals(plan, pass);
     return true;
 }
 
@@ -166,13 +175,14 @@ static void fold_row(row_job *j, char *in, char *out)
         sweep->count = 0;
         if (own.inner != NO_STRIP)
             j->offsets[sweep->count++] = first_row + own.inner * pitch;
-        for (int64_t y = own.top; y < own.top + own.height; y++)
+        for (int64_t y = own.top;
+             y < own.top + own.height && sp_spend(j->tile->meter, SP_STEPS_PER_OFFSET); y++)
             if (y < inner.top || y >= inner.top + inner.height)
                 j->offsets[sweep->count++] = tap_offset(j->patch, SP_Y, y);
         sweep->out.data = rows + i * pitch * plan->lane_size;
-        plan->kernels->fold(&j->across_patch);
+        sp_run_fold(j->tile, &j->across_patch);
     }
-    for (int64_t i = 0; i < s->term_count; i++) {
+    for (int64_t i = 0; i < s->term_count && sp_spend(j->tile->meter, SP_STEPS_PER_OFFSET); i++) {
         term t = s->terms[i];
         j->offsets[i] =
             tap_offset(j->patch, SP_X, t.column) +
@@ -180,7 +190,7 @@ static void fold_row(row_job *j, char *in, char *out)
     }
     j->across_canvas.sweep.out.data = out;
     j->across_canvas.sweep.count = s->term_count;
-    plan->kernels->fold(&j->across_canvas);
+    sp_run_fold(j->tile, &j->across_canvas);
 }
 
 static sp_fold fold_of_one_row(const row_job *j, const sp_view *in, const sp_view *out)
@@ -207,7 +217,7 @@ static void run(const sp_tile *tile)
     for (int64_t slice = 0; slice < sp_count_slices(tile, &canvas); slice++) {
         sp_grid from = sp_slice(tile, &in, depth, slice),
                 to = sp_slice(tile, &canvas, depth, slice);
-        for (int64_t y = 0; y < canvas.size[SP_Y]; y++)
+        for (int64_t y = 0; y < canvas.size[SP_Y] && !tile->meter->stopped; y++)
             fold_row(&j, (char *)from.data + y * from.row * size,
                      (char *)to.data + y * to.row * size);
     }

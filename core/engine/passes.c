@@ -171,6 +171,8 @@ static bool lower(sp_plan *plan, splitter split)
     if (!plan->passes)
         return false;
     for (int64_t number = 0; number < count; number++) {
+        if (!sp_spend(plan->meter, sizeof(sp_pass)))
+            return false;
         int64_t outputs = make_pass(plan, split, number, &plan->passes[plan->pass_count]);
         plan->pass_count += outputs > 0;
         covered += outputs;

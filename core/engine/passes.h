@@ -11,7 +11,7 @@ enum { SP_MAX_PASSES = 4096 };
 int64_t sp_count_passes(const sp_op *op);
 
 /* One pass for a forward op. A transposed convolution gets one for each set of outputs that share
- * their taps, a stride apart. False means out of memory. */
+ * their taps, a stride apart. False means out of memory, or stopped. */
 bool sp_lower(sp_plan *plan);
 
 /* For a forward op of stride 1: a pass for each set of outputs a dilation apart, among which the

@@ -2,8 +2,12 @@
 
 #include "../arith.h"
 #include "box.h"
+#include "convert.h"
 
 #include <string.h>
+
+/* Mirrored and wrapped cells are located one by one. */
+enum { LONGEST_SEARCH = 4096, STEPS_PER_SEARCH = 16 };
 
 int64_t sp_view_pack(sp_view *view, const sp_pass *pass)
 {
@@ -110,7 +114,7 @@ static stretch stretch_from(const sp_line *line, sp_fill fill, int64_t position,
         s.source_step = s.source >= 0 && s.count > 1 ? gap : 0;
         return s;
     }
-    for (; s.count < most; s.count++) {
+    for (; s.count < sp_min(most, LONGEST_SEARCH); s.count++) {
         int64_t next = sp_locate(position + s.count * gap, line->input, line->after, fill);
         if (next < 0 || (s.count > 1 && next != s.source + s.count * s.source_step))
             break;
@@ -136,14 +140,15 @@ static void stage_box(const stager *s, int64_t to, int64_t from, int64_t filler)
 {
     int64_t size = s->size;
     if (filler == 0 && s->input) {
-        sp_copy_box(s->movers, size, s->to + to * size, s->input + from * size, s->spans, 4);
+        sp_copy_box(s->tile->meter, s->movers, size, s->to + to * size, s->input + from * size,
+                    s->spans, 4);
         return;
     }
     sp_span spans[4];
     for (int i = 0; i < 4; i++)
         spans[i] = (sp_span){s->spans[i].count, s->spans[i].to, 0};
     const sp_scalar *element = filler == SP_IGNORED_CELL ? &s->ignored : &s->constant;
-    sp_copy_box(s->movers, size, s->to + to * size, element, spans, 4);
+    sp_copy_box(s->tile->meter, s->movers, size, s->to + to * size, element, spans, 4);
 }
 
 /* `filler` is the lowest source so far if that is negative, so ignored outranks constant. */
@@ -162,6 +167,10 @@ static void stage_axis(stager *s, int axis, int64_t to, int64_t from, int64_t fi
             int64_t position = origin + band * track->band_gap + cell * track->cell_gap;
             stretch run = stretch_from(line, s->tile->plan->problem.op.fill, position,
                                        track->cell_gap, track->length - cell);
+            if (!sp_spend(s->tile->meter,
+                          STEPS_PER_SEARCH *
+                              (run.source == position ? 1 : sp_min(run.count, LONGEST_SEARCH))))
+                return;
             s->spans[axis] = (sp_span){run.count, step, run.source_step * line->input_step};
             stage_axis(s, axis + 1, to + (band * track->length + cell) * step,
                        from + run.source * line->input_step, sp_min(filler, run.source));
@@ -205,13 +214,10 @@ static void stage(const sp_tile *tile, sp_patch *patch, const char *input, int64
         s.to = narrow;
     stage_axis(&s, SP_Z, 0, 0, 0);
 
-    if (problem->op.byte_input) {
-        plan->kernels->from_bytes((float *)patch->view.data, narrow, elements);
-    } else if (problem->value_type == SP_FLOAT16) {
-        if (problem->op.dtype != SP_FLOAT16)
-            plan->kernels->to_half(narrow, patch->view.data, elements);
-        plan->kernels->from_half(patch->view.data, narrow, elements);
-    }
+    if (plan->input.size < plan->lane_size)
+        sp_widen(tile->meter, plan, plan->input.type, patch->view.data, narrow, elements);
+    else if (plan->input.converted)
+        sp_round_to_half(tile->meter, plan, patch->view.data, patch->view.data, elements);
     if (tile->pass->masked && has_ignored_cells(tile)) {
         patch->mask = s.to = tile->scratch + slots->mask;
         s.movers = plan->kernels;
@@ -274,16 +280,22 @@ sp_view sp_patch_by_output(const sp_patch *patch)
     return view;
 }
 
-int64_t sp_patch_offsets(const sp_patch *patch, const int64_t taps[SP_MAX_RANK], int64_t *offsets)
+int64_t sp_patch_offsets(const sp_tile *tile, const sp_patch *patch,
+                         const int64_t taps[SP_MAX_RANK], int64_t *offsets)
 {
     const int64_t *step = patch->view.step;
     int64_t count = 0;
-    for (int64_t z = 0; z < taps[SP_Z]; z++)
-        for (int64_t y = 0; y < taps[SP_Y]; y++)
-            for (int64_t x = 0; x < taps[SP_X]; x++)
-                offsets[count++] = sp_track_tap(&patch->tracks[SP_Z], z) * step[SP_Z] +
-                                   sp_track_tap(&patch->tracks[SP_Y], y) * step[SP_Y] +
-                                   sp_track_tap(&patch->tracks[SP_X], x) * step[SP_X];
+    for (int64_t z = 0; z < taps[SP_Z]; z++) {
+        for (int64_t y = 0; y < taps[SP_Y]; y++) {
+            int64_t row = sp_track_tap(&patch->tracks[SP_Z], z) * step[SP_Z] +
+                          sp_track_tap(&patch->tracks[SP_Y], y) * step[SP_Y];
+            for (int64_t x = 0; x < taps[SP_X]; x++) {
+                if (!sp_spend(tile->meter, SP_STEPS_PER_OFFSET))
+                    return count;
+                offsets[count++] = row + sp_track_tap(&patch->tracks[SP_X], x) * step[SP_X];
+            }
+        }
+    }
     return count;
 }
 
@@ -337,18 +349,16 @@ void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
         void *narrow = tile->scratch + tile->pass->slots.narrow;
         sp_view packed = *canvas;
         int64_t elements = sp_view_pack(&packed, tile->pass);
-        if (plan->problem.op.byte_output)
-            plan->kernels->to_bytes(narrow, from, elements);
-        else
-            plan->kernels->to_half(narrow, from, elements);
-        if (plan->output.size < plan->lane_size)
+        if (plan->output.size < plan->lane_size) {
+            sp_shorten(tile->meter, plan, plan->output.type, narrow, from, elements);
             from = narrow;
-        else
-            plan->kernels->from_half(canvas->data, narrow, elements);
+        } else {
+            sp_round_to_half(tile->meter, plan, canvas->data, from, elements);
+        }
     }
     sp_view output = sp_tile_output(tile);
     sp_span spans[4] = {[3] = {output.channels, output.channel_step, canvas->channel_step}};
     for (int axis = SP_Z; axis <= SP_X; axis++)
         spans[axis] = (sp_span){output.size[axis], output.step[axis], canvas->step[axis]};
-    sp_copy_box(plan->output.movers, plan->output.size, output.data, from, spans, 4);
+    sp_copy_box(tile->meter, plan->output.movers, plan->output.size, output.data, from, spans, 4);
 }

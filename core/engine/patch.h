@@ -32,6 +32,8 @@ typedef struct sp_patch {
 
 sp_patch sp_patch_open(const sp_tile *tile);
 
+enum { SP_STEPS_PER_OFFSET = 4 }; /* to work out a tap's place and list it */
+
 /* How many cells from an output's first tap its tap number `tap` lies. */
 static inline int64_t sp_track_tap(const sp_track *track, int64_t tap)
 {
@@ -43,7 +45,8 @@ static inline int64_t sp_track_tap(const sp_track *track, int64_t tap)
 sp_view sp_patch_by_output(const sp_patch *patch);
 
 /* Writes the offset of each of the first taps[z] x taps[y] x taps[x] taps; returns how many. */
-int64_t sp_patch_offsets(const sp_patch *patch, const int64_t taps[SP_MAX_RANK], int64_t *offsets);
+int64_t sp_patch_offsets(const sp_tile *tile, const sp_patch *patch,
+                         const int64_t taps[SP_MAX_RANK], int64_t *offsets);
 
 /* The tile's part of the caller's output. */
 sp_view sp_tile_output(const sp_tile *tile);

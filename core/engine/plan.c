@@ -3,11 +3,12 @@
 
 #include "../arith.h"
 #include "../isa.h"
+#include "box.h"
+#include "convert.h"
 #include "memory.h"
 #include "passes.h"
 
 #include <math.h>
-#include <string.h>
 
 void *sp_plan_allocate(sp_plan *plan, int64_t count, int64_t size)
 {
@@ -36,11 +37,10 @@ void sp_plan_destroy(sp_plan *plan)
 static const void *keep(sp_plan *plan, const void *values, int64_t count)
 {
     void *copy = sp_plan_allocate(plan, count, plan->element_size);
-    if (copy && values)
-        memcpy(copy, values, (size_t)(count * plan->element_size));
-    else if (copy)
-        memset(copy, 0, (size_t)(count * plan->element_size));
-    return copy;
+    if (!copy)
+        return NULL;
+    const sp_kernels *movers = sp_kernels_for(plan->problem.op.dtype, SP_ISA_DEFAULT);
+    return sp_copy_run(plan->meter, movers, plan->element_size, copy, values, count) ? copy : NULL;
 }
 
 /* `values` as the kernels take them: rounded to half if the op asks, in the lane type. */
@@ -48,18 +48,27 @@ static const void *to_lanes(sp_plan *plan, const void *values, int64_t count)
 {
     if (!values || plan->problem.value_type != SP_FLOAT16)
         return values;
-    const uint16_t *halves = values;
-    if (plan->problem.op.dtype != SP_FLOAT16) {
-        uint16_t *rounded = sp_plan_allocate(plan, count, sizeof(uint16_t));
-        if (!rounded)
-            return NULL;
-        plan->kernels->to_half(rounded, values, count);
-        halves = rounded;
+    char *lanes = sp_plan_allocate(plan, count, plan->lane_size);
+    if (!lanes)
+        return NULL;
+    if (plan->problem.op.dtype == SP_FLOAT16)
+        sp_widen(plan->meter, plan, SP_FLOAT16, lanes, values, count);
+    else
+        sp_round_to_half(plan->meter, plan, lanes, values, count);
+    return plan->meter->stopped ? NULL : lanes;
+}
+
+static sp_survey survey(const sp_plan *plan, const char *lanes, int64_t count)
+{
+    sp_survey all = {.smallest = INFINITY, .coarse = true};
+    for (int64_t done = 0, batch; (batch = sp_next_batch(plan->meter, count - done));
+         done += batch) {
+        sp_survey part = plan->kernels->survey(lanes + done * plan->lane_size, batch);
+        all.largest = fmax(all.largest, part.largest);
+        all.smallest = fmin(all.smallest, part.smallest);
+        all.coarse &= part.coarse;
     }
-    void *lanes = sp_plan_allocate(plan, count, plan->lane_size);
-    if (lanes)
-        plan->kernels->from_half(lanes, halves, count);
-    return lanes;
+    return all;
 }
 
 static bool load_weights(sp_plan *plan, const void *filter, const void *bias, sp_weights *weights)
@@ -70,7 +79,7 @@ static bool load_weights(sp_plan *plan, const void *filter, const void *bias, sp
     weights->filter = to_lanes(plan, filter, geometry->filter_count);
     if (!weights->filter || !sp_is_conv(plan->problem.op.kind))
         return weights->filter != NULL;
-    weights->survey = plan->kernels->survey(weights->filter, geometry->filter_count);
+    weights->survey = survey(plan, weights->filter, geometry->filter_count);
     plan->operands.bias = keep(plan, bias, geometry->out_channels);
     weights->bias = to_lanes(plan, plan->operands.bias, geometry->out_channels);
     return weights->bias != NULL;
@@ -79,13 +88,7 @@ static bool load_weights(sp_plan *plan, const void *filter, const void *bias, sp
 static bool prepare_reference(sp_plan *plan, const void *filter)
 {
     const sp_problem *problem = &plan->problem;
-    plan->work =
-        (double)problem->geometry.output_count * (double)problem->group_in * SP_WORK_PER_TRACED_TAP;
-    for (int i = 0; i < problem->op.rank; i++) {
-        const sp_axis *axis = &problem->op.axes[i];
-        bool sparse = problem->op.kind == SP_CONV_TRANSPOSE && i < problem->op.rank - 1;
-        plan->work *= (double)(sparse ? sp_ceil_div(axis->kernel, axis->stride) : axis->kernel);
-    }
+    plan->work = sp_reference_taps(problem) * SP_WORK_PER_TRACED_TAP;
     plan->operands.filter = keep(plan, filter, problem->geometry.filter_count);
     return plan->operands.filter != NULL;
 }
@@ -97,7 +100,7 @@ static bool prepare_passes(sp_plan *plan, const sp_weights *weights)
         return false;
     for (int64_t i = 0; i < plan->pass_count; i++) {
         sp_pass *pass = &plan->passes[i];
-        if (!algorithm->prepare(plan, pass, weights))
+        if (plan->meter->stopped || !algorithm->prepare(plan, pass, weights))
             return false;
         plan->tiles += pass->tiles;
         if (pass->slots.end > plan->scratch_bytes)
@@ -147,22 +150,32 @@ static bool prepare(sp_plan *plan, const void *filter, const void *bias,
     return true;
 }
 
-/* Gives a copy of `model` the options' memory and threads. */
-static sp_plan *begin(const sp_plan *model, const sp_plan_options *options)
+/* Gives a copy of `model` the options' memory and threads, and starts the meter. */
+static sp_plan *begin(const sp_plan *model, const sp_plan_options *options, sp_meter *meter)
 {
-    sp_plan *plan = sp_allocate(&options->allocator, sizeof *plan);
+    *meter = (sp_meter){options->proceed, options->context};
+    sp_plan *plan = sp_ask(meter) ? sp_allocate(&options->allocator, sizeof *plan) : NULL;
     if (plan) {
         *plan = *model;
+        plan->meter = meter;
         plan->allocator = options->allocator;
         plan->threads = options->threads > 1 ? options->threads : 1;
     }
     return plan;
 }
 
-static sp_plan *abandon(sp_plan *plan, sp_error *error)
+/* Returns the plan if it is complete. Otherwise destroys it and says why. */
+static sp_plan *conclude(sp_plan *plan, bool prepared, const sp_meter *meter, sp_error *error)
 {
+    if (prepared && !meter->stopped) {
+        plan->meter = NULL;
+        return plan;
+    }
     sp_plan_destroy(plan);
-    sp_fail(error, SP_NO_MEMORY, NULL, "out of memory while planning");
+    if (meter->stopped)
+        sp_fail(error, SP_STOPPED, NULL, "the planning was stopped");
+    else
+        sp_fail(error, SP_NO_MEMORY, NULL, "out of memory while planning");
     return NULL;
 }
 
@@ -177,8 +190,10 @@ sp_plan *sp_plan_create(const sp_op *op, const void *filter, const void *bias,
         sp_fail(error, SP_VALUE_ERROR, "filter", "this op needs a filter");
         return NULL;
     }
-    sp_plan *plan = begin(&blank, &chosen);
-    return plan && prepare(plan, filter, bias, &chosen) ? plan : abandon(plan, error);
+    sp_meter meter;
+    sp_plan *plan = begin(&blank, &chosen, &meter);
+    bool prepared = plan && prepare(plan, filter, bias, &chosen);
+    return conclude(plan, prepared, &meter, error);
 }
 
 bool sp_plan_is_resizable(const sp_plan *plan)
@@ -205,9 +220,10 @@ sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes
     blank.work = 0;
     if (!sp_problem_init(&blank.problem, &op, error))
         return NULL;
-    sp_plan *resized = begin(&blank, options ? options : &(sp_plan_options){0});
-    return resized && (batch == 0 || prepare_passes(resized, NULL)) ? resized
-                                                                    : abandon(resized, error);
+    sp_meter meter;
+    sp_plan *resized = begin(&blank, options ? options : &(sp_plan_options){0}, &meter);
+    bool prepared = resized && (batch == 0 || prepare_passes(resized, NULL));
+    return conclude(resized, prepared, &meter, error);
 }
 
 const char *sp_plan_kernel(const sp_plan *plan)

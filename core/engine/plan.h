@@ -30,7 +30,7 @@ typedef struct sp_cuts {
 
 /* Where things lie in a worker's scratch memory, in bytes. */
 typedef struct sp_slots {
-    size_t patch, mask, canvas, narrow, offsets;
+    size_t patch, mask, canvas, narrow, offsets, partial, totals;
     size_t own[10]; /* for the algorithm to name */
     size_t end;
 } sp_slots;
@@ -42,14 +42,15 @@ typedef struct sp_pass {
     int64_t line_lanes; /* in a cache line */
 
     /* What the algorithm needs of a patch. */
-    bool planar;       /* channels are the outermost axis, not the innermost */
-    bool flat;         /* a row of outputs reads a contiguous run of cells and channels */
-    bool masked;       /* ignored cells must be marked */
-    bool copied;       /* it lies in scratch memory, never in the input */
-    bool bare;         /* if it is read in place, it may lack its padding along y and x */
-    int64_t min_width; /* narrower tiles are widened, and the surplus is thrown away */
-    bool trims[2];     /* along z and y, windows leave out their taps over padding */
-    int64_t block;     /* patches cover whole multiples of this many rows and columns of output */
+    bool planar;           /* channels are the outermost axis, not the innermost */
+    bool flat;             /* a row of outputs reads a contiguous run of cells and channels */
+    bool masked;           /* ignored cells must be marked */
+    bool copied;           /* it lies in scratch memory, never in the input */
+    bool bare;             /* if it is read in place, it may lack its padding along y and x */
+    int64_t min_width;     /* narrower tiles are widened, and the surplus is thrown away */
+    bool trims[2];         /* along z and y, windows leave out their taps over padding */
+    int64_t longest_slide; /* in taps, for pooling */
+    int64_t block; /* patches cover whole multiples of this many rows and columns of output */
 
     sp_cuts cuts[SP_WAYS];
     int64_t tiles;
@@ -65,6 +66,7 @@ typedef struct sp_tile {
     int64_t *indices;
     char *scratch;
     sp_run_stats *stats;
+    sp_meter *meter; /* the worker's; once it stops, the tile is left unfinished */
     int64_t image, first[SP_WAYS], count[SP_WAYS];
 } sp_tile;
 
@@ -76,7 +78,8 @@ typedef struct sp_weights {
 
 typedef struct sp_algorithm {
     const char *name;
-    /* Splits the op into passes; NULL for the usual split. False means out of memory. */
+    /* Splits the op into passes; NULL for the usual split. False means out of memory, or that
+     * plan->meter has stopped. */
     bool (*lower)(sp_plan *plan);
     /* Cuts the pass, reserves scratch, packs weights and adds to plan->work. Likewise. */
     bool (*prepare)(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
@@ -118,6 +121,7 @@ struct sp_plan {
     double work;
     int threads;
 
+    sp_meter *meter; /* NULL once the plan is made */
     sp_allocator allocator;
     void *blocks; /* a list of all that the plan allocated */
 };

@@ -7,6 +7,7 @@
 #include "../arith.h"
 #include "divisors.h"
 #include "lanes.h"
+#include "sweeps.h"
 
 #include <math.h>
 
@@ -38,19 +39,25 @@ static bool shares_columns(const sp_pass *pass)
 static bool slides(const sp_pass *pass, int axis)
 {
     const sp_line *line = &pass->lines[axis];
-    return line->stride == line->dilation && line->taps >= LEAST_SLIDE && line->outputs > 1 &&
-           !(axis == SP_X && pass->flat);
+    return line->stride == line->dilation && line->taps >= LEAST_SLIDE &&
+           line->taps <= pass->longest_slide && line->outputs > 1 && !(axis == SP_X && pass->flat);
 }
 
 /* How many of `terms` terms the next level should fold, or 0 if it is not worth one. A level is
- * computed at every cell, which pays only if outputs are close together. */
+ * computed at every cell, which pays only if outputs are close together. A phased track is
+ * different: its first level folds one tap of each band, and from there on every cell is an output.
+ */
 static int64_t next_radix(const sp_pass *pass, int axis, int64_t terms)
 {
     const sp_line *line = &pass->lines[axis];
     int64_t spacing = line->stride == 1 ? 1 : line->stride / sp_gcd(line->stride, line->dilation);
-    if (terms <= MOST_TERMS * spacing || line->outputs < 4 || slides(pass, axis) ||
-        (spacing > 1 && axis == SP_X && pass->flat))
+    bool phased = spacing > 1 && axis == SP_X && pass->flat;
+    if (phased && terms < line->taps)
+        spacing = 1;
+    if (terms <= MOST_TERMS * spacing || line->outputs < 4 || slides(pass, axis))
         return 0;
+    if (phased && terms == line->taps)
+        return spacing;
     return sp_min((int64_t)ceil(sqrt((double)terms / (double)spacing)), LARGEST_RADIX);
 }
 
@@ -64,8 +71,10 @@ static double count_loads(const sp_pass *pass, int64_t *levels_out)
         double cells = (double)sp_min(line->taps, line->stride + line->taps / line->outputs);
         int64_t terms = line->taps, levels = 0;
         total *= cells; /* the earlier axes were folded at each of them */
+        bool phased = axis == SP_X && pass->flat && line->stride > 1;
+        double level_cells = phased ? cells / (double)line->stride : cells;
         for (int64_t radix; (radix = next_radix(pass, axis, terms)); terms /= radix, levels++)
-            total += (double)radix * (cells + 1);
+            total += (double)radix * (level_cells + 1);
         total += slides(pass, axis) ? 3 + cells : (double)terms;
         *levels_out = sp_max(*levels_out, levels);
     }
@@ -77,6 +86,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     (void)weights;
     bool sums = plan->problem.op.kind == SP_AVG_POOL;
     sp_tiling tiling = sp_lay_lanes(plan, pass);
+    pass->longest_slide = sums ? SP_LONGEST_FOLD : SP_LONGEST_SLIDE;
     int64_t levels, offsets = in_one_go(pass) ? sp_pass_taps(pass) : 1;
     for (int axis = SP_Z; axis <= SP_X; axis++) {
         /* Neighbouring tiles both read the cells between them: keep those a minority. */
@@ -96,6 +106,8 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 
     size_t *own = pass->slots.own;
     pass->slots.offsets = sp_reserve(pass, offsets, sizeof(int64_t));
+    if (offsets > SP_LONGEST_FOLD)
+        sp_reserve_totals(plan, pass);
     if (!in_one_go(pass)) {
         int64_t bytes = sp_round_up(sp_largest_patch(plan, pass) * plan->lane_size, SP_ALIGNMENT);
         own[BUFFERS] = sp_reserve(pass, 3 + levels, bytes);
@@ -148,14 +160,14 @@ static void take_step(const piece *p, const sp_view *in, const sp_view *out, int
 
     int64_t depth = out->size[SP_Z];
     double listed_for = 0;
-    for (int64_t slice = 0; slice < sp_count_slices(tile, out); slice++) {
+    for (int64_t slice = 0; slice < sp_count_slices(tile, out) && !tile->meter->stopped; slice++) {
         fold.sweep.in = sp_slice(tile, in, depth, slice);
         fold.sweep.out = sp_slice(tile, out, depth, slice);
         double along_z = fold.row_divisors ? sp_count_cells(tile, SP_Z, slice % depth) : 0;
         if (along_z != listed_for)
             sp_list_divisors(tile, SP_Y, out->size[SP_Y], 1, along_z, row_divisors);
         listed_for = along_z;
-        tile->plan->kernels->fold(&fold);
+        sp_run_fold(tile, &fold);
     }
 }
 
@@ -176,10 +188,11 @@ static void slide_axis(const piece *p, int axis, const sp_view *to)
     sp_fold fold = shape_fold(p, &in, &out, p->tile.pass->lines[axis].taps);
     fold.missing = p->missing[axis];
     fold.present = in.size[SP_Y];
-    for (int64_t slice = 0; slice < sp_count_slices(&p->tile, &out); slice++) {
+    for (int64_t slice = 0; slice < sp_count_slices(&p->tile, &out) && !p->tile.meter->stopped;
+         slice++) {
         fold.sweep.in = sp_slice(&p->tile, &in, out.size[SP_Z], slice);
         fold.sweep.out = sp_slice(&p->tile, &out, out.size[SP_Z], slice);
-        p->tile.plan->kernels->slide(&fold);
+        sp_run_slide(&p->tile, &fold);
     }
 }
 
@@ -202,15 +215,20 @@ static void copy_folded(const piece *p, const sp_view *to)
     take_step(p, &p->folded, to, 1);
 }
 
-/* Folds `radix` terms, `gap` cells apart, at every cell of `level`. All levels have the same steps.
- */
+/* Folds `radix` terms of `width` taps each, at every cell of `level`. All levels have the same
+ * steps. Those above a phased track have one band. */
 static sp_view climb(const piece *p, int axis, const sp_view *level, int64_t number, int64_t radix,
-                     int64_t gap)
+                     int64_t width)
 {
+    const sp_track *track = &p->patch->tracks[axis];
+    int64_t reach = (radix * width - 1) * track->per_tap;
     sp_view next = buffer(p, number, axis, p->folded.size[axis]);
-    next.size[axis] = level->size[axis] - (radix - 1) * gap;
-    for (int64_t i = 0; i < radix; i++)
-        p->offsets[i] = i * gap * level->step[axis];
+    if (track->phased && radix > 1)
+        next.size[axis] = track->length - reach / track->bands;
+    else
+        next.size[axis] -= reach;
+    for (int64_t i = 0; i < radix && sp_spend(p->tile.meter, SP_STEPS_PER_OFFSET); i++)
+        p->offsets[i] = sp_track_tap(track, i * width) * level->step[axis];
     take_step(p, level, &next, radix);
     return next;
 }
@@ -220,22 +238,26 @@ static void climb_axis(const piece *p, int axis, const sp_view *out)
     const sp_pass *pass = p->tile.pass;
     const sp_track *track = &p->patch->tracks[axis];
     int64_t taps = pass->lines[axis].taps, number = 2, top = 0;
-    bool sums = p->fold.op == SP_FOLD_SUM;
+    /* A maximum may count a tap twice, so its last term overlaps the one before. A sum makes up the
+     * rest from lower levels. So does a phased track, whose levels start at few of the taps. */
+    bool overlaps = p->fold.op != SP_FOLD_SUM && !track->phased;
+    /* Windows that are laid out tap by tap share no cells. */
+    bool climbs = (track->phased || track->bands == 1) && next_radix(pass, axis, taps) > 0;
     sp_view levels[24] = {p->folded}; /* each holds folds of widths[] taps */
     int64_t widths[24] = {1};
-    if (sums && p->results == 0 && next_radix(pass, axis, taps)) /* a sum reads several levels */
-        levels[0] = climb(p, axis, &p->folded, number++, 1, 0);
-    for (int64_t radix; (radix = next_radix(pass, axis, taps / widths[top])); top++) {
-        levels[top + 1] =
-            climb(p, axis, &levels[top], number++, radix, widths[top] * track->per_tap);
+    /* Levels that are read together need the same steps. */
+    if (climbs && !overlaps && p->results == 0)
+        levels[0] = climb(p, axis, &p->folded, number++, 1, 1);
+    for (int64_t radix; climbs && (radix = next_radix(pass, axis, taps / widths[top])); top++) {
+        levels[top + 1] = climb(p, axis, &levels[top], number++, radix, widths[top]);
         widths[top + 1] = widths[top] * radix;
     }
 
-    /* A maximum may count a tap twice, so its last term overlaps the one before. A sum makes up the
-     * rest from lower levels. */
     int64_t count = 0;
     for (int64_t tap = 0, level = top; tap < taps; tap += widths[level]) {
-        while (sums && tap + widths[level] > taps)
+        if (!sp_spend(p->tile.meter, SP_STEPS_PER_OFFSET))
+            return;
+        while (!overlaps && tap + widths[level] > taps)
             level--;
         p->offsets[count++] =
             (levels[level].data - levels[top].data) / p->tile.plan->lane_size +
@@ -324,7 +346,7 @@ static void cut_piece(const piece *whole, int axis)
     bool channels = axis == SP_GROUP;
     int64_t total = channels ? whole->canvas.channels : whole->canvas.size[axis],
             most = piece_size(whole, axis);
-    for (int64_t first = 0, size; first < total; first += size) {
+    for (int64_t first = 0, size; first < total && !whole->tile.meter->stopped; first += size) {
         /* The last takes what would be too few channels for a vector. */
         size = total - first < (channels ? 2 * most : most) ? total - first : most;
         piece p = *whole;
@@ -396,7 +418,7 @@ static void run(const sp_tile *tile)
         const int64_t taps[] = {pass->lines[SP_Z].taps, pass->lines[SP_Y].taps,
                                 pass->lines[SP_X].taps};
         sp_view in = sp_patch_by_output(&patch);
-        take_step(&p, &in, &p.canvas, sp_patch_offsets(&patch, taps, p.offsets));
+        take_step(&p, &in, &p.canvas, sp_patch_offsets(tile, &patch, taps, p.offsets));
     } else {
         cut_piece(&p, SP_Z);
     }

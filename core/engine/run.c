@@ -7,13 +7,17 @@
 
 #include <pthreadpool.h>
 #include <sanitizer/tsan_interface.h>
+#include <sched.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 /* In units of sp_plan_work(). */
 #define WORK_PER_SPINNING_THREAD 0x1p19
 #define WORK_PER_SLEEPING_THREAD 0x1p22 /* waking one takes tens of microseconds */
 #define WORK_PER_REFERENCE_PIECE 0x1p24
+
+enum { NO_PIECE = -1, STEPS_PER_BIAS = 16 };
 
 struct sp_threads {
     pthreadpool_t pool;
@@ -46,6 +50,10 @@ typedef struct job {
     const sp_run_options *options;
     int64_t pieces;
     int64_t cells_per_piece; /* for the reference */
+    int workers;
+    int64_t *given_back; /* by each helper: the piece that it was sent home from, or NO_PIECE */
+    atomic_int helping;  /* how many helpers are at work */
+    atomic_bool begun;   /* by worker 0 */
     _Atomic int64_t next, guarded, fell_back;
     atomic_bool stopped;
 } job;
@@ -61,16 +69,17 @@ static void hand_over(job *j)
 #endif
 }
 
-static void run_reference_piece(const job *j, int64_t piece)
+static void run_reference_piece(const job *j, const sp_tile *tensors, int64_t piece)
 {
-    const sp_tile *tensors = &j->blank;
     const sp_problem *problem = &tensors->plan->problem;
     sp_operands operands = tensors->plan->operands;
     operands.input = tensors->input;
     int64_t end = sp_min((piece + 1) * j->cells_per_piece, problem->geometry.output_count);
     for (int64_t cell = piece * j->cells_per_piece; cell < end; cell++) {
         sp_trace trace = {0};
-        sp_reference_cell(problem, &operands, cell, &trace);
+        sp_reference_cell(problem, &operands, cell, &trace, tensors->meter);
+        if (tensors->meter->stopped)
+            return;
         if (problem->op.byte_output)
             sp_to_bytes((uint8_t *)tensors->output + cell, &(float){(float)trace.value.f}, 1);
         else
@@ -80,12 +89,13 @@ static void run_reference_piece(const job *j, int64_t piece)
     }
 }
 
-static bool may_proceed(job *j, size_t worker)
+static bool may_proceed(void *context, int worker)
 {
+    job *j = context;
     const sp_run_options *options = j->options;
     if (j->stopped)
         return false;
-    if (!options->proceed || options->proceed(options->context, (int)worker))
+    if (!options->proceed || options->proceed(options->context, worker))
         return true;
     if (worker == 0)
         j->stopped = true;
@@ -98,43 +108,116 @@ static bool finishes_by_tile(const sp_plan *plan)
     return plan->pass_count == 1 && !plan->has_gaps;
 }
 
-static void work(void *context, size_t worker)
+typedef struct worker {
+    job *job;
+    sp_meter meter;
+    const sp_pass *pass; /* of its last piece */
+    int64_t passed;      /* tiles in the passes before that one */
+} worker;
+
+static worker make_worker(job *j, int number)
 {
-    job *j = context;
-    hand_over(j);
+    return (worker){j, {may_proceed, j, number}, j->blank.pass};
+}
+
+/* A worker's pieces must ascend. Returns false if it was stopped before the piece was done. */
+static bool run_piece(worker *w, int64_t piece)
+{
+    job *j = w->job;
     const sp_plan *plan = j->blank.plan;
     sp_run_stats stats = {0};
     sp_tile tile = j->blank;
-    tile.scratch += worker * plan->scratch_bytes;
+    tile.scratch += (size_t)w->meter.worker * plan->scratch_bytes;
     tile.stats = &stats;
-    int64_t passed = 0; /* tiles in the passes before tile.pass */
-    while (j->next < j->pieces && may_proceed(j, worker)) {
-        int64_t piece = j->next++;
-        if (piece >= j->pieces)
-            break;
-        if (!plan->algorithm) {
-            run_reference_piece(j, piece);
-            continue;
-        }
-        for (; piece >= passed + tile.pass->tiles; tile.pass++)
-            passed += tile.pass->tiles;
-        sp_place_tile(&tile, piece - passed);
-        plan->algorithm->run(&tile);
-        if (j->options->epilogue && finishes_by_tile(plan))
-            sp_finish_tile(&tile, j->options->epilogue);
+    tile.meter = &w->meter;
+    if (!plan->algorithm) {
+        run_reference_piece(j, &tile, piece);
+        return !w->meter.stopped;
     }
-    j->guarded += stats.guarded;
-    j->fell_back += stats.fell_back;
+    for (; piece >= w->passed + w->pass->tiles; w->pass++)
+        w->passed += w->pass->tiles;
+    tile.pass = w->pass;
+    sp_place_tile(&tile, piece - w->passed);
+    plan->algorithm->run(&tile);
+    if (j->options->epilogue && finishes_by_tile(plan))
+        sp_finish_tile(&tile, j->options->epilogue);
+    if (w->meter.stopped)
+        return false;
+    if (stats.guarded > 0) {
+        j->guarded += stats.guarded;
+        j->fell_back += stats.fell_back;
+    }
+    return true;
+}
+
+/* Returns the piece that the worker was stopped in, or NO_PIECE. */
+static int64_t take_pieces(job *j, int number)
+{
+    worker w = make_worker(j, number);
+    while (j->next < j->pieces && sp_ask(&w.meter)) {
+        int64_t piece = j->next++;
+        if (piece < j->pieces && !run_piece(&w, piece))
+            return piece;
+    }
+    return NO_PIECE;
+}
+
+/* Only worker 0 can stop the run, so it keeps asking while a helper is in a long piece. */
+static void wait_for_helpers(job *j)
+{
+    enum { YIELDS = 1000, NAP_NANOSECONDS = 100000 };
+    for (int64_t round = 0; j->helping > 0; round++) {
+        if (round < YIELDS)
+            sched_yield();
+        else
+            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        if (!may_proceed(j, 0))
+            return;
+    }
+}
+
+/* The pool gives each of its threads one task, and number 0 to the calling thread. */
+static void run_task(void *context, size_t number)
+{
+    job *j = context;
+    hand_over(j);
+    if (number == 0) {
+        j->begun = true;
+        take_pieces(j, 0);
+        wait_for_helpers(j);
+    } else if (number < (size_t)j->workers) {
+        j->helping++;
+        j->given_back[number] = take_pieces(j, (int)number);
+        j->helping--;
+    }
+    /* A thread that returns steals the tasks that have not begun, and task 0 must not move. */
+    while (!j->begun)
+        sched_yield();
     hand_over(j);
 }
 
+static void run_on_threads(job *j, const sp_threads *threads)
+{
+    for (int i = 1; i < j->workers; i++)
+        j->given_back[i] = NO_PIECE;
+    hand_over(j);
+    pthreadpool_parallelize_1d(threads->pool, run_task, j, (size_t)threads->count,
+                               threads->spin ? 0 : PTHREADPOOL_FLAG_YIELD_WORKERS);
+    hand_over(j);
+    for (int i = 1; i < j->workers; i++) {
+        worker w = make_worker(j, 0);
+        if (j->given_back[i] != NO_PIECE && sp_ask(&w.meter))
+            run_piece(&w, j->given_back[i]);
+    }
+}
+
 /* Outputs that no tap reaches hold the bias alone. */
-static void fill_gaps(const sp_plan *plan, void *output, void *scratch)
+static void fill_gaps(const sp_plan *plan, void *output, void *scratch, sp_meter *meter)
 {
     const sp_problem *problem = &plan->problem;
     sp_dtype dtype = problem->op.dtype;
     int64_t channels = problem->geometry.out_channels;
-    for (int64_t i = 0; i < channels; i++)
+    for (int64_t i = 0; i < channels && sp_spend(meter, STEPS_PER_BIAS); i++)
         sp_store(dtype, scratch, i,
                  sp_narrow(problem->value_type, sp_load(dtype, plan->operands.bias, i)));
     const sp_span spans[] = {
@@ -142,7 +225,7 @@ static void fill_gaps(const sp_plan *plan, void *output, void *scratch)
         {problem->output.batch / channels, problem->output.axes[problem->op.rank - 1], 0},
         {channels, problem->output.channel, 1},
     };
-    sp_copy_box(plan->output.movers, plan->output.size, output, scratch, spans, 3);
+    sp_copy_box(meter, plan->output.movers, plan->output.size, output, scratch, spans, 3);
 }
 
 /* Returns how many workers the job gets; with more than one, the threads are now taken. */
@@ -154,6 +237,35 @@ static int take_threads(sp_threads *threads, job *j)
     double worth = j->blank.plan->work / share;
     int workers = (int)sp_min(j->pieces, worth < threads->count ? (int)worth : threads->count);
     return workers > 1 && !atomic_exchange(&threads->busy, true) ? workers : 1;
+}
+
+/* Returns false if there is no memory for scratch space. */
+static bool run_job(job *j)
+{
+    const sp_plan *plan = j->blank.plan;
+    const sp_run_options *options = j->options;
+    const sp_geometry *geometry = &plan->problem.geometry;
+    int64_t bytes = sp_max(sp_times(j->workers, (int64_t)plan->scratch_bytes),
+                           plan->has_gaps ? geometry->out_channels * plan->element_size : 0);
+    bytes = sp_round_up(bytes, SP_ALIGNMENT);
+    char *scratch = sp_allocate(&options->allocator,
+                                (size_t)bytes + (size_t)j->workers * sizeof *j->given_back);
+    if (!scratch)
+        return false;
+    j->blank.scratch = scratch;
+    j->given_back = (int64_t *)(scratch + bytes);
+
+    sp_meter meter = {may_proceed, j, 0};
+    if (plan->has_gaps)
+        fill_gaps(plan, j->blank.output, scratch, &meter);
+    if (j->workers > 1)
+        run_on_threads(j, options->threads);
+    else
+        take_pieces(j, 0);
+    if (options->epilogue && !finishes_by_tile(plan) && sp_ask(&meter))
+        sp_finish_run(&meter, plan, j->blank.output, 0, geometry->output_count, options->epilogue);
+    sp_release(&options->allocator, scratch);
+    return true;
 }
 
 bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *indices,
@@ -177,28 +289,12 @@ bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *
         j.pieces = sp_ceil_div(geometry->output_count, j.cells_per_piece);
     }
 
-    int workers = take_threads(chosen.threads, &j);
-    int64_t bytes = sp_max(sp_times(workers, (int64_t)plan->scratch_bytes),
-                           plan->has_gaps ? geometry->out_channels * plan->element_size : 1);
-    j.blank.scratch = sp_allocate(&chosen.allocator, (size_t)bytes);
-    if (j.blank.scratch) {
-        if (plan->has_gaps)
-            fill_gaps(plan, output, j.blank.scratch);
-        hand_over(&j);
-        if (workers > 1)
-            pthreadpool_parallelize_1d(chosen.threads->pool, work, &j, (size_t)workers,
-                                       chosen.threads->spin ? 0 : PTHREADPOOL_FLAG_YIELD_WORKERS);
-        else
-            work(&j, 0);
-        hand_over(&j);
-    }
-    if (workers > 1)
+    j.workers = take_threads(chosen.threads, &j);
+    bool had_memory = run_job(&j);
+    if (j.workers > 1)
         chosen.threads->busy = false;
-    if (!j.blank.scratch)
+    if (!had_memory)
         return sp_fail(error, SP_NO_MEMORY, NULL, "out of memory for scratch space");
-    sp_release(&chosen.allocator, j.blank.scratch);
-    if (chosen.epilogue && !finishes_by_tile(plan) && !j.stopped)
-        sp_finish(plan->problem.op.dtype, output, output, geometry->output_count, chosen.epilogue);
 
     if (chosen.stats) {
         chosen.stats->guarded += j.guarded;

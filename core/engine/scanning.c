@@ -1,8 +1,11 @@
 /* Max pools that must see their taps in order: for indices, or for a NaN rule that depends on it.
  */
 #include "lanes.h"
+#include "sweeps.h"
 
 enum { WINNERS, INDEX_OFFSETS }; /* the pass's own slots */
+
+enum { STEPS_PER_RUN = 64 };
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
@@ -54,6 +57,8 @@ static inline void write_run(index_run run, const int64_t *offsets, const void *
 static void write_indices(const sp_tile *tile, const sp_view *winners)
 {
     const sp_problem *problem = &tile->plan->problem;
+    if (!sp_spend(tile->meter, sp_pass_taps(tile->pass)))
+        return;
     const int64_t *offsets = list_index_offsets(tile);
     /* By way: z, y, x and channel. */
     int64_t winner_step[4] = {[SP_GROUP] = winners->channel_step};
@@ -77,6 +82,8 @@ static void write_indices(const sp_tile *tile, const sp_view *winners)
     for (int64_t row = 0; row < tile->count[SP_Z] * tile->count[SP_Y]; row++) {
         int64_t z = row / tile->count[SP_Y], y = row % tile->count[SP_Y];
         for (int64_t i = 0; i < tile->count[outer]; i++) {
+            if (!sp_spend(tile->meter, STEPS_PER_RUN + 4 * tile->count[inner]))
+                return;
             index_run run = {
                 .count = tile->count[inner],
                 .winner = z * winner_step[SP_Z] + y * winner_step[SP_Y] + i * winner_step[outer],
@@ -108,15 +115,16 @@ static void run(const sp_tile *tile)
     int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
     sp_scan scan = {.sweep = sp_shape_sweep(tile, &in, &canvas), .rule = problem->op.nan_rule};
     scan.sweep.offsets = offsets;
-    scan.sweep.count = sp_patch_offsets(&patch, taps, offsets);
+    scan.sweep.count = sp_patch_offsets(tile, &patch, taps, offsets);
     scan.sweep.start = problem->identity;
-    for (int64_t slice = 0; slice < sp_count_slices(tile, &canvas); slice++) {
+    for (int64_t slice = 0; slice < sp_count_slices(tile, &canvas) && !tile->meter->stopped;
+         slice++) {
         scan.sweep.in = sp_slice(tile, &in, canvas.size[SP_Z], slice);
         scan.sweep.out = sp_slice(tile, &canvas, canvas.size[SP_Z], slice);
         scan.winners = sp_slice(tile, &winners, canvas.size[SP_Z], slice);
         if (patch.mask)
             scan.sweep.mask = patch.mask + ((char *)scan.sweep.in.data - in.data);
-        tile->plan->kernels->scan(&scan);
+        sp_run_scan(tile, &scan);
     }
     sp_canvas_close(tile, &canvas);
     if (problem->op.index_order != SP_INDEX_NONE)

@@ -1,8 +1,14 @@
 /* Which algorithm runs an op. The first that applies is the fastest; NULL is the reference. */
 #include "../arith.h"
 #include "passes.h"
+#include "sweeps.h"
 
 #include <math.h>
+
+/* With more input channels, Winograd's guard would turn away ordinary data. */
+enum { MOST_WINOGRAD_CHANNELS = 1280 };
+
+enum { STEPS_PER_WEIGHT = 16 };
 
 static bool suits_winograd(const sp_plan *plan, const sp_weights *weights)
 {
@@ -11,8 +17,11 @@ static bool suits_winograd(const sp_plan *plan, const sp_weights *weights)
     /* The transforms cost the same for few channels as for many, and are not exact: whole numbers
      * must stay whole. */
     if (op->kind != SP_CONV || op->rank != 2 || plan->lane_type != SP_FLOAT32 ||
-        problem->group_in < 16 || problem->group_out < 16 || weights->survey.coarse ||
-        !(weights->survey.largest < 0x1p40))
+        problem->group_in < 16 || problem->group_out < 16 ||
+        problem->group_in > MOST_WINOGRAD_CHANNELS || weights->survey.coarse)
+        return false;
+    /* Transformed weights must neither overflow nor lose bits as subnormal numbers. */
+    if (weights->survey.largest >= 0x1p40 || weights->survey.smallest < 0x1p-110)
         return false;
     int64_t outputs = op->batch, blocks = op->batch, phases = 1;
     for (int i = 0; i < 2; i++) {
@@ -90,7 +99,8 @@ static const sp_algorithm *select_max_pool(const sp_plan *plan)
     int64_t taps = 1;
     for (int i = 0; i < op->rank; i++)
         taps *= op->axes[i].kernel;
-    bool countable = plan->lane_size == 8 || taps < (int64_t)1 << (8 * plan->lane_size);
+    bool countable =
+        plan->lane_size >= 4 ? taps <= SP_LONGEST_SCAN : taps < 1 << (8 * plan->lane_size);
     bool in_position = op->index_order == SP_INDEX_NONE || op->fill == SP_FILL_IGNORED;
     return countable && in_position ? &sp_scanning : NULL;
 }
@@ -102,7 +112,7 @@ static const sp_algorithm *select_morphology(const sp_plan *plan, const sp_weigh
     int64_t channels = problem->op.filter_layout == SP_TAPS_ONLY ? 1 : problem->op.channels;
     int64_t count = problem->geometry.filter_count, taps = count / channels;
     bool has_holes = false, is_footprint = problem->op.rank < 3;
-    for (int64_t i = 0; i < count; i++) {
+    for (int64_t i = 0; i < count && sp_spend(plan->meter, STEPS_PER_WEIGHT); i++) {
         sp_scalar weight = sp_load(plan->lane_type, weights->filter, i);
         int64_t twin = problem->op.filter_layout == SP_TAPS_FIRST ? i - i % channels : i % taps;
         has_holes |= weight.u != 0;

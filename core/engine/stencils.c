@@ -3,6 +3,7 @@
 #include "../arith.h"
 #include "box.h"
 #include "lanes.h"
+#include "sweeps.h"
 
 #include <math.h>
 
@@ -36,10 +37,10 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
         {x->taps, y->taps * step, x->filter_step},
         {y->taps, step, y->filter_step},
     };
-    sp_copy_box(plan->kernels, size, packed,
+    sp_copy_box(plan->meter, plan->kernels, size, packed,
                 (const char *)weights->filter + pass->filter_offset * size, spans, 7);
     if (weights->bias)
-        sp_copy_box(plan->kernels, size, bias, weights->bias,
+        sp_copy_box(plan->meter, plan->kernels, size, bias, weights->bias,
                     (sp_span[]){{repeats, channels, 0}, {channels, 1, 1}}, 2);
     pass->weights = packed;
     pass->bias = bias;
@@ -61,6 +62,8 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     tiling.work = (double)taps * (morphs ? 2 : 1.5) * (double)plan->lane_size / 4;
     sp_cut(plan, pass, &tiling);
     pass->slots.offsets = sp_reserve(pass, taps / pass->lines[SP_Y].taps, sizeof(int64_t));
+    if (taps > SP_LONGEST_SUM)
+        sp_reserve_totals(plan, pass);
     return pack(plan, pass, weights);
 }
 
@@ -69,9 +72,9 @@ static int64_t list_columns(const sp_tile *tile, const sp_patch *patch, int64_t 
 {
     const sp_line *lines = tile->pass->lines;
     int64_t count =
-        sp_patch_offsets(patch, (int64_t[]){lines[SP_Z].taps, 1, lines[SP_X].taps}, offsets);
+        sp_patch_offsets(tile, patch, (int64_t[]){lines[SP_Z].taps, 1, lines[SP_X].taps}, offsets);
     int64_t total = count * tile->plan->problem.group_in;
-    for (int64_t i = count; i < total; i++)
+    for (int64_t i = count; i < total && sp_spend(tile->meter, SP_STEPS_PER_OFFSET); i++)
         offsets[i] = offsets[i - count] + patch->view.channel_step;
     return total;
 }
@@ -91,7 +94,7 @@ static void sweep(const sp_tile *tile, const sp_patch *patch, sp_stencil *stenci
             (sp_grid){(char *)out.data + first * out.cell * size, out.row, out.cell * unit};
         stencil->sweep.mask = patch->mask ? patch->mask + (start - patch->view.data) : NULL;
         stencil->sweep.cells = part ? 1 : whole;
-        tile->plan->kernels->stencil(stencil);
+        sp_run_stencil(tile, stencil);
     }
 }
 
@@ -118,8 +121,8 @@ static void run(const sp_tile *tile)
         .weight_step = weight_step(plan, pass),
     };
     int64_t channel_weights = pass->planar ? stencil.sweep.count * stencil.height : 1;
-    int64_t depth = canvas.size[SP_Z];
-    for (int64_t plane = 0; plane < (pass->planar ? canvas.channels : 1); plane++) {
+    int64_t depth = canvas.size[SP_Z], planes = pass->planar ? canvas.channels : 1;
+    for (int64_t plane = 0; plane < planes && !tile->meter->stopped; plane++) {
         int64_t channel = tile->first[SP_GROUP] * problem->group_out + plane;
         int64_t source = plane / problem->group_out * problem->group_in;
         stencil.weights = (const char *)pass->weights + channel * channel_weights * plan->lane_size;

@@ -3,12 +3,15 @@
 #include "../arith.h"
 #include "patch.h"
 
+#include <math.h>
+
 /* In units of sp_plan_work(). */
 #define MOVE_WORK 2.0          /* to read or write one byte that is not in cache */
-#define MOST_TILE_WORK 0x1p29  /* about 10 ms, so that a run can be stopped promptly */
+#define TILE_WORK 0x1p14       /* to place a tile and open its patch and canvas */
+#define MOST_TILE_WORK 0x1p29  /* about 10 ms; a helper that is sent home wastes its tile */
 #define LEAST_TILE_WORK 0x1p19 /* about 10 us, below which sharing out costs more than it saves */
 
-enum { TILES_PER_THREAD = 4, NOMINAL_THREADS = 4 };
+enum { TILES_PER_THREAD = 4, NOMINAL_THREADS = 4, STEPS_PER_TALLY = 256 };
 
 size_t sp_reserve(sp_pass *pass, int64_t count, int64_t size)
 {
@@ -139,10 +142,26 @@ static bool improve(const sp_plan *plan, sp_pass *pass, const sp_tiling *tiling)
     return false;
 }
 
+/* Patches overlap and hold padding, so they may be far larger than the input. */
+static double estimate_work(const sp_plan *plan, const sp_pass *pass, const sp_tiling *tiling)
+{
+    const sp_geometry *geometry = &plan->problem.geometry;
+    double outputs = (double)pass->images, full_tiles = (double)pass->images;
+    for (int way = 0; way < SP_WAYS; way++) {
+        const sp_cuts *cuts = &pass->cuts[way];
+        outputs *= (double)(way == SP_X ? sp_max(cuts->total, pass->min_width) : cuts->total);
+        full_tiles *= (double)cuts->total / (double)cuts->largest;
+    }
+    double read = fmax(full_tiles * (double)sp_largest_patch(plan, pass),
+                       (double)geometry->input_count / (double)plan->pass_count);
+    double written = fmax(outputs, (double)geometry->output_count / (double)plan->pass_count);
+    return outputs * tiling->work + (read + written) * (double)plan->lane_size * MOVE_WORK +
+           (double)pass->tiles * TILE_WORK;
+}
+
 void sp_cut(sp_plan *plan, sp_pass *pass, const sp_tiling *tiling)
 {
     const sp_problem *problem = &plan->problem;
-    double outputs = (double)pass->images;
     for (int way = 0; way < SP_WAYS; way++) {
         sp_cuts *cuts = &pass->cuts[way];
         *cuts = (sp_cuts){.align = sp_max(tiling->align[way], 1)};
@@ -152,22 +171,19 @@ void sp_cut(sp_plan *plan, sp_pass *pass, const sp_tiling *tiling)
         if (way <= SP_X && tiling->peel_borders && sp_can_read_in_place(plan, pass))
             peel(cuts, &pass->lines[way], cuts->align);
         cut_body(cuts, way == SP_GROUP && tiling->one_group ? cuts->total : 1);
-        outputs *= (double)cuts->total;
     }
-    while (improve(plan, pass, tiling))
+    while (sp_spend(plan->meter, STEPS_PER_TALLY) && improve(plan, pass, tiling))
         ;
 
     tally t = take_tally(plan, pass, tiling);
     pass->tiles = t.tiles;
-    plan->work += outputs * tiling->work;
-    plan->work += (double)(problem->geometry.input_count + problem->geometry.output_count) *
-                  (double)plan->lane_size * MOVE_WORK / (double)plan->pass_count;
+    plan->work += estimate_work(plan, pass, tiling);
 
     int64_t patch = sp_largest_patch(plan, pass), canvas = sp_largest_canvas(pass);
     pass->slots.patch = sp_reserve(pass, patch, plan->lane_size);
     pass->slots.canvas = sp_reserve(pass, canvas, plan->lane_size);
     if (pass->masked)
         pass->slots.mask = sp_reserve(pass, patch, plan->lane_size);
-    if (plan->input.converted || plan->output.converted)
+    if (sp_min(plan->input.size, plan->output.size) < plan->lane_size)
         pass->slots.narrow = sp_reserve(pass, sp_max(patch, canvas), sizeof(uint16_t));
 }

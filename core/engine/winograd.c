@@ -8,6 +8,7 @@
 #include "dense.h"
 #include "passes.h"
 #include "tiles.h"
+#include "totals.h"
 
 #include <math.h>
 #include <string.h>
@@ -67,6 +68,20 @@ static sp_transform filter_transform(const sp_plan *plan, const sp_pass *pass, s
                           .channels = count * panel.width};
 }
 
+static bool pack_panel(const sp_plan *plan, const sp_pass *pass, sp_panel panel, float *points)
+{
+    enum { AT_ONCE = 64 }; /* input channels */
+    for (int64_t first = 0; first < plan->problem.group_in; first += AT_ONCE) {
+        int64_t count = sp_min(plan->problem.group_in - first, AT_ONCE);
+        if (!sp_spend(plan->meter, SP_POINTS * count * panel.width))
+            return false;
+        sp_transform part =
+            filter_transform(plan, pass, panel, first, count, points + first * panel.width);
+        plan->kernels->transform_filter(&part);
+    }
+    return true;
+}
+
 /* Packs pass->points as [panel][point][input channel][width]. */
 static bool pack_points(sp_plan *plan, sp_pass *pass)
 {
@@ -77,10 +92,8 @@ static bool pack_points(sp_plan *plan, sp_pass *pass)
     for (int64_t group = 0; points && group < problem->geometry.groups; group++) {
         for (int64_t first = 0; first < problem->group_out; first += plan->kernels->panel) {
             sp_panel panel = sp_panel_at(plan, group, first);
-            sp_transform whole =
-                filter_transform(plan, pass, panel, 0, problem->group_in,
-                                 points + SP_POINTS * point_rows(plan) * panel.place);
-            plan->kernels->transform_filter(&whole);
+            if (!pack_panel(plan, pass, panel, points + SP_POINTS * point_rows(plan) * panel.place))
+                return false;
         }
     }
     pass->points = points;
@@ -101,7 +114,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     };
     pass->block = SP_BLOCK_OUT;
     sp_cut(plan, pass, &tiling);
-    sp_dense_reserve(pass);
+    sp_dense_reserve(plan, pass);
 
     size_t *own = pass->slots.own;
     int64_t blocks = most_blocks(pass);
@@ -117,20 +130,22 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     if (pass == plan->passes && !plan->lender)
         return sp_dense_pack(plan, pass, weights) &&
                (!keeps_points(plan) || pack_points(plan, pass));
-    sp_dense_borrow(pass, plan->lender ? plan->lender : plan); /* a dilation's phases share too */
+    sp_dense_borrow(plan, pass,
+                    plan->lender ? plan->lender : plan); /* a dilation's phases share too */
     return true;
 }
 
 /* ---- The guard ---- */
 
 /* How many times a block's largest magnitude may exceed a window's. The promise allows an error of
- * 168 + 9 x channels roundings of scale. The worst that tests/unit/winograd_test.c can provoke is
- * under two thirds of ERROR_GROWTH roundings of the block's scale. */
+ * 168 + min(9 x channels, SP_LONGEST_SUM) roundings of scale. The worst that
+ * tests/unit/winograd_test.c can provoke is under two thirds of ERROR_GROWTH roundings of the
+ * block's scale. */
 #define ERROR_GROWTH(channels) (100 + (channels) / 2)
 
 static float allowed_ratio(int64_t channels)
 {
-    return (168 + 9 * (float)channels) / ERROR_GROWTH((float)channels);
+    return (168 + (float)sp_min(9 * channels, SP_LONGEST_SUM)) / ERROR_GROWTH((float)channels);
 }
 
 static uint32_t largest_of_three(const uint32_t *bits, int64_t step)
@@ -197,6 +212,8 @@ static sorting sort_blocks(const sp_tile *tile, const sp_patch *patch, const sp_
     int64_t pitch = in->size[SP_X];
     float ratio = allowed_ratio(in->channels);
     for (int64_t z = 0; z < tile->count[SP_Z]; z++) {
+        if (!sp_spend(tile->meter, in->size[SP_Y] * pitch * in->channels))
+            break;
         tile->plan->kernels->magnitudes(bits, grid_from(in, (corner){{z, 0, 0}}, 0), in->size[SP_Y],
                                         pitch, in->channels);
         for (int64_t y = 0; y < tile->count[SP_Y]; y += SP_BLOCK_OUT) {
@@ -244,6 +261,8 @@ static void multiply_panel(const sp_tile *tile, sp_panel panel, sp_product produ
         if (!kept)
             plan->kernels->transform_filter(&part);
         for (int point = 0; point < SP_POINTS; point++) {
+            if (!sp_spend(tile->meter, product.pixels * product.run_length))
+                return;
             if (first + 2 * product.run_length <= channels)
                 prefetch_taps(&part, point);
             product.in = in + point * steps.from + first;
@@ -264,6 +283,8 @@ static void compute_blocks(const sp_tile *tile, const sp_view *in, const sp_view
     float *points_in = slot(tile, POINTS_IN), *points_out = slot(tile, POINTS_OUT);
     int64_t *rows_in = slot(tile, ROWS_IN), *rows_out = slot(tile, ROWS_OUT);
     for (int64_t b = 0; b < blocks; b++) {
+        if (!sp_spend(tile->meter, SP_POINTS * channels))
+            return;
         rows_in[b] = b * channels;
         rows_out[b] = b * kernels->panel;
         kernels->transform_input(&(sp_transform){.block = grid_from(in, sorted->corners[b], 0),
@@ -280,6 +301,8 @@ static void compute_blocks(const sp_tile *tile, const sp_view *in, const sp_view
     for (int64_t done = 0; done < tile->count[SP_OUT]; done += kernels->panel) {
         sp_panel panel = sp_panel_at(tile->plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
         multiply_panel(tile, panel, product, (sp_span){.to = out_step, .from = in_step});
+        if (!sp_spend(tile->meter, blocks * SP_POINTS * panel.width))
+            return;
         for (int64_t b = 0; b < blocks; b++)
             kernels->transform_output(&(sp_transform){
                 .block = grid_from(canvas, sorted->corners[b], done),

@@ -330,8 +330,8 @@ typedef struct sp_run_options {
     sp_allocator allocator; /* for scratch memory; called on the calling thread only */
     sp_threads *threads;    /* a run that finds them busy works alone */
     /* Asked by each worker every few milliseconds, and free to block. False for worker 0, the
-     * calling thread, stops the run. False for any other sends that worker home once its piece is
-     * done, and leaves its share to the rest. */
+     * calling thread, stops the run. False for any other sends that worker home at once, and
+     * leaves its share to the rest. */
     bool (*proceed)(void *context, int worker);
     void *context;
     sp_run_stats *stats; /* added to */

@@ -1,4 +1,4 @@
-/* Whole arrays of floats: conversion to and from half, and a look at a filter's values. */
+/* Whole arrays of floats: conversion to and from half, totals, and a look at a filter's values. */
 #include "../half.h"
 #include "vector.h"
 
@@ -24,6 +24,25 @@ static void to_half(uint16_t *to, const void *from, int64_t count)
         to[i] = sp_half_from_double(((const lane *)from)[i]);
 }
 
+static void add_to_totals(double *restrict totals, const void *restrict from, int64_t count,
+                          bool first)
+{
+    const lane *values = from;
+    if (first) {
+        for (int64_t i = 0; i < count; i++)
+            totals[i] = values[i];
+    } else {
+        for (int64_t i = 0; i < count; i++)
+            totals[i] += values[i];
+    }
+}
+
+static void round_totals(void *restrict to, const double *restrict totals, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        ((lane *)to)[i] = (lane)totals[i];
+}
+
 INLINE vec magnitude(vec value)
 {
     return (vec)((vec_bits)value & ((lane_bits)-1 >> 1));
@@ -34,7 +53,7 @@ static sp_survey survey(const void *values, int64_t count)
     /* This number's last place is 1/256, so adding it rounds a smaller one to a multiple of that.
      */
     const vec rounder = splat(LANE_BITS == 32 ? 0x1p15 : 0x1p44);
-    vec largest = splat(0);
+    vec largest = splat(0), smallest = splat(INFINITY);
     vec_bits nan = {0}, fine = {0};
     for (int64_t i = 0; i < count; i += LANES) {
         vec value = splat(0);
@@ -44,14 +63,18 @@ static sp_survey survey(const void *values, int64_t count)
             memcpy(&value, (const lane *)values + i, (size_t)(count - i) * sizeof(lane));
         value = magnitude(value);
         largest = maximum(value, largest);
+        /* A lane of all ones is a NaN, which minimum() skips. */
+        smallest = minimum((vec)((vec_bits)value | (vec_bits)(value == 0)), smallest);
         nan |= is_nan(value);
         value = minimum(value, rounder);
         fine |= (vec_bits)(value + rounder - rounder != value);
     }
-    sp_survey found = {.coarse = true};
+    sp_survey found = {.smallest = INFINITY, .coarse = true};
     for (int64_t i = 0; i < LANES; i++) {
         if (nan[i] || largest[i] > found.largest)
             found.largest = nan[i] ? INFINITY : largest[i];
+        if (smallest[i] < found.smallest)
+            found.smallest = smallest[i];
         found.coarse &= !fine[i];
     }
     return found;

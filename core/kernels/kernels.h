@@ -50,7 +50,7 @@ typedef struct sp_stencil {
     sp_stencil_op op;
     int64_t height, tap_row;
     const void *weights; /* [column][height][weight_step] */
-    const void *bias;    /* like one tap's weights; multiply-add only */
+    const void *bias;    /* like one tap's weights; multiply-add only; NULL is 0 */
     int64_t weight_step; /* 1: one weight for all lanes; else a weight per element of `length` */
 } sp_stencil;
 
@@ -97,8 +97,9 @@ typedef struct sp_transform {
 
 /* What a filter's values allow. */
 typedef struct sp_survey {
-    double largest; /* magnitude; not finite if any value is not */
-    bool coarse;    /* every value is a multiple of 1/256, as whole numbers are */
+    double largest;  /* magnitude; not finite if any value is not */
+    double smallest; /* magnitude other than 0 */
+    bool coarse;     /* every value is a multiple of 1/256, as whole numbers are */
 } sp_survey;
 
 typedef struct sp_kernels {
@@ -120,6 +121,9 @@ typedef struct sp_kernels {
      */
     void (*dots)(const sp_product *product);
     sp_survey (*survey)(const void *values, int64_t count);
+    /* Adds lanes to float64 totals, or with `first` sets them; and rounds totals to lanes. */
+    void (*add_to_totals)(double *totals, const void *from, int64_t count, bool first);
+    void (*round_totals)(void *to, const double *totals, int64_t count);
     void (*from_half)(void *to, const uint16_t *from, int64_t count);
     void (*to_half)(uint16_t *to, const void *from, int64_t count);
 

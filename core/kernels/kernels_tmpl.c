@@ -29,6 +29,8 @@ const sp_kernels KERNELS = {
     .product = product,
     .dots = dots,
     .survey = survey,
+    .add_to_totals = add_to_totals,
+    .round_totals = round_totals,
     .from_half = from_half,
     .to_half = to_half,
 #endif

@@ -161,7 +161,8 @@ static double allowed_share(const trial *t, const sp_problem *problem)
         taps *= (double)t->op.axes[i].kernel;
     if (t->whole && sp_is_conv(t->op.kind))
         return 0;
-    double share = t->op.dtype == SP_FLOAT64 ? (taps + 2) * 0x1p-52 : 1e-5 + taps * 0x1p-24;
+    double share =
+        t->op.dtype == SP_FLOAT64 ? (taps + 2) * 0x1p-52 : 1e-5 + fmin(taps, 1024) * 0x1p-24;
     return share + (problem->value_type == SP_FLOAT16 ? 0x1p-10 : 0);
 }
 
@@ -223,5 +224,42 @@ verdict compare_with_reference(const trial *t)
     sp_threads_destroy(threads);
     discard(truth);
     free(scales);
+    return v;
+}
+
+/* Leaves out taps at random, the same ones in every channel. */
+static void carve_footprint(rng *r, sp_op *op, void *filter, int64_t count)
+{
+    bool is_float = sp_dtype_kind(op->dtype) == 'f';
+    sp_scalar outside = is_float ? (sp_scalar){.f = -INFINITY} : (sp_scalar){.i = 1};
+    int64_t rarity = draw_between(r, 2, 12);
+    op->footprint = !is_float || draw_one_in(r, 4);
+    op->filter_layout = SP_TAPS_ONLY;
+    for (int64_t i = 0; i < count; i++)
+        sp_store(op->dtype, filter, i, draw_one_in(r, rarity) ? outside : (sp_scalar){0});
+}
+
+verdict compare_on_random_values(rng *r, sp_op op)
+{
+    sp_geometry geometry;
+    cr_assert(sp_resolve(&op, &geometry, NULL));
+    flavour taste = (flavour)draw_between(r, 0, FLAVOURS - 1);
+    /* Outliers would overflow a half, where the order of a sum decides between infinities. */
+    if (taste == OUTLIERS && op.precision == SP_PRECISION_FLOAT16)
+        taste = ORDINARY;
+    flavour weights = taste == WHOLE || (taste == EXTREME && draw_one_in(r, 3)) ? taste : ORDINARY;
+
+    void *input = draw_values(r, op.dtype, geometry.input_count, taste);
+    void *filter = draw_values(r, op.dtype, geometry.filter_count, weights);
+    void *bias = draw_values(r, op.dtype, geometry.out_channels, weights);
+    if (!sp_is_conv(op.kind) && draw_one_in(r, 3))
+        memset(filter, 0, (size_t)geometry.filter_count * sp_dtype_size(op.dtype));
+    else if (!sp_is_conv(op.kind) && draw_one_in(r, 3))
+        carve_footprint(r, &op, filter, geometry.filter_count);
+    trial t = {op, input, filter, draw_one_in(r, 2) ? bias : NULL, taste == WHOLE};
+    verdict v = compare_with_reference(&t);
+    free(input);
+    free(filter);
+    free(bias);
     return v;
 }

@@ -2,7 +2,7 @@
 #ifndef TESTS_COMPARE_H
 #define TESTS_COMPARE_H
 
-#include "samepad.h"
+#include "draw.h"
 
 typedef struct trial {
     sp_op op;
@@ -19,5 +19,8 @@ typedef struct verdict {
 /* Runs the trial on each instruction set that the CPU has, alone and on three threads. Fails the
  * test unless every element keeps the promise and the threads change no bit. */
 verdict compare_with_reference(const trial *t);
+
+/* Likewise, on tensors that it draws. */
+verdict compare_on_random_values(rng *r, sp_op op);
 
 #endif

@@ -7,6 +7,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+long from_environment(const char *name, long otherwise)
+{
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : otherwise;
+}
+
 uint64_t draw_bits(rng *r)
 {
     uint64_t bits = r->state += 0x9e3779b97f4a7c15; /* SplitMix64 */
@@ -137,6 +143,14 @@ void *draw_values(rng *r, sp_dtype dtype, int64_t count, flavour taste)
         else
             sp_store(dtype, tensor, i, draw_element(r, dtype, taste));
     }
+    return tensor;
+}
+
+void *fill_values(sp_dtype dtype, int64_t count, double value)
+{
+    void *tensor = calloc((size_t)count + (count == 0), sp_dtype_size(dtype));
+    for (int64_t i = 0; i < count; i++)
+        sp_store(dtype, tensor, i, (sp_scalar){.f = value});
     return tensor;
 }
 

@@ -4,6 +4,9 @@
 
 #include "samepad.h"
 
+/* The number in an environment variable such as TEST_SEED, if it is set. */
+long from_environment(const char *name, long otherwise);
+
 typedef struct rng {
     uint64_t state;
 } rng;
@@ -26,8 +29,9 @@ typedef enum flavour {
     FLAVOURS,
 } flavour;
 
-/* The caller frees it. */
+/* The caller frees these. The second takes float types only. */
 void *draw_values(rng *r, sp_dtype dtype, int64_t count, flavour taste);
+void *fill_values(sp_dtype dtype, int64_t count, double value);
 
 /* For failure messages; valid until the next call. */
 const char *describe(const sp_op *op);

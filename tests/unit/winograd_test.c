@@ -134,8 +134,9 @@ static double worst_share(const sp_op *op, const float *input, const float *filt
                 weights += fabs(weight);
             }
         }
-        worst = fmax(worst, fabs(output[i] - sum) /
-                                ((1e-5 + 9 * (double)channels * 0x1p-24) * largest * weights));
+        worst = fmax(worst,
+                     fabs(output[i] - sum) /
+                         ((1e-5 + fmin(9 * (double)channels, 1024) * 0x1p-24) * largest * weights));
     }
     sp_plan_destroy(plan);
     free(output);
@@ -145,12 +146,12 @@ static double worst_share(const sp_op *op, const float *input, const float *filt
 Test(winograd, hostile_data_up_to_the_guards_limit_keeps_the_promise)
 {
     rng r = {3};
-    for (int64_t channels = 16; channels <= 256; channels *= 4) {
+    for (int64_t channels = 16; channels <= 1024; channels *= 4) {
         sp_op op = conv3x3(18, channels, 36);
         op.pad_mode = SP_PAD_VALID;
         sp_run_stats stats = {0};
         double worst = 0;
-        for (int round = 0; round < 40; round++) {
+        for (int round = 0; round<40; round += channels> 256 ? 2 : 1) {
             float *input = hostile_input(&r, 18, channels, powf(1.12F, (float)round));
             float *filter = hostile_filter(&r, channels, 36);
             worst = fmax(worst, worst_share(&op, input, filter, &stats));
