@@ -55,6 +55,7 @@ typedef struct sp_pass {
     sp_cuts cuts[SP_WAYS];
     int64_t tiles;
     sp_slots slots;
+    const void *no_bias;                 /* zeros, for the later parts of a long stencil */
     const void *weights, *bias, *points; /* packed by the algorithm */
 } sp_pass;
 

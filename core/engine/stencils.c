@@ -47,6 +47,15 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     return true;
 }
 
+static bool prepare_long_window(sp_plan *plan, sp_pass *pass)
+{
+    sp_reserve_totals(plan, pass);
+    int64_t count = weight_step(plan, pass);
+    void *zeros = sp_plan_allocate(plan, count, plan->lane_size);
+    pass->no_bias = zeros;
+    return zeros && sp_copy_run(plan->meter, plan->kernels, plan->lane_size, zeros, NULL, count);
+}
+
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     const sp_problem *problem = &plan->problem;
@@ -62,8 +71,8 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     tiling.work = (double)taps * (morphs ? 2 : 1.5) * (double)plan->lane_size / 4;
     sp_cut(plan, pass, &tiling);
     pass->slots.offsets = sp_reserve(pass, taps / pass->lines[SP_Y].taps, sizeof(int64_t));
-    if (taps > SP_LONGEST_SUM)
-        sp_reserve_totals(plan, pass);
+    if (taps > SP_LONGEST_SUM && !prepare_long_window(plan, pass))
+        return false;
     return pack(plan, pass, weights);
 }
 

@@ -128,7 +128,7 @@ static void apply_long_stencil(const sp_tile *tile, const sp_stencil *whole)
         stencil.height = taps.count[1];
         stencil.weights =
             skip_lanes(tile, whole->weights, (column * whole->height + top) * whole->weight_step);
-        stencil.bias = taps.number == 0 ? whole->bias : NULL;
+        stencil.bias = taps.number == 0 ? whole->bias : tile->pass->no_bias;
         tile->plan->kernels->stencil(&stencil);
         sp_totals_add(&totals);
     }

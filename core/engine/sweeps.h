@@ -7,7 +7,7 @@
 
 enum {
     /* A pool folds up to three axes in turn, and their errors add up. */
-    SP_LONGEST_FOLD = SP_LONGEST_SUM / 4,
+    SP_LONGEST_FOLD = 256,
     /* These two kernels cannot take a window in parts. */
     SP_LONGEST_SLIDE = 1 << 10,
     SP_LONGEST_SCAN = 1 << 18,

@@ -7,7 +7,9 @@
 #include "plan.h"
 
 enum {
-    SP_LONGEST_SUM = 1024,  /* the number in the accuracy promise */
+    /* The accuracy promise allows a long sum 1e-5 x 2^24 + 1024 roundings, which is 1191. This
+     * leaves some for the bias and the totals, and takes 3x3 taps of 128 channels in one part. */
+    SP_LONGEST_SUM = 1152,
     SP_TOTAL_VECTORS = 768, /* the most outputs that are totalled at once */
 };
 

@@ -8,7 +8,6 @@
 #include "dense.h"
 #include "passes.h"
 #include "tiles.h"
-#include "totals.h"
 
 #include <math.h>
 #include <string.h>
@@ -138,14 +137,14 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 /* ---- The guard ---- */
 
 /* How many times a block's largest magnitude may exceed a window's. The promise allows an error of
- * 168 + min(9 x channels, SP_LONGEST_SUM) roundings of scale. The worst that
+ * 168 + min(9 x channels, 1024) roundings of scale. The worst that
  * tests/unit/winograd_test.c can provoke is under two thirds of ERROR_GROWTH roundings of the
  * block's scale. */
 #define ERROR_GROWTH(channels) (100 + (channels) / 2)
 
 static float allowed_ratio(int64_t channels)
 {
-    return (168 + (float)sp_min(9 * channels, SP_LONGEST_SUM)) / ERROR_GROWTH((float)channels);
+    return (168 + (float)sp_min(9 * channels, 1024)) / ERROR_GROWTH((float)channels);
 }
 
 static uint32_t largest_of_three(const uint32_t *bits, int64_t step)

@@ -50,7 +50,7 @@ typedef struct sp_stencil {
     sp_stencil_op op;
     int64_t height, tap_row;
     const void *weights; /* [column][height][weight_step] */
-    const void *bias;    /* like one tap's weights; multiply-add only; NULL is 0 */
+    const void *bias;    /* like one tap's weights; multiply-add only */
     int64_t weight_step; /* 1: one weight for all lanes; else a weight per element of `length` */
 } sp_stencil;
 

@@ -85,7 +85,7 @@ INLINE void stencil_band(stencil_form form, const sp_stencil *s, stencil_block b
 INLINE void stencil_run_block(stencil_form form, const sp_stencil *s, const lane *in, lane *out,
                               int64_t lane_index)
 {
-    vec start = form.op == SP_MULTIPLY_ADD && s->bias
+    vec start = form.op == SP_MULTIPLY_ADD
                     ? stencil_weight(form, (const lane *)s->bias + lane_index)
                     : splat_scalar(s->sweep.start);
     stencil_block block;
