@@ -1,10 +1,13 @@
 #include "pool.h"
 
 #include <sanitizer/asan_interface.h>
+#include <stdint.h>
 #include <sys/mman.h>
 
 enum { PAGE = 4096, HUGE_PAGE = 2 << 20, MOST_SPARE = 512 << 20, TRIM_SECONDS = 5 };
 enum { SLICE = 16 << 20 }; /* the most that is unmapped at once */
+
+static _Thread_local size_t ration = SIZE_MAX; /* bytes left */
 
 void pool_init(pool *p, size_t limit)
 {
@@ -81,9 +84,13 @@ static pool_block *map(size_t size)
     return block;
 }
 
-pool_block *pool_take(pool *p, size_t bytes)
+void pool_ration_thread(size_t bytes)
 {
-    size_t size = pool_charge(bytes);
+    ration = bytes;
+}
+
+static pool_block *take(pool *p, size_t size)
+{
     size_t limit = size <= POOL_SMALL_BLOCK ? p->limit : pool_request_limit(p);
     pool_block **spares = spares_of(p, size), *block = NULL;
 
@@ -113,8 +120,19 @@ pool_block *pool_take(pool *p, size_t bytes)
     return block;
 }
 
+pool_block *pool_take(pool *p, size_t bytes)
+{
+    size_t size = pool_charge(bytes);
+    pool_block *block = size <= ration ? take(p, size) : NULL;
+    if (block && ration != SIZE_MAX)
+        ration -= size;
+    return block;
+}
+
 void pool_give(pool *p, pool_block *block)
 {
+    if (ration != SIZE_MAX)
+        ration += block->size;
     ASAN_POISON_MEMORY_REGION(block->data, block->size - sizeof *block);
     pool_block **spares = spares_of(p, block->size);
     pthread_mutex_lock(&p->lock);

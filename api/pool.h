@@ -37,7 +37,11 @@ size_t pool_request_limit(const pool *p);
 /* What a block with room for `bytes` counts against the budget. */
 size_t pool_charge(size_t bytes);
 
-/* NULL if the budget or the system has no room. */
+/* From now on the calling thread may take `bytes` more than it gives back. SIZE_MAX, with which
+ * every thread starts, is no limit. */
+void pool_ration_thread(size_t bytes);
+
+/* NULL if the budget, the thread's ration or the system has no room. */
 pool_block *pool_take(pool *p, size_t bytes);
 void pool_give(pool *p, pool_block *block);
 

@@ -13,5 +13,5 @@ COPY --from=build /image /
 USER 65532:65532
 ENV SAMEPAD_HOST=0.0.0.0
 EXPOSE 8080
-HEALTHCHECK --interval=10s --timeout=5s CMD ["/samepad", "--check-health"]
+HEALTHCHECK --interval=10s --timeout=5s CMD ["/samepad", "--check-health", "--flags-of=1"]
 ENTRYPOINT ["/samepad"]

@@ -4,9 +4,20 @@
 #include <stdio.h>
 #include <strings.h>
 
-static bool same_ignoring_case(text a, const char *b)
+static bool same_ignoring_case(text a, text b)
 {
-    return a.size == strlen(b) && strncasecmp(a.data, b, a.size) == 0;
+    return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
+}
+
+/* Takes the host off the front of host[:port], and leaves the port. */
+static text split_host(text *authority)
+{
+    if (!text_starts(*authority, "["))
+        return text_split(authority, ':');
+    text_split(authority, '[');
+    text host = text_split(authority, ']');
+    *authority = text_between(authority->data + text_starts(*authority, ":"), text_end(*authority));
+    return host;
 }
 
 /* Splits scheme://host[:port]. Takes only characters that are safe to repeat in a header. */
@@ -20,13 +31,7 @@ static bool parse_origin(text origin, text *host_out, text *authority_out)
     rest = *authority_out = text_between(rest.data + 2, text_end(rest));
     if (strspn(rest.data, safe) < rest.size)
         return false;
-    if (text_starts(rest, "[")) {
-        text_split(&rest, '[');
-        *host_out = text_split(&rest, ']');
-    } else {
-        *host_out = text_split(&rest, ':');
-    }
-    rest = text_between(rest.data + text_starts(rest, ":"), text_end(rest));
+    *host_out = split_host(&rest);
     return host_out->size > 0 && strspn(rest.data, "0123456789") >= rest.size;
 }
 
@@ -36,8 +41,8 @@ static host_kind classify(text host)
 {
     static const char suffix[] = ".localhost";
     size_t tail = host.size < strlen(suffix) ? 0 : host.size - strlen(suffix);
-    if (same_ignoring_case(host, suffix + 1) ||
-        same_ignoring_case(text_between(host.data + tail, text_end(host)), suffix))
+    if (same_ignoring_case(host, text_of(suffix + 1)) ||
+        same_ignoring_case(text_between(host.data + tail, text_end(host)), text_of(suffix)))
         return LOOPBACK;
     char address[INET6_ADDRSTRLEN + 1];
     struct in6_addr parsed;
@@ -57,7 +62,7 @@ static text next_entry(text *list)
     return entry;
 }
 
-bool access_allows_origin(const char *origin, const char *host, const char *listed)
+bool access_allows_origin(const char *origin, text host, const char *listed)
 {
     text name, authority;
     bool opaque = strcmp(origin, "null") == 0; /* a file, or a sandboxed frame on any site */
@@ -65,12 +70,27 @@ bool access_allows_origin(const char *origin, const char *host, const char *list
         return false;
     for (text list = text_of(listed ? listed : ""); list.size > 0;) {
         text entry = next_entry(&list);
-        if (text_is(entry, "*") || same_ignoring_case(entry, origin))
+        if (text_is(entry, "*") || same_ignoring_case(entry, text_of(origin)))
             return true;
     }
     /* A name that matches Host proves nothing: that is what DNS rebinding looks like. */
     host_kind kind = opaque ? NAMED : classify(name);
-    return kind == LOOPBACK || (kind == NUMERIC && host && same_ignoring_case(authority, host));
+    return kind == LOOPBACK || (kind == NUMERIC && same_ignoring_case(authority, host));
+}
+
+bool access_allows_host(text host, const char *listed)
+{
+    text name = split_host(&host);
+    if (name.size == 0 || classify(name) != NAMED) /* a browser always names a host */
+        return true;
+    for (text list = text_of(listed ? listed : ""); list.size > 0;) {
+        text entry = next_entry(&list), listed_name, authority;
+        if (text_is(entry, "*"))
+            return true;
+        if (parse_origin(entry, &listed_name, &authority) && same_ignoring_case(listed_name, name))
+            return true;
+    }
+    return false;
 }
 
 bool access_check_list(const char *listed, sp_error *error)

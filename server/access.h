@@ -4,8 +4,12 @@
 
 #include "api/text.h"
 
-/* `host` is the request's Host header and `listed` the --cors-origin list; either may be NULL. */
-bool access_allows_origin(const char *origin, const char *host, const char *listed);
+/* `host` is the request's Host header, or empty. `listed` is the --cors-origin list, or NULL. */
+bool access_allows_origin(const char *origin, text host, const char *listed);
+
+/* Whether `host` is localhost, an address or a listed origin's. Any other name may be a stranger's,
+ * which DNS rebinding has pointed at this machine. */
+bool access_allows_host(text host, const char *listed);
 
 /* Refuses an entry that no browser's Origin could equal. */
 bool access_check_list(const char *listed, sp_error *error);

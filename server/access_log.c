@@ -55,7 +55,9 @@ void access_log_write(const request *r, const observation *o)
     cJSON_AddNumberToObject(entry, "ms", round(o->seconds * 1e6) / 1e3);
     char *line = cJSON_PrintUnformatted(entry);
     if (line)
-        puts(line); /* stdout is line-buffered, and locked for the whole call */
+        log_writer_add(&request_server(r)->log, text_of(line));
+    else
+        request_server(r)->log.dropped++;
     cJSON_free(line);
     cJSON_Delete(entry);
 }

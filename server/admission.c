@@ -2,6 +2,7 @@
 
 #include "access.h"
 #include "connection.h"
+#include "head.h"
 #include "playground.h"
 #include "probes.h"
 
@@ -14,14 +15,31 @@ static bool check_origin(request *r, sp_error *error)
     const char *origin = request_header(r, "Origin");
     if (playground_has(r->api.path)) /* so that the page loads, and can show why its calls fail */
         return true;
-    if (origin && !access_allows_origin(origin, request_header(r, "Host"),
-                                        request_server(r)->config.cors_origins))
+    if (origin && !access_allows_origin(origin, r->host, request_server(r)->config.cors_origins))
         return sp_fail(
             error, API_FORBIDDEN, NULL,
             "pages from \"%.100s\" may not call this server; allow them with --cors-origin",
             origin);
     r->origin = origin;
     return true;
+}
+
+/* A page's GET to its own origin has no Origin, and after DNS rebinding that origin is this server.
+ * A key keeps such a page out. A server that others can reach is called by name as a rule. */
+static bool check_host(const request *r, sp_error *error)
+{
+    const server *s = request_server(r);
+    if (!s->on_loopback || s->api_key.size > 0 || r->origin)
+        return true;
+    if (strcmp(r->api.method, "GET") != 0 && strcmp(r->api.method, "HEAD") != 0)
+        return true;
+    if (probes_is_public(r->api.path) || access_allows_host(r->host, s->config.cors_origins))
+        return true;
+    int shown = r->host.size < 100 ? (int)r->host.size : 100;
+    return sp_fail(error, API_FORBIDDEN, NULL,
+                   "this server does not answer to the name \"%.*s\"; call it as localhost, or "
+                   "allow the name with --cors-origin http://%.*s",
+                   shown, r->host.data, shown, r->host.data);
 }
 
 static bool check_key(const request *r, sp_error *error)
@@ -100,7 +118,13 @@ bool admission_check(request *r, sp_error *error)
     r->body.declared = request_header(r, "Transfer-Encoding") ? -1
                        : length                               ? strtoll(length, NULL, 10)
                                                               : 0;
-    return check_origin(r, error) && check_framing(r, error) && check_connections(r, error) &&
-           check_key(r, error) && admission_check_size(r, r->body.declared, error) &&
-           check_memory(r, error);
+    if (!head_check_size(r->connection->http, error))
+        return false;
+    if (!check_origin(r, error) || !check_host(r, error))
+        return false;
+    if (!check_framing(r, error) || !check_connections(r, error))
+        return false;
+    if (!check_key(r, error))
+        return false;
+    return admission_check_size(r, r->body.declared, error) && check_memory(r, error);
 }

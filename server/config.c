@@ -4,10 +4,15 @@
 #include "resources.h"
 
 #include <ctype.h>
+#include <errno.h>
+#include <limits.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+
+/* Above the longest default of the cloud balancers, which is 600 seconds. */
+#define DEFAULT_IDLE_TIMEOUT 620
 
 typedef enum value_kind { TEXT, LIST, COUNT, SIZE, REAL, SWITCH, ACTION } value_kind;
 
@@ -38,8 +43,9 @@ static const struct flag {
      "budget for all requests (half the memory limit)"},
     {"max-connections", "N", COUNT, AT(max_connections), 1, 1e6, NULL,
      "open connections (4096, fewer with little memory)"},
-    {"timeout", "SECONDS", REAL, AT(timeout), 0.1, 1e6, "30",
-     "patience with an idle or slow client"},
+    {"timeout", "SECONDS", REAL, AT(timeout), 0.1, 1e6, "30", "patience with a slow client"},
+    {"idle-timeout", "SECONDS", REAL, AT(idle_timeout), 0.1, 1e6, NULL,
+     "keep a connection between requests (620)"},
     {"drain-delay", "SECONDS", REAL, AT(drain_delay), 0, 1e6, "0",
      "keep serving this long after SIGTERM"},
     {"cors-origin", "ORIGIN", LIST, AT(cors_origins), 0, 0, NULL,
@@ -53,6 +59,8 @@ static const struct flag {
      "write a line of JSON per request to stdout"},
     {"check-health", "", ACTION, AT(check_health), 0, 0, NULL,
      "ask a running server's /healthz; exit 0 or 1"},
+    {"flags-of", "PID", COUNT, AT(flags_of), 1, INT_MAX, NULL,
+     "with --check-health, use that server's flags"},
     {"version", "", ACTION, AT(version), 0, 0, NULL, "print the version and instruction set"},
     {"help", "", ACTION, AT(help), 0, 0, NULL, "print this"},
 #undef AT
@@ -66,6 +74,7 @@ void config_print_help(void)
                f->preset ? " (" : "", f->preset ? f->preset : "", f->preset ? ")" : "");
     puts("\nA SIZE is in bytes, or ends in K, M or G (powers of 1024).\n"
          "Each setting has a variable too: SAMEPAD_MAX_BODY for --max-body. A flag overrides it.\n"
+         "PORT sets the port if neither --port nor SAMEPAD_PORT does.\n"
          "SAMEPAD_API_KEY holds a key itself. SAMEPAD_ISA forces avx2 or baseline kernels.");
 }
 
@@ -126,13 +135,28 @@ static bool set(config *c, const struct flag *f, const char *source, const char 
     return true;
 }
 
+static bool has_variable(const struct flag *f)
+{
+    return f->kind != ACTION && f->offset != offsetof(config, flags_of);
+}
+
+/* Kubernetes and Docker's links set NAME_PORT to a URL for each service called NAME. */
+static bool is_port_setting(const char *value)
+{
+    return value && *value && !text_starts(text_of(value), "tcp://");
+}
+
 static bool read_variable(config *c, const struct flag *f, sp_error *error)
 {
     char name[64];
     snprintf(name, sizeof name, "SAMEPAD_%s", f->name);
     for (char *letter = name; *letter; letter++)
         *letter = (char)(*letter == '-' ? '_' : toupper((unsigned char)*letter));
-    const char *value = f->kind == ACTION ? NULL : getenv(name);
+    const char *value = has_variable(f) ? getenv(name) : NULL;
+    if (f->offset == offsetof(config, port) && !is_port_setting(value)) {
+        strcpy(name, "PORT"); /* as Cloud Run and Heroku set it */
+        value = is_port_setting(getenv(name)) ? getenv(name) : NULL;
+    }
     return !value || !*value || set(c, f, name, value, error);
 }
 
@@ -169,6 +193,34 @@ static bool read_flags(config *c, int argc, char **argv, bool given[], sp_error 
     return true;
 }
 
+/* Reads the arguments that follow this program's name on another process's command line. An init
+ * such as Docker's has them there too. A process that does not name this program has none. */
+static bool borrow_flags(config *c, bool given[], sp_error *error)
+{
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/cmdline", (int)c->flags_of);
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return sp_fail(error, SP_VALUE_ERROR, NULL, "%s: %s", path, strerror(errno));
+    size_t capacity = 0;
+    ssize_t got = getdelim(&c->borrowed_flags, &capacity, 0xFF, file); /* a byte that UTF-8 lacks */
+    fclose(file);
+    size_t size = got > 0 ? (size_t)got : 0;
+
+    char **argv = calloc(size + 1, sizeof *argv);
+    if (!argv)
+        return sp_fail(error, SP_NO_MEMORY, NULL, "out of memory");
+    int argc = 0;
+    for (size_t at = 0; at < size; at += strlen(c->borrowed_flags + at) + 1) {
+        char *argument = c->borrowed_flags + at;
+        if (argc > 0 || strcmp(basename(argument), program_invocation_short_name) == 0)
+            argv[argc++] = argument;
+    }
+    bool read = read_flags(c, argc, argv, given, error);
+    free(argv);
+    return read;
+}
+
 static bool check_isa(sp_error *error)
 {
     const char *forced = getenv("SAMEPAD_ISA");
@@ -190,10 +242,16 @@ bool config_read(config *c, int argc, char **argv, sp_error *error)
     bool given[COUNT_OF(flags)] = {0};
     if (!read_flags(c, argc, argv, given, error))
         return false;
+    if (c->flags_of && !c->check_health)
+        return sp_fail(error, SP_VALUE_ERROR, NULL, "--flags-of goes with --check-health");
+    if (c->flags_of && !borrow_flags(c, given, error))
+        return false;
     for (const struct flag *f = flags; f < flags + COUNT_OF(flags); f++)
         if (!given[f - flags] &&
             ((f->preset && !set(c, f, f->name, f->preset, error)) || !read_variable(c, f, error)))
             return false;
+    if (c->idle_timeout == 0)
+        c->idle_timeout = fmax(DEFAULT_IDLE_TIMEOUT, c->timeout);
     if (!c->tls_cert != !c->tls_key)
         return sp_fail(error, SP_VALUE_ERROR, NULL, "--tls-cert and --tls-key go together");
     return check_isa(error);
@@ -202,4 +260,5 @@ bool config_read(config *c, int argc, char **argv, sp_error *error)
 void config_free(config *c)
 {
     free((void *)c->cors_origins);
+    free(c->borrowed_flags);
 }

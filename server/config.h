@@ -9,13 +9,15 @@ typedef struct config {
     const char *host, *models;
     int64_t port, threads;
     int64_t max_body, max_tensor, memory, max_connections;
-    double max_work, deadline, timeout, drain_delay;
+    double max_work, deadline, timeout, idle_timeout, drain_delay;
     const char *cors_origins; /* separated by commas */
     const char *api_key_file, *tls_cert, *tls_key;
+    int64_t flags_of;     /* a process id, or 0 */
+    char *borrowed_flags; /* that process's command line */
     bool access_log, check_health, help, version;
 } config;
 
-/* The strings point into `argv` and the environment, but for cors_origins: config_free() it. */
+/* The strings point into `argv`, the environment, and memory that config_free() releases. */
 bool config_read(config *c, int argc, char **argv, sp_error *error);
 void config_free(config *c);
 void config_print_help(void);

@@ -7,6 +7,7 @@
 #include <linux/sockios.h>
 #include <math.h>
 #include <poll.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -19,6 +20,16 @@ enum { DISCARDED_PER_TURN = 4 << 20 };
 void connection_allow(connection *c)
 {
     c->due = clock_now() + c->loop->server->config.timeout;
+    c->is_idle = false;
+}
+
+void connection_rest(connection *c)
+{
+    if (c->daemon_times_reply)
+        MHD_set_connection_option(c->http, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
+    c->daemon_times_reply = false;
+    connection_allow(c);
+    c->is_idle = true;
 }
 
 void connection_progress(connection *c, uint64_t bytes)
@@ -79,6 +90,23 @@ static bool linger(connection *c)
     return true;
 }
 
+bool connection_refuse(connection *c, const sp_error *error)
+{
+    if (c->loop->server->tls_cert.size > 0)
+        return false;
+    char json[ERROR_JSON_BYTES], reply[2 * ERROR_JSON_BYTES];
+    int status = error_status(error->code), json_size = (int)error_to_json(error, json);
+    int size =
+        snprintf(reply, sizeof reply,
+                 "HTTP/1.1 %d %s\r\nConnection: close\r\nContent-Type: application/json\r\n"
+                 "Content-Length: %d\r\n\r\n%.*s",
+                 status, MHD_get_reason_phrase_for((unsigned)status), json_size, json_size, json);
+    send(c->fd, reply, (size_t)size, MSG_NOSIGNAL | MSG_DONTWAIT);
+    shutdown(c->fd, SHUT_WR); /* so that the daemon can add nothing */
+    c->is_refused = c->unread = true;
+    return true;
+}
+
 /* ---- Opening and closing ---- */
 
 static connection *open_connection(loop *l, struct MHD_Connection *http)
@@ -112,12 +140,35 @@ void connection_on_change(void *context, struct MHD_Connection *http, void **slo
         forget(c);
 }
 
-/* The daemon does not say how much of a reply has gone, but the kernel does. */
+/* ---- Timeouts ---- */
+
+/* The daemon does not say how much of a reply has gone, but Linux does. gVisor always says 0. There
+ * the reply gets the time that all of it may take, and the daemon ends it if its writes stall. */
 static void credit_sent_bytes(connection *c)
 {
+    if (c->daemon_times_reply)
+        return;
     uint64_t acked = sockets_bytes_acked(c->fd);
-    connection_progress(c, acked > c->bytes_acked ? acked - c->bytes_acked : 0);
-    c->bytes_acked = acked;
+    if (acked > 0) {
+        connection_progress(c, acked - c->bytes_acked);
+        c->bytes_acked = acked;
+        return;
+    }
+    unsigned seconds = (unsigned)ceil(c->loop->server->config.timeout);
+    MHD_set_connection_option(c->http, MHD_CONNECTION_OPTION_TIMEOUT, seconds);
+    c->due += (double)c->request.response.body.size / SLOWEST_RATE;
+    c->daemon_times_reply = true;
+}
+
+/* An idle connection outlasts a balancer's, so that the balancer never sends a request into one
+ * that is being closed. It gives way sooner when its place is needed. */
+static double time_limit(const connection *c)
+{
+    const server *s = c->loop->server;
+    if (!c->is_idle)
+        return c->due;
+    double idle_limit = c->due - s->config.timeout + s->config.idle_timeout;
+    return s->connections >= s->config.max_connections ? fmin(c->due, idle_limit) : idle_limit;
 }
 
 static bool has_hung_up(const connection *c)
@@ -139,7 +190,7 @@ void connection_check(connection *c, double now)
     int waiting = 1;
     bool abandoned = stage == REQUEST_RECEIVING && has_hung_up(c) &&
                      ioctl(c->fd, SIOCINQ, &waiting) == 0 && waiting == 0;
-    if (now <= c->due && !unwanted && !abandoned)
+    if (now <= time_limit(c) && !unwanted && !abandoned)
         return;
     if (c->http)
         shutdown(c->fd, SHUT_RDWR); /* which the daemon sees as the client's doing */

@@ -1,15 +1,13 @@
 #include "loop.h"
 
 #include "connection.h"
+#include "head.h"
 #include "work.h"
 
 #include <stdlib.h>
 #include <unistd.h>
 
 enum {
-    /* For a request's headers and one piece of its body. The daemon clears all of it after each
-     * request, so more would tax small requests, and less would slow large ones. */
-    CONNECTION_BYTES = 64 << 10,
     SPARE_CONNECTIONS = 128, /* past the limit, to be told 503 or to probe */
     SWEEP_MS = 100,
     DRAINING_SWEEP_MS = 10,
@@ -78,6 +76,7 @@ static void on_sweep(uv_timer_t *handle)
         next = c->next;
         connection_check(c, now);
     }
+    loop_pump(l); /* the daemon notices its own timeouts only when it runs */
     if (pool_trim(&l->server->pool, now))
         uv_idle_start(&l->trim, on_trim);
     if (l->stop_listening > 0)
@@ -103,7 +102,7 @@ static struct MHD_Daemon *start_daemon(loop *l, int listener)
     struct MHD_OptionItem options[] = {
         {MHD_OPTION_LISTEN_SOCKET, listener, NULL},
         {MHD_OPTION_CONNECTION_LIMIT, s->config.max_connections + SPARE_CONNECTIONS, NULL},
-        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, CONNECTION_BYTES, NULL},
+        {MHD_OPTION_CONNECTION_MEMORY_LIMIT, HEAD_BUFFER_BYTES, NULL},
         {MHD_OPTION_SIGPIPE_HANDLED_BY_APP, 1, NULL},
         {tls ? MHD_OPTION_HTTPS_MEM_CERT : MHD_OPTION_END, 0, (void *)s->tls_cert.data},
         {MHD_OPTION_HTTPS_MEM_KEY, 0, (void *)s->tls_key.data},
@@ -114,7 +113,8 @@ static struct MHD_Daemon *start_daemon(loop *l, int listener)
     return MHD_start_daemon(MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME | (tls ? MHD_USE_TLS : 0), 0,
                             NULL, NULL, request_on_data, l, MHD_OPTION_NOTIFY_CONNECTION,
                             connection_on_change, l, MHD_OPTION_NOTIFY_COMPLETED, request_on_end, l,
-                            MHD_OPTION_ARRAY, options, MHD_OPTION_END);
+                            MHD_OPTION_URI_LOG_CALLBACK, request_on_target, l, MHD_OPTION_ARRAY,
+                            options, MHD_OPTION_END);
 }
 
 static bool catch_signal(loop *l, uv_signal_t *handle, int number)

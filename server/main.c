@@ -102,6 +102,7 @@ static bool serve(server *s, sp_error *error)
     int listener = sockets_listen(&s->config, error);
     if (listener < 0)
         return false;
+    s->on_loopback = sockets_is_loopback(listener);
     for (int i = count - 1; i >= 0; i--)
         if (!loop_open(&loops[i], s, i ? dup(listener) : listener, error))
             return false;
@@ -127,11 +128,17 @@ static bool run(server *s, sp_error *error)
     signal(SIGPIPE, SIG_IGN);
     fit_open_files(&s->config);
     api_init();
-    if (!load_api_key(s, &settings, error) || !load_tls(s, &settings, error) ||
-        !start_threads(s, error) || !models_load(&s->api, s->config.models, &settings, error) ||
-        !serve(s, error))
+    if (!load_api_key(s, &settings, error) || !load_tls(s, &settings, error))
+        return false;
+    if (!start_threads(s, error) || !models_load(&s->api, s->config.models, &settings, error))
+        return false;
+    if (s->config.access_log && !log_writer_open(&s->log, error))
+        return false;
+    if (!serve(s, error))
         return false;
 
+    if (s->config.access_log)
+        log_writer_close(&s->log);
     workers_destroy(&s->workers);
     sp_threads_destroy(s->api.threads);
     metrics_destroy(&s->metrics);

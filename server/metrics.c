@@ -82,6 +82,12 @@ void metrics_write_gauge(writer *w, const char *name, const char *help, double v
     writer_printf(w, "samepad_%s %.15g\n", name, value);
 }
 
+void metrics_write_counter(writer *w, const char *name, const char *help, double value)
+{
+    write_heading(w, name, "counter", help);
+    writer_printf(w, "samepad_%s %.15g\n", name, value);
+}
+
 void metrics_destroy(metrics *m)
 {
     for (series *s = m->first, *next; s; s = next) {

@@ -27,6 +27,7 @@ typedef struct metrics {
 void metrics_observe(metrics *m, const observation *o);
 void metrics_write(metrics *m, writer *w);
 void metrics_write_gauge(writer *w, const char *name, const char *help, double value);
+void metrics_write_counter(writer *w, const char *name, const char *help, double value);
 void metrics_destroy(metrics *m);
 
 #endif

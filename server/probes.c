@@ -52,6 +52,8 @@ static void answer_metrics(request *r)
     uv_resident_set_memory(&resident);
     api_add_header(&r->response, "Content-Type", "text/plain; version=0.0.4; charset=utf-8");
     metrics_write(&s->metrics, w);
+    metrics_write_counter(w, "access_log_dropped_total", "Lines that stdout did not take.",
+                          (double)s->log.dropped);
     metrics_write_gauge(w, "connections", "Open connections.", s->connections);
     metrics_write_gauge(w, "queued_requests", "Requests that wait for a worker.",
                         s->workers.waiting);

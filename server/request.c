@@ -3,6 +3,7 @@
 #include "access_log.h"
 #include "admission.h"
 #include "connection.h"
+#include "head.h"
 #include "probes.h"
 #include "response.h"
 #include "work.h"
@@ -44,12 +45,16 @@ static enum MHD_Result respond(request *r)
 
 /* ---- Headers and body ---- */
 
-static enum MHD_Result begin(connection *c, const char *method, const char *path)
+static enum MHD_Result begin(connection *c, const char *method, const char *target)
 {
     request *r = &c->request;
     server *s = c->loop->server;
+
     r->stage = REQUEST_RECEIVING;
     r->connection = c;
+    const char *host = request_header(r, "Host");
+    r->host = text_of(host ? host : "");
+    const char *path = head_split_target(target, &r->host);
     r->api = (api_request){.method = method, .path = path, .arena = &r->arena, .context = r};
     r->response.status = STATUS_CLIENT_LEFT;
     if (!probes_name(path, &r->response))
@@ -70,6 +75,8 @@ static enum MHD_Result begin(connection *c, const char *method, const char *path
     if (admission_check(r, &error))
         return MHD_YES;
     request_refuse(r, &error);
+    if (error.code == API_HEADERS_TOO_LARGE && connection_refuse(c, &error))
+        return MHD_NO;
     /* Answering now closes the connection, which is worth it only to be spared a body. */
     c->unread = r->body.declared != 0;
     return c->unread ? respond(r) : MHD_YES;
@@ -121,6 +128,26 @@ static enum MHD_Result dispatch(request *r)
 
 /* ---- The daemon's callbacks ---- */
 
+static connection *connection_of(struct MHD_Connection *http)
+{
+    return MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
+}
+
+/* The first line of a request has come, so the connection is no longer idle. */
+void *request_on_target(void *context, const char *target, struct MHD_Connection *http)
+{
+    (void)context;
+    connection *c = connection_of(http);
+    sp_error error;
+    if (!c)
+        return NULL;
+    if (c->is_idle)
+        connection_allow(c);
+    if (target && !head_check_target(strlen(target), &error))
+        connection_refuse(c, &error);
+    return NULL;
+}
+
 enum MHD_Result request_on_data(void *context, struct MHD_Connection *http, const char *path,
                                 const char *method, const char *version, const char *data,
                                 size_t *size, void **slot)
@@ -128,10 +155,11 @@ enum MHD_Result request_on_data(void *context, struct MHD_Connection *http, cons
     (void)context, (void)version;
     request *r = *slot;
     if (!r) {
-        connection *c =
-            MHD_get_connection_info(http, MHD_CONNECTION_INFO_SOCKET_CONTEXT)->socket_context;
-        *slot = c ? &c->request : NULL;
-        return c ? begin(c, method, path) : MHD_NO;
+        connection *c = connection_of(http);
+        if (!c || c->is_refused)
+            return MHD_NO;
+        *slot = &c->request;
+        return begin(c, method, path);
     }
     if (*size > 0) {
         receive(r, data, *size);
@@ -153,7 +181,7 @@ void request_on_end(void *context, struct MHD_Connection *http, void **slot,
     *slot = NULL;
     server *s = request_server(r);
     bool delivered = why == MHD_REQUEST_TERMINATED_COMPLETED_OK && r->stage == REQUEST_SENDING;
-    delivered &= !r->client_left;
+    delivered = (delivered && !r->client_left) || r->connection->is_refused;
     observation o = {.route = r->response.route,
                      .op = r->response.op,
                      .status = delivered ? r->response.status : STATUS_CLIENT_LEFT,
@@ -166,5 +194,5 @@ void request_on_end(void *context, struct MHD_Connection *http, void **slot,
     arena_clear(&r->arena);
     s->owed -= r->owed;
     r->stage = REQUEST_NONE;
-    connection_allow(r->connection);
+    connection_rest(r->connection);
 }

@@ -23,6 +23,7 @@ typedef struct request {
     arena arena;
     api_request api;
     api_response response;
+    text host;          /* with its port; empty if the request names none */
     const char *origin; /* set if it is allowed */
     bool refused;       /* the response is an error, and the body is being dropped */
     bool owed;          /* counted in server.owed */
@@ -43,6 +44,7 @@ typedef struct request {
 } request;
 
 /* The daemon's callbacks. */
+void *request_on_target(void *context, const char *target, struct MHD_Connection *http);
 enum MHD_Result request_on_data(void *context, struct MHD_Connection *http, const char *path,
                                 const char *method, const char *version, const char *data,
                                 size_t *size, void **slot);

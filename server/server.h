@@ -5,6 +5,7 @@
 #include "api/api.h"
 #include "clock.h"
 #include "config.h"
+#include "log_writer.h"
 #include "metrics.h"
 #include "workers.h"
 
@@ -16,11 +17,13 @@ typedef struct server {
     config config;
     api_config api;
     text api_key, tls_cert, tls_key; /* empty when not in use */
+    bool on_loopback;                /* only this machine can reach the listener */
     uint32_t id_prefix;              /* tells this process's request ids from another's */
 
     pool pool;
     workers workers;
     metrics metrics;
+    log_writer log; /* open only with --access-log */
     atomic_int connections;
     atomic_int owed; /* unfinished requests that began before draining did */
     atomic_bool draining;

@@ -57,6 +57,21 @@ int sockets_listen(config *c, sp_error *error)
     return fd;
 }
 
+bool sockets_is_loopback(int fd)
+{
+    union {
+        struct sockaddr any;
+        struct sockaddr_in v4;
+        struct sockaddr_in6 v6;
+    } bound = {.v6 = {0}};
+    getsockname(fd, &bound.any, &(socklen_t){sizeof bound});
+    if (bound.any.sa_family == AF_INET)
+        return ntohl(bound.v4.sin_addr.s_addr) >> IN_CLASSA_NSHIFT == IN_LOOPBACKNET;
+    if (IN6_IS_ADDR_V4MAPPED(&bound.v6.sin6_addr))
+        return bound.v6.sin6_addr.s6_addr[12] == IN_LOOPBACKNET;
+    return IN6_IS_ADDR_LOOPBACK(&bound.v6.sin6_addr);
+}
+
 bool sockets_check_health(const config *c, sp_error *error)
 {
     static const char request[] = "GET /healthz HTTP/1.0\r\n\r\n";

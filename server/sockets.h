@@ -7,6 +7,9 @@
 /* Returns a non-blocking listener and sets c->port to the real one, or returns -1. */
 int sockets_listen(config *c, sp_error *error);
 
+/* Whether the socket is bound to an address that only this machine can reach. */
+bool sockets_is_loopback(int fd);
+
 /* Whether the server that `c` describes answers /healthz; for HTTPS, whether it accepts. */
 bool sockets_check_health(const config *c, sp_error *error);
 

@@ -7,6 +7,8 @@
 #define MOST_SECONDS_ON_LOOP 0.002
 #define MOST_WORK_ON_LOOP 5e7 /* with a larger estimate, those seconds would likely be wasted */
 
+enum { LOOP_DIVISOR = 16 }; /* on the loop, a request may take this fraction of the budget */
+
 static workers *workers_of(const request *r)
 {
     return &request_server(r)->workers;
@@ -133,16 +135,21 @@ void work_on_mail(uv_async_t *wake)
     }
 }
 
+static bool attempt_on_loop(request *r, double until)
+{
+    r->leave_loop = until;
+    r->api.proceed = may_stay_on_loop;
+    pool_ration_thread(r->arena.pool->limit / LOOP_DIVISOR);
+    job_result result = attempt(r);
+    pool_ration_thread(SIZE_MAX);
+    return result == JOB_DONE;
+}
+
 bool work_begin(request *r)
 {
     double now = clock_now(), seconds = request_server(r)->config.deadline;
-    r->leave_loop = now + fmin(seconds, MOST_SECONDS_ON_LOOP);
-    r->api.proceed = may_stay_on_loop;
-    job_result result = attempt(r);
-    if (result != JOB_STOPPED) {
-        refuse_unless_done(r, result);
+    if (attempt_on_loop(r, now + fmin(seconds, MOST_SECONDS_ON_LOOP)))
         return true;
-    }
 
     r->api.proceed = may_stay_on_worker;
     r->api.may_help = may_help;

@@ -12,8 +12,9 @@
 enum {
     STACK_BYTES = 2 << 20,
     MOST_PARKED = 64,
-    /* One job on trial, and all parked jobs together, may hold this fraction of the budget. */
-    BUDGET_DIVISOR = 8,
+    /* Fractions of the memory budget. The rest is there for the jobs in long slots. */
+    TRIAL_DIVISOR = 4,  /* all jobs on trial together */
+    PARKED_DIVISOR = 8, /* all parked jobs together */
 };
 
 typedef struct worker {
@@ -130,7 +131,7 @@ static bool may_park(workers *w, size_t bytes)
 {
     if (w->parked >= MOST_PARKED || w->crowded > 0)
         return false;
-    if (w->parked_bytes + bytes > w->budget->limit / BUDGET_DIVISOR)
+    if (w->parked_bytes + bytes > w->budget->limit / PARKED_DIVISOR)
         return false;
     return pool_used(w->budget) <= w->budget->limit / 2;
 }
@@ -179,6 +180,11 @@ static job_result run_job(worker *self, job *j)
     self->started = clock_now();
     self->started_cpu = thread_cpu_seconds();
     self->started_bytes = j->arena->held;
+
+    /* A job that wants more on trial is crowded out, and so runs again in a long slot. */
+    const workers *w = self->workers;
+    size_t trial_bytes = w->budget->limit / TRIAL_DIVISOR / (size_t)w->cores;
+    pool_ration_thread(j->slot == SLOT_TRIAL ? trial_bytes : SIZE_MAX);
     return is_wanted(j) ? j->run(j->context) : JOB_STOPPED;
 }
 
@@ -285,9 +291,9 @@ job *workers_collect(workers *w, mailbox *m)
 
 /* ---- For running jobs ---- */
 
-static bool has_outgrown_trial(const worker *self, double work, size_t bytes)
+static bool has_outgrown_trial(const worker *self, double work)
 {
-    if (work > MOST_TRIAL_WORK || bytes > self->workers->budget->limit / BUDGET_DIVISOR)
+    if (work > MOST_TRIAL_WORK)
         return true;
     if (clock_now() - self->started <= TRIAL_SECONDS) /* CPU time costs a system call */
         return false;
@@ -300,11 +306,12 @@ bool workers_proceed(workers *w, job *j, double work)
     if (j->state != JOB_HOLDS_SLOT || !is_wanted(j))
         return false;
     const worker *self = j->worker;
-    size_t held = j->arena->held;
-    size_t bytes = held > self->started_bytes ? held - self->started_bytes : 0;
-    if (j->slot == SLOT_LONG || !has_outgrown_trial(self, work, bytes))
+    if (j->slot == SLOT_LONG || !has_outgrown_trial(self, work))
         return true;
 
+    size_t held = j->arena->held;
+    size_t bytes = held > self->started_bytes ? held - self->started_bytes : 0;
+    pool_ration_thread(SIZE_MAX);
     pthread_mutex_lock(&w->lock);
     fail_trial(w, j);
     if (w->slots_taken[SLOT_LONG] < w->cores)

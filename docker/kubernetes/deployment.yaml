@@ -13,8 +13,6 @@ spec: # the autoscaler sets the number of replicas
       annotations: {prometheus.io/scrape: "true", prometheus.io/port: "8080"}
     spec:
       automountServiceAccountToken: false
-      # Otherwise the Service named samepad would set SAMEPAD_PORT to a URL.
-      enableServiceLinks: false
       terminationGracePeriodSeconds: 75 # the drain delay and the deadline
       containers:
         - name: samepad

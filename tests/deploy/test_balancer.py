@@ -13,8 +13,8 @@ import time
 
 import pytest
 
-from support.loads import SMALL, SMALL_OUTPUT
-from support.server import ROOT, Reply, Server, wait_until
+from support.loads import SMALL, SMALL_OUTPUT, slow
+from support.server import ROOT, Reply, Server, head, wait_until
 
 CLIENTS = 8
 BODIES = [SMALL, SMALL.ljust(1 << 20)]  # the second is too large for HAProxy to send again
@@ -46,8 +46,8 @@ def accepts(port):
 
 
 @contextlib.contextmanager
-def load_on(replicas):
-    """Yields a counter that holds the outcomes once the block has ended."""
+def balancer(replicas):
+    """Yields its port."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     addresses = {f"REPLICA_{i}": f"127.0.0.1:{r.port}" for i, r in enumerate(replicas, 1)}
@@ -55,23 +55,32 @@ def load_on(replicas):
         [shutil.which("haproxy") or "/usr/sbin/haproxy", "-q", "-f", ROOT / "docker/haproxy.cfg"],
         env=os.environ | addresses | {"LISTEN": f"127.0.0.1:{port}"},
     )
-    stopped, outcomes, tally = threading.Event(), [], collections.Counter()
-    clients = [
-        threading.Thread(target=send_until, args=(stopped, port, BODIES[i % 2], outcomes))
-        for i in range(CLIENTS)
-    ]
     try:
         wait_until(lambda: accepts(port))
-        for client in clients:
-            client.start()
-        wait_until(lambda: all(replica.metric(SERVED) > 50 for replica in replicas))
-        yield tally
+        yield port
     finally:
-        stopped.set()
-        for client in filter(threading.Thread.is_alive, clients):
-            client.join()
         haproxy.kill()
         haproxy.wait()
+
+
+@contextlib.contextmanager
+def load_on(replicas):
+    """Yields a counter that holds the outcomes once the block has ended."""
+    stopped, outcomes, tally = threading.Event(), [], collections.Counter()
+    with balancer(replicas) as port:
+        clients = [
+            threading.Thread(target=send_until, args=(stopped, port, BODIES[i % 2], outcomes))
+            for i in range(CLIENTS)
+        ]
+        try:
+            for client in clients:
+                client.start()
+            wait_until(lambda: all(replica.metric(SERVED) > 50 for replica in replicas))
+            yield tally
+        finally:
+            stopped.set()
+            for client in filter(threading.Thread.is_alive, clients):
+                client.join()
     tally.update(outcomes)
     print(dict(tally))
 
@@ -100,3 +109,16 @@ def test_killing_a_replica_loses_at_most_what_it_was_serving(replicas):
         time.sleep(2)
     # Small requests are sent again, and each client of large ones has one in flight.
     assert tally["lost"] <= CLIENTS // 2 and tally["right"] > 300
+
+
+def test_work_stops_when_the_client_leaves_the_balancer(replicas):
+    def total(name):
+        return sum(replica.metric(name) for replica in replicas)
+
+    body = slow(4000)
+    with balancer(replicas) as port:
+        with socket.create_connection(("127.0.0.1", port)) as client:
+            client.sendall(head("/v1/conv2d", len(body)) + body)
+            wait_until(lambda: total("running_requests"))
+        wait_until(lambda: total(SERVED + ',op="conv2d",status="499"') == 1, seconds=3)
+        assert total("running_requests") == 0

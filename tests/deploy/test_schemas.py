@@ -41,6 +41,16 @@ def test_the_inference_service_holds_a_valid_pod(tmp_path):
     test_kubernetes(tmp_path / "pod.yaml")
 
 
+def test_every_pod_may_drain_for_its_delay_and_the_deadline():
+    def read(name):
+        return yaml.safe_load((ROOT / "docker/kubernetes" / name).read_text())["spec"]
+
+    deployment, service = read("deployment.yaml"), read("kserve/inference-service.yaml")
+    for pod in (deployment["template"]["spec"], service["predictor"]):
+        variables = {v["name"]: v["value"] for v in pod["containers"][0]["env"]}
+        assert pod["terminationGracePeriodSeconds"] > float(variables["SAMEPAD_DRAIN_DELAY"]) + 60
+
+
 def test_the_server_does_what_openapi_json_says(tmp_path):
     with Server("--max-tensor=16M", "--max-work=1e10") as server:
         spec = f"http://127.0.0.1:{server.port}/openapi.json"

@@ -37,7 +37,9 @@ static void fuzz_headers(text input)
     }
     access_check_list(fields[2], NULL);
     access_has_key(fields[0], text_of("key"));
-    if (access_allows_origin(fields[0], fields[1], fields[2]) && strpbrk(fields[0], "\r <\""))
+    text host = text_of(fields[1]);
+    access_allows_host(host, fields[2]);
+    if (access_allows_origin(fields[0], host, fields[2]) && strpbrk(fields[0], "\r <\""))
         abort(); /* an allowed origin is repeated in a header */
     for (int i = 0; i < 3; i++)
         free(fields[i]);

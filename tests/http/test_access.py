@@ -2,13 +2,15 @@
 
 import http.client
 import json
+import os
+import re
 import ssl
 import subprocess
 
 import pytest
 
 from support.loads import SMALL, SMALL_OUTPUT
-from support.server import BINARY, Reply, Server, wait_until
+from support.server import BINARY, Reply, Server, read_reply, wait_until
 
 
 @pytest.mark.parametrize(
@@ -34,6 +36,54 @@ def test_origins_by_default(server, origin, host, allowed):
     assert reply.status == (200 if allowed else 403)
     assert reply.headers["Access-Control-Allow-Origin"] == (origin if allowed else None)
     assert allowed or "--cors-origin" in reply.json["error"]
+
+
+@pytest.mark.parametrize(
+    "host, status",
+    [
+        ("localhost:8080", 200),
+        ("app.LOCALHOST", 200),
+        ("192.0.2.7:8080", 200),
+        ("[::1]:8080", 200),
+        ("rebound.example", 403),
+        ("localhost.example.com:8080", 403),
+        ("127.0.0.1.example.com", 403),
+    ],
+)
+def test_a_get_must_name_this_machine(server, host, status):
+    named = {"Host": host}
+    for path in ("/v1/models", "/metrics"):
+        assert server.send(path, headers=named).status == status
+        assert server.send(path, headers=named, method="HEAD").status == status
+    assert [server.send(path, headers=named).status for path in ("/healthz", "/")] == [200, 200]
+    assert server.send("/v1/conv2d", SMALL, named).status == 200
+
+
+def test_the_refusal_of_a_name_gives_the_flag_that_allows_it(server):
+    named = {"Host": "proxy.example:8443"}
+    flag = re.search(r"--cors-origin \S+$", server.send("/v1/ops", headers=named).json["error"])
+    with Server(*flag[0].split()) as allowing:
+        assert allowing.send("/v1/ops", headers=named).status == 200
+        assert allowing.send("/v1/ops", headers={"Host": "other.example"}).status == 403
+
+
+def test_with_a_key_any_name_will_do():
+    with Server(env={"SAMEPAD_API_KEY": "k"}) as server:
+        headers = {"Host": "proxy.example", "Authorization": "Bearer k"}
+        assert server.send("/metrics", headers=headers).status == 200
+
+
+@pytest.mark.parametrize(
+    "target, status",
+    [
+        ("http://localhost:1/v1/ops?a=b", 200),
+        ("HTTPS://localhost", 200),
+        ("http://rebound.example/v1/ops", 403),
+    ],
+)
+def test_a_target_may_be_a_whole_url_whose_host_counts(server, target, status):
+    with server.socket(f"GET {target} HTTP/1.1\r\nHost: localhost\r\n\r\n".encode()) as client:
+        assert read_reply(client).status == status
 
 
 def test_listed_origins():
@@ -93,6 +143,7 @@ def test_https(tmp_path):
         large = b'{"input": {"shape": [900, 900], "fill": 7}, "ksize": 1}'
         assert (post("/v1/max_pool2d?format=npy", large).output == 7).all()
         assert post("/v1/conv2d", bytes(16 << 20)).status == 413
+        assert post("/v1/conv2d?a=" + "x" * 64_000, b"").status == 431
 
     swapped = [BINARY, "--port=0", "--tls-cert", key, "--tls-key", cert]
     assert b"matching pair" in subprocess.run(swapped, capture_output=True, timeout=20).stderr
@@ -127,3 +178,18 @@ def test_the_access_log_is_json_without_queries_or_tensors():
             ("127.0.0.1", "GET", '/a "\\xFF\\x1B', 404),
         ]
         assert "pad_fill" not in server.stdout and "filter" not in server.stdout
+
+
+def test_an_access_log_that_no_one_reads_holds_up_nothing(tmp_path):
+    os.mkfifo(tmp_path / "log")
+    reader = os.open(tmp_path / "log", os.O_RDONLY | os.O_NONBLOCK)
+    redirect = ["sh", "-c", 'exec "$@" > "$0"', tmp_path / "log"]
+    with Server("--access-log", prefix=redirect) as server:
+        client = server.connect()
+        for _ in range(5000):  # their lines outgrow the pipe and the server's own buffers
+            client.request("GET", "/" + "x" * 120, headers={"X-Request-Id": "i" * 64})
+            assert Reply(client.getresponse()).status == 404
+        client.close()
+        assert 0 < server.metric("access_log_dropped_total") < 5000
+    with open(reader) as log:  # SIGTERM has ended the server, which left only whole lines
+        assert {json.loads(line)["status"] for line in log} == {404}

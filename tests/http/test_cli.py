@@ -43,6 +43,8 @@ def test_a_taken_port(server):
         ([], {"SAMEPAD_THREADS": "1.5"}, "SAMEPAD_THREADS must be a whole number"),
         ([], {"SAMEPAD_ISA": "sse9"}, "SAMEPAD_ISA"),
         (["--cors-origin", "example.com"], {}, "https://"),
+        ([], {"SAMEPAD_PORT": "", "PORT": "http"}, ": PORT must be a whole number"),
+        (["--flags-of=1"], {}, "goes with --check-health"),
         (["--tls-key", "key.pem"], {}, "go together"),
         (["--api-key-file", "/no/such"], {}, "/no/such: No such file"),
         (["--api-key-file", "/dev/null"], {}, "must hold one key"),
@@ -64,3 +66,22 @@ def test_check_health():
     with Server() as server:
         assert run("--check-health", SAMEPAD_PORT=str(server.port)).returncode == 0
     assert run("--check-health", "--port", server.port).returncode == 1
+
+
+def test_check_health_with_the_flags_of_the_server():
+    """The image's health check does this with process 1, which may be an init."""
+    with Server() as server:
+        arguments = ["--threads=1", "--port", str(server.port)]
+        init = ["sh", "-c", "read line", BINARY, *arguments]
+        with subprocess.Popen(init, stdin=subprocess.PIPE) as holder:
+            result = run("--check-health", "--flags-of", holder.pid, SAMEPAD_PORT="0")
+        assert result.returncode == 0, result.stderr
+
+
+@pytest.mark.parametrize(
+    "ours, theirs",
+    [("{port}", "0"), ("", "{port}"), ("tcp://10.0.0.1:8080", "{port}")],
+)
+def test_the_port_from_the_environment(server, ours, theirs):
+    ours, theirs = (value.format(port=server.port) for value in (ours, theirs))
+    assert f"port {server.port} is already in use" in run(SAMEPAD_PORT=ours, PORT=theirs).stderr

@@ -80,3 +80,10 @@ def test_it_accepts_again_after_all_connections_close_at_the_limit():
         with server.socket(b"GET /healthz HTTP/1.0\r\n\r\n") as client:
             client.settimeout(5)
             assert read_reply(client).status == 200
+
+
+def test_under_nohup_it_ignores_sighup():
+    with Server(prefix=["nohup"]) as server:
+        server.process.send_signal(signal.SIGHUP)
+        time.sleep(0.2)
+        assert server.send("/readyz").status == 200

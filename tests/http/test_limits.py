@@ -3,6 +3,8 @@
 import contextlib
 import gzip
 import json
+import socket
+import subprocess
 import time
 
 import numpy as np
@@ -147,3 +149,84 @@ def test_past_the_connection_limit_only_probes_are_served():
             refused(server.send("/v1/conv2d", SMALL), 503, "--max-connections")
             assert server.send("/healthz").status == 200
         wait_until(lambda: server.send("/v1/conv2d", SMALL).status == 200)
+
+
+def get(target, *headers):
+    return "\r\n".join([f"GET {target} HTTP/1.1", "Host: localhost", *headers, "", ""]).encode()
+
+
+@pytest.mark.parametrize(
+    "make, accepted, refusals",
+    [
+        (lambda n: get("/healthz?a=" + "x" * n), 63_000, range(64_000, 65_700, 31)),
+        (lambda n: get("/healthz", "X: " + "x" * n), 63_000, range(64_000, 65_700, 31)),
+        (lambda n: get("/healthz", "Cookie: a=" + "x" * n), 31_000, range(32_000, 33_100, 31)),
+    ],
+    ids=["url", "header", "cookie"],
+)
+def test_a_head_near_its_limit_always_gets_an_answer(server, make, accepted, refusals):
+    def ask(size):
+        with server.socket(make(size)) as client:
+            return read_reply(client)
+
+    assert ask(accepted).status == 200
+    first = ask(refusals[0])
+    assert "limit of 64000" in first.json["error"]
+    assert first.status == (414 if b"?a=" in make(0) else 431)
+    assert {ask(size).status for size in refusals} == {first.status}
+
+
+def test_a_connection_may_rest_longer_than_a_request_may_take():
+    with Server("--timeout=0.3", "--idle-timeout=1.5") as server, server.socket() as client:
+        for pause in (0, 0.6):
+            time.sleep(pause)
+            client.sendall(get("/healthz"))
+            assert read_reply(client).status == 200
+        assert client.recv(1) == b""
+
+
+@pytest.mark.parametrize(
+    "flag, more", [("--max-connections=1", b""), ("--max-connections=9", get("/healthz")[:-2])]
+)
+def test_the_rest_is_cut_short_by_a_full_server_or_by_slow_headers(flag, more):
+    with Server("--timeout=0.3", flag) as server, server.socket(get("/healthz")) as client:
+        assert read_reply(client).status == 200
+        client.sendall(more)
+        assert client.recv(1) == b""
+
+
+NO_TCP_INFO = """
+#define _GNU_SOURCE
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+int getsockopt(int fd, int level, int name, void *value, socklen_t *size)
+{
+    if (level == IPPROTO_TCP && name == TCP_INFO)
+        return 0;
+    return syscall(SYS_getsockopt, fd, level, name, value, size);
+}
+"""
+
+
+@pytest.mark.parametrize("kernel_counts", [True, False], ids=["linux", "as gvisor"])
+def test_a_flowing_reply_outlasts_the_timeout_and_a_stalled_one_does_not(tmp_path, kernel_counts):
+    env = {}
+    if not kernel_counts:
+        compile_it = ["cc", "-shared", "-fPIC", "-xc", "-", "-o", tmp_path / "mock.so"]
+        subprocess.run(compile_it, input=NO_TCP_INFO.encode(), check=True)
+        env = {"LD_PRELOAD": str(tmp_path / "mock.so"), "ASAN_OPTIONS": "verify_asan_link_order=0"}
+    body = json.dumps({"input": {"shape": [3000, 3000], "fill": 1}}).encode()
+    request = head(POOL, len(body), "Connection: close") + body
+    with Server("--timeout=1", env=env) as server, server.socket(request):
+        with server.socket() as reading:
+            reading.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 1 << 18)
+            reading.sendall(request)
+            received = 0
+            while piece := reading.recv(1 << 18):
+                received += len(piece)
+                time.sleep(len(piece) / 16e6)  # over two seconds in all
+        assert received > 36_000_000
+        left = 'requests_total{route="/v1/{op}",op="max_pool2d",status="499"'
+        wait_until(lambda: server.metric(left) == 1)

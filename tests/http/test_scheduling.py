@@ -15,7 +15,7 @@ from support.server import Server, head, read_reply, wait_until
 
 LEFT = 'requests_total{route="/v1/{op}",op="conv2d",status="499"'
 # With the first budget a request waits on its thread. With the second it has to unwind.
-WAYS_TO_WAIT = pytest.mark.parametrize("memory", ["--memory=1G", "--memory=64M"])
+WAYS_TO_WAIT = pytest.mark.parametrize("memory", ["--memory=1G", "--memory=32M"])
 
 
 @pytest.fixture
@@ -90,11 +90,11 @@ def test_a_client_that_half_closes_is_told_why_and_logged_as_gone(start):
 
 def test_requests_that_wait_leave_the_memory_to_the_one_that_runs(start):
     """Each needs more than half of the budget."""
-    steps = [{"op": "max_pool2d", "ksize": 9, "strides": 1}, {"op": "max_pool2d", "ksize": 500}]
-    body = json.dumps({"input": {"shape": [1800, 1800], "fill": 1}, "steps": steps}).encode()
+    ones = {"input": {"shape": [3000, 3000], "fill": 1}, "filter": {"shape": [32, 32], "fill": 1}}
+    body = json.dumps(ones | {"strides": 64, "precision": "exact"}).encode()
     with Server("--threads=1", "--memory=64M") as server:
-        clients = [start(server, body, "/v1/pipeline") for _ in range(6)]
-        assert all((read_reply(client).output == 1).all() for client in clients)
+        clients = [start(server, body) for _ in range(6)]
+        assert all((read_reply(client).output == 1024).all() for client in clients)
 
 
 @WAYS_TO_WAIT

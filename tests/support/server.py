@@ -69,7 +69,7 @@ class Server:
     def __init__(self, *flags, env=None, prefix=()):
         self.folder = tempfile.TemporaryDirectory()
         self.paths = [Path(self.folder.name, name) for name in ("stdout", "stderr")]
-        inherited = {k: v for k, v in os.environ.items() if k != "SAMEPAD_PORT"}
+        inherited = {k: v for k, v in os.environ.items() if k not in ("SAMEPAD_PORT", "PORT")}
         with self.paths[0].open("wb") as stdout, self.paths[1].open("wb") as stderr:
             self.process = subprocess.Popen(
                 [*prefix, BINARY, "--port", "0", *map(str, flags)],

@@ -5,13 +5,14 @@ metadata:
   name: samepad
 spec:
   predictor:
-    enableServiceLinks: false
+    terminationGracePeriodSeconds: 75 # the drain delay and the deadline
     containers:
       - name: kserve-container
         image: samepad # push the result of `make docker`, and name it here
         args: [--models, /mnt/models]
         env:
           - {name: PROTOCOL, value: v2}
+          - {name: SAMEPAD_DRAIN_DELAY, value: "5"} # until every node has dropped the endpoint
           - {name: STORAGE_URI, value: "pvc://samepad-models"} # KServe puts it at /mnt/models
         ports:
           - {containerPort: 8080, protocol: TCP}
@@ -20,6 +21,9 @@ spec:
           limits: {cpu: "2", memory: 4Gi}
         readinessProbe:
           httpGet: {path: /v2/health/ready, port: 8080}
+          periodSeconds: 2
+        livenessProbe:
+          httpGet: {path: /v2/health/live, port: 8080}
         securityContext:
           runAsNonRoot: true
           readOnlyRootFilesystem: true
