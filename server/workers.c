@@ -8,8 +8,10 @@
 
 #define TRIAL_SECONDS 0.015  /* of the thread's CPU time */
 #define MOST_TRIAL_WORK 1e10 /* no core does this much within a trial */
+#define MEMORY_WAIT_SECONDS 0.25
 
 enum {
+    MEMORY_RETRY_MS = 5,
     STACK_BYTES = 2 << 20,
     MOST_PARKED = 64,
     /* Fractions of the memory budget. The rest is there for the jobs in long slots. */
@@ -156,7 +158,7 @@ static void settle(workers *w, job *j, job_result result)
         release_slot(w, j);
     j->worker = NULL;
 
-    /* Jobs on trial or parked may have held the memory, so a job gets a second long run. Until that
+    /* Jobs on trial or parked may have held the memory, so a job gets a second turn. Until that
      * has ended no job parks, and those that are parked now are ahead of it in the line. */
     bool is_final = result == JOB_DONE || (result == JOB_CROWDED && j->was_crowded);
     if (is_final) {
@@ -188,6 +190,18 @@ static job_result run_job(worker *self, job *j)
     return is_wanted(j) ? j->run(j->context) : JOB_STOPPED;
 }
 
+/* A job's memory outlives its slot until its reply has gone, so the next job may find it taken. */
+static job_result run_patiently(worker *self, job *j)
+{
+    job_result result = run_job(self, j);
+    double until = self->started + MEMORY_WAIT_SECONDS;
+    while (result == JOB_CROWDED && j->was_crowded && clock_now() < until) {
+        uv_sleep(MEMORY_RETRY_MS);
+        result = run_job(self, j);
+    }
+    return result;
+}
+
 static void *serve_jobs(void *context)
 {
     worker *self = context;
@@ -200,7 +214,7 @@ static void *serve_jobs(void *context)
             continue;
         }
         pthread_mutex_unlock(&w->lock);
-        job_result result = run_job(self, j);
+        job_result result = run_patiently(self, j);
         pthread_mutex_lock(&w->lock);
 
         /* On top of the stack, this thread gets the next job without a context switch. */
