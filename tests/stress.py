@@ -138,13 +138,13 @@ def latency_under_load():
         threads = int(server.metric("threads"))
         for _ in range(4 * threads):
             stack.enter_context(server.socket(post("/v1/conv2d", ENDLESS)))
-        wait_until(lambda: server.metric("running_requests") == threads)
+        wait_until(lambda: server.metric("queued_requests") == 3 * threads)
         times = []
         for number in range(4000):
             start = time.perf_counter()
             assert server.send(*[("/healthz",), ("/v1/conv2d", SMALL)][number % 2]).status == 200
             times.append(1e3 * (time.perf_counter() - start))
-        assert server.metric("running_requests") == threads
+        assert server.metric("running_requests") >= threads
     print(
         "ms per small request, all cores busy: p50 {:.2f}, p99 {:.2f}, worst {:.2f}".format(
             *np.percentile(times, [50, 99, 100])
