@@ -1,36 +1,28 @@
-/* Someone's own output, and how it compares with the right one. */
+/* Someone's own output of a call. */
 #ifndef API_CANDIDATE_H
 #define API_CANDIDATE_H
 
 #include "../call.h"
-
-/* Holds every value of every element type exactly. */
-typedef long double exact;
+#include "rounding.h"
 
 typedef struct candidate {
     tensor values;
-    double absolute, relative; /* a value may be off by absolute + relative x the right one */
     /* Its spatial sizes, if its shape can be read in that sp_layout. */
     bool readable[2];
     int64_t sizes[2][SP_MAX_RANK];
+    /* The call's layout, unless the shape shows that the candidate has the other. */
+    sp_layout layout;
 } candidate;
 
-/* The call must have run. `tolerance` may be NULL. */
-bool candidate_read(const call *c, const field *values, const field *tolerance, candidate *out);
+/* `values` may be NULL, which is an error. */
+bool candidate_read(const call *c, const field *values, candidate *out);
 
-exact exact_of(sp_dtype dtype, sp_scalar value);
-exact exact_at(const tensor *t, int64_t index);
-bool candidate_agrees(const candidate *theirs, int64_t index, exact expected);
+/* Whether the candidate, read in `layout`, has the spatial sizes of the call's output. */
+bool candidate_has_sizes(const call *c, const candidate *theirs, sp_layout layout);
 
-/* Over the cells that both outputs have. */
-typedef struct comparison {
-    bool same_shape;
-    int64_t on_border, inside;   /* wrong cells */
-    int64_t unpaired;            /* cells that only one of the two has */
-    int64_t first, first_theirs; /* flat indices of the first wrong cell, or -1 */
-    double largest_error;
-} comparison;
-
-comparison candidate_compare(const call *c, const candidate *theirs);
+static inline sp_layout other_layout(sp_layout layout)
+{
+    return layout == SP_CHANNELS_LAST ? SP_CHANNELS_FIRST : SP_CHANNELS_LAST;
+}
 
 #endif

@@ -1,65 +1,140 @@
-/* A guess at what someone computed: the call's neutral op with some conventions changed. */
+/* A guess at what someone computed. Each cause owns one member of it, so that causes combine by
+ * copying members. Unless its comment says otherwise, a zeroed member means "as the call says". */
 #ifndef API_HYPOTHESIS_H
 #define API_HYPOTHESIS_H
 
 #include "candidate.h"
+#include "grid.h"
 
-#include <cJSON.h>
+typedef struct cause cause;
 
-/* In the order that they are tried. Those that rearrange the filter are first, so that a search
- * over pairs seldom has to. */
-typedef enum cause {
-    CAUSE_KERNEL_FLIPPED,
-    CAUSE_FILTER_LAYOUT,
-    CAUSE_CEIL_MODE,
-    CAUSE_DIVISOR,
-    CAUSE_PAD_FILL,
-    CAUSE_OVERFLOW,
-    CAUSE_DATA_LAYOUT,
-    CAUSE_STRIDE,
-    CAUSE_DILATION,
-    CAUSE_PAD_SPLIT,
-    CAUSE_PAD_AMOUNT,
-    CAUSE_COUNT,
-} cause;
+/* Two causes, an evident layout and a precision. */
+enum { MOST_CAUSES = 4 };
 
-/* How the filter's bytes are read. */
-typedef struct filter_reading {
-    int64_t order[TENSOR_MAX_RANK]; /* its axes, from the slowest in memory to the fastest */
-    int64_t flipped;                /* a bit for each spatial axis */
-} filter_reading;
+typedef struct pads {
+    int64_t before, after;
+} pads;
+
+typedef enum counted_cells { COUNT_AS_CALLED, COUNT_REAL_CELLS, COUNT_ALL_CELLS } counted_cells;
+
+/* Which channel is used in the place of another. */
+typedef enum channel_map {
+    CHANNEL_SAME,
+    CHANNEL_REVERSED,
+    CHANNEL_INTERLEAVED,   /* the i-th of group g becomes i x groups + g */
+    CHANNEL_DEINTERLEAVED, /* the inverse of that */
+    CHANNEL_IN_GROUP,      /* the group's offset is left out */
+    CHANNEL_FIRST,
+    CHANNEL_NEXT,
+    CHANNEL_PREVIOUS,
+} channel_map;
+
+typedef enum bound_fault {
+    BOUND_RIGHT,
+    BOUND_OVERRUN,      /* positions outside the input read whatever lies there in memory */
+    BOUND_SKIPS_INPUT,  /* the input's first or last cell is taken for padding */
+    BOUND_SKIPS_TAP,    /* the window's last tap is left out */
+    BOUND_SKIPS_OUTPUT, /* the last output stays 0 */
+} bound_fault;
 
 typedef enum narrowing { NARROW_NEVER, NARROW_BY_CLAMPING, NARROW_BY_WRAPPING } narrowing;
 
 typedef struct hypothesis {
-    unsigned causes;           /* a bit for each */
-    sp_op op;                  /* its layout is how the input is read */
-    sp_layout written, shaped; /* the order of the candidate's values, and of its shape */
-    filter_reading filter;
-    narrowing
-        narrowing; /* of results, to `narrow_type`; with CAUSE_OVERFLOW integer sums are wide */
-    sp_dtype narrow_type;
+    const cause *causes[MOST_CAUSES];
+    int cause_count;
+
+    /* ---- The op ---- */
+    int64_t stride[SP_MAX_RANK], dilation[SP_MAX_RANK];
+    bool other_ceil_mode;
+    struct {
+        bool given;
+        pads axes[SP_MAX_RANK];
+    } padding;
+    struct {
+        bool given;
+        sp_fill kind;
+        sp_scalar value;
+    } fill;
+    struct {
+        int64_t value; /* if not 0, it replaces the count */
+        counted_cells cells;
+    } divisor;
+
+    /* ---- The order of values ---- */
+    struct {
+        bool read, written, shaped; /* in the other layout */
+    } layout;
+    struct {
+        bool sizes;         /* the op takes the height for the width */
+        bool input, output; /* stored column by column */
+        bool shape;         /* the candidate's shape gives the width first */
+    } swapped;
+    struct {
+        channel_map input, filter, bias, output;
+    } channels;
+    struct {
+        bool given;
+        int64_t axes[TENSOR_MAX_RANK]; /* from the slowest in memory to the fastest */
+    } filter_order;
+    unsigned flipped; /* a bit for each spatial axis of the filter */
+
+    /* ---- Loops ---- */
+    struct {
+        int64_t inputs, outputs; /* how many channels are kept: of each group, and of all */
+        bool keeps_bias;         /* a dropped output holds its bias, and not 0 */
+    } dropped;
+    struct {
+        bool last_channel_only;
+        unsigned carries; /* a bit for each grid axis along which the sum is not reset */
+        sp_layout loops;  /* the order of the loops over those axes */
+        bool raw;         /* it is carried without its bias, or undivided */
+    } accumulator;
+    struct {
+        bound_fault fault;
+        unsigned axes;     /* a bit for each spatial axis */
+        pads cells;        /* how many are overrun or skipped at each end */
+        bool within_plane; /* an overrun stops at the ends of one channel of one image */
+    } bounds;
+    struct {
+        bool given;
+        double value;
+    } start;
+    bool filter_is_mask;
+
+    /* ---- Values ---- */
+    struct {
+        double extra; /* how many times too often it is added; -1 leaves it out */
+        channel_map source;
+    } bias;
+    struct {
+        bool given;
+        exact low, high;
+    } clip;
+    struct {
+        bool given; /* integer sums are then wide */
+        narrowing how;
+        sp_dtype dtype;
+        direction direction;
+    } overflow;
+    struct {
+        rounding rounding;
+        bool input, filter, bias, results;
+    } precision;
 } hypothesis;
 
-/* The call itself. */
-hypothesis hypothesis_none(const call *c);
+bool hypothesis_has(const hypothesis *h, const cause *which);
+void hypothesis_add(hypothesis *h, const cause *which);
 
-typedef struct changes {
-    hypothesis *list; /* each has one cause; padding is not among them */
-    int count;
-} changes;
+/* The op that the hypothesis runs. */
+sp_op hypothesis_op(const call *c, const hypothesis *h);
 
-bool changes_list(const call *c, const candidate *theirs, const comparison *found, changes *out);
+/* Gives one axis of an op with explicit padding these pads. */
+void op_set_pads(sp_op *op, int axis, pads p);
 
-/* `first` with the change of `second` too. */
-hypothesis changes_combine(const call *c, hypothesis first, const hypothesis *second);
+/* The output sizes that the candidate's shape asks of the op. False if it cannot be read so. */
+bool hypothesis_sizes(const call *c, const candidate *theirs, const hypothesis *h,
+                      int64_t sizes[SP_MAX_RANK]);
 
-/* Finds the fewest changes, up to two, that reproduce the candidate. If there are none, the result
- * has no causes. */
-bool search_causes(const call *c, const candidate *theirs, const comparison *found,
-                   hypothesis *out);
-
-/* An object for each cause: its name, the value found, and a sentence. */
-cJSON *verdict_to_json(const call *c, const hypothesis *h);
+int64_t channel_mapped(channel_map map, int64_t channel, int64_t channels, int64_t groups);
 
 #endif

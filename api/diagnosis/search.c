@@ -1,193 +1,177 @@
-/* Tries each change alone, and then in pairs. Padding comes last in a pair, since the candidate's
- * shape leaves few ways to pad once the rest is chosen. */
-#include "../padding.h"
+/* The search goes in rounds: no cause, one, then two. It finishes the round in which it finds an
+ * explanation, to learn whether the data allows others. A lower precision is free, but within a
+ * round an explanation that needs none is preferred. */
+#include "search.h"
+
+#include "paddings.h"
 #include "trial.h"
 
-enum { MOST_PAIRS = 96, WORK_PER_PAIR = 50000 };
+/* The search may do this much work, and as much as so many comparisons of the whole output. */
+#define SEARCH_WORK 4e10
+enum { SEARCH_COMPARISONS = 16 };
 
-typedef struct pair {
-    int64_t before, after;
-} pair;
+typedef struct search {
+    inquiry *inquiry;
+    trial trial;
+    variants variants;
+    int precisions; /* the variants from here on are those of that cause */
+    const hypothesis *evident;
+    int round;
+    explanations plain, rounded; /* without a lower precision, and with one */
+} search;
 
-typedef struct pairs {
-    pair list[MOST_PAIRS];
-    int count;
-} pairs;
-
-/* The op's mode must be explicit. */
-static void set_pads(sp_op *op, int index, pair pads)
+static bool is_over(const search *s)
 {
-    sp_axis *axis = &op->axes[index];
-    bool extends = op->kind == SP_CONV_TRANSPOSE && pads.after < 0;
-    axis->before = pads.before;
-    axis->after = extends ? 0 : pads.after;
-    axis->output_padding = extends ? -pads.after : 0;
-    axis->output = 0;
+    return inquiry_is_over(s->inquiry) || s->plain.count == MOST_EXPLANATIONS;
 }
 
-/* ---- Ways to pad one axis ---- */
-
-typedef struct axis_search {
-    sp_op op;
-    int axis;
-    pair own;
-    int64_t span, outputs;
-    pairs *found;
-} axis_search;
-
-static bool offer(axis_search *s, pair pads)
+static bool is_wanted(const explanations *known, const hypothesis *h)
 {
-    sp_extent extent;
-    for (int i = 0; i < s->found->count; i++)
-        if (s->found->list[i].before == pads.before && s->found->list[i].after == pads.after)
-            return true;
-    set_pads(&s->op, s->axis, pads);
-    bool fits = padding_resolve_axis(s->op, s->axis, s->op.axes[s->axis].input, &extent) &&
-                extent.output == s->outputs;
-    if (fits && s->found->count < MOST_PAIRS)
-        s->found->list[s->found->count++] = pads;
-    return fits;
+    for (int i = 0; i < known->count; i++)
+        if (!causes_differ(&known->list[i], h))
+            return false;
+    return known->count < MOST_EXPLANATIONS;
 }
 
-/* Any `after` that gives the right size gives the same values, unless ceil mode lets a window
- * reach past padding that counts. */
-static void offer_before(axis_search *s, int64_t before)
+/* Runs the trial unless its outcome could add nothing to `known`. */
+static outcome attempt(search *s, const hypothesis *h, explanations *known)
 {
-    const sp_axis *a = &s->op.axes[s->axis];
-    bool transposed = s->op.kind == SP_CONV_TRANSPOSE,
-         each = s->op.ceil_mode && s->op.fill != SP_FILL_IGNORED;
-    int64_t needed = ((transposed ? a->input : s->outputs) - 1) * a->stride + s->span - before -
-                     (transposed ? s->outputs : a->input);
-    const int64_t afters[] = {s->own.before + s->own.after - before,
-                              before,
-                              s->own.after,
-                              needed,
-                              0,
-                              before + 1,
-                              before - 1};
-    for (int i = 0; i < COUNT_OF(afters) && before >= 0; i++)
-        if (offer(s, (pair){before, afters[i]}) && !each)
-            return;
+    if (!is_wanted(known, h))
+        return TRIAL_PASSES;
+    outcome result = trial_run(&s->trial, h);
+    if (result == TRIAL_PASSES)
+        known->list[known->count++] = *h;
+    return result;
 }
 
-/* The usual conventions, then every small number. */
-static void list_pads(const trial *t, const hypothesis *h, int axis, pairs *found)
+/* Operands that are rounded to whole numbers move a result too far for the trial to call it near.
+ */
+static bool moves_far(const hypothesis *variant)
 {
-    static const int64_t most_counted[SP_MAX_RANK] = {64, 16, 5};
-    const sp_extent *own = &t->call->geometry.axes[axis];
-    const sp_axis *a = &h->op.axes[axis];
-    sp_extent usual = *own;
-    axis_search s = {h->op, axis, {own->before, own->after}, 0, t->theirs->sizes[h->shaped][axis],
-                     found};
-    s.op.pad_mode = SP_PAD_SAME;
-    s.op.axes[axis].output = 0;
-    found->count = 0;
-    if (!padding_resolve_axis(s.op, axis, a->input, &usual))
+    return variant->precision.rounding.format == &format_whole &&
+           (variant->precision.input || variant->precision.filter);
+}
+
+static void try_precisions(search *s, const hypothesis *h, outcome unrounded)
+{
+    /* Rounding makes too many things equal to a constant for that to be evidence of a cause. */
+    if (s->plain.count > 0 || (s->round > 0 && s->variants.lowest == s->variants.highest))
         return;
-    s.op.pad_mode = SP_PAD_EXPLICIT;
-    s.span = usual.effective_kernel;
-    const int64_t befores[] = {own->before,
-                               own->after,
-                               0,
-                               usual.before,
-                               usual.after,
-                               s.span / 2,
-                               (s.span - 1) / 2,
-                               a->kernel / 2,
-                               s.span - 1,
-                               own->before + own->after,
-                               own->before + 1,
-                               own->before - 1};
-    for (int i = 0; i < COUNT_OF(befores); i++)
-        offer_before(&s, befores[i]);
-    int64_t most = s.span + 1 + own->before + own->after;
-    for (int64_t before = 1; before <= most && before <= most_counted[h->op.rank - 1]; before++)
-        offer_before(&s, before);
+    bool tries_far = s->round == 0 || (s->round == 1 && s->trial.slack > 0 && !s->inquiry->whole);
+    if (unrounded != TRIAL_NEARS && !tries_far)
+        return;
+    for (int i = s->precisions; i < s->variants.count; i++) {
+        const hypothesis *variant = &s->variants.list[i];
+        if (moves_far(variant) ? !tries_far : unrounded != TRIAL_NEARS && s->round > 0)
+            continue;
+        hypothesis rounded = *h;
+        causes_combine(&rounded, variant);
+        if (attempt(s, &rounded, &s->rounded) == TRIAL_PASSES)
+            return;
+    }
 }
 
-/* ---- The search ---- */
-
-/* Leaves the padding that passed in `h`. */
-static bool passes_with_padding(trial *t, hypothesis *h, bool splits_only)
+static void try_exactly(search *s, const hypothesis *h)
 {
-    pairs options[SP_MAX_RANK];
-    int rank = h->op.rank, total = 1;
-    if (!t->theirs->readable[h->shaped])
-        return false;
-    for (int i = 0; i < rank && total > 0; i++) {
-        list_pads(t, h, i, &options[i]);
-        total *=
-            trial_afford(t, (double)(options[i].count + 1) * WORK_PER_PAIR) ? options[i].count : 0;
-    }
-    for (int number = 0; number < total && !t->failed; number++) {
-        hypothesis padded = *h;
-        bool same_totals = true;
-        padded.op.pad_mode = SP_PAD_EXPLICIT;
-        for (int i = 0, rest = number; i < rank; rest /= options[i++].count) {
-            const sp_extent *own = &t->call->geometry.axes[i];
-            pair pads = options[i].list[rest % options[i].count];
-            set_pads(&padded.op, i, pads);
-            same_totals &= pads.before + pads.after == own->before + own->after;
-        }
-        padded.causes |= 1U << (same_totals ? CAUSE_PAD_SPLIT : CAUSE_PAD_AMOUNT);
-        if ((same_totals || !splits_only) && trial_passes(t, &padded)) {
-            *h = padded;
-            return true;
-        }
-    }
-    return false;
+    outcome result = attempt(s, h, &s->plain);
+    if (result == TRIAL_FAILS || result == TRIAL_NEARS)
+        try_precisions(s, h, result);
 }
 
 /* Someone with the wrong stride or dilation may work the padding out from it, or not. */
-static bool passes(trial *t, hypothesis *h)
+static void try(search *s, hypothesis h)
 {
-    if (trial_passes(t, h))
-        return true;
-    if (!(h->causes & (1U << CAUSE_STRIDE | 1U << CAUSE_DILATION | 1U << CAUSE_CEIL_MODE)))
-        return false;
-    h->op.pad_mode = SP_PAD_EXPLICIT;
-    for (int i = 0; i < h->op.rank; i++)
-        set_pads(&h->op, i,
-                 (pair){t->call->geometry.axes[i].before, t->call->geometry.axes[i].after});
-    return trial_passes(t, h);
+    const call *c = s->inquiry->call;
+    try_exactly(s, &h);
+    bool may_keep_padding = false;
+    for (int i = 0; i < h.cause_count; i++)
+        may_keep_padding |= h.causes[i]->may_keep_padding;
+    if (!may_keep_padding)
+        return;
+    h.padding.given = true;
+    for (int i = 0; i < c->op.rank; i++)
+        h.padding.axes[i] = (pads){c->geometry.axes[i].before, c->geometry.axes[i].after};
+    try_exactly(s, &h);
 }
 
-static bool find_single(trial *t, const changes *all, hypothesis *h)
+/* Padding comes last in a combination, since the candidate's shape leaves few ways to pad once the
+ * rest is chosen. */
+static void try_paddings(search *s, const hypothesis *h, bool splits, bool amounts)
 {
-    *h = hypothesis_none(t->call);
-    if (passes_with_padding(t, h, true))
-        return true;
-    for (int i = 0; i < all->count; i++) {
-        *h = all->list[i];
-        if (passes(t, h))
-            return true;
+    paddings all;
+    paddings_list(s->inquiry, h, &all);
+    for (int number = 0; number < all.total && !is_over(s); number++) {
+        hypothesis padded = *h;
+        bool is_split = paddings_apply(s->inquiry->call, &all, number, &padded);
+        hypothesis_add(&padded, is_split ? &cause_pad_split : &cause_pad_amount);
+        if (is_split ? splits : amounts)
+            try_exactly(s, &padded);
     }
-    *h = hypothesis_none(t->call);
-    return passes_with_padding(t, h, false);
 }
 
-static bool find_pair(trial *t, const changes *all, hypothesis *h)
+static hypothesis with_variant(const search *s, hypothesis h, int index)
 {
-    for (int i = 0; i < all->count && !t->failed; i++) {
-        for (int j = i + 1; j < all->count; j++) {
-            *h = changes_combine(t->call, all->list[i], &all->list[j]);
-            if (all->list[i].causes != all->list[j].causes && passes(t, h))
-                return true;
-        }
-        *h = all->list[i];
-        if (passes_with_padding(t, h, false))
-            return true;
+    causes_combine(&h, &s->variants.list[index]);
+    return h;
+}
+
+static void try_singles(search *s)
+{
+    try_paddings(s, s->evident, true, false);
+    for (int i = 0; i < s->precisions && !is_over(s); i++)
+        try(s, with_variant(s, *s->evident, i));
+    try_paddings(s, s->evident, false, true);
+}
+
+static void try_pairs(search *s)
+{
+    const hypothesis *list = s->variants.list;
+    for (int i = 0; i < s->precisions && !is_over(s); i++) {
+        hypothesis first = with_variant(s, *s->evident, i);
+        for (int j = i + 1; j < s->precisions && !is_over(s); j++)
+            if (list[i].causes[0] != list[j].causes[0])
+                try(s, with_variant(s, first, j));
+        try_paddings(s, &first, true, true);
     }
-    return false;
 }
 
-bool search_causes(const call *c, const candidate *theirs, const comparison *found, hypothesis *out)
+static bool has_found(const search *s)
 {
-    trial t = trial_begin(c, theirs, found);
-    changes all = {0};
-    if (theirs->values.count > 0 && !changes_list(c, theirs, found, &all))
+    return s->plain.count > 0 || s->rounded.count > 0;
+}
+
+static void run_rounds(search *s)
+{
+    try_exactly(s, s->evident);
+    if (s->plain.count > 0)
+        return;
+    /* A lower precision alone is one cause like any other. */
+    s->plain = s->rounded;
+    s->rounded.count = 0;
+    s->round = 1;
+    try_singles(s);
+    if (has_found(s))
+        return;
+    s->round = 2;
+    try_pairs(s);
+}
+
+bool search_causes(const computation *truth, const comparison *found, explanations *out)
+{
+    inquiry *q = truth->inquiry;
+    search s = {.inquiry = q, .evident = truth->h};
+    *out = (explanations){0};
+    if (q->theirs.values.count == 0)
+        return true;
+    q->work_limit = SEARCH_WORK + SEARCH_COMPARISONS * q->call->x->work;
+    if (!causes_list(truth, found, &s.variants))
         return false;
-    if (theirs->values.count == 0 || (!find_single(&t, &all, out) && !find_pair(&t, &all, out)))
-        *out = hypothesis_none(c);
-    return !t.failed;
+    while (s.precisions < s.variants.count &&
+           s.variants.list[s.precisions].causes[0] != &cause_precision)
+        s.precisions++;
+    s.trial = trial_begin(&s.variants);
+    run_rounds(&s);
+    *out = s.plain.count > 0 ? s.plain : s.rounded;
+    out->cut_short = inquiry_is_over(q);
+    return !q->failed;
 }

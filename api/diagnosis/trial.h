@@ -2,28 +2,28 @@
 #ifndef API_TRIAL_H
 #define API_TRIAL_H
 
-#include "hypothesis.h"
+#include "causes.h"
 
 enum { MOST_PROBES = 24 };
 
 typedef struct trial {
-    const call *call;
-    const candidate *theirs;
-    bool failed; /* for a limit or for memory: the exchange has the error */
-
-    int64_t
-        probes[MOST_PROBES]; /* the candidate's cells; the latest to expose a hypothesis is first */
-    tensor input[2], filter[2]; /* as given, and widened to int64 once that is needed */
-    tensor rearranged, output;
-    filter_reading reading; /* of `rearranged` */
+    inquiry *inquiry;
+    /* Offsets into the candidate. The latest to expose a hypothesis is first. */
+    int64_t probes[MOST_PROBES];
+    double slack; /* how far rounding to whole numbers may have moved the candidate's values */
 } trial;
 
-trial trial_begin(const call *c, const candidate *theirs, const comparison *found);
+typedef enum outcome {
+    TRIAL_MISFITS, /* it gives another shape */
+    TRIAL_FAILS,
+    TRIAL_NEARS, /* it fails, but might pass at a lower precision */
+    TRIAL_PASSES,
+} outcome;
 
-/* Whether it reproduces the candidate. False from the moment that the trial has failed. */
-bool trial_passes(trial *t, const hypothesis *h);
+/* The candidate must not be empty. */
+trial trial_begin(const variants *v);
 
-/* Charges `work` to the request, and minds its deadline. */
-bool trial_afford(trial *t, double work);
+/* Nothing passes once the inquiry is over. */
+outcome trial_run(trial *t, const hypothesis *h);
 
 #endif

@@ -1,0 +1,128 @@
+#include "causes.h"
+
+#include "../codecs/json.h"
+
+#include <assert.h>
+#include <math.h>
+
+/* Of two causes that give the same output, the earlier is named and the later is an alternative. */
+static const cause *const causes[] = {
+    &cause_kernel_flipped, &cause_filter_layout, &cause_ceil_mode,    &cause_divisor,
+    &cause_start_value,    &cause_pad_fill,      &cause_footprint,    &cause_bias,
+    &cause_activation,     &cause_overflow,      &cause_data_layout,  &cause_stride,
+    &cause_dilation,       &cause_channel_order, &cause_axes_swapped, &cause_channels_dropped,
+    &cause_accumulator,    &cause_row_bounds,    &cause_pad_split,    &cause_pad_amount,
+    &cause_precision,
+};
+
+/* Strides and dilations have up to 215 variants each, and the others about 200 together. */
+enum { MOST_VARIANTS = 768 };
+
+hypothesis *variants_add(variants *v)
+{
+    assert(v->count < MOST_VARIANTS);
+    hypothesis *h = &v->list[v->count++];
+    memset(h, 0, sizeof *h);
+    hypothesis_add(h, v->current);
+    return h;
+}
+
+bool variants_fit(const variants *v, const number_format *format)
+{
+    inquiry *q = v->truth->inquiry;
+    const tensor *values = &q->theirs.values;
+    for (int64_t i = 0; inquiry_step(q, i, values->count); i++) {
+        exact value = exact_at(values, i);
+        exact rounded = rounding_apply((rounding){format, TO_NEAREST_EVEN}, value);
+        /* Text has been through decimal digits, of which it may have kept as few as seven. */
+        if (fabsl(rounded - value) > (values->typed ? 0 : 0x1p-21 * fabsl(value)))
+            return false;
+    }
+    return true;
+}
+
+static void find_range(inquiry *q, variants *v)
+{
+    v->lowest = INFINITY;
+    v->highest = -INFINITY;
+    for (int64_t i = 0; inquiry_step(q, i, q->theirs.values.count); i++) {
+        exact value = exact_at(&q->theirs.values, i);
+        if (value < v->lowest)
+            v->lowest = value;
+        if (value > v->highest)
+            v->highest = value;
+    }
+}
+
+bool causes_list(const computation *truth, const comparison *found, variants *out)
+{
+    inquiry *q = truth->inquiry;
+    *out = (variants){.call = q->call, .truth = truth, .found = found};
+    out->list = arena_alloc(q->call->x->arena, MOST_VARIANTS * sizeof *out->list);
+    q->failed |= !out->list;
+    find_range(q, out);
+    for (int i = 0; i < COUNT_OF(causes) && !q->failed; i++) {
+        out->current = causes[i];
+        if (causes[i]->list && causes[i]->families & q->call->info->family)
+            causes[i]->list(out);
+    }
+    return !q->failed;
+}
+
+static const char *member_of(const hypothesis *h, const cause *which)
+{
+    return (const char *)h + which->offset;
+}
+
+void causes_combine(hypothesis *h, const hypothesis *variant)
+{
+    const cause *which = variant->causes[0];
+    memcpy((char *)h + which->offset, member_of(variant, which), which->size);
+    hypothesis_add(h, which);
+}
+
+bool causes_differ(const hypothesis *a, const hypothesis *b)
+{
+    for (int i = 0; i < a->cause_count; i++) {
+        const cause *which = a->causes[i];
+        if (!hypothesis_has(b, which))
+            return true;
+        if (which->variants_coincide &&
+            memcmp(member_of(a, which), member_of(b, which), which->size) != 0)
+            return true;
+    }
+    return a->cause_count != b->cause_count;
+}
+
+bool causes_change_windows(const hypothesis *h)
+{
+    bool changes = h->layout.read || h->precision.input || h->precision.filter;
+    for (int i = 0; i < h->cause_count; i++)
+        changes |= h->causes[i]->changes_windows;
+    return changes;
+}
+
+cJSON *causes_to_json(const call *c, const hypothesis *h)
+{
+    cJSON *list = cJSON_CreateArray();
+    for (int i = 0; i < COUNT_OF(causes); i++) {
+        if (!hypothesis_has(h, causes[i]))
+            continue;
+        cJSON *entry = json_add(list, NULL, cJSON_CreateObject());
+        json_add_string(entry, "cause", causes[i]->name);
+        json_add_string(entry, "text", causes[i]->say(c, h, entry));
+    }
+    return list;
+}
+
+const char *causes_name_axes(const call *c, unsigned axes, cJSON *names)
+{
+    const char *list = "";
+    for (int i = 0; i < c->op.rank; i++) {
+        if (axes >> i & 1) {
+            json_add_string(names, NULL, sp_axis_name(&c->op, i));
+            list = SAY(c, "%s%s%s", list, list[0] ? " and " : "", sp_axis_name(&c->op, i));
+        }
+    }
+    return list;
+}

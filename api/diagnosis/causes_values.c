@@ -1,0 +1,294 @@
+/* Causes that add to the values, clip them or round them. */
+#include "causes.h"
+
+#include "../codecs/json.h"
+#include "../codecs/numbers.h"
+#include "../dialects/dialect.h"
+
+#include <math.h>
+
+/* ---- bias ---- */
+
+static const struct {
+    const char *name, *words;
+} bias_sources[] = {
+    [CHANNEL_REVERSED] = {"reversed", "in reverse order"},
+    [CHANNEL_IN_GROUP] = {"first_group", "of the first group to every group"},
+    [CHANNEL_FIRST] = {"first_channel", "of the first channel to every channel"},
+    [CHANNEL_NEXT] = {"next_channel", "of the next channel"},
+    [CHANNEL_PREVIOUS] = {"previous_channel", "of the previous channel"},
+};
+
+static double inputs_per_group(const call *c)
+{
+    return (double)c->op.channels / (double)c->geometry.groups;
+}
+
+static void list_biases(variants *v)
+{
+    if (!v->call->bias.name)
+        return;
+    const double times[] = {0, 2, -1, inputs_per_group(v->call), call_taps(v->call)};
+    for (int i = 0; i < COUNT_OF(times); i++)
+        if (times[i] != 1)
+            variants_add(v)->bias.extra = times[i] - 1;
+    for (int source = COUNT_OF(bias_sources) - 1; source > 0; source--)
+        if (bias_sources[source].name && v->call->bias.count > 1)
+            variants_add(v)->bias.source = (channel_map)source;
+}
+
+static const char *say_bias(const call *c, const hypothesis *h, cJSON *entry)
+{
+    double times = h->bias.extra + 1;
+    if (h->bias.source) {
+        json_add_string(entry, "value", bias_sources[h->bias.source].name);
+        return SAY(c, "your output adds the bias %s", bias_sources[h->bias.source].words);
+    }
+    json_add_integer(entry, "value", (int64_t)times);
+    if (times <= 0)
+        return times == 0 ? "your output leaves out the bias" : "your output subtracts the bias";
+    return SAY(c, "your output adds the bias %.0f times%s; it must be added once", times,
+               times == inputs_per_group(c) ? ", once for each input channel"
+               : times == call_taps(c)      ? ", once for each tap"
+                                            : "");
+}
+
+const cause cause_bias = {
+    .name = "bias",
+    .families = CONVS,
+    MEMBER(bias),
+    .list = list_biases,
+    .say = say_bias,
+};
+
+/* ---- activation ---- */
+
+static void add_clip(variants *v, exact low, exact high)
+{
+    if (low >= high || v->lowest < low || v->highest > high)
+        return;
+    hypothesis *h = variants_add(v);
+    h->clip.given = true;
+    h->clip.low = low;
+    h->clip.high = high;
+}
+
+static bool is_common(const variants *v, exact value)
+{
+    inquiry *q = v->truth->inquiry;
+    int seen = 0;
+    for (int64_t i = 0; seen < LEAST_CELLS_TO_INFER && inquiry_step(q, i, q->theirs.values.count);
+         i++)
+        seen += exact_at(&q->theirs.values, i) == value;
+    return seen == LEAST_CELLS_TO_INFER && isfinite(value);
+}
+
+static const sp_dtype narrow_types[] = {SP_UINT8, SP_INT8, SP_INT16};
+
+/* Whether the candidate's values are all of that integer type. */
+static bool is_of_type(const variants *v, sp_dtype dtype)
+{
+    return v->lowest >= exact_of(dtype, sp_dtype_lowest(dtype)) &&
+           v->highest <= exact_of(dtype, sp_dtype_highest(dtype)) && variants_fit(v, &format_whole);
+}
+
+/* A clip to the whole range of an integer type is that type's saturation. */
+static bool saturates(const variants *v)
+{
+    for (int i = 0; i < COUNT_OF(narrow_types); i++)
+        if (v->highest == exact_of(narrow_types[i], sp_dtype_highest(narrow_types[i])))
+            return v->truth->inquiry->sums && is_of_type(v, narrow_types[i]);
+    return false;
+}
+
+static void list_clips(variants *v)
+{
+    add_clip(v, 0, INFINITY);
+    add_clip(v, 0, 6);
+    if (saturates(v) || v->lowest == v->highest)
+        return;
+    bool has_floor = v->lowest == 0 || is_common(v, v->lowest),
+         has_ceiling = is_common(v, v->highest);
+    if (has_floor && v->lowest != 0)
+        add_clip(v, v->lowest, INFINITY);
+    if (has_ceiling)
+        add_clip(v, -INFINITY, v->highest);
+    if (has_floor && has_ceiling)
+        add_clip(v, v->lowest, v->highest);
+}
+
+static const char *add_clip_bound(const call *c, cJSON *value, const char *key, exact bound)
+{
+    sp_scalar number = exact_to_scalar(isinf(bound) ? SP_FLOAT64 : c->op.dtype, bound);
+    sp_dtype dtype = isinf(bound) ? SP_FLOAT64 : c->op.dtype;
+    json_add_number(value, key, dtype, number);
+    return number_text(c->x->arena, dtype, number);
+}
+
+static const char *say_activation(const call *c, const hypothesis *h, cJSON *entry)
+{
+    if (h->clip.low == 0 && (isinf(h->clip.high) || h->clip.high == 6)) {
+        bool six = h->clip.high == 6;
+        json_add_string(entry, "value", six ? "relu6" : "relu");
+        return SAY(c, "your output has been through %s; this %s call has no activation",
+                   six ? "ReLU6" : "ReLU", c->dialect->title);
+    }
+    cJSON *value = json_add(entry, "value", cJSON_CreateObject());
+    const char *low = add_clip_bound(c, value, "min", h->clip.low);
+    const char *high = add_clip_bound(c, value, "max", h->clip.high);
+    return SAY(c,
+               "your output is clipped to the range from %s to %s; this %s call has no activation",
+               low, high, c->dialect->title);
+}
+
+const cause cause_activation = {
+    .name = "activation",
+    .families = ALL_FAMILIES,
+    MEMBER(clip),
+    .list = list_clips,
+    .say = say_activation,
+};
+
+/* ---- overflow ---- */
+
+static void add_overflow(variants *v, narrowing how, sp_dtype dtype, direction d)
+{
+    hypothesis *h = variants_add(v);
+    h->overflow.given = true;
+    h->overflow.how = how;
+    h->overflow.dtype = dtype;
+    h->overflow.direction = d;
+}
+
+/* A convolution's results may be stored as integers, and integer morphology may add otherwise. */
+static void list_overflows(variants *v)
+{
+    sp_dtype own = v->call->op.dtype;
+    if (v->call->info->family & MORPHOLOGY) {
+        if (sp_dtype_kind(own) == 'f' || sp_dtype_size(own) == 8)
+            return;
+        add_overflow(v, NARROW_NEVER, own, TOWARD_ZERO);
+        if (is_of_type(v, own)) {
+            add_overflow(v, NARROW_BY_CLAMPING, own, TOWARD_ZERO);
+            add_overflow(v, NARROW_BY_WRAPPING, own, TOWARD_ZERO);
+        }
+        return;
+    }
+    for (int i = 0; i < COUNT_OF(narrow_types); i++) {
+        if (!is_of_type(v, narrow_types[i]))
+            continue;
+        for (narrowing how = NARROW_BY_CLAMPING; how <= NARROW_BY_WRAPPING; how++) {
+            add_overflow(v, how, narrow_types[i], TOWARD_ZERO);
+            add_overflow(v, how, narrow_types[i], TO_NEAREST_EVEN);
+        }
+    }
+}
+
+static const char *say_overflow(const call *c, const hypothesis *h, cJSON *entry)
+{
+    static const char *const modes[] = {"widens", "saturates", "wraps"};
+    static const char *const sums[] = {"keeps sums in a wider type than",
+                                       "saturates sums to the range of",
+                                       "compares sums first, and only then wraps them into"};
+    const char *type = sp_dtype_name(h->overflow.dtype);
+    cJSON *value = json_add(entry, "value", cJSON_CreateObject());
+    json_add_string(value, "dtype", type);
+    json_add_string(value, "mode", modes[h->overflow.how]);
+    if (sp_dtype_kind(c->op.dtype) == 'f')
+        return SAY(c, "your output %s results to the range of %s; %s keeps them in %s",
+                   modes[h->overflow.how], type, c->dialect->title, sp_dtype_name(c->op.dtype));
+    return SAY(c, "your output %s %s; %s wraps each sum before it compares", sums[h->overflow.how],
+               type, c->dialect->title);
+}
+
+const cause cause_overflow = {
+    .name = "overflow",
+    .families = CONVS | MORPHOLOGY,
+    MEMBER(overflow),
+    .changes_windows = true,
+    .list = list_overflows,
+    .say = say_overflow,
+};
+
+/* ---- precision ---- */
+
+static const rounding roundings[] = {
+    {&format_whole, TO_NEAREST_EVEN},    {&format_whole, TO_NEAREST_AWAY},
+    {&format_whole, TOWARD_ZERO},        {&format_whole, DOWNWARD},
+    {&format_bfloat16, TO_NEAREST_EVEN}, {&format_bfloat16, TOWARD_ZERO},
+    {&format_float16, TO_NEAREST_EVEN},  {&format_tf32, TO_NEAREST_EVEN},
+    {&format_tf32, TO_NEAREST_AWAY},     {&format_tf32, TOWARD_ZERO},
+    {&format_float32, TO_NEAREST_EVEN},
+};
+
+static const struct rounded_part {
+    const char *name;
+    bool input, filter, bias, results;
+} rounded_parts[] = {
+    {"results", .results = true},
+    {"operands and results", true, true, true, true},
+    {"operands and results", true, true, false, true},
+    {"operands", true, true, true},
+    {"operands", true, true},
+    {"weights", .filter = true},
+    {"weights", .filter = true, .bias = true},
+    {"input", .input = true},
+};
+
+static bool is_narrower(const number_format *format, sp_dtype dtype)
+{
+    if (format == &format_whole || dtype == SP_FLOAT64)
+        return true;
+    return format->digits < (dtype == SP_FLOAT32 ? format_float32 : format_float16).digits;
+}
+
+static void list_precisions(variants *v)
+{
+    const call *c = v->call;
+    sp_dtype own = v->truth->inquiry->value_type;
+    for (const rounding *r = roundings; r < roundings + COUNT_OF(roundings); r++) {
+        if (sp_dtype_kind(own) != 'f' || !is_narrower(r->format, own))
+            continue;
+        bool fits = variants_fit(v, r->format);
+        for (int i = 0; i < COUNT_OF(rounded_parts); i++) {
+            const struct rounded_part *part = &rounded_parts[i];
+            bool applies = !part->results || fits;
+            applies &= !part->filter || c->filter.name || (part->input && part->results);
+            applies &= !part->bias || c->bias.name;
+            if (!applies)
+                continue;
+            hypothesis *h = variants_add(v);
+            h->precision.rounding = *r;
+            h->precision.input = part->input;
+            h->precision.filter = part->filter;
+            h->precision.bias = part->bias;
+            h->precision.results = part->results;
+        }
+    }
+}
+
+static const char *say_precision(const call *c, const hypothesis *h, cJSON *entry)
+{
+    static const char *const directions[] = {"nearest", "nearest", "toward_zero", "down"};
+    static const char *const manners[] = {"", "", " toward zero", " down"};
+    const struct rounded_part *part = rounded_parts;
+    while (part->input != h->precision.input || part->filter != h->precision.filter ||
+           part->results != h->precision.results)
+        part++;
+    rounding r = h->precision.rounding;
+    cJSON *value = json_add(entry, "value", cJSON_CreateObject());
+    json_add_string(value, "format", r.format->name);
+    json_add_string(value, "of", part->name);
+    json_add_string(value, "direction", directions[r.direction]);
+    return SAY(c, "your output has its %s rounded%s to %s; this %s call is in %s", part->name,
+               manners[r.direction], r.format == &format_whole ? "whole numbers" : r.format->name,
+               c->dialect->title, sp_dtype_name(c->op.dtype));
+}
+
+const cause cause_precision = {
+    .name = "precision",
+    .families = ALL_FAMILIES,
+    MEMBER(precision),
+    .list = list_precisions,
+    .say = say_precision,
+};

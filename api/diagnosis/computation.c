@@ -1,0 +1,182 @@
+#include "computation.h"
+
+enum { WORK_PER_RESOLVE = 10000 };
+
+/* The filter's axis for the first spatial axis. */
+static int first_tap_axis(const call *c)
+{
+    return c->op.filter_layout == SP_TAPS_LAST ? c->filter.rank - c->op.rank : 0;
+}
+
+static void find_weight_steps(computation *k)
+{
+    const call *c = k->inquiry->call;
+    int64_t step = 1;
+    for (int i = c->filter.rank - 1; i >= 0; i--) {
+        int64_t axis = k->h->filter_order.given ? k->h->filter_order.axes[i] : i;
+        k->weight_steps[axis] = step;
+        step *= c->filter.shape[axis];
+    }
+    k->first_weight = 0;
+    for (int i = 0; i < c->op.rank; i++) {
+        int axis = first_tap_axis(c) + i;
+        if (k->h->flipped >> i & 1) {
+            k->first_weight += (c->filter.shape[axis] - 1) * k->weight_steps[axis];
+            k->weight_steps[axis] = -k->weight_steps[axis];
+        }
+    }
+}
+
+static void describe_operands(computation *k)
+{
+    const inquiry *q = k->inquiry;
+    const hypothesis *h = k->h;
+    rounding own = {q->value_type == k->op.dtype ? NULL : &format_float16};
+    k->input_rounding = h->precision.input ? h->precision.rounding : own;
+    k->filter_rounding = h->precision.filter ? h->precision.rounding : own;
+    k->bias_rounding = h->precision.bias ? h->precision.rounding : own;
+    k->moves_input = h->swapped.input || h->channels.input || h->dropped.inputs ||
+                     h->accumulator.last_channel_only;
+    k->moves_weights = h->flipped || h->filter_order.given || h->channels.filter ||
+                       (h->bounds.fault == BOUND_SKIPS_TAP && q->call->info->family & CONVS);
+    if (k->moves_weights)
+        find_weight_steps(k);
+}
+
+static bool resolve(inquiry *q, const hypothesis *h, computation *k)
+{
+    k->inquiry = q;
+    k->h = h;
+    k->op = hypothesis_op(q->call, h);
+    return inquiry_afford(q, WORK_PER_RESOLVE) && sp_resolve(&k->op, &k->geometry, NULL);
+}
+
+static void describe(computation *k)
+{
+    const call *c = k->inquiry->call;
+    const hypothesis *h = k->h;
+    const sp_op *op = &k->op;
+    int64_t inputs[SP_MAX_RANK] = {0}, outputs[SP_MAX_RANK] = {0}, theirs[SP_MAX_RANK];
+    for (int i = 0; i < op->rank; i++) {
+        inputs[i] = op->axes[i].input;
+        outputs[i] = k->geometry.axes[i].output;
+    }
+    bool readable = hypothesis_sizes(c, &k->inquiry->theirs, h, theirs);
+    sp_layout written = h->layout.written ? other_layout(c->op.layout) : c->op.layout;
+    int64_t channels = k->geometry.out_channels;
+    k->input = grid_make(op, op->layout, op->channels, inputs, false);
+    k->stored = grid_make(op, op->layout, op->channels, inputs, h->swapped.input);
+    k->output = grid_make(op, op->layout, channels, outputs, false);
+    k->written = grid_make(op, written, channels, readable ? theirs : outputs, h->swapped.output);
+    k->taps = call_taps(c);
+    describe_operands(k);
+}
+
+bool computation_begin(inquiry *q, const hypothesis *h, computation *k)
+{
+    if (!resolve(q, h, k))
+        return false;
+    describe(k);
+    return true;
+}
+
+bool computation_fit(inquiry *q, const hypothesis *h, computation *k)
+{
+    int64_t sizes[SP_MAX_RANK];
+    if (!hypothesis_sizes(q->call, &q->theirs, h, sizes) || !resolve(q, h, k))
+        return false;
+    for (int i = 0; i < k->op.rank; i++)
+        if (k->geometry.axes[i].output != sizes[i])
+            return false;
+    int64_t most_elements = q->call->x->config->max_tensor / (int64_t)sp_dtype_size(k->op.dtype);
+    if (k->geometry.padded_count > most_elements)
+        return false;
+    describe(k);
+    return true;
+}
+
+/* ---- Operands ---- */
+
+/* Returns -1 for a cell that is left out. */
+static int64_t move_input(const computation *k, int64_t offset)
+{
+    const hypothesis *h = k->h;
+    cell c = grid_locate(&k->input, offset);
+    int64_t *channel = &c.at[AXIS_CHANNEL], per_group = k->op.channels / k->geometry.groups;
+    if (h->dropped.inputs && *channel % per_group >= h->dropped.inputs)
+        return -1;
+    if (h->accumulator.last_channel_only && *channel % per_group != per_group - 1)
+        return -1;
+    *channel = channel_mapped(h->channels.input, *channel, k->op.channels, k->geometry.groups);
+    return grid_offset(&k->stored, &c);
+}
+
+exact computation_input(const computation *k, int64_t offset)
+{
+    if (k->moves_input)
+        offset = move_input(k, offset);
+    if (offset < 0)
+        return 0;
+    exact value = exact_at(&k->inquiry->call->input, offset);
+    return k->input_rounding.format ? rounding_apply(k->input_rounding, value) : value;
+}
+
+/* Returns -1 for a weight that is left out. */
+static int64_t move_weight(const computation *k, int64_t offset)
+{
+    const call *c = k->inquiry->call;
+    const hypothesis *h = k->h;
+    if (h->channels.filter) {
+        int64_t channels = k->geometry.out_channels;
+        int64_t step = k->op.filter_layout == SP_TAPS_LAST ? c->filter.count / channels : 1;
+        int64_t own = offset / step % channels;
+        offset +=
+            (channel_mapped(h->channels.filter, own, channels, k->geometry.groups) - own) * step;
+    }
+    int64_t index[TENSOR_MAX_RANK], moved = k->first_weight;
+    tensor_locate(&c->filter, offset, index);
+    bool skips_taps = h->bounds.fault == BOUND_SKIPS_TAP && c->info->family & CONVS;
+    for (int i = 0; skips_taps && i < k->op.rank; i++)
+        if (h->bounds.axes >> i & 1 && index[first_tap_axis(c) + i] == k->op.axes[i].kernel - 1)
+            return -1;
+    for (int i = 0; i < c->filter.rank; i++)
+        moved += index[i] * k->weight_steps[i];
+    return moved;
+}
+
+exact computation_weight(const computation *k, int64_t offset)
+{
+    if (k->moves_weights)
+        offset = move_weight(k, offset);
+    if (offset < 0)
+        return 0;
+    exact value = exact_at(&k->inquiry->call->filter, offset);
+    if (k->h->filter_is_mask) /* The op's footprint is the taps whose weight is 0. */
+        return value == 0;
+    return k->filter_rounding.format ? rounding_apply(k->filter_rounding, value) : value;
+}
+
+double computation_bias(const computation *k, int64_t channel)
+{
+    const tensor *bias = &k->inquiry->call->bias;
+    const hypothesis *h = k->h;
+    if (!bias->data || h->bias.extra == -1)
+        return 0;
+    if (h->channels.bias || h->bias.source) {
+        channel = channel_mapped(h->channels.bias, channel, bias->count, k->geometry.groups);
+        channel = channel_mapped(h->bias.source, channel, bias->count, k->geometry.groups);
+    }
+    return (double)rounding_apply(k->bias_rounding, exact_at(bias, channel)) * (1 + h->bias.extra);
+}
+
+bool computation_nears_edge(const computation *k, int axis, int64_t position, int64_t margin)
+{
+    const sp_axis *a = &k->op.axes[axis];
+    const sp_extent *e = &k->geometry.axes[axis];
+    int64_t start = position * a->stride - e->before, size = a->input;
+    if (k->op.kind == SP_CONV_TRANSPOSE) {
+        start = position + e->before - (e->effective_kernel - 1);
+        size = (a->input - 1) * a->stride + 1;
+    }
+    return start < margin || start + e->effective_kernel > size - margin;
+}

@@ -1,0 +1,27 @@
+/* Whether someone's output of a call is right, and if it is not, where and why. */
+#ifndef API_DIAGNOSIS_H
+#define API_DIAGNOSIS_H
+
+#include "search.h"
+
+/* It points into itself, and so must not be moved. */
+typedef struct diagnosis {
+    inquiry inquiry;
+    hypothesis evident; /* the call itself, in the layout that the candidate's shape shows */
+    computation truth;
+    comparison found;
+    explanations explained;
+} diagnosis;
+
+/* Reads the operands of a described call, the candidate, and the tolerance, which may be NULL. */
+bool diagnosis_open(call *c, const field *values, const field *tolerance, diagnosis *d);
+
+bool diagnosis_run(diagnosis *d);
+
+/* The verdict in sentences. */
+const char *diagnosis_summary(const diagnosis *d);
+
+cJSON *diagnosis_to_json(const diagnosis *d);
+void diagnosis_write_text(const diagnosis *d, writer *w);
+
+#endif

@@ -1,0 +1,78 @@
+#include "inquiry.h"
+
+#include "../arguments.h"
+
+#include <math.h>
+
+bool inquiry_afford(inquiry *q, double work)
+{
+    if (!q->failed && !exchange_afford(q->call->x, work))
+        q->failed = true;
+    return !q->failed;
+}
+
+void *inquiry_allocate(inquiry *q, tensor *t, sp_dtype dtype, int64_t count)
+{
+    *t = (tensor){.dtype = dtype, .count = count};
+    size_t bytes = tensor_bytes(t).size;
+    if (!inquiry_afford(q, (double)bytes * WORK_PER_BYTE_MOVED))
+        return NULL;
+    void *data = arena_alloc(q->call->x->arena, bytes);
+    q->failed = !data;
+    t->data = data;
+    return data;
+}
+
+void inquiry_release(inquiry *q, tensor *t)
+{
+    if (t->data)
+        arena_free(q->call->x->arena, (void *)t->data);
+    t->data = NULL;
+}
+
+/* Returns the largest finite magnitude, and clears `whole` on meeting a fraction. */
+static double survey(inquiry *q, const tensor *t)
+{
+    double largest = 0;
+    for (int64_t i = 0; t->data && inquiry_step(q, i, t->count); i++) {
+        double magnitude = fabs((double)exact_at(t, i));
+        if (magnitude > largest && isfinite(magnitude))
+            largest = magnitude;
+        if (q->whole && magnitude > floor(magnitude))
+            q->whole = false;
+    }
+    return largest;
+}
+
+static bool read_tolerance(exchange *x, const field *f, inquiry *q)
+{
+    sp_scalar given = {0};
+    if (!read_number(x, f, SP_FLOAT64, &given))
+        return false;
+    if (given.f < 0 || !isfinite(given.f))
+        return refuse_value(x, f, "finite and at least 0");
+    q->has_tolerance = f != NULL;
+    q->tolerance = given.f;
+    return true;
+}
+
+bool inquiry_open(call *c, const field *values, const field *tolerance, inquiry *q)
+{
+    const sp_op *op = &c->op;
+    bool halved = op->precision == SP_PRECISION_FLOAT16 && sp_dtype_kind(op->dtype) == 'f';
+    *q = (inquiry){.call = c,
+                   .value_type = halved ? SP_FLOAT16 : op->dtype,
+                   .sums = c->info->family & (CONVS | AVG_POOL),
+                   .work_limit = INFINITY};
+    if (!call_load(c) || !tensor_load(c->x, &c->input, op->dtype))
+        return false;
+    if (!candidate_read(c, values, &q->theirs) || !read_tolerance(c->x, tolerance, q))
+        return false;
+
+    exact fill = op->fill == SP_FILL_CONSTANT ? exact_of(op->dtype, op->fill_value) : 0;
+    q->whole = fill == floorl(fill);
+    q->largest_input = fmax(survey(q, &c->input), fabs((double)fill));
+    q->largest_weight = survey(q, &c->filter);
+    survey(q, &c->bias);
+    return !q->failed;
+}

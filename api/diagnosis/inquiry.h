@@ -1,0 +1,58 @@
+/* What stays the same while one candidate is diagnosed. */
+#ifndef API_INQUIRY_H
+#define API_INQUIRY_H
+
+#include "candidate.h"
+
+/* The result of every window of an op, without its bias. */
+typedef struct results {
+    tensor values;
+    tensor scales; /* for sums: the same op on magnitudes */
+    tensor nearby; /* for blocked algorithms: the largest scale around each cell */
+} results;
+
+typedef struct inquiry {
+    const call *call;
+    candidate theirs;
+    bool has_tolerance;
+    double tolerance; /* the caller's own, which replaces ours */
+
+    sp_dtype value_type; /* what the call rounds its results to */
+    bool sums;           /* the op is a convolution or an average, and not a maximum or minimum */
+    bool whole;          /* every operand is a whole number */
+    double largest_input, largest_weight; /* finite magnitudes */
+    results truth;
+
+    double work_limit; /* the search ends when the exchange has been charged this much */
+    bool failed;       /* the exchange has the error */
+} inquiry;
+
+/* Loads the call's tensors and surveys them. `tolerance` may be NULL. Leaves `truth` empty. */
+bool inquiry_open(call *c, const field *values, const field *tolerance, inquiry *q);
+
+/* Charges `work` to the request. False from the moment that the inquiry has failed. */
+bool inquiry_afford(inquiry *q, double work);
+
+enum { CELLS_PER_CHARGE = 4096, WORK_PER_CELL = 300 };
+
+/* For the head of a loop over cells: charges for them a few thousand at a time. */
+static inline bool inquiry_step(inquiry *q, int64_t done, int64_t count)
+{
+    if (done >= count || q->failed)
+        return false;
+    if (done % CELLS_PER_CHARGE != 0)
+        return true;
+    int64_t cells = count - done < CELLS_PER_CHARGE ? count - done : CELLS_PER_CHARGE;
+    return inquiry_afford(q, (double)cells * WORK_PER_CELL);
+}
+
+static inline bool inquiry_is_over(const inquiry *q)
+{
+    return q->failed || q->call->x->work > q->work_limit;
+}
+
+/* Uninitialised memory for `count` elements. NULL if the inquiry has failed. */
+void *inquiry_allocate(inquiry *q, tensor *t, sp_dtype dtype, int64_t count);
+void inquiry_release(inquiry *q, tensor *t);
+
+#endif

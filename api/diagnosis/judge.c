@@ -1,0 +1,187 @@
+#include "judge.h"
+
+#include <math.h>
+
+judge judge_begin(const computation *k, const results *r)
+{
+    const hypothesis *h = k->h;
+    bool moves = h->channels.output || h->dropped.outputs || h->bounds.fault;
+    bool changes = h->accumulator.carries || h->start.given || h->clip.given || h->overflow.given ||
+                   h->precision.results;
+    return (judge){k, r, tolerance_begin(k), !moves && !changes};
+}
+
+/* ---- From a window to its cell ---- */
+
+static bool is_never_computed(const computation *k, const cell *c)
+{
+    const hypothesis *h = k->h;
+    for (int i = 0; h->bounds.fault == BOUND_SKIPS_OUTPUT && i < k->op.rank; i++)
+        if (h->bounds.axes >> i & 1 && c->at[AXIS_SPATIAL + i] == k->geometry.axes[i].output - 1)
+            return true;
+    return h->dropped.outputs && c->at[AXIS_CHANNEL] >= h->dropped.outputs;
+}
+
+static void add_term(estimate *e, exact term)
+{
+    e->value += term;
+    e->scale += fabs((double)term);
+}
+
+/* Moves to the cell whose sum is carried into this one. False if the sum is reset here. */
+static bool step_back(const computation *k, cell *c)
+{
+    const grid *g = &k->output;
+    grid loops = grid_make(&k->op, k->h->accumulator.loops, g->size[AXIS_CHANNEL],
+                           g->size + AXIS_SPATIAL, false);
+    for (int i = loops.axes - 1; i >= 0; i--) {
+        int axis = loops.order[i];
+        if (!(k->h->accumulator.carries >> axis & 1))
+            continue;
+        if (c->at[axis]-- > 0)
+            return true;
+        c->at[axis] = g->size[axis] - 1;
+    }
+    return false;
+}
+
+static exact extreme_of(const computation *k, exact a, exact b)
+{
+    return k->op.kind == SP_EROSION ? fminl(a, b) : fmaxl(a, b);
+}
+
+/* The candidate's own previous cell is what was carried, so no error builds up along the way. */
+static void carry(const computation *k, const cell *c, estimate *e)
+{
+    cell previous = *c;
+    if (!step_back(k, &previous))
+        return;
+    exact carried = exact_at(&k->inquiry->theirs.values, grid_offset(&k->written, &previous));
+    bool raw = k->h->accumulator.raw;
+    if (!k->inquiry->sums) {
+        e->value = extreme_of(k, e->value, carried);
+    } else if (k->op.kind == SP_AVG_POOL) {
+        add_term(e, carried * (raw ? window_divisor(k, &previous) : 1) / window_divisor(k, c));
+    } else {
+        add_term(e, carried);
+        add_term(e, raw ? -computation_bias(k, previous.at[AXIS_CHANNEL]) : 0);
+    }
+}
+
+/* `source` is the op's cell that the candidate holds at `c`. */
+static void expect(const judge *j, const cell *c, const cell *source, estimate *e)
+{
+    const computation *k = j->k;
+    const hypothesis *h = k->h;
+    if (!j->is_plain && is_never_computed(k, c)) {
+        *e = (estimate){0};
+        add_term(e, h->dropped.keeps_bias ? computation_bias(k, source->at[AXIS_CHANNEL]) : 0);
+        return;
+    }
+    if (j->results && (j->is_plain || !window_is_irregular(k, source)))
+        *e = results_at(j->results, grid_offset(&k->output, source));
+    else
+        *e = window_trace(k, source);
+    if (k->inquiry->call->bias.data)
+        add_term(e, computation_bias(k, source->at[AXIS_CHANNEL]));
+    if (h->accumulator.carries)
+        carry(k, c, e);
+    if (h->start.given)
+        e->value = extreme_of(k, e->value, h->start.value);
+}
+
+/* ---- Storing ---- */
+
+static exact clamp(exact value, exact low, exact high)
+{
+    return value < low ? low : value > high ? high : value;
+}
+
+static exact type_bound(sp_dtype dtype, bool highest)
+{
+    return exact_of(dtype, highest ? sp_dtype_highest(dtype) : sp_dtype_lowest(dtype));
+}
+
+/* The steps that follow the sum, but for wrapping. None of them changes the order of values. */
+static exact stored(const computation *k, exact value)
+{
+    const hypothesis *h = k->h;
+    if (h->clip.given)
+        value = clamp(value, h->clip.low, h->clip.high);
+    if (h->precision.results)
+        value = rounding_apply(h->precision.rounding, value);
+    if (h->overflow.given && k->inquiry->sums)
+        value = rounding_apply((rounding){&format_whole, h->overflow.direction}, value);
+    if (h->overflow.how == NARROW_BY_CLAMPING)
+        value =
+            clamp(value, type_bound(h->overflow.dtype, false), type_bound(h->overflow.dtype, true));
+    return value;
+}
+
+/* Whether some value within `allowed` of the expected one is stored as the candidate's. */
+static bool can_be_stored(const computation *k, const ruling *r, double allowed)
+{
+    const hypothesis *h = k->h;
+    exact got = r->got, value = r->expected.value;
+    if (isnan(got) || isnan(value))
+        return isnan(got) && isnan(value);
+    if (!isfinite(value))
+        allowed = 0;
+    exact low = stored(k, value - allowed), high = stored(k, value + allowed);
+    if (h->overflow.how == NARROW_BY_WRAPPING) {
+        exact range =
+            type_bound(h->overflow.dtype, true) - type_bound(h->overflow.dtype, false) + 1;
+        got += ceill((low - got) / range) * range;
+    }
+    if (got >= low && got <= high)
+        return true;
+    /* A number that was written in decimal, or kept wider, stands for the nearest of the type. */
+    sp_dtype type = k->inquiry->value_type;
+    if (sp_dtype_kind(type) != 'f')
+        return false;
+    double narrowed = exact_to_scalar(type, got).f;
+    return narrowed == exact_to_scalar(type, stored(k, value)).f &&
+           isfinite(narrowed) == isfinite(got);
+}
+
+void judge_cell(judge *j, const cell *c, ruling *out)
+{
+    const computation *k = j->k;
+    cell moved;
+    const cell *source = c;
+    if (k->h->channels.output) {
+        moved = *c;
+        moved.at[AXIS_CHANNEL] = channel_mapped(k->h->channels.output, c->at[AXIS_CHANNEL],
+                                                k->geometry.out_channels, k->geometry.groups);
+        source = &moved;
+    }
+    expect(j, c, source, &out->expected);
+    out->got = exact_at(&k->inquiry->theirs.values, grid_offset(&k->written, c));
+    out->error = fabs((double)(out->got - out->expected.value));
+    out->allowed = tolerance_at(&j->tolerance, &out->expected);
+    out->agrees = j->is_plain && out->error <= out->allowed && isfinite(out->error);
+    if (out->agrees)
+        return;
+
+    if (!isfinite(out->allowed))
+        out->allowed = j->tolerance.floor;
+    out->agrees = can_be_stored(k, out, out->allowed);
+    if (out->agrees) {
+        out->error = 0;
+    } else if (isnan(out->error)) {
+        out->error = INFINITY;
+    } else if (tolerance_admit_drift(&j->tolerance, k, source, &out->expected, out->error)) {
+        out->allowed = tolerance_at(&j->tolerance, &out->expected);
+        out->agrees = true;
+    }
+}
+
+bool judge_is_near(const judge *j, const ruling *r, double slack)
+{
+    /* Four truncations to bfloat16, of the result and of a typical partial sum. */
+    const estimate *e = &r->expected;
+    double magnitude = fabs((double)e->value) + 2 * e->scale / sqrt(j->k->taps);
+    if (!j->k->inquiry->sums)
+        magnitude += j->k->inquiry->largest_weight;
+    return can_be_stored(j->k, r, r->allowed + 0x1p-5 * magnitude + slack);
+}

@@ -1,0 +1,31 @@
+/* Holds one cell of the candidate against what a computation would put there. */
+#ifndef API_JUDGE_H
+#define API_JUDGE_H
+
+#include "results.h"
+#include "tolerance.h"
+
+typedef struct judge {
+    const computation *k;
+    const results *results; /* NULL to trace each window */
+    tolerance tolerance;
+    bool is_plain; /* nothing but the bias comes between a window and its cell */
+} judge;
+
+typedef struct ruling {
+    estimate expected; /* before any clip or narrowing */
+    exact got;
+    double error;   /* infinite if only one of the two is NaN */
+    double allowed; /* the cell's tolerance */
+    bool agrees;
+} ruling;
+
+judge judge_begin(const computation *k, const results *r);
+
+void judge_cell(judge *j, const cell *c, ruling *out);
+
+/* Whether operands or results of a narrower format might make the cell agree. `slack` is a further
+ * absolute error. */
+bool judge_is_near(const judge *j, const ruling *r, double slack);
+
+#endif

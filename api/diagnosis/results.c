@@ -1,0 +1,118 @@
+#include "results.h"
+
+#include "tolerance.h"
+
+#include <math.h>
+
+/* How far a cell can be from another of its block, in Winograd's F(6x6). */
+enum { BLOCK_REACH = 5 };
+
+typedef exact operand_reader(const computation *k, int64_t offset);
+
+static void store(sp_dtype dtype, void *to, int64_t index, exact value)
+{
+    if (dtype == SP_FLOAT64)
+        ((double *)to)[index] = (double)value;
+    else if (dtype == SP_FLOAT32)
+        ((float *)to)[index] = (float)value;
+    else
+        sp_store(dtype, to, index, exact_to_scalar(dtype, value));
+}
+
+static void read_operand(const computation *k, operand_reader *read, sp_dtype dtype, int64_t count,
+                         tensor *out)
+{
+    void *to = inquiry_allocate(k->inquiry, out, dtype, count);
+    for (int64_t i = 0; inquiry_step(k->inquiry, i, count); i++)
+        store(dtype, to, i, read(k, i));
+}
+
+/* Replaces float64 values with their magnitudes in `dtype`. */
+static void take_magnitudes(inquiry *q, tensor *t, sp_dtype dtype)
+{
+    tensor from = *t;
+    const double *values = from.data;
+    void *to = inquiry_allocate(q, t, dtype, from.count);
+    for (int64_t i = 0; inquiry_step(q, i, from.count); i++)
+        store(dtype, to, i, fabs(values[i]));
+    inquiry_release(q, &from);
+}
+
+static void run(inquiry *q, const sp_op *op, const tensor *input, const tensor *filter, tensor *out)
+{
+    exchange *x = q->call->x;
+    sp_geometry geometry;
+    if (q->failed || !sp_resolve(op, &geometry, &x->error)) {
+        q->failed = true;
+        return;
+    }
+    const void *weights = geometry.filter_count ? filter->data : NULL;
+    sp_plan *plan = call_make_plan(x, op, &geometry, weights, NULL, NULL);
+    q->failed = !plan;
+    void *output = inquiry_allocate(q, out, op->dtype, geometry.output_count);
+    sp_run_options options = call_run_options(x);
+    if (output)
+        q->failed = !sp_plan_run(plan, input->data, output, NULL, &options, &x->error);
+    sp_plan_destroy(plan);
+}
+
+/* A scale needs few digits, so the quicker type serves wherever it has the range. */
+static sp_dtype scale_type(const inquiry *q)
+{
+    bool fits = q->value_type != SP_FLOAT64 && fmax(q->largest_input, q->largest_weight) < 0x1p40;
+    return fits ? SP_FLOAT32 : SP_FLOAT64;
+}
+
+static void find_nearby_scales(const computation *k, results *out)
+{
+    sp_op pool = {.kind = SP_MAX_POOL,
+                  .dtype = out->scales.dtype,
+                  .layout = k->op.layout,
+                  .rank = k->op.rank,
+                  .batch = k->op.batch,
+                  .channels = k->geometry.out_channels,
+                  .pad_mode = SP_PAD_SAME};
+    for (int i = 0; i < pool.rank; i++)
+        pool.axes[i] = (sp_axis){.input = k->geometry.axes[i].output,
+                                 .kernel = 2 * BLOCK_REACH + 1,
+                                 .stride = 1,
+                                 .dilation = k->op.axes[i].dilation};
+    run(k->inquiry, &pool, &out->scales, NULL, &out->nearby);
+}
+
+bool results_compute(const computation *k, results *out)
+{
+    inquiry *q = k->inquiry;
+    sp_op op = k->op;
+    if (q->sums || op.precision == SP_PRECISION_EXACT)
+        op.precision = SP_PRECISION_NATIVE;
+    if (q->sums)
+        op.dtype = SP_FLOAT64;
+    else if (k->h->overflow.given)
+        op.dtype = SP_INT64;
+
+    tensor input, filter;
+    *out = (results){0};
+    read_operand(k, computation_input, op.dtype, k->geometry.input_count, &input);
+    read_operand(k, computation_weight, op.dtype, k->geometry.filter_count, &filter);
+    run(q, &op, &input, &filter, &out->values);
+    if (q->sums) {
+        op.dtype = scale_type(q);
+        op.fill_value.f = fabs(op.fill_value.f);
+        take_magnitudes(q, &input, op.dtype);
+        take_magnitudes(q, &filter, op.dtype);
+        run(q, &op, &input, &filter, &out->scales);
+    }
+    inquiry_release(q, &input);
+    inquiry_release(q, &filter);
+    if (tolerance_allows_blocks(k))
+        find_nearby_scales(k, out);
+    return !q->failed;
+}
+
+void results_release(inquiry *q, results *r)
+{
+    inquiry_release(q, &r->values);
+    inquiry_release(q, &r->scales);
+    inquiry_release(q, &r->nearby);
+}

@@ -1,0 +1,42 @@
+/* Values of any element type, and the narrower formats that they may have been rounded to. */
+#ifndef API_ROUNDING_H
+#define API_ROUNDING_H
+
+#include "../tensor.h"
+
+/* Holds every value of every element type exactly. */
+typedef long double exact;
+
+exact exact_of(sp_dtype dtype, sp_scalar value);
+/* An integer type must be able to hold the value. */
+sp_scalar exact_to_scalar(sp_dtype dtype, exact value);
+
+static inline exact exact_at(const tensor *t, int64_t index)
+{
+    if (t->dtype == SP_FLOAT32)
+        return ((const float *)t->data)[index];
+    if (t->dtype == SP_FLOAT64)
+        return ((const double *)t->data)[index];
+    return exact_of(t->dtype, tensor_at(t, index));
+}
+
+typedef struct number_format {
+    const char *name;
+    int digits;         /* binary ones, with the leading 1 */
+    int least_exponent; /* of the last digit: 0 for whole numbers */
+    double largest;
+} number_format;
+
+extern const number_format format_float32, format_tf32, format_float16, format_bfloat16,
+    format_whole;
+
+typedef enum direction { TO_NEAREST_EVEN, TO_NEAREST_AWAY, TOWARD_ZERO, DOWNWARD } direction;
+
+typedef struct rounding {
+    const number_format *format; /* NULL leaves values as they are */
+    direction direction;
+} rounding;
+
+exact rounding_apply(rounding r, exact value);
+
+#endif

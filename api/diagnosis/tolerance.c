@@ -1,0 +1,90 @@
+#include "tolerance.h"
+
+#include <float.h>
+#include <math.h>
+
+/* In roundings of the sum's type. The first covers products, divisions and short sums, and also
+ * the partial sums of terms that cancel. The second covers Winograd's transforms. */
+enum { ROUNDINGS_OF_SCALE = 32, ROUNDINGS_OF_NEARBY = 128 };
+
+enum { LEAST_BLOCKED_CHANNELS = 8, MOST_REFUTED_DRIFTS = 16 };
+
+/* A sum that has drifted further than this share of its scale is wrong, however it came about. */
+#define MOST_DRIFT 0x1p-4
+
+/* The largest relative error of one rounding. */
+static double unit_of(sp_dtype type)
+{
+    return type == SP_FLOAT16 ? 0x1p-11 : type == SP_FLOAT32 ? 0x1p-24 : 0x1p-53;
+}
+
+bool tolerance_allows_blocks(const computation *k)
+{
+    const sp_op *op = &k->op;
+    bool suits = op->kind == SP_CONV && op->rank >= 2 &&
+                 op->channels / k->geometry.groups >= LEAST_BLOCKED_CHANNELS;
+    for (int i = 0; i < op->rank; i++)
+        suits &= op->axes[i].stride == 1 && (op->axes[i].kernel == 3 || op->axes[i].kernel == 5);
+    return suits;
+}
+
+/* A dilation or an erosion rounds one sum, and may have done so in a wider type. */
+static tolerance for_extremes(const inquiry *q)
+{
+    if (q->whole || q->largest_weight == 0 || sp_dtype_kind(q->value_type) != 'f')
+        return (tolerance){.exact_below = INFINITY};
+    double unit = unit_of(q->value_type);
+    return (tolerance){
+        .floor = 2 * unit * q->largest_weight, .of_value = 4 * unit, .exact_below = -1};
+}
+
+static tolerance for_sums(const computation *k)
+{
+    const inquiry *q = k->inquiry;
+    bool in_float32 = k->input_rounding.format == &format_float32;
+    bool wide = q->value_type == SP_FLOAT64 && !in_float32;
+    /* Our own float64 sum errs as much as the candidate's may. */
+    double unit = wide ? 4 * unit_of(SP_FLOAT64) : unit_of(SP_FLOAT32);
+    bool stays_whole = q->whole && k->op.kind != SP_AVG_POOL;
+    tolerance t = {
+        .floor = k->taps * (wide ? DBL_MIN : FLT_MIN), /* Each term may be flushed to zero. */
+        .of_value = 2 * sqrt(k->taps) * unit,
+        .of_scale = ROUNDINGS_OF_SCALE * unit,
+        .of_nearby = tolerance_allows_blocks(k) ? ROUNDINGS_OF_NEARBY * unit : 0,
+        .exact_below = stays_whole ? 1 / unit_of(in_float32 ? SP_FLOAT32 : q->value_type) : -1,
+        .sum_type = wide ? SP_FLOAT64 : SP_FLOAT32,
+        .most_drift = fmin(k->taps * unit, MOST_DRIFT),
+        .drifts_to_refute = MOST_REFUTED_DRIFTS,
+    };
+    if (q->value_type == SP_FLOAT16) { /* The result is rounded, and a few partial sums may be. */
+        t.floor += 0x1p-24;
+        t.of_value += 2 * unit_of(SP_FLOAT16);
+        t.of_scale += 4 * unit_of(SP_FLOAT16) / sqrt(k->taps);
+    }
+    return t;
+}
+
+tolerance tolerance_begin(const computation *k)
+{
+    const inquiry *q = k->inquiry;
+    if (q->has_tolerance)
+        return (tolerance){.floor = q->tolerance, .exact_below = -1};
+    return q->sums ? for_sums(k) : for_extremes(q);
+}
+
+bool tolerance_admit_drift(tolerance *t, const computation *k, const cell *c, const estimate *e,
+                           double error)
+{
+    if (t->drifts_to_refute == 0 || e->scale <= t->exact_below || !isfinite(e->scale))
+        return false;
+    double needed = t->of_drift + (error - tolerance_of_rounding(t, e)) / e->scale;
+    if (!(needed <= t->most_drift))
+        return false;
+    double seen = window_drift(k, c, t->sum_type) / e->scale;
+    if (!(needed <= seen)) {
+        t->drifts_to_refute--;
+        return false;
+    }
+    t->of_drift = fmin(seen, t->most_drift);
+    return true;
+}

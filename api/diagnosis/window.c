@@ -1,0 +1,283 @@
+#include "window.h"
+
+#include <math.h>
+
+enum { WORK_PER_WINDOW = 10000 };
+
+/* Takes the taps that count. A pool's weight is 1. */
+typedef void tap_taker(void *context, exact input, exact weight);
+
+typedef struct walk {
+    const computation *k;
+    const cell *cell;
+    tap_taker *take;
+    void *context;
+} walk;
+
+/* ---- Wrong bounds ---- */
+
+/* The offset that a tap outside the input reads when its bounds go unchecked. */
+static int64_t overrun(const walk *w, const sp_tap *tap)
+{
+    const computation *k = w->k;
+    const hypothesis *h = k->h;
+    cell read = {{w->cell->at[AXIS_IMAGE], tap->channel}};
+    int64_t in_plane = 0, plane = 1;
+    for (int i = 0; i < k->op.rank; i++) {
+        pads reach = h->bounds.axes >> i & 1 ? h->bounds.cells : (pads){0};
+        int64_t position = tap->position[i], size = k->op.axes[i].input;
+        if (position < -reach.before || position - size >= reach.after)
+            return tap->input;
+        read.at[AXIS_SPATIAL + i] = position;
+        in_plane = in_plane * size + position;
+        plane *= size;
+    }
+    if (h->bounds.within_plane && (in_plane < 0 || in_plane >= plane))
+        return tap->input;
+    int64_t offset = grid_offset(&k->input, &read);
+    return offset >= 0 && offset < k->input.count ? offset : tap->input;
+}
+
+static bool is_skipped(const walk *w, const sp_tap *tap, int axis)
+{
+    const computation *k = w->k;
+    const sp_axis *a = &k->op.axes[axis];
+    int64_t position = tap->position[axis];
+    if (k->h->bounds.fault == BOUND_SKIPS_INPUT)
+        return position < k->h->bounds.cells.before ||
+               position >= a->input - k->h->bounds.cells.after;
+    int64_t start = w->cell->at[AXIS_SPATIAL + axis] * a->stride - k->geometry.axes[axis].before;
+    return position == start + (a->kernel - 1) * a->dilation;
+}
+
+/* A convolution skips a tap by way of its weight, which lets the kernels compute it. */
+static bool skips_taps_here(const computation *k)
+{
+    return k->h->bounds.fault == BOUND_SKIPS_TAP && !(k->inquiry->call->info->family & CONVS);
+}
+
+/* The offset that a tap reads, SP_CONSTANT_CELL or SP_IGNORED_CELL. */
+static int64_t offset_read(const walk *w, const sp_tap *tap)
+{
+    const computation *k = w->k;
+    bound_fault fault = k->h->bounds.fault;
+    if (fault == BOUND_OVERRUN)
+        return overrun(w, tap);
+    if (fault != BOUND_SKIPS_INPUT && !skips_taps_here(k))
+        return tap->input;
+    bool is_constant = fault == BOUND_SKIPS_INPUT && k->op.fill == SP_FILL_CONSTANT &&
+                       tap->input != SP_IGNORED_CELL;
+    for (int i = 0; i < k->op.rank; i++)
+        if (k->h->bounds.axes >> i & 1 && is_skipped(w, tap, i))
+            return is_constant ? SP_CONSTANT_CELL : SP_IGNORED_CELL;
+    return tap->input;
+}
+
+bool window_is_irregular(const computation *k, const cell *c)
+{
+    bound_fault fault = k->h->bounds.fault;
+    if (fault != BOUND_OVERRUN && fault != BOUND_SKIPS_INPUT)
+        return skips_taps_here(k);
+    for (int i = 0; i < k->op.rank; i++)
+        if (k->h->bounds.axes >> i & 1 &&
+            computation_nears_edge(k, i, c->at[AXIS_SPATIAL + i], fault == BOUND_SKIPS_INPUT))
+            return true;
+    return false;
+}
+
+/* ---- The taps ---- */
+
+static void visit(void *context, const sp_tap *tap)
+{
+    const walk *w = context;
+    const computation *k = w->k;
+    int64_t offset = k->h->bounds.fault ? offset_read(w, tap) : tap->input;
+    if (offset == SP_IGNORED_CELL)
+        return;
+    exact weight = k->geometry.filter_count ? computation_weight(k, tap->weight) : 1;
+    if (k->op.footprint && weight != 0)
+        return;
+    exact input = offset == SP_CONSTANT_CELL ? exact_of(k->op.dtype, k->op.fill_value)
+                                             : computation_input(k, offset);
+    w->take(w->context, input, weight);
+}
+
+static void walk_taps(const computation *k, const cell *c, tap_taker *take, void *context)
+{
+    inquiry *q = k->inquiry;
+    sp_trace trace = {.visit = visit, .context = &(walk){k, c, take, context}};
+    sp_op op = k->op;
+    op.footprint = false; /* The trace would go by the call's weights, and not by those read. */
+    if (inquiry_afford(q, WORK_PER_WINDOW + k->taps * SP_WORK_PER_TRACED_TAP))
+        q->failed = !call_trace(q->call->x, &op, q->call->input.data, q->call->filter.data, NULL,
+                                grid_offset(&k->output, c), &trace);
+}
+
+double window_divisor(const computation *k, const cell *c)
+{
+    if (k->op.divisor)
+        return (double)k->op.divisor;
+    double cells = 1;
+    for (int i = 0; i < k->op.rank; i++) { /* The taps that count lie in low..high. */
+        const sp_axis *a = &k->op.axes[i];
+        const sp_extent *e = &k->geometry.axes[i];
+        bool ignores = k->op.fill == SP_FILL_IGNORED;
+        int64_t start = c->at[AXIS_SPATIAL + i] * a->stride - e->before;
+        double low = ignores ? 0 : (double)start,
+               high = (double)(a->input - 1 + (ignores ? 0 : e->after));
+        double first = fmax(ceil((low - (double)start) / (double)a->dilation), 0);
+        double last =
+            fmin(floor((high - (double)start) / (double)a->dilation), (double)a->kernel - 1);
+        cells *= fmax(last - first + 1, 0);
+    }
+    return fmax(cells, 1);
+}
+
+/* ---- The result ---- */
+
+typedef struct tally {
+    const computation *k;
+    estimate result;
+    int64_t taps;
+} tally;
+
+static void take_product(void *context, exact input, exact weight)
+{
+    tally *t = context;
+    t->result.value += input * weight;
+    t->result.scale += fabs((double)(input * weight));
+    t->taps++;
+}
+
+static void take_maximum(void *context, exact input, exact weight)
+{
+    (void)weight;
+    tally *t = context;
+    sp_nan_rule rule = t->k->op.nan_rule;
+    bool wins = input > t->result.value;
+    wins |= isnan(input) && (rule == SP_NAN_PROPAGATES || rule == SP_NAN_RESTARTS);
+    wins |= isnan(t->result.value) && rule == SP_NAN_RESTARTS;
+    wins |= t->taps++ == 0 && rule == SP_NAN_IF_FIRST;
+    if (wins)
+        t->result.value = input;
+}
+
+/* What a dilation or an erosion adds in. */
+static sp_dtype extreme_type(const computation *k)
+{
+    return k->h->overflow.given ? SP_INT64 : k->inquiry->value_type;
+}
+
+static void take_extreme(void *context, exact input, exact weight)
+{
+    tally *t = context;
+    sp_dtype type = extreme_type(t->k);
+    bool erodes = t->k->op.kind == SP_EROSION;
+    sp_scalar sum = exact_to_scalar(type, input), term = exact_to_scalar(type, weight);
+    if (sp_dtype_kind(type) == 'f')
+        sum.f = erodes ? sum.f - term.f : sum.f + term.f;
+    else
+        sum.u = erodes ? sum.u - term.u : sum.u + term.u;
+    exact value = exact_of(type, sp_narrow(type, sum));
+    if (erodes ? value < t->result.value : value > t->result.value)
+        t->result.value = value;
+}
+
+/* The maximum or minimum of no cells. */
+static exact identity(const computation *k)
+{
+    sp_dtype type = extreme_type(k);
+    if (k->op.kind == SP_MAX_POOL && k->op.unbounded && sp_dtype_kind(type) == 'f')
+        return -INFINITY;
+    return exact_of(type,
+                    k->op.kind == SP_EROSION ? sp_dtype_highest(type) : sp_dtype_lowest(type));
+}
+
+estimate window_trace(const computation *k, const cell *c)
+{
+    tally t = {.k = k};
+    if (!k->inquiry->sums) {
+        t.result.value = identity(k);
+        walk_taps(k, c, k->op.kind == SP_MAX_POOL ? take_maximum : take_extreme, &t);
+        return t.result;
+    }
+    walk_taps(k, c, take_product, &t);
+    if (k->op.kind == SP_AVG_POOL && t.taps > 0) {
+        double divisor = (double)(k->op.divisor ? k->op.divisor : t.taps);
+        t.result.value /= divisor;
+        t.result.scale /= fabs(divisor);
+    }
+    t.result.nearby = 2 * t.result.scale; /* A guess, since one window knows no others. */
+    return t.result;
+}
+
+/* ---- Drift ----
+ *
+ * Rounding errors mostly cancel, but those of equal terms all lean one way. The bound that covers
+ * this for any data would hide real faults in long sums. So the plain loops that people write are
+ * run on the window itself, to see what they do to this data. Blocked and vector sums are shorter
+ * runs of the same terms, and drift less. */
+
+typedef struct running_sum {
+    double sum;
+    double error, largest_error;
+    double squares; /* of the sum after each step */
+} running_sum;
+
+typedef struct drift {
+    sp_dtype type;
+    running_sum by_taps;
+    running_sum other; /* a convolution's channel by channel, or an average that divides first */
+    double divisor;    /* 0 for a convolution */
+    double *terms;     /* a convolution's, with the channels innermost */
+    int64_t count;
+} drift;
+
+static void add_rounded(running_sum *s, sp_dtype type, double term)
+{
+    double sum = sp_narrow(type, (sp_scalar){.f = s->sum + term}).f;
+    s->error += (sum - s->sum) - term;
+    s->largest_error = fmax(s->largest_error, fabs(s->error));
+    s->squares += sum * sum;
+    s->sum = sum;
+}
+
+static void take_term(void *context, exact input, exact weight)
+{
+    drift *d = context;
+    double term = (double)(input * weight);
+    add_rounded(&d->by_taps, d->type, exact_to_scalar(d->type, term).f);
+    if (d->terms)
+        d->terms[d->count++] = term;
+    else
+        add_rounded(&d->other, d->type, term / d->divisor);
+}
+
+/* Twice the drift that was seen, and seven standard deviations of the errors that are random. */
+static double drift_of(const running_sum *s, sp_dtype type)
+{
+    double unit = type == SP_FLOAT16 ? 0x1p-11 : type == SP_FLOAT32 ? 0x1p-24 : 0x1p-53;
+    return 2 * s->largest_error + 3 * unit * sqrt(s->squares);
+}
+
+double window_drift(const computation *k, const cell *c, sp_dtype type)
+{
+    inquiry *q = k->inquiry;
+    drift d = {.type = type};
+    if (k->op.kind == SP_AVG_POOL) {
+        d.divisor = window_divisor(k, c);
+        walk_taps(k, c, take_term, &d);
+        return fmax(drift_of(&d.by_taps, type) / fabs(d.divisor), drift_of(&d.other, type));
+    }
+    tensor terms;
+    d.terms = inquiry_allocate(q, &terms, SP_FLOAT64, (int64_t)k->taps);
+    if (!d.terms)
+        return 0;
+    d.other.sum = computation_bias(k, c->at[AXIS_CHANNEL]);
+    walk_taps(k, c, take_term, &d);
+    int64_t channels = k->op.channels / k->geometry.groups, taps = d.count / channels;
+    for (int64_t i = 0; inquiry_step(q, i, d.count); i++)
+        add_rounded(&d.other, type, d.terms[i % taps * channels + i / taps]);
+    inquiry_release(q, &terms);
+    return fmax(drift_of(&d.by_taps, type), drift_of(&d.other, type));
+}
