@@ -23,7 +23,7 @@ struct cause {
     unsigned families; /* of the ops that can have it */
     /* The member of a hypothesis that holds a variant. */
     size_t offset, size;
-    bool changes_windows;   /* and not only what becomes of their results */
+    bool changes_windows;   /* and not only what becomes of their evaluation */
     bool may_keep_padding;  /* it changes what SAME pads, and the candidate may not have noticed */
     bool variants_coincide; /* different ones often give one output, and the reply lists them all */
     /* Adds the variants that are worth trying. NULL if the search makes them itself. */
@@ -58,7 +58,7 @@ cJSON *causes_to_json(const call *c, const hypothesis *h);
 
 /* ---- For the rows ---- */
 
-#define MEMBER(name) .offset = offsetof(hypothesis, name), .size = sizeof((hypothesis){0}.name)
+#define MEMBER(name) .offset = offsetof(hypothesis, name), .size = sizeof(((hypothesis *)0)->name)
 
 /* A new variant of the current cause, to be filled in. */
 hypothesis *variants_add(variants *v);

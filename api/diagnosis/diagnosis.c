@@ -16,7 +16,7 @@ bool diagnosis_run(diagnosis *d)
 {
     if (!computation_begin(&d->inquiry, &d->evident, &d->truth))
         return false;
-    if (!results_compute(&d->truth, &d->inquiry.truth))
+    if (!evaluation_compute(&d->truth, &d->inquiry.truth))
         return false;
     if (!comparison_make(&d->truth, &d->found))
         return false;

@@ -5,11 +5,11 @@
 #include "candidate.h"
 
 /* The result of every window of an op, without its bias. */
-typedef struct results {
+typedef struct evaluation {
     tensor values;
     tensor scales; /* for sums: the same op on magnitudes */
     tensor nearby; /* for blocked algorithms: the largest scale around each cell */
-} results;
+} evaluation;
 
 typedef struct inquiry {
     const call *call;
@@ -21,7 +21,7 @@ typedef struct inquiry {
     bool sums;           /* the op is a convolution or an average, and not a maximum or minimum */
     bool whole;          /* every operand is a whole number */
     double largest_input, largest_weight; /* finite magnitudes */
-    results truth;
+    evaluation truth;
 
     double work_limit; /* the search ends when the exchange has been charged this much */
     bool failed;       /* the exchange has the error */

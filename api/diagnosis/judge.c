@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-judge judge_begin(const computation *k, const results *r)
+judge judge_begin(const computation *k, const evaluation *r)
 {
     const hypothesis *h = k->h;
     bool moves = h->channels.output || h->dropped.outputs || h->bounds.fault;
@@ -17,7 +17,7 @@ static bool is_never_computed(const computation *k, const cell *c)
 {
     const hypothesis *h = k->h;
     for (int i = 0; h->bounds.fault == BOUND_SKIPS_OUTPUT && i < k->op.rank; i++)
-        if (h->bounds.axes >> i & 1 && c->at[AXIS_SPATIAL + i] == k->geometry.axes[i].output - 1)
+        if (h->bounds.axes >> i & 1 && c->at[AXIS_SPATIAL + i] == k->written.size[AXIS_SPATIAL + i] - 1)
             return true;
     return h->dropped.outputs && c->at[AXIS_CHANNEL] >= h->dropped.outputs;
 }
@@ -31,7 +31,7 @@ static void add_term(estimate *e, exact term)
 /* Moves to the cell whose sum is carried into this one. False if the sum is reset here. */
 static bool step_back(const computation *k, cell *c)
 {
-    const grid *g = &k->output;
+    const grid *g = &k->written;
     grid loops = grid_make(&k->op, k->h->accumulator.loops, g->size[AXIS_CHANNEL],
                            g->size + AXIS_SPATIAL, false);
     for (int i = loops.axes - 1; i >= 0; i--) {
@@ -79,7 +79,7 @@ static void expect(const judge *j, const cell *c, const cell *source, estimate *
         return;
     }
     if (j->results && (j->is_plain || !window_is_irregular(k, source)))
-        *e = results_at(j->results, grid_offset(&k->output, source));
+        *e = evaluation_at(j->results, grid_offset(&k->output, source));
     else
         *e = window_trace(k, source);
     if (k->inquiry->call->bias.data)

@@ -2,13 +2,13 @@
 #ifndef API_JUDGE_H
 #define API_JUDGE_H
 
-#include "results.h"
+#include "evaluation.h"
 #include "tolerance.h"
 
 typedef struct judge {
     const computation *k;
-    const results *results; /* NULL to trace each window */
-    tolerance tolerance;
+    const evaluation *results; /* NULL to trace each window */
+    tolerance_rule tolerance;
     bool is_plain; /* nothing but the bias comes between a window and its cell */
 } judge;
 
@@ -20,7 +20,7 @@ typedef struct ruling {
     bool agrees;
 } ruling;
 
-judge judge_begin(const computation *k, const results *r);
+judge judge_begin(const computation *k, const evaluation *r);
 
 void judge_cell(judge *j, const cell *c, ruling *out);
 

@@ -78,7 +78,29 @@ static void try_exactly(search *s, const hypothesis *h)
         try_precisions(s, h, result);
 }
 
-/* Someone with the wrong stride or dilation may work the padding out from it, or not. */
+/* Pads the end of each axis as far as the call's number of windows reach under `h`. Returns whether
+ * that differs from the padding that `h` had. */
+static bool keep_output_size(const call *c, hypothesis *h)
+{
+    sp_op op = hypothesis_op(c, h);
+    bool differs = false;
+    for (int i = 0; i < op.rank; i++) {
+        const sp_axis *a = &op.axes[i];
+        double reach = (double)(c->geometry.axes[i].output - 1) * (double)a->stride +
+                       (double)(a->kernel - 1) * (double)a->dilation + 1;
+        double missing = reach - (double)(a->before + a->input + a->after);
+        if (missing > 0x1p53)
+            return false;
+        if (missing > 0)
+            h->padding.axes[i].after += (int64_t)missing;
+        differs |= missing > 0 || -missing >= (double)a->stride;
+    }
+    h->padding.stops_early = true;
+    return differs;
+}
+
+/* Someone with the wrong stride or dilation may work the padding and the output's size out from it,
+ * or only the size, or neither. */
 static void try(search *s, hypothesis h)
 {
     const call *c = s->inquiry->call;
@@ -92,6 +114,11 @@ static void try(search *s, hypothesis h)
     for (int i = 0; i < c->op.rank; i++)
         h.padding.axes[i] = (pads){c->geometry.axes[i].before, c->geometry.axes[i].after};
     try_exactly(s, &h);
+    const candidate *theirs = &s->inquiry->theirs;
+    if (c->op.kind == SP_CONV_TRANSPOSE || h.other_ceil_mode || !candidate_has_sizes(c, theirs, theirs->layout))
+        return;
+    if (keep_output_size(c, &h))
+        try_exactly(s, &h);
 }
 
 /* Padding comes last in a combination, since the candidate's shape leaves few ways to pad once the

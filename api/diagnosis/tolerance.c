@@ -29,16 +29,16 @@ bool tolerance_allows_blocks(const computation *k)
 }
 
 /* A dilation or an erosion rounds one sum, and may have done so in a wider type. */
-static tolerance for_extremes(const inquiry *q)
+static tolerance_rule for_extremes(const inquiry *q)
 {
     if (q->whole || q->largest_weight == 0 || sp_dtype_kind(q->value_type) != 'f')
-        return (tolerance){.exact_below = INFINITY};
+        return (tolerance_rule){.exact_below = INFINITY};
     double unit = unit_of(q->value_type);
-    return (tolerance){
+    return (tolerance_rule){
         .floor = 2 * unit * q->largest_weight, .of_value = 4 * unit, .exact_below = -1};
 }
 
-static tolerance for_sums(const computation *k)
+static tolerance_rule for_sums(const computation *k)
 {
     const inquiry *q = k->inquiry;
     bool in_float32 = k->input_rounding.format == &format_float32;
@@ -46,7 +46,7 @@ static tolerance for_sums(const computation *k)
     /* Our own float64 sum errs as much as the candidate's may. */
     double unit = wide ? 4 * unit_of(SP_FLOAT64) : unit_of(SP_FLOAT32);
     bool stays_whole = q->whole && k->op.kind != SP_AVG_POOL;
-    tolerance t = {
+    tolerance_rule t = {
         .floor = k->taps * (wide ? DBL_MIN : FLT_MIN), /* Each term may be flushed to zero. */
         .of_value = 2 * sqrt(k->taps) * unit,
         .of_scale = ROUNDINGS_OF_SCALE * unit,
@@ -64,15 +64,15 @@ static tolerance for_sums(const computation *k)
     return t;
 }
 
-tolerance tolerance_begin(const computation *k)
+tolerance_rule tolerance_begin(const computation *k)
 {
     const inquiry *q = k->inquiry;
     if (q->has_tolerance)
-        return (tolerance){.floor = q->tolerance, .exact_below = -1};
+        return (tolerance_rule){.floor = q->tolerance, .exact_below = -1};
     return q->sums ? for_sums(k) : for_extremes(q);
 }
 
-bool tolerance_admit_drift(tolerance *t, const computation *k, const cell *c, const estimate *e,
+bool tolerance_admit_drift(tolerance_rule *t, const computation *k, const cell *c, const estimate *e,
                            double error)
 {
     if (t->drifts_to_refute == 0 || e->scale <= t->exact_below || !isfinite(e->scale))

@@ -5,7 +5,7 @@
 #include "window.h"
 
 /* A cell may be off by floor + the sum of each share times its magnitude. */
-typedef struct tolerance {
+typedef struct tolerance_rule {
     double floor;
     double of_value, of_scale, of_nearby;
     double exact_below; /* a cell whose scale is at most this must be exact; -1 if none must */
@@ -14,15 +14,15 @@ typedef struct tolerance {
     double of_drift;      /* a further share of the scale, which windows were seen to need */
     double most_drift;    /* the share that no honest sum can need more than */
     int drifts_to_refute; /* how many more windows may be examined in vain */
-} tolerance;
+} tolerance_rule;
 
-tolerance tolerance_begin(const computation *k);
+tolerance_rule tolerance_begin(const computation *k);
 
 /* Whether implementations are known to compute the op in blocks, by Winograd's method. */
 bool tolerance_allows_blocks(const computation *k);
 
 /* What rounding may do to the cell, were it not known to be exact. */
-static inline double tolerance_of_rounding(const tolerance *t, const estimate *e)
+static inline double tolerance_of_rounding(const tolerance_rule *t, const estimate *e)
 {
     double value = __builtin_fabs((double)e->value);
     double scale = __builtin_isfinite(e->scale) ? e->scale : value;
@@ -31,14 +31,14 @@ static inline double tolerance_of_rounding(const tolerance *t, const estimate *e
            t->of_nearby * nearby;
 }
 
-static inline double tolerance_at(const tolerance *t, const estimate *e)
+static inline double tolerance_at(const tolerance_rule *t, const estimate *e)
 {
     return e->scale <= t->exact_below ? 0 : tolerance_of_rounding(t, e);
 }
 
 /* For an `error` beyond the tolerance: raises the tolerance if an honest sum of this window may
  * drift that far, and returns whether it did. */
-bool tolerance_admit_drift(tolerance *t, const computation *k, const cell *c, const estimate *e,
+bool tolerance_admit_drift(tolerance_rule *t, const computation *k, const cell *c, const estimate *e,
                            double error);
 
 #endif

@@ -45,7 +45,7 @@ static outcome try_probes(trial *t, judge *j)
 
 static outcome try_every_cell(trial *t, judge *j)
 {
-    const grid *g = &j->k->output;
+    const grid *g = &j->k->written;
     cell c = {0};
     for (int64_t i = 0; inquiry_step(t->inquiry, i, g->count); i++) {
         ruling r;
@@ -75,9 +75,9 @@ outcome trial_run(trial *t, const hypothesis *h)
     if (!has_own_results)
         return try_every_cell(t, &j);
 
-    results own;
+    evaluation own;
     j.results = &own;
-    result = results_compute(&k, &own) ? try_every_cell(t, &j) : TRIAL_FAILS;
-    results_release(q, &own);
+    result = evaluation_compute(&k, &own) ? try_every_cell(t, &j) : TRIAL_FAILS;
+    evaluation_release(q, &own);
     return result;
 }

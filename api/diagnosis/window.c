@@ -102,15 +102,22 @@ static void visit(void *context, const sp_tap *tap)
     w->take(w->context, input, weight);
 }
 
+static bool may_proceed(void *context, int worker)
+{
+    (void)worker;
+    const walk *w = context;
+    return exchange_continue(w->k->inquiry->call->x);
+}
+
 static void walk_taps(const computation *k, const cell *c, tap_taker *take, void *context)
 {
     inquiry *q = k->inquiry;
-    sp_trace trace = {.visit = visit, .context = &(walk){k, c, take, context}};
+    sp_trace trace = {.visit = visit, .proceed = may_proceed, .context = &(walk){k, c, take, context}};
     sp_op op = k->op;
     op.footprint = false; /* The trace would go by the call's weights, and not by those read. */
     if (inquiry_afford(q, WORK_PER_WINDOW + k->taps * SP_WORK_PER_TRACED_TAP))
-        q->failed = !call_trace(q->call->x, &op, q->call->input.data, q->call->filter.data, NULL,
-                                grid_offset(&k->output, c), &trace);
+        q->failed = !sp_trace_cell(&op, q->call->input.data, q->call->filter.data, NULL,
+                                grid_offset(&k->output, c), &trace, &q->call->x->error);
 }
 
 double window_divisor(const computation *k, const cell *c)

@@ -41,8 +41,12 @@ def test_planted_faults_are_found(server, count, share):
         reply = diagnose(server, call, candidate)
         named = {entry["cause"] for entry in reply["causes"]}
         planted.update(causes)
+        if named and not faults.is_replayable(call, reply):
+            named = set()  # What NumPy cannot confirm counts as a miss.
         if named:  # whatever is named must reproduce the candidate, by NumPy's account too
             replayed = faults.as_diagnosed(call, reply).output(call)
+            if "though not the size" in str(reply["causes"]):
+                replayed = replayed[tuple(map(slice, candidate.shape))]
             assert faults.same(candidate.ravel(), replayed.ravel()), (
                 call.route,
                 causes,

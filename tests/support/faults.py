@@ -137,6 +137,11 @@ def draw_faulty(r, call, count):
     return None if any(same(outputs[0], other) for other in outputs[1:]) else (causes, outputs[0])
 
 
+def is_replayable(call, reply):
+    """Whether Kernel has every cause that a diagnosis names."""
+    return all(entry["cause"] in causes_for(call) for entry in reply["causes"])
+
+
 def as_diagnosed(call, reply):
     """The implementation that a diagnosis describes."""
     kernel = Kernel(copy.deepcopy(call.op))

@@ -1,4 +1,4 @@
-#include "results.h"
+#include "evaluation.h"
 
 #include "tolerance.h"
 
@@ -63,24 +63,24 @@ static sp_dtype scale_type(const inquiry *q)
     return fits ? SP_FLOAT32 : SP_FLOAT64;
 }
 
-static void find_nearby_scales(const computation *k, results *out)
+static void find_nearby_scales(const computation *k, evaluation *out)
 {
-    sp_op pool = {.kind = SP_MAX_POOL,
+    sp_op widest = {.kind = SP_MAX_POOL,
                   .dtype = out->scales.dtype,
                   .layout = k->op.layout,
                   .rank = k->op.rank,
                   .batch = k->op.batch,
                   .channels = k->geometry.out_channels,
                   .pad_mode = SP_PAD_SAME};
-    for (int i = 0; i < pool.rank; i++)
-        pool.axes[i] = (sp_axis){.input = k->geometry.axes[i].output,
+    for (int i = 0; i < widest.rank; i++)
+        widest.axes[i] = (sp_axis){.input = k->geometry.axes[i].output,
                                  .kernel = 2 * BLOCK_REACH + 1,
                                  .stride = 1,
                                  .dilation = k->op.axes[i].dilation};
-    run(k->inquiry, &pool, &out->scales, NULL, &out->nearby);
+    run(k->inquiry, &widest, &out->scales, NULL, &out->nearby);
 }
 
-bool results_compute(const computation *k, results *out)
+bool evaluation_compute(const computation *k, evaluation *out)
 {
     inquiry *q = k->inquiry;
     sp_op op = k->op;
@@ -92,7 +92,7 @@ bool results_compute(const computation *k, results *out)
         op.dtype = SP_INT64;
 
     tensor input, filter;
-    *out = (results){0};
+    *out = (evaluation){0};
     read_operand(k, computation_input, op.dtype, k->geometry.input_count, &input);
     read_operand(k, computation_weight, op.dtype, k->geometry.filter_count, &filter);
     run(q, &op, &input, &filter, &out->values);
@@ -110,7 +110,7 @@ bool results_compute(const computation *k, results *out)
     return !q->failed;
 }
 
-void results_release(inquiry *q, results *r)
+void evaluation_release(inquiry *q, evaluation *r)
 {
     inquiry_release(q, &r->values);
     inquiry_release(q, &r->scales);

@@ -1,13 +1,13 @@
 /* Every window of a computation at once, on the fast kernels. Sums are taken in float64. */
-#ifndef API_RESULTS_H
-#define API_RESULTS_H
+#ifndef API_EVALUATION_H
+#define API_EVALUATION_H
 
 #include "window.h"
 
-bool results_compute(const computation *k, results *out);
-void results_release(inquiry *q, results *r);
+bool evaluation_compute(const computation *k, evaluation *out);
+void evaluation_release(inquiry *q, evaluation *r);
 
-static inline estimate results_at(const results *r, int64_t offset)
+static inline estimate evaluation_at(const evaluation *r, int64_t offset)
 {
     estimate e = {.value = exact_at(&r->values, offset)};
     if (r->scales.data)
