@@ -30,12 +30,23 @@ bool candidate_has_sizes(const call *c, const candidate *theirs, sp_layout layou
     return same;
 }
 
+/* Whether the shape is the right one with height and width exchanged. */
+static bool is_transposed(const call *c, const candidate *theirs)
+{
+    int width = c->op.rank - 1, height = width - 1;
+    const int64_t *sizes = theirs->sizes[c->op.layout];
+    return height >= 0 && sizes[height] == c->geometry.axes[width].output &&
+           sizes[width] == c->geometry.axes[height].output;
+}
+
 static sp_layout evident_layout(const call *c, const candidate *theirs)
 {
     sp_layout own = c->op.layout, other = other_layout(own);
     if (candidate_has_sizes(c, theirs, own) || !theirs->readable[other])
         return own;
-    return !theirs->readable[own] || candidate_has_sizes(c, theirs, other) ? other : own;
+    if (!theirs->readable[own])
+        return other;
+    return candidate_has_sizes(c, theirs, other) && !is_transposed(c, theirs) ? other : own;
 }
 
 bool candidate_read(const call *c, const field *values, candidate *out)

@@ -231,13 +231,14 @@ static void list_steps(variants *v)
 
 static const char *say_steps(const call *c, const hypothesis *h, bool strides, cJSON *entry)
 {
-const int64_t *theirs = strides ? h->stride : h->dilation;
- int64_t ours[SP_MAX_RANK];
+    const int64_t *theirs = strides ? h->stride : h->dilation;
+    int64_t ours[SP_MAX_RANK];
     for (int i = 0; i < c->op.rank; i++)
         ours[i] = step_of(&c->op, i, strides);
     json_add_integers(entry, "value", theirs, c->op.rank);
     return SAY(c, "your output has a %s of %s%s; this %s call has %s",
-               strides ? "stride" : "dilation", text_sizes(c->x->arena, theirs, c->op.rank), h->padding.stops_early ? ", though not the size that goes with it" : "",
+               strides ? "stride" : "dilation", text_sizes(c->x->arena, theirs, c->op.rank),
+               h->padding.stops_early ? ", though not the size that goes with it" : "",
                c->dialect->title, text_sizes(c->x->arena, ours, c->op.rank));
 }
 

@@ -33,7 +33,7 @@ static bool is_on_border(const computation *k, const cell *c)
 static bool is_small(const judge *j, const ruling *r)
 {
     const inquiry *q = j->k->inquiry;
-    if (!q->sums || (r->allowed == 0 && r->error >= 0.5))
+    if (!q->sums || (r->expected.scale <= j->tolerance.exact_below && r->error >= 0.5))
         return false;
     double most = SMALL_ERROR * tolerance_of_rounding(&j->tolerance, &r->expected);
     return r->error <= fmin(most, 0x1p-7 * r->expected.scale);

@@ -86,10 +86,10 @@ bool computation_fit(inquiry *q, const hypothesis *h, computation *k)
     if (!hypothesis_sizes(q->call, &q->theirs, h, sizes) || !resolve(q, h, k))
         return false;
     for (int i = 0; i < k->op.rank; i++) {
- int64_t windows = k->geometry.axes[i].output;
- if (h->padding.stops_early ? windows < sizes[i] : windows != sizes[i])
- return false;
-}
+        int64_t windows = k->geometry.axes[i].output;
+        if (h->padding.stops_early ? windows < sizes[i] : windows != sizes[i])
+            return false;
+    }
     int64_t most_elements = q->call->x->config->max_tensor / (int64_t)sp_dtype_size(k->op.dtype);
     if (k->geometry.padded_count > most_elements)
         return false;

@@ -66,17 +66,17 @@ static sp_dtype scale_type(const inquiry *q)
 static void find_nearby_scales(const computation *k, evaluation *out)
 {
     sp_op widest = {.kind = SP_MAX_POOL,
-                  .dtype = out->scales.dtype,
-                  .layout = k->op.layout,
-                  .rank = k->op.rank,
-                  .batch = k->op.batch,
-                  .channels = k->geometry.out_channels,
-                  .pad_mode = SP_PAD_SAME};
+                    .dtype = out->scales.dtype,
+                    .layout = k->op.layout,
+                    .rank = k->op.rank,
+                    .batch = k->op.batch,
+                    .channels = k->geometry.out_channels,
+                    .pad_mode = SP_PAD_SAME};
     for (int i = 0; i < widest.rank; i++)
         widest.axes[i] = (sp_axis){.input = k->geometry.axes[i].output,
-                                 .kernel = 2 * BLOCK_REACH + 1,
-                                 .stride = 1,
-                                 .dilation = k->op.axes[i].dilation};
+                                   .kernel = 2 * BLOCK_REACH + 1,
+                                   .stride = 1,
+                                   .dilation = k->op.axes[i].dilation};
     run(k->inquiry, &widest, &out->scales, NULL, &out->nearby);
 }
 

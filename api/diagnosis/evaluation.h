@@ -4,6 +4,8 @@
 
 #include "window.h"
 
+#include <math.h>
+
 bool evaluation_compute(const computation *k, evaluation *out);
 void evaluation_release(inquiry *q, evaluation *r);
 
@@ -11,7 +13,7 @@ static inline estimate evaluation_at(const evaluation *r, int64_t offset)
 {
     estimate e = {.value = exact_at(&r->values, offset)};
     if (r->scales.data)
-        e.scale = __builtin_fabs((double)exact_at(&r->scales, offset));
+        e.scale = fabs((double)exact_at(&r->scales, offset));
     if (r->nearby.data)
         e.nearby = (double)exact_at(&r->nearby, offset);
     return e;

@@ -49,11 +49,11 @@ typedef struct hypothesis {
     struct {
         bool given;
         pads axes[SP_MAX_RANK];
- bool stops_early; /* the candidate may hold only the first windows of each axis */
- } padding;
+        bool stops_early; /* the candidate may hold only the first windows of each axis */
+    } padding;
     struct {
         unsigned given; /* Variants are compared byte by byte, so there must be no gap here. */
- sp_fill kind;
+        sp_fill kind;
         sp_scalar value;
     } fill;
     struct {

@@ -17,7 +17,8 @@ static bool is_never_computed(const computation *k, const cell *c)
 {
     const hypothesis *h = k->h;
     for (int i = 0; h->bounds.fault == BOUND_SKIPS_OUTPUT && i < k->op.rank; i++)
-        if (h->bounds.axes >> i & 1 && c->at[AXIS_SPATIAL + i] == k->written.size[AXIS_SPATIAL + i] - 1)
+        if (h->bounds.axes >> i & 1 &&
+            c->at[AXIS_SPATIAL + i] == k->written.size[AXIS_SPATIAL + i] - 1)
             return true;
     return h->dropped.outputs && c->at[AXIS_CHANNEL] >= h->dropped.outputs;
 }
@@ -158,7 +159,7 @@ void judge_cell(judge *j, const cell *c, ruling *out)
     expect(j, c, source, &out->expected);
     out->got = exact_at(&k->inquiry->theirs.values, grid_offset(&k->written, c));
     out->error = fabs((double)(out->got - out->expected.value));
-    out->allowed = tolerance_at(&j->tolerance, &out->expected);
+    out->allowed = tolerance_at(&j->tolerance, &out->expected, out->got);
     out->agrees = j->is_plain && out->error <= out->allowed && isfinite(out->error);
     if (out->agrees)
         return;
@@ -171,7 +172,7 @@ void judge_cell(judge *j, const cell *c, ruling *out)
     } else if (isnan(out->error)) {
         out->error = INFINITY;
     } else if (tolerance_admit_drift(&j->tolerance, k, source, &out->expected, out->error)) {
-        out->allowed = tolerance_at(&j->tolerance, &out->expected);
+        out->allowed = tolerance_at(&j->tolerance, &out->expected, out->got);
         out->agrees = true;
     }
 }

@@ -115,7 +115,8 @@ static void try(search *s, hypothesis h)
         h.padding.axes[i] = (pads){c->geometry.axes[i].before, c->geometry.axes[i].after};
     try_exactly(s, &h);
     const candidate *theirs = &s->inquiry->theirs;
-    if (c->op.kind == SP_CONV_TRANSPOSE || h.other_ceil_mode || !candidate_has_sizes(c, theirs, theirs->layout))
+    if (c->op.kind == SP_CONV_TRANSPOSE || h.other_ceil_mode ||
+        !candidate_has_sizes(c, theirs, theirs->layout))
         return;
     if (keep_output_size(c, &h))
         try_exactly(s, &h);

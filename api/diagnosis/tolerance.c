@@ -38,6 +38,12 @@ static tolerance_rule for_extremes(const inquiry *q)
         .floor = 2 * unit * q->largest_weight, .of_value = 4 * unit, .exact_below = -1};
 }
 
+/* The frameworks' matrix products sum float16 in float32, but their other loops keep the type. */
+static bool may_sum_in_halves(const computation *k)
+{
+    return k->op.kind != SP_CONV || k->geometry.groups == k->op.channels;
+}
+
 static tolerance_rule for_sums(const computation *k)
 {
     const inquiry *q = k->inquiry;
@@ -59,7 +65,11 @@ static tolerance_rule for_sums(const computation *k)
     if (q->value_type == SP_FLOAT16) { /* The result is rounded, and a few partial sums may be. */
         t.floor += 0x1p-24;
         t.of_value += 2 * unit_of(SP_FLOAT16);
-        t.of_scale += 4 * unit_of(SP_FLOAT16) / sqrt(k->taps);
+        t.of_scale += 6 * unit_of(SP_FLOAT16) / sqrt(k->taps);
+    }
+    if (q->value_type == SP_FLOAT16 && may_sum_in_halves(k)) {
+        t.sum_type = SP_FLOAT16;
+        t.most_drift = fmin(k->taps * unit_of(SP_FLOAT16), MOST_DRIFT);
     }
     return t;
 }
@@ -72,8 +82,8 @@ tolerance_rule tolerance_begin(const computation *k)
     return q->sums ? for_sums(k) : for_extremes(q);
 }
 
-bool tolerance_admit_drift(tolerance_rule *t, const computation *k, const cell *c, const estimate *e,
-                           double error)
+bool tolerance_admit_drift(tolerance_rule *t, const computation *k, const cell *c,
+                           const estimate *e, double error)
 {
     if (t->drifts_to_refute == 0 || e->scale <= t->exact_below || !isfinite(e->scale))
         return false;

@@ -4,6 +4,8 @@
 
 #include "window.h"
 
+#include <math.h>
+
 /* A cell may be off by floor + the sum of each share times its magnitude. */
 typedef struct tolerance_rule {
     double floor;
@@ -24,21 +26,26 @@ bool tolerance_allows_blocks(const computation *k);
 /* What rounding may do to the cell, were it not known to be exact. */
 static inline double tolerance_of_rounding(const tolerance_rule *t, const estimate *e)
 {
-    double value = __builtin_fabs((double)e->value);
-    double scale = __builtin_isfinite(e->scale) ? e->scale : value;
-    double nearby = __builtin_isfinite(e->nearby) ? e->nearby : scale;
+    double value = fabs((double)e->value);
+    double scale = isfinite(e->scale) ? e->scale : value;
+    double nearby = isfinite(e->nearby) ? e->nearby : scale;
     return t->floor + t->of_value * value + (t->of_scale + t->of_drift) * scale +
            t->of_nearby * nearby;
 }
 
-static inline double tolerance_at(const tolerance_rule *t, const estimate *e)
+static inline double tolerance_at(const tolerance_rule *t, const estimate *e, exact got)
 {
-    return e->scale <= t->exact_below ? 0 : tolerance_of_rounding(t, e);
+    if (!(e->scale <= t->exact_below))
+        return tolerance_of_rounding(t, e);
+    /* Winograd's method makes fractions of whole numbers, but leaves them far from the next one. */
+    if (t->of_nearby > 0 && got != e->value && got != floorl(got))
+        return fmin(tolerance_of_rounding(t, e), 0.25);
+    return 0;
 }
 
 /* For an `error` beyond the tolerance: raises the tolerance if an honest sum of this window may
  * drift that far, and returns whether it did. */
-bool tolerance_admit_drift(tolerance_rule *t, const computation *k, const cell *c, const estimate *e,
-                           double error);
+bool tolerance_admit_drift(tolerance_rule *t, const computation *k, const cell *c,
+                           const estimate *e, double error);
 
 #endif

@@ -112,12 +112,13 @@ static bool may_proceed(void *context, int worker)
 static void walk_taps(const computation *k, const cell *c, tap_taker *take, void *context)
 {
     inquiry *q = k->inquiry;
-    sp_trace trace = {.visit = visit, .proceed = may_proceed, .context = &(walk){k, c, take, context}};
+    sp_trace trace = {
+        .visit = visit, .proceed = may_proceed, .context = &(walk){k, c, take, context}};
     sp_op op = k->op;
     op.footprint = false; /* The trace would go by the call's weights, and not by those read. */
     if (inquiry_afford(q, WORK_PER_WINDOW + k->taps * SP_WORK_PER_TRACED_TAP))
         q->failed = !sp_trace_cell(&op, q->call->input.data, q->call->filter.data, NULL,
-                                grid_offset(&k->output, c), &trace, &q->call->x->error);
+                                   grid_offset(&k->output, c), &trace, &q->call->x->error);
 }
 
 double window_divisor(const computation *k, const cell *c)
@@ -228,7 +229,7 @@ estimate window_trace(const computation *k, const cell *c)
 typedef struct running_sum {
     double sum;
     double error, largest_error;
-    double squares; /* of the sum after each step */
+    double squares; /* of each term, and of the sum after it */
 } running_sum;
 
 typedef struct drift {
@@ -245,7 +246,7 @@ static void add_rounded(running_sum *s, sp_dtype type, double term)
     double sum = sp_narrow(type, (sp_scalar){.f = s->sum + term}).f;
     s->error += (sum - s->sum) - term;
     s->largest_error = fmax(s->largest_error, fabs(s->error));
-    s->squares += sum * sum;
+    s->squares += sum * sum + term * term;
     s->sum = sum;
 }
 

@@ -139,6 +139,10 @@ def draw_faulty(r, call, count):
 
 def is_replayable(call, reply):
     """Whether Kernel has every cause that a diagnosis names."""
+    padding = reply["candidate_padding"]
+    laps = any(max(axis["before"], axis["after"]) > axis["input"] for axis in padding["axes"])
+    if padding.get("fill") == "wrap" and laps and np.lib.NumpyVersion(np.__version__) < "1.25.0":
+        return False  # Its np.pad goes wrong on the second lap.
     return all(entry["cause"] in causes_for(call) for entry in reply["causes"])
 
 

@@ -1,0 +1,191 @@
+"""What /diagnose accepts as right, and what it says of outputs that it cannot explain."""
+
+import itertools
+import random
+
+import numpy as np
+import pytest
+
+from support import calls, plain
+
+RANDOM = np.random.default_rng(0)
+X, W = (RANDOM.standard_normal(shape, "float32") for shape in [(1, 9, 11, 6), (3, 3, 6, 10)])
+LAYER = {"input": X, "filter": W, "padding": "SAME"}
+
+
+def diagnose(server, op, candidate, **request):
+    send = server.post_binary if isinstance(candidate, np.ndarray) else server.post
+    reply = send(f"{op}/diagnose", **request, candidate=candidate, format="json")
+    assert reply.status == 200, reply.body
+    verdict = reply.json
+    if verdict["largest_error"] is not None and verdict["matches"]:
+        assert float(verdict["largest_error"]) <= verdict["tolerance"]
+    return verdict
+
+
+def names(causes):
+    return [entry["cause"] for entry in causes]
+
+
+@pytest.fixture
+def right(server):
+    return server.post_binary("conv2d", **LAYER).output.copy()
+
+
+def sum_in_lanes(terms, lanes):
+    return terms.reshape(-1, lanes).cumsum(0, dtype="float32")[-1].cumsum(dtype="float32")[-1:]
+
+
+@pytest.mark.parametrize("taps", [64, 4608, 102400])
+@pytest.mark.parametrize("value", [0.1, 0.3, 1 / 3, 0.7, 1.1, 123.456])
+def test_honest_sums_of_constant_data_match(server, taps, value):
+    x, ones = np.full(taps, value, "float32"), np.ones(taps, "float32")
+    for total in [[value * taps], *(sum_in_lanes(x, lanes) for lanes in (1, 2, 8, 16, 64))]:
+        assert diagnose(server, "conv1d", total, input=x, filter=ones)["matches"]
+    for mean in [sum_in_lanes(x, 1) / taps, sum_in_lanes(x / np.float32(taps), 1)]:
+        assert diagnose(server, "avg_pool1d", mean, input=x, ksize=taps)["matches"]
+
+
+@pytest.mark.parametrize(
+    ("x", "w"),
+    [
+        (np.full(4608, 0.1), np.ones(4608)),
+        (RANDOM.uniform(0.5, 1, 4608), RANDOM.uniform(0.5, 1, 4608)),
+        (RANDOM.choice([-1.1, 1.1], 100000), RANDOM.choice([-0.9, 0.9], 100000)),
+    ],
+)
+def test_one_missing_term_of_a_long_sum_is_seen(server, x, w):
+    request = {"input": x.astype("float32"), "filter": w.astype("float32")}
+    terms = request["input"] * request["filter"]
+    assert diagnose(server, "conv1d", sum_in_lanes(terms, 1), **request)["matches"]
+    assert not diagnose(server, "conv1d", sum_in_lanes(terms[:-1], 1), **request)["matches"]
+
+
+def test_winograd_matches_beside_a_region_of_zeros(server):
+    """F(4x4, 3x3) leaves small errors in cells whose own window holds nothing."""
+    x = np.maximum(RANDOM.standard_normal((18, 18, 32), "float32"), 0)
+    x[:, :7] = 0
+    w = RANDOM.standard_normal((3, 3, 32, 4), "float32")
+    points = np.array([0, 1, -1, 2, -2.0])
+
+    def powers(count):
+        return np.vstack([np.vander(points, count, True), np.eye(count)[-1]])
+
+    a, g, b = (m.astype("float32") for m in (powers(4), powers(3), np.linalg.inv(powers(6))))
+    blocks = np.lib.stride_tricks.sliding_window_view(x, (6, 6), (0, 1))[::4, ::4]
+    products = np.einsum("yxcij,coij->yxoij", b.T @ blocks @ b, g @ w.transpose(2, 3, 0, 1) @ g.T)
+    y = np.ascontiguousarray((a.T @ products @ a).transpose(0, 3, 1, 4, 2)).reshape(1, 16, 16, 4)
+    assert y.dtype == "float32" and y[0, :, 4].any()
+    assert diagnose(server, "conv2d", y, input=x[None], filter=w)["matches"]
+
+
+def test_the_servers_own_outputs_match(server):
+    r = random.Random(5)
+    small = itertools.islice(calls.draw_valid(server, r), 300)
+    large = itertools.islice(calls.draw_valid(server, r, large=True), 30)
+    for call, reply in itertools.chain(small, large):
+        verdict = diagnose(server, call.route, reply.output, **call.request)
+        assert verdict["matches"], (call.route, call.arguments, verdict["summary"])
+
+
+@pytest.mark.parametrize(
+    ("op", "request_", "true"),
+    [
+        ("conv1d", {"input": [127] * 4, "filter": [127] * 4}, 64516),
+        ("max_pool1d", {"input": [100000, 5], "ksize": 2}, 100000),
+        ("max_pool1d", {"input": [2**62, 5], "ksize": 2, "dtype": "int64"}, 2**62),
+        ("dilation2d", {"input": [[100000, 5]], "filter": [[3, 1]]}, 100003),
+    ],
+)
+def test_exact_results_are_compared_exactly(server, op, request_, true):
+    assert diagnose(server, op, [true], **request_)["matches"]
+    verdict = diagnose(server, op, [true + 1], **request_)
+    assert (verdict["matches"], verdict["tolerance"], verdict["largest_error"]) == (False, 0, 1)
+    assert "rounding" not in verdict["summary"]
+
+
+def test_decimal_text_stands_for_the_nearest_value_of_the_type(server):
+    assert diagnose(server, "max_pool1d", [0.3], input=[0.1, 0.3], ksize=2)["matches"]
+
+
+def test_a_narrower_candidate_does_not_loosen_the_tolerance(server, right):
+    verdict = diagnose(server, "conv2d", right.astype("float16"), **LAYER)
+    assert not verdict["matches"] and verdict["tolerance"] < 1e-3 < verdict["largest_error"]
+    assert verdict["causes"][0]["value"] == {
+        "format": "float16",
+        "of": "results",
+        "direction": "nearest",
+    }
+
+
+def test_each_cell_has_a_tolerance_of_its_own(server):
+    request = LAYER | {"filter": W * np.float32([1] * 9 + [1e-7])}
+    theirs = server.post_binary("conv2d", **request).output * np.float32([1] * 9 + [0])
+    verdict = diagnose(server, "conv2d", theirs, **request)
+    assert verdict["where"] == [[[0, 0]], [[0, 8]], [[0, 10]], [[9, 9]]]
+    assert "only the last channel" in verdict["summary"] and "all zero" in verdict["summary"]
+
+
+@pytest.mark.parametrize(
+    ("cells", "change", "words"),
+    [
+        (np.s_[..., 7:9], lambda y: 0 * y, ["only channels 7 to 8", "all zero"]),
+        (np.s_[:, :, -1], lambda y: y + 2, ["only the last column", "off by a constant, 2"]),
+        (np.s_[:], lambda y: y + np.arange(1, 11), ["off by a constant per channel"]),
+        (np.s_[:, [1, 4, 5]], lambda y: y * 3, ["only rows 1 and 4 to 5", "3 times the right"]),
+        (np.s_[0, 2, 3, :3], lambda y: y * np.nan, ["3 are NaN", "only row 2", "only column 3"]),
+        (np.s_[0, 2, 3, 4], lambda y: 1e38, ["largest error is 1e+38"]),
+    ],
+)
+def test_errors_without_a_cause_are_described(server, right, cells, change, words):
+    right[cells] = change(right[cells])
+    verdict = diagnose(server, "conv2d", right, **LAYER)
+    assert verdict["causes"] == [] and "rounding" not in verdict["summary"]
+    assert [phrase for phrase in words if phrase not in verdict["summary"]] == []
+
+
+def test_only_errors_of_the_size_of_rounding_get_that_advice(server, right):
+    theirs = right + RANDOM.uniform(-2e-4, 2e-4, right.shape).astype("float32")
+    assert "only rounding" in diagnose(server, "conv2d", theirs, **LAYER)["summary"]
+    verdict = diagnose(server, "conv2d", theirs, **LAYER, tolerance=1e-3)
+    assert (verdict["matches"], verdict["tolerance"]) == (True, 1e-3)
+    biased = diagnose(server, "conv2d", right, **LAYER, bias=W[0, 0, 0].copy())
+    assert names(biased["causes"]) == ["bias"] and "rounding" not in biased["summary"]
+
+
+def test_scattered_errors_give_a_bounded_list_of_ranges(server):
+    x = np.arange(5000, dtype="float32")
+    (runs,) = diagnose(server, "max_pool1d", x + x % 2 * 0.25, input=x, ksize=1)["where"]
+    assert len(runs) == 1024 and runs[0] == [1, 1] and runs[-1] == [2047, 4999]
+
+
+def test_relu_is_not_taken_for_saturation(server, right):
+    verdict = diagnose(server, "conv2d", right.clip(0), **LAYER)
+    assert [(c["cause"], c["value"]) for c in verdict["causes"]] == [("activation", "relu")]
+    assert verdict["alternatives"] == []
+
+
+def test_causes_that_the_data_cannot_tell_apart_are_all_given(server):
+    request = {"input": [[1, -2, 3, -4, 5]], "filter": [[2]]}
+    verdict = diagnose(server, "conv2d", [[2, 0, 6, 0, 10]], **request)
+    assert names(verdict["causes"]) == ["activation"] and "cannot tell" in verdict["summary"]
+    assert ["overflow"] in map(names, verdict["alternatives"])
+    text = server.post("conv2d/diagnose", **request, candidate=[2, 0, 6, 0, 10], format="text")
+    assert b"Or else:\n\noverflow:" in text.body
+
+
+def test_an_evident_layout_and_a_precision_are_free(server):
+    faulty = LAYER | {"filter": W[::-1, ::-1].copy(), "pad_fill": "reflect"}
+    theirs = np.moveaxis(server.post_binary("conv2d", **faulty).output, -1, 1).copy()
+    three = ["kernel_flipped", "pad_fill", "data_layout"]
+    assert names(diagnose(server, "conv2d", theirs, **LAYER)["causes"]) == three
+    halves = theirs.astype("float16")
+    assert names(diagnose(server, "conv2d", halves, **LAYER)["causes"]) == [*three, "precision"]
+
+
+def test_the_overhang_of_ceil_mode_is_named(server):
+    x = RANDOM.standard_normal((1, 2, 6, 6), "float32")
+    theirs = plain.run(plain.Op("avg_pool", [3, 3], [2, 2], [1, 1], [[1, 1]] * 2, 1, True, 0, 9), x)
+    request = {"dialect": "pytorch", "kernel_size": 3, "stride": 2, "padding": 1, "ceil_mode": True}
+    (cause,) = diagnose(server, "avg_pool2d", theirs, input=x, **request)["causes"]
+    assert cause["value"] == 9 and "but not the overhang" in cause["text"]
