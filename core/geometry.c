@@ -15,7 +15,6 @@ const char *sp_axis_name(const sp_op *op, int index)
 static bool check_ranges(const sp_op *op, int index, sp_error *error)
 {
     const sp_axis *axis = &op->axes[index];
-    bool is_explicit = op->pad_mode == SP_PAD_EXPLICIT;
     const struct {
         const char *field;
         int64_t value, least;
@@ -24,8 +23,8 @@ static bool check_ranges(const sp_op *op, int index, sp_error *error)
         {"kernel", axis->kernel, 1},
         {"stride", axis->stride, 1},
         {"dilation", axis->dilation, 1},
-        {"padding", is_explicit ? axis->before : 0, 0},
-        {"padding", is_explicit ? axis->after : 0, 0},
+        {"padding", axis->before, 0},
+        {"padding", axis->after, 0},
         {"output_padding", axis->output_padding, 0},
         {"output", axis->output, 0},
     };
@@ -38,6 +37,24 @@ static bool check_ranges(const sp_op *op, int index, sp_error *error)
             return sp_fail(error, SP_TOO_LARGE, sizes[i].field,
                            "%s must be below 2^56, got %" PRId64 " on %s", sizes[i].field,
                            sizes[i].value, sp_axis_name(op, index));
+    }
+    return true;
+}
+
+/* A size that the op would ignore means that the caller expects another result. */
+static bool check_unused_sizes(const sp_op *op, int index, sp_error *error)
+{
+    const sp_axis *axis = &op->axes[index];
+    if (op->pad_mode != SP_PAD_EXPLICIT && (axis->before != 0 || axis->after != 0))
+        return sp_fail(error, SP_VALUE_ERROR, "pad_mode",
+                       "before and after are %" PRId64 " and %" PRId64
+                       " on %s, which needs the pad_mode SP_PAD_EXPLICIT",
+                       axis->before, axis->after, sp_axis_name(op, index));
+    if (op->kind != SP_CONV_TRANSPOSE && (axis->output_padding != 0 || axis->output != 0)) {
+        const char *field = axis->output != 0 ? "output" : "output_padding";
+        return sp_fail(error, SP_VALUE_ERROR, field,
+                       "%s is set on %s, but only a transposed convolution takes it", field,
+                       sp_axis_name(op, index));
     }
     return true;
 }
@@ -122,7 +139,7 @@ static bool resolve_transposed(const sp_op *op, int index, sp_extent *extent, sp
 
 bool sp_resolve_axis(const sp_op *op, int index, sp_extent *extent_out, sp_error *error)
 {
-    if (!check_ranges(op, index, error))
+    if (!check_ranges(op, index, error) || !check_unused_sizes(op, index, error))
         return false;
     const sp_axis *axis = &op->axes[index];
     *extent_out = (sp_extent){.effective_kernel = sp_times(axis->kernel - 1, axis->dilation) + 1};

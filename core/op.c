@@ -47,6 +47,11 @@ static bool check_options(const sp_op *op, sp_error *error)
                        "only a float32 op can store a tensor as bytes");
     if (op->kind != SP_MAX_POOL && op->index_order != SP_INDEX_NONE)
         return sp_fail(error, SP_VALUE_ERROR, "index_order", "only a max pool has indices");
+    if (op->kind != SP_AVG_POOL && op->divisor != 0)
+        return sp_fail(error, SP_VALUE_ERROR, "divisor", "only an average pool has a divisor");
+    if (op->kind != SP_DILATION && op->kind != SP_EROSION && op->footprint)
+        return sp_fail(error, SP_VALUE_ERROR, "footprint",
+                       "only dilation and erosion have a footprint");
     return true;
 }
 

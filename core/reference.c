@@ -113,7 +113,7 @@ static void show(const window *w, tap t)
 
 static void take(window *w, tap t)
 {
-    if (w->problem->op.footprint && w->problem->op.kind >= SP_DILATION)
+    if (w->problem->op.footprint)
         t.ignored |= operand(w, w->operands->filter, t.weight).u != 0;
     if (w->trace->visit)
         show(w, t);
@@ -256,8 +256,10 @@ double sp_reference_taps(const sp_problem *problem)
         const sp_axis *axis = &op->axes[i];
         double outputs = (double)problem->geometry.axes[i].output;
         if (op->kind == SP_CONV_TRANSPOSE)
-            taps *= fmin(outputs * (double)sp_ceil_div(axis->kernel, problem->cycles[i].period),
-                         (double)axis->input * (double)axis->kernel);
+            taps *=
+                fmin(outputs * (double)sp_min(sp_ceil_div(axis->kernel, problem->cycles[i].period),
+                                              axis->input),
+                     (double)axis->input * (double)axis->kernel);
         else if (op->fill == SP_FILL_IGNORED)
             taps *=
                 outputs * (double)sp_min(axis->kernel, sp_ceil_div(axis->input, axis->dilation));

@@ -49,8 +49,10 @@ static bool read_output_shape(call *c)
         return true;
     if (!read_sizes(c, ROLE_OUTPUT_SHAPE, 1, sizes))
         return false;
-    for (int i = 0; i < c->op.rank; i++)
+    for (int i = 0; i < c->op.rank; i++) {
         c->op.axes[i].output = sizes[i];
+        c->op.axes[i].before = c->op.axes[i].after = 0;
+    }
     if (c->op.pad_mode == SP_PAD_EXPLICIT || c->op.pad_mode == SP_PAD_VALID) {
         c->op.pad_mode = SP_PAD_SAME_LOWER;
         c->mode = "explicit";

@@ -66,6 +66,8 @@ static int64_t count_pages(const sp_span *spans, int axes, int64_t size, bool of
 {
     int64_t far_runs = 1, near_bytes = 0, all_bytes = 0;
     for (int i = 0; i < axes; i++) {
+        if (spans[i].count == 1)
+            continue;
         int64_t step = llabs(of_target ? spans[i].to : spans[i].from) * size;
         all_bytes += (spans[i].count - 1) * step;
         if (step >= PAGE_BYTES)

@@ -254,7 +254,7 @@ verdict compare_on_random_values(rng *r, sp_op op)
     void *bias = draw_values(r, op.dtype, geometry.out_channels, weights);
     if (!sp_is_conv(op.kind) && draw_one_in(r, 3))
         memset(filter, 0, (size_t)geometry.filter_count * sp_dtype_size(op.dtype));
-    else if (!sp_is_conv(op.kind) && draw_one_in(r, 3))
+    else if (op.kind >= SP_DILATION && draw_one_in(r, 3))
         carve_footprint(r, &op, filter, geometry.filter_count);
     trial t = {op, input, filter, draw_one_in(r, 2) ? bias : NULL, taste == WHOLE};
     verdict v = compare_with_reference(&t);

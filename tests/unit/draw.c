@@ -85,13 +85,15 @@ static sp_op draw_any_op(rng *r, sp_kind kind)
     op.out_channels = op.groups * (depthwise ? 1 : draw_channels(r));
     draw_axes(r, &op);
     op.pad_mode = (sp_pad_mode)draw_between(r, 0, SP_PAD_EXPLICIT);
+    for (int i = 0; i < op.rank && op.pad_mode != SP_PAD_EXPLICIT; i++)
+        op.axes[i].before = op.axes[i].after = 0;
     op.ceil_mode = draw_one_in(r, 4);
     if (kind != SP_CONV_TRANSPOSE && draw_one_in(r, 2))
         op.fill = (sp_fill)draw_between(r, 0, SP_FILL_WRAP);
     op.fill_value.i = draw_between(r, -3, 3);
     if (sp_dtype_kind(op.dtype) == 'f')
         op.fill_value.f = (double)op.fill_value.i;
-    op.divisor = draw_one_in(r, 5) ? draw_between(r, -3, 9) : 0;
+    op.divisor = kind == SP_AVG_POOL && draw_one_in(r, 5) ? draw_between(r, -3, 9) : 0;
     op.nan_rule = (sp_nan_rule)draw_between(r, 0, draw_one_in(r, 2) ? 1 : SP_NAN_RESTARTS);
     op.unbounded = draw_one_in(r, 2);
     if (kind == SP_MAX_POOL && draw_one_in(r, 3))

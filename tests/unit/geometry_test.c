@@ -13,8 +13,10 @@ static sp_op line_op(rng *r, sp_pad_mode mode)
     op.axes[0].kernel = draw_between(r, 1, 8);
     op.axes[0].stride = draw_between(r, 1, 9);
     op.axes[0].dilation = draw_between(r, 1, 4);
-    op.axes[0].before = draw_between(r, 0, 6);
-    op.axes[0].after = draw_between(r, 0, 6);
+    if (mode == SP_PAD_EXPLICIT) {
+        op.axes[0].before = draw_between(r, 0, 6);
+        op.axes[0].after = draw_between(r, 0, 6);
+    }
     return op;
 }
 
@@ -30,7 +32,7 @@ Test(geometry, outputs_are_the_windows_that_fit)
     for (int i = 0; i < ROUNDS; i++) {
         sp_op op = line_op(&r, i % 2 ? SP_PAD_EXPLICIT : SP_PAD_VALID);
         const sp_axis *a = op.axes;
-        int64_t before = i % 2 ? a->before : 0, after = i % 2 ? a->after : 0, fitting = 0, last = 0;
+        int64_t before = a->before, after = a->after, fitting = 0, last = 0;
         for (int64_t end = -before + (a->kernel - 1) * a->dilation; end < a->input + after;
              end += a->stride) {
             fitting++;

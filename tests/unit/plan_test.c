@@ -103,3 +103,51 @@ Test(plan, misuse_is_an_error)
     cr_assert_null(sp_plan_create(&op, NULL, NULL, NULL, &error));
     cr_assert_str_eq(error.field, "filter");
 }
+
+static void expect_refusal(sp_op op, const char *field)
+{
+    sp_error error;
+    cr_assert_not(sp_resolve(&op, &(sp_geometry){0}, &error), "%s", field);
+    cr_assert_eq(error.code, SP_VALUE_ERROR);
+    cr_assert_str_eq(error.field, field);
+}
+
+Test(plan, a_setting_that_would_be_ignored_is_an_error)
+{
+    sp_op ops[] = {large_pool, large_pool, large_pool, large_pool, large_pool, large_pool};
+    ops[0].axes[0].before = 1;
+    ops[1].axes[1].after = 1;
+    ops[2].axes[0].output_padding = 1;
+    ops[3].axes[1].output = SIDE;
+    ops[4].divisor = 9;
+    ops[5].footprint = true;
+    const char *fields[] = {"pad_mode", "pad_mode", "output_padding",
+                            "output",   "divisor",  "footprint"};
+    for (size_t i = 0; i < sizeof ops / sizeof *ops; i++)
+        expect_refusal(ops[i], fields[i]);
+}
+
+Test(plan, values_out_of_range_have_defined_results)
+{
+    const int64_t ones[SP_MAX_AXES + 1] = {1, 1, 1, 1, 1, 1, 1, 1}, huge[] = {INT64_MAX, 2};
+    int64_t from = 7, to = 0;
+    cr_assert_not(sp_gather(SP_INT64, &to, &from, SP_MAX_AXES + 1, ones, ones));
+    cr_assert_not(sp_gather(SP_INT64, &to, &from, -1, ones, ones));
+    cr_assert_not(sp_gather(SP_INT64, &to, &from, 1, (int64_t[]){-1}, ones));
+    cr_assert_not(sp_gather(SP_INT64, &to, &from, 2, huge, ones));
+    for (int i = 0; i < 2; i++) {
+        sp_dtype bad = i ? SP_DTYPE_COUNT : (sp_dtype)-1;
+        cr_assert_str_eq(sp_dtype_name(bad), "unknown");
+        cr_assert(sp_dtype_size(bad) == 0 && sp_dtype_kind(bad) == 0);
+        cr_assert(sp_dtype_lowest(bad).u == 0 && sp_dtype_highest(bad).u == 0);
+        cr_assert(sp_load(bad, &from, 0).u == 0 && sp_narrow(bad, (sp_scalar){.u = 1}).u == 0);
+        cr_assert_not(sp_gather(bad, &to, &from, 1, ones, ones));
+        sp_store(bad, &to, 0, (sp_scalar){.u = 1});
+        sp_finish(bad, &to, &from, 1, &(sp_epilogue){0});
+    }
+    cr_assert_eq(to, 0);
+    cr_assert(sp_gather(SP_INT64, &to, &from, SP_MAX_AXES, ones, ones) && to == 7);
+    cr_assert_str_eq(sp_isa_name((sp_isa)4), "unknown");
+    cr_assert_str_eq(sp_axis_name(&large_pool, 2), "unknown");
+    cr_assert_str_eq(sp_axis_name(&large_pool, -1), "unknown");
+}

@@ -51,7 +51,7 @@ Test(winograd, random_shapes_layouts_and_borders)
         for (int axis = 0; axis < 2; axis++) {
             op.axes[axis].input = draw_between(&r, 12, 27);
             op.axes[axis].dilation = draw_one_in(&r, 4) ? 2 : 1;
-            op.axes[axis].before = draw_between(&r, 0, 4);
+            op.axes[axis].before = op.pad_mode == SP_PAD_EXPLICIT ? draw_between(&r, 0, 4) : 0;
         }
         runs += strcmp(try_flavour(&r, op, (flavour)(i % FLAVOURS)).kernel, "winograd") == 0;
     }
