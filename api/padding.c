@@ -19,6 +19,8 @@ bool padding_resolve_axis(sp_op op, int axis, int64_t input, sp_extent *extent_o
     sp_geometry geometry = {0};
     op.axes[0] = op.axes[axis];
     op.axes[0].input = input;
+    if (op.pad_mode != SP_PAD_EXPLICIT) /* The caller may be trying another mode. */
+        op.axes[0].before = op.axes[0].after = 0;
     op.rank = 1;
     op.batch = op.channels = op.out_channels = op.groups = 1; /* so that no count overflows */
     bool resolved = sp_resolve(&op, &geometry, NULL);
