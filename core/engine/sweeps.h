@@ -19,6 +19,6 @@ void sp_run_fold(const sp_tile *tile, const sp_fold *fold);
 void sp_run_stencil(const sp_tile *tile, const sp_stencil *stencil);
 
 void sp_run_slide(const sp_tile *tile, const sp_fold *fold);
-void sp_run_scan(const sp_tile *tile, const sp_scan *scan);
+void sp_run_scan(const sp_tile *tile, const sp_scan *whole);
 
 #endif

@@ -114,17 +114,24 @@ static void expect_refusal(sp_op op, const char *field)
 
 Test(plan, a_setting_that_would_be_ignored_is_an_error)
 {
-    sp_op ops[] = {large_pool, large_pool, large_pool, large_pool, large_pool, large_pool};
-    ops[0].axes[0].before = 1;
-    ops[1].axes[1].after = 1;
-    ops[2].axes[0].output_padding = 1;
-    ops[3].axes[1].output = SIDE;
-    ops[4].divisor = 9;
-    ops[5].footprint = true;
-    const char *fields[] = {"pad_mode", "pad_mode", "output_padding",
-                            "output",   "divisor",  "footprint"};
-    for (size_t i = 0; i < sizeof ops / sizeof *ops; i++)
-        expect_refusal(ops[i], fields[i]);
+    sp_op op = large_pool;
+    op.axes[0].before = 1;
+    expect_refusal(op, "pad_mode");
+    op = large_pool;
+    op.axes[1].after = 1;
+    expect_refusal(op, "pad_mode");
+    op = large_pool;
+    op.axes[0].output_padding = 1;
+    expect_refusal(op, "output_padding");
+    op = large_pool;
+    op.axes[1].output = SIDE;
+    expect_refusal(op, "output");
+    op = large_pool;
+    op.divisor = 9;
+    expect_refusal(op, "divisor");
+    op = large_pool;
+    op.footprint = true;
+    expect_refusal(op, "footprint");
 }
 
 Test(plan, values_out_of_range_have_defined_results)
