@@ -56,6 +56,20 @@ static void fit_open_files(config *c)
     }
 }
 
+/* Signals are for the event loops, so the helpers inherit a mask that blocks them. */
+static sp_threads *create_helpers(int count)
+{
+    sigset_t handled, before;
+    sigemptyset(&handled);
+    sigaddset(&handled, SIGTERM);
+    sigaddset(&handled, SIGINT);
+    sigaddset(&handled, SIGHUP);
+    pthread_sigmask(SIG_BLOCK, &handled, &before);
+    sp_threads *helpers = sp_threads_create(count, false);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    return helpers;
+}
+
 static bool start_threads(server *s, sp_error *error)
 {
     const config *c = &s->config;
@@ -63,7 +77,7 @@ static bool start_threads(server *s, sp_error *error)
     s->api = (api_config){.max_body = c->max_body,
                           .max_tensor = c->max_tensor,
                           .max_work = c->max_work,
-                          .threads = sp_threads_create((int)c->threads, false),
+                          .threads = create_helpers((int)c->threads),
                           .thread_count = (int)c->threads};
     return s->api.threads ||
            sp_fail(error, SP_NO_MEMORY, NULL, "cannot start %" PRId64 " threads", c->threads);

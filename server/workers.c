@@ -51,7 +51,13 @@ static void join_line(workers *w, job *j, slot_kind slot)
 {
     j->state = JOB_WAITING;
     j->slot = slot;
-    TAILQ_INSERT_TAIL(&w->lines[slot], j, link);
+    job *ahead = TAILQ_LAST(&w->lines[slot], job_list);
+    while (ahead && ahead->ticket > j->ticket) /* trials do not end in the order of arrival */
+        ahead = TAILQ_PREV(ahead, job_list, link);
+    if (ahead)
+        TAILQ_INSERT_AFTER(&w->lines[slot], ahead, j, link);
+    else
+        TAILQ_INSERT_HEAD(&w->lines[slot], j, link);
     w->waiting++;
 }
 
@@ -169,6 +175,7 @@ static void settle(workers *w, job *j, job_result result)
         if (result == JOB_CROWDED && had_long_slot) {
             j->was_crowded = true;
             w->crowded++;
+            j->ticket = w->next_ticket++;
         }
         join_line(w, j, SLOT_LONG);
     }
@@ -272,6 +279,7 @@ void workers_destroy(workers *w)
 void workers_submit(workers *w, job *j)
 {
     pthread_mutex_lock(&w->lock);
+    j->ticket = w->next_ticket++;
     join_line(w, j, SLOT_TRIAL);
     fill_slots(w);
     pthread_mutex_unlock(&w->lock);

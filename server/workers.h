@@ -37,6 +37,7 @@ typedef struct job {
     enum { JOB_WAITING, JOB_HOLDS_SLOT, JOB_UNWINDING, JOB_ENDED } state;
     slot_kind slot;        /* the kind that it holds or waits for */
     struct worker *worker; /* the thread that is inside `run`, if any */
+    uint64_t ticket;       /* its place in the lines; lower is earlier */
     bool was_crowded;      /* it has run out of memory in a long slot */
     TAILQ_ENTRY(job) link; /* in a waiting line or the mailbox */
 } job;
@@ -56,6 +57,7 @@ typedef struct workers {
 
     pthread_mutex_t lock; /* guards the rest, and every mailbox's jobs */
     job_list lines[SLOT_KINDS];
+    uint64_t next_ticket;
     int slots_taken[SLOT_KINDS];
     int parked;          /* jobs that wait inside workers_proceed() */
     size_t parked_bytes; /* what they have allocated in `run` */

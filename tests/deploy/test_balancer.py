@@ -13,7 +13,7 @@ import time
 
 import pytest
 
-from support.loads import SMALL, SMALL_OUTPUT, slow
+from support.loads import ENDLESS, SMALL, SMALL_OUTPUT
 from support.server import ROOT, Reply, Server, head, wait_until
 
 CLIENTS = 8
@@ -115,10 +115,9 @@ def test_work_stops_when_the_client_leaves_the_balancer(replicas):
     def total(name):
         return sum(replica.metric(name) for replica in replicas)
 
-    body = slow(4000)
     with balancer(replicas) as port:
         with socket.create_connection(("127.0.0.1", port)) as client:
-            client.sendall(head("/v1/conv2d", len(body)) + body)
+            client.sendall(head("/v1/conv2d", len(ENDLESS)) + ENDLESS)
             wait_until(lambda: total("running_requests"))
         wait_until(lambda: total(SERVED + ',op="conv2d",status="499"') == 1, seconds=3)
         assert total("running_requests") == 0

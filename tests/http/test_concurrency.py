@@ -16,7 +16,7 @@ def test_small_requests_pass_while_every_worker_is_busy():
         wait_until(lambda: [server.metric(name) for name in counts] == [2, 2])
         assert server.send("/v1/conv2d", SMALL).output.tolist() == SMALL_OUTPUT
         assert server.send("/healthz").status == 200
-        assert sum(server.metric(name) for name in counts) == 4
+        wait_until(lambda: [server.metric(name) for name in counts] == [2, 2])
 
 
 @pytest.mark.parametrize("threads", [2, 4])

@@ -59,6 +59,7 @@ def test_long_requests_run_in_their_order_and_may_leave_the_line(start, memory):
         for body in (ENDLESS, slow(200), ENDLESS, ENDLESS):
             clients.append(start(server, body))
             wait_for(server, 1, len(clients) - 1)
+            assert server.send("/v1/conv2d", SHORT).status == 200  # so that trial has ended
         running, finite, leaving, last = clients
         leaving.close()
         wait_until(lambda: server.metric(LEFT) == 1)
