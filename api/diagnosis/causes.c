@@ -47,10 +47,14 @@ static void find_range(inquiry *q, variants *v)
     v->highest = -INFINITY;
     for (int64_t i = 0; inquiry_step(q, i, q->theirs.values.count); i++) {
         exact value = exact_at(&q->theirs.values, i);
-        if (value < v->lowest)
+        if (value <= v->lowest) {
+            v->at_lowest = value < v->lowest ? 1 : v->at_lowest + 1;
             v->lowest = value;
-        if (value > v->highest)
+        }
+        if (value >= v->highest) {
+            v->at_highest = value > v->highest ? 1 : v->at_highest + 1;
             v->highest = value;
+        }
     }
 }
 
@@ -69,15 +73,10 @@ bool causes_list(const computation *truth, const comparison *found, variants *ou
     return !q->failed;
 }
 
-static const char *member_of(const hypothesis *h, const cause *which)
-{
-    return (const char *)h + which->offset;
-}
-
 void causes_combine(hypothesis *h, const hypothesis *variant)
 {
     const cause *which = variant->causes[0];
-    memcpy((char *)h + which->offset, member_of(variant, which), which->size);
+    memcpy((char *)h + which->offset, (const char *)variant + which->offset, which->size);
     hypothesis_add(h, which);
 }
 
@@ -87,8 +86,7 @@ bool causes_differ(const hypothesis *a, const hypothesis *b)
         const cause *which = a->causes[i];
         if (!hypothesis_has(b, which))
             return true;
-        if (which->variants_coincide &&
-            memcmp(member_of(a, which), member_of(b, which), which->size) != 0)
+        if (which->differ && which->differ(a, b))
             return true;
     }
     return a->cause_count != b->cause_count;

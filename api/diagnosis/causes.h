@@ -11,7 +11,8 @@ typedef struct variants {
     const call *call;
     const computation *truth;
     const comparison *found;
-    exact lowest, highest; /* of the candidate's values, NaN aside */
+    exact lowest, highest;         /* of the candidate's values, NaN aside */
+    int64_t at_lowest, at_highest; /* how many cells hold them */
 
     const cause *current;
     hypothesis *list; /* each has one cause, and only that cause's member set */
@@ -23,9 +24,10 @@ struct cause {
     unsigned families; /* of the ops that can have it */
     /* The member of a hypothesis that holds a variant. */
     size_t offset, size;
-    bool changes_windows;   /* and not only what becomes of their evaluation */
-    bool may_keep_padding;  /* it changes what SAME pads, and the candidate may not have noticed */
-    bool variants_coincide; /* different ones often give one output, and the reply lists them all */
+    bool changes_windows;  /* and not only what becomes of their evaluation */
+    bool may_keep_padding; /* it changes what SAME pads, and the candidate may not have noticed */
+    /* Whether two variants are worth listing as alternatives to each other. NULL if none are. */
+    bool (*differ)(const hypothesis *a, const hypothesis *b);
     /* Adds the variants that are worth trying. NULL if the search makes them itself. */
     void (*list)(variants *v);
     /* Adds the `value` found to `entry`. Returns sentences that begin with "your output". */

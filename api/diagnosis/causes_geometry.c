@@ -177,12 +177,18 @@ static const char *say_fill(const call *c, const hypothesis *h, cJSON *entry)
                fill_text(c, &c->op));
 }
 
+/* With one cell of padding, for one, the edge and symmetric modes are the same. */
+static bool fills_differ(const hypothesis *a, const hypothesis *b)
+{
+    return a->fill.kind != b->fill.kind || a->fill.value.u != b->fill.value.u;
+}
+
 const cause cause_pad_fill = {
     .name = "pad_fill",
     .families = ALL_FAMILIES & ~TRANSPOSED,
     MEMBER(fill),
     .changes_windows = true,
-    .variants_coincide = true,
+    .differ = fills_differ,
     .list = list_fills,
     .say = say_fill,
 };

@@ -73,16 +73,6 @@ static void add_clip(variants *v, exact low, exact high)
     h->clip.high = high;
 }
 
-static bool is_common(const variants *v, exact value)
-{
-    inquiry *q = v->truth->inquiry;
-    int seen = 0;
-    for (int64_t i = 0; seen < LEAST_CELLS_TO_INFER && inquiry_step(q, i, q->theirs.values.count);
-         i++)
-        seen += exact_at(&q->theirs.values, i) == value;
-    return seen == LEAST_CELLS_TO_INFER && isfinite(value);
-}
-
 static const sp_dtype narrow_types[] = {SP_UINT8, SP_INT8, SP_INT16};
 
 /* Whether the candidate's values are all of that integer type. */
@@ -107,8 +97,9 @@ static void list_clips(variants *v)
     add_clip(v, 0, 6);
     if (saturates(v) || v->lowest == v->highest)
         return;
-    bool has_floor = v->lowest == 0 || is_common(v, v->lowest),
-         has_ceiling = is_common(v, v->highest);
+    bool has_floor =
+        v->lowest == 0 || (v->at_lowest >= LEAST_CELLS_TO_INFER && isfinite(v->lowest));
+    bool has_ceiling = v->at_highest >= LEAST_CELLS_TO_INFER && isfinite(v->highest);
     if (has_floor && v->lowest != 0)
         add_clip(v, v->lowest, INFINITY);
     if (has_ceiling)
@@ -119,8 +110,10 @@ static void list_clips(variants *v)
 
 static const char *add_clip_bound(const call *c, cJSON *value, const char *key, exact bound)
 {
-    sp_scalar number = exact_to_scalar(isinf(bound) ? SP_FLOAT64 : c->op.dtype, bound);
-    sp_dtype dtype = isinf(bound) ? SP_FLOAT64 : c->op.dtype;
+    sp_dtype dtype = c->op.dtype;
+    if (sp_dtype_kind(dtype) != 'f' && (fabsl(bound) >= 0x1p63 || bound != floorl(bound)))
+        dtype = SP_FLOAT64;
+    sp_scalar number = exact_to_scalar(dtype, bound);
     json_add_number(value, key, dtype, number);
     return number_text(c->x->arena, dtype, number);
 }
@@ -216,8 +209,8 @@ static const rounding roundings[] = {
     {&format_whole, TO_NEAREST_EVEN},    {&format_whole, TO_NEAREST_AWAY},
     {&format_whole, TOWARD_ZERO},        {&format_whole, DOWNWARD},
     {&format_bfloat16, TO_NEAREST_EVEN}, {&format_bfloat16, TOWARD_ZERO},
-    {&format_float16, TO_NEAREST_EVEN},  {&format_tf32, TO_NEAREST_EVEN},
-    {&format_tf32, TO_NEAREST_AWAY},     {&format_tf32, TOWARD_ZERO},
+    {&format_tf32, TO_NEAREST_EVEN},     {&format_tf32, TO_NEAREST_AWAY},
+    {&format_tf32, TOWARD_ZERO},         {&format_float16, TO_NEAREST_EVEN},
     {&format_float32, TO_NEAREST_EVEN},
 };
 
@@ -239,17 +232,22 @@ static bool is_narrower(const number_format *format, sp_dtype dtype)
 {
     if (format == &format_whole || dtype == SP_FLOAT64)
         return true;
-    return format->digits < (dtype == SP_FLOAT32 ? format_float32 : format_float16).digits;
+    return format->epsilon > (dtype == SP_FLOAT32 ? format_float32 : format_float16).epsilon;
 }
 
 static void list_precisions(variants *v)
 {
     const call *c = v->call;
     sp_dtype own = v->truth->inquiry->value_type;
+    bool fits = false;
     for (const rounding *r = roundings; r < roundings + COUNT_OF(roundings); r++) {
         if (sp_dtype_kind(own) != 'f' || !is_narrower(r->format, own))
             continue;
-        bool fits = variants_fit(v, r->format);
+        if (r->format == &format_tf32 && !(c->info->family & CONVS))
+            continue;
+        /* TF32 is a format of the factors in a matrix product, and never one of results. */
+        if (r == roundings || r->format != r[-1].format)
+            fits = r->format != &format_tf32 && variants_fit(v, r->format);
         for (int i = 0; i < COUNT_OF(rounded_parts); i++) {
             const struct rounded_part *part = &rounded_parts[i];
             bool applies = !part->results || fits;
@@ -285,10 +283,17 @@ static const char *say_precision(const call *c, const hypothesis *h, cJSON *entr
                c->dialect->title, sp_dtype_name(c->op.dtype));
 }
 
+/* TF32 and float16 have the same digits, and differ only in their range. */
+static bool formats_differ(const hypothesis *a, const hypothesis *b)
+{
+    return a->precision.rounding.format != b->precision.rounding.format;
+}
+
 const cause cause_precision = {
     .name = "precision",
     .families = ALL_FAMILIES,
     MEMBER(precision),
+    .differ = formats_differ,
     .list = list_precisions,
     .say = say_precision,
 };

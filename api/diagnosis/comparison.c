@@ -97,13 +97,16 @@ static void compare_cells(const computation *k, const grid *shared, comparison *
 {
     judge j = judge_begin(k, &k->inquiry->truth);
     example e = {0};
-    for (int64_t i = 0; inquiry_step(k->inquiry, i, shared->count); i++) {
+    for (int64_t i = 0; inquiry_step(k->inquiry, i, shared->count);
+         i++, grid_advance(shared, &e.cell)) {
+        double known = found->wrong > 0 ? INFINITY : found->worst.ruling.error;
+        if (i > 0 && judge_passes_quickly(&j, &e.cell, known))
+            continue;
         judge_cell(&j, &e.cell, &e.ruling);
         if (!e.ruling.agrees)
             note_wrong(&j, &e, found);
         else if (found->wrong == 0 && (i == 0 || e.ruling.error > found->worst.ruling.error))
             found->worst = e;
-        grid_advance(shared, &e.cell);
     }
 }
 

@@ -48,7 +48,7 @@ static bool resolve(inquiry *q, const hypothesis *h, computation *k)
     k->inquiry = q;
     k->h = h;
     k->op = hypothesis_op(q->call, h);
-    return inquiry_afford(q, WORK_PER_RESOLVE) && sp_resolve(&k->op, &k->geometry, NULL);
+    return sp_resolve(&k->op, &k->geometry, NULL);
 }
 
 static void describe(computation *k)
@@ -83,7 +83,8 @@ bool computation_begin(inquiry *q, const hypothesis *h, computation *k)
 bool computation_fit(inquiry *q, const hypothesis *h, computation *k)
 {
     int64_t sizes[SP_MAX_RANK];
-    if (!hypothesis_sizes(q->call, &q->theirs, h, sizes) || !resolve(q, h, k))
+    if (!inquiry_afford(q, WORK_PER_RESOLVE) || !hypothesis_sizes(q->call, &q->theirs, h, sizes) ||
+        !resolve(q, h, k))
         return false;
     for (int i = 0; i < k->op.rank; i++) {
         int64_t windows = k->geometry.axes[i].output;

@@ -19,12 +19,13 @@ static void store(sp_dtype dtype, void *to, int64_t index, exact value)
         sp_store(dtype, to, index, exact_to_scalar(dtype, value));
 }
 
-static void read_operand(const computation *k, operand_reader *read, sp_dtype dtype, int64_t count,
-                         tensor *out)
+/* `given` is the call's own tensor if the computation reads it as it is, and otherwise NULL. */
+static void read_operand(const computation *k, operand_reader *read, const tensor *given,
+                         sp_dtype dtype, int64_t count, tensor *out)
 {
     void *to = inquiry_allocate(k->inquiry, out, dtype, count);
     for (int64_t i = 0; inquiry_step(k->inquiry, i, count); i++)
-        store(dtype, to, i, read(k, i));
+        store(dtype, to, i, given ? exact_at(given, i) : read(k, i));
 }
 
 /* Replaces float64 values with their magnitudes in `dtype`. */
@@ -72,11 +73,12 @@ static void find_nearby_scales(const computation *k, evaluation *out)
                     .batch = k->op.batch,
                     .channels = k->geometry.out_channels,
                     .pad_mode = SP_PAD_SAME};
-    for (int i = 0; i < widest.rank; i++)
-        widest.axes[i] = (sp_axis){.input = k->geometry.axes[i].output,
-                                   .kernel = 2 * BLOCK_REACH + 1,
-                                   .stride = 1,
-                                   .dilation = k->op.axes[i].dilation};
+    for (int i = 0; i < widest.rank; i++) {
+        int64_t size = k->geometry.axes[i].output, dilation = k->op.axes[i].dilation;
+        int64_t reach = size / dilation < BLOCK_REACH ? size / dilation : BLOCK_REACH;
+        widest.axes[i] =
+            (sp_axis){.input = size, .kernel = 2 * reach + 1, .stride = 1, .dilation = dilation};
+    }
     run(k->inquiry, &widest, &out->scales, NULL, &out->nearby);
 }
 
@@ -93,8 +95,10 @@ bool evaluation_compute(const computation *k, evaluation *out)
 
     tensor input, filter;
     *out = (evaluation){0};
-    read_operand(k, computation_input, op.dtype, k->geometry.input_count, &input);
-    read_operand(k, computation_weight, op.dtype, k->geometry.filter_count, &filter);
+    bool changes_input = k->moves_input || k->input_rounding.format;
+    read_operand(k, computation_input, changes_input ? NULL : &q->call->input, op.dtype,
+                 k->geometry.input_count, &input);
+    read_operand(k, computation_weight, NULL, op.dtype, k->geometry.filter_count, &filter);
     run(q, &op, &input, &filter, &out->values);
     if (q->sums) {
         op.dtype = scale_type(q);

@@ -52,7 +52,7 @@ typedef struct hypothesis {
         bool stops_early; /* the candidate may hold only the first windows of each axis */
     } padding;
     struct {
-        unsigned given; /* Variants are compared byte by byte, so there must be no gap here. */
+        bool given;
         sp_fill kind;
         sp_scalar value;
     } fill;

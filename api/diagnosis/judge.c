@@ -166,7 +166,10 @@ void judge_cell(judge *j, const cell *c, ruling *out)
 
     if (!isfinite(out->allowed))
         out->allowed = j->tolerance.floor;
-    out->agrees = can_be_stored(k, out, out->allowed);
+    /* Most wrong cells are further off than even a float16 is from its neighbours. */
+    bool is_far = j->is_plain && isfinite(out->error) &&
+                  out->error > 0x1p-9 * fabs((double)out->got) + 0x1p-23;
+    out->agrees = !is_far && can_be_stored(k, out, out->allowed);
     if (out->agrees) {
         out->error = 0;
     } else if (isnan(out->error)) {
@@ -175,6 +178,33 @@ void judge_cell(judge *j, const cell *c, ruling *out)
         out->allowed = tolerance_at(&j->tolerance, &out->expected, out->got);
         out->agrees = true;
     }
+}
+
+/* Of a float32 or float64 tensor. */
+static double real_at(const tensor *t, int64_t index)
+{
+    return t->dtype == SP_FLOAT32 ? ((const float *)t->data)[index]
+                                  : ((const double *)t->data)[index];
+}
+
+/* It works in double, which is several times quicker than `exact`, and holds any float. */
+bool judge_passes_quickly(const judge *j, const cell *c, double most)
+{
+    const computation *k = j->k;
+    const inquiry *q = k->inquiry;
+    const evaluation *all = j->results;
+    sp_dtype type = q->theirs.values.dtype;
+    if (!j->is_plain || !q->sums || (type != SP_FLOAT32 && type != SP_FLOAT64))
+        return false;
+    int64_t offset = grid_offset(&k->output, c);
+    double bias = q->call->bias.data ? computation_bias(k, c->at[AXIS_CHANNEL]) : 0;
+    double value = real_at(&all->values, offset) + bias;
+    double scale = fabs(real_at(&all->scales, offset)) + fabs(bias);
+    double nearby = all->nearby.data ? real_at(&all->nearby, offset) : 0;
+    double error = fabs(real_at(&q->theirs.values, grid_offset(&k->written, c)) - value);
+    double allowed =
+        scale <= j->tolerance.exact_below ? 0 : tolerance_of(&j->tolerance, value, scale, nearby);
+    return error <= most && error <= allowed && isfinite(allowed);
 }
 
 bool judge_is_near(const judge *j, const ruling *r, double slack)

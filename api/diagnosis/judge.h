@@ -24,6 +24,10 @@ judge judge_begin(const computation *k, const evaluation *r);
 
 void judge_cell(judge *j, const cell *c, ruling *out);
 
+/* A shortcut for the bulk of a right output: whether the cell agrees, with an error of at most
+ * `most`. False means that judge_cell() must decide. */
+bool judge_passes_quickly(const judge *j, const cell *c, double most);
+
 /* Whether operands or results of a narrower format might make the cell agree. `slack` is a further
  * absolute error. */
 bool judge_is_near(const judge *j, const ruling *r, double slack);

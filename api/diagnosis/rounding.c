@@ -3,11 +3,11 @@
 #include <float.h>
 #include <math.h>
 
-const number_format format_float32 = {"float32", 24, -149, FLT_MAX};
-const number_format format_tf32 = {"tf32", 11, -136, FLT_MAX};
-const number_format format_float16 = {"float16", 11, -24, 65504};
-const number_format format_bfloat16 = {"bfloat16", 8, -133, FLT_MAX};
-const number_format format_whole = {"whole", DBL_MANT_DIG, 0, DBL_MAX};
+const number_format format_float32 = {"float32", 0x1p-23, 0x1p-149, FLT_MAX};
+const number_format format_tf32 = {"tf32", 0x1p-10, 0x1p-136, FLT_MAX};
+const number_format format_float16 = {"float16", 0x1p-10, 0x1p-24, 65504};
+const number_format format_bfloat16 = {"bfloat16", 0x1p-7, 0x1p-133, FLT_MAX};
+const number_format format_whole = {"whole", 0, 1, DBL_MAX};
 
 exact exact_of(sp_dtype dtype, sp_scalar value)
 {
@@ -37,15 +37,23 @@ static double round_to_whole(double value, direction d)
     return value;
 }
 
+/* 0 for a subnormal value. It is several times quicker than frexp() and ldexp(). */
+static double power_of_two_below(double value)
+{
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits &= UINT64_C(0x7ff) << 52;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 exact rounding_apply(rounding r, exact value)
 {
     if (!r.format || !isfinite(value))
         return value;
-    int exponent;
-    frexp((double)value, &exponent);
-    exponent -= r.format->digits;
-    double unit =
-        ldexp(1, exponent > r.format->least_exponent ? exponent : r.format->least_exponent);
+    double unit = power_of_two_below((double)value) * r.format->epsilon;
+    if (unit < r.format->least_step)
+        unit = r.format->least_step;
     double rounded = round_to_whole((double)value / unit, r.direction) * unit;
     return fabs(rounded) > r.format->largest ? copysign(INFINITY, rounded) : rounded;
 }

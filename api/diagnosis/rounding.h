@@ -22,8 +22,8 @@ static inline exact exact_at(const tensor *t, int64_t index)
 
 typedef struct number_format {
     const char *name;
-    int digits;         /* binary ones, with the leading 1 */
-    int least_exponent; /* of the last digit: 0 for whole numbers */
+    double epsilon; /* the step from 1 to the next number; 0 if all steps are equal */
+    double least_step;
     double largest;
 } number_format;
 

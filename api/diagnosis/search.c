@@ -66,8 +66,7 @@ static void try_precisions(search *s, const hypothesis *h, outcome unrounded)
             continue;
         hypothesis rounded = *h;
         causes_combine(&rounded, variant);
-        if (attempt(s, &rounded, &s->rounded) == TRIAL_PASSES)
-            return;
+        attempt(s, &rounded, &s->rounded);
     }
 }
 
@@ -178,7 +177,8 @@ static void run_rounds(search *s)
     s->rounded.count = 0;
     s->round = 1;
     try_singles(s);
-    if (has_found(s))
+    /* Among so many pairs, one would reproduce a cell or two by chance. */
+    if (has_found(s) || s->inquiry->theirs.values.count < LEAST_CELLS_TO_INFER)
         return;
     s->round = 2;
     try_pairs(s);
@@ -189,7 +189,7 @@ bool search_causes(const computation *truth, const comparison *found, explanatio
     inquiry *q = truth->inquiry;
     search s = {.inquiry = q, .evident = truth->h};
     *out = (explanations){0};
-    if (q->theirs.values.count == 0)
+    if (q->theirs.values.count == 0 || !q->theirs.readable[q->theirs.layout])
         return true;
     q->work_limit = SEARCH_WORK + SEARCH_COMPARISONS * q->call->x->work;
     if (!causes_list(truth, found, &s.variants))

@@ -172,7 +172,7 @@ static void write_outcome(const diagnosis *d, writer *w)
     if (explained->cut_short)
         writer_puts(w, " The search for causes was cut short; a smaller call would let it finish.");
     else if (explained->count == 0)
-        writer_puts(w, " No known cause reproduces it, and no pair of them.");
+        writer_puts(w, " No known cause reproduces it.");
     if (explained->count == 0 && d->found.wrong > 0 && d->found.small)
         writer_puts(w, " Errors this small may be only rounding; to accept them, set tolerance.");
 }

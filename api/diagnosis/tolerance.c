@@ -51,13 +51,14 @@ static tolerance_rule for_sums(const computation *k)
     bool wide = q->value_type == SP_FLOAT64 && !in_float32;
     /* Our own float64 sum errs as much as the candidate's may. */
     double unit = wide ? 4 * unit_of(SP_FLOAT64) : unit_of(SP_FLOAT32);
+    double largest_whole = 1 / unit_of(in_float32 ? SP_FLOAT32 : q->value_type) - 1;
     bool stays_whole = q->whole && k->op.kind != SP_AVG_POOL;
     tolerance_rule t = {
         .floor = k->taps * (wide ? DBL_MIN : FLT_MIN), /* Each term may be flushed to zero. */
         .of_value = 2 * sqrt(k->taps) * unit,
         .of_scale = ROUNDINGS_OF_SCALE * unit,
         .of_nearby = tolerance_allows_blocks(k) ? ROUNDINGS_OF_NEARBY * unit : 0,
-        .exact_below = stays_whole ? 1 / unit_of(in_float32 ? SP_FLOAT32 : q->value_type) : -1,
+        .exact_below = stays_whole ? largest_whole : -1,
         .sum_type = wide ? SP_FLOAT64 : SP_FLOAT32,
         .most_drift = fmin(k->taps * unit, MOST_DRIFT),
         .drifts_to_refute = MOST_REFUTED_DRIFTS,

@@ -23,14 +23,20 @@ tolerance_rule tolerance_begin(const computation *k);
 /* Whether implementations are known to compute the op in blocks, by Winograd's method. */
 bool tolerance_allows_blocks(const computation *k);
 
+static inline double tolerance_of(const tolerance_rule *t, double value, double scale,
+                                  double nearby)
+{
+    return t->floor + t->of_value * fabs(value) + (t->of_scale + t->of_drift) * scale +
+           t->of_nearby * nearby;
+}
+
 /* What rounding may do to the cell, were it not known to be exact. */
 static inline double tolerance_of_rounding(const tolerance_rule *t, const estimate *e)
 {
     double value = fabs((double)e->value);
     double scale = isfinite(e->scale) ? e->scale : value;
     double nearby = isfinite(e->nearby) ? e->nearby : scale;
-    return t->floor + t->of_value * value + (t->of_scale + t->of_drift) * scale +
-           t->of_nearby * nearby;
+    return tolerance_of(t, value, scale, nearby);
 }
 
 static inline double tolerance_at(const tolerance_rule *t, const estimate *e, exact got)

@@ -47,7 +47,9 @@ static outcome try_every_cell(trial *t, judge *j)
 {
     const grid *g = &j->k->written;
     cell c = {0};
-    for (int64_t i = 0; inquiry_step(t->inquiry, i, g->count); i++) {
+    for (int64_t i = 0; inquiry_step(t->inquiry, i, g->count); i++, grid_advance(g, &c)) {
+        if (judge_passes_quickly(j, &c, INFINITY))
+            continue;
         ruling r;
         judge_cell(j, &c, &r);
         if (!r.agrees) {
@@ -56,7 +58,6 @@ static outcome try_every_cell(trial *t, judge *j)
         }
         if (inquiry_is_over(t->inquiry))
             break;
-        grid_advance(g, &c);
     }
     return inquiry_is_over(t->inquiry) ? TRIAL_FAILS : TRIAL_PASSES;
 }

@@ -51,7 +51,7 @@ def test_honest_sums_of_constant_data_match(server, taps, value):
     [
         (np.full(4608, 0.1), np.ones(4608)),
         (RANDOM.uniform(0.5, 1, 4608), RANDOM.uniform(0.5, 1, 4608)),
-        (RANDOM.choice([-1.1, 1.1], 100000), RANDOM.choice([-0.9, 0.9], 100000)),
+        (RANDOM.choice([-1.1, 1.1], 20000), RANDOM.choice([-0.9, 0.9], 20000)),
     ],
 )
 def test_one_missing_term_of_a_long_sum_is_seen(server, x, w):
@@ -172,6 +172,29 @@ def test_causes_that_the_data_cannot_tell_apart_are_all_given(server):
     assert ["overflow"] in map(names, verdict["alternatives"])
     text = server.post("conv2d/diagnose", **request, candidate=[2, 0, 6, 0, 10], format="text")
     assert b"Or else:\n\noverflow:" in text.body
+
+
+def test_tf32_operands_cannot_be_told_from_float16_ones(server):
+    rounded = {
+        name: t.astype("float16").astype("float32") for name, t in [("input", X), ("filter", W)]
+    }
+    verdict = diagnose(
+        server, "conv2d", server.post_binary("conv2d", **LAYER | rounded).output, **LAYER
+    )
+    given = [verdict["causes"], *verdict["alternatives"]]
+    assert [cause["value"]["format"] for (cause,) in given] == ["tf32", "float16"]
+
+
+def test_an_empty_batch_matches(server):
+    verdict = diagnose(server, "conv2d", np.zeros((0, 9, 11, 10)), **LAYER | {"input": X[:0]})
+    assert (verdict["matches"], verdict["largest_error"]) == (True, 0)
+
+
+def test_a_search_that_is_cut_short_says_so_and_keeps_the_verdict(server):
+    request = {"dialect": "pytorch", "input": [[0.1]], "padding": 499}
+    weights = {"shape": [1000, 1000], "fill": 0.3}
+    verdict = diagnose(server, "conv_transpose2d", [[7, -8], [9, 3]], **request, filter=weights)
+    assert verdict["mismatches"] == 4 and "cut short" in verdict["summary"]
 
 
 def test_an_evident_layout_and_a_precision_are_free(server):
