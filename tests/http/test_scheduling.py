@@ -22,9 +22,13 @@ WAYS_TO_WAIT = pytest.mark.parametrize("memory", ["--memory=1G", "--memory=32M"]
 def start():
     """Sends a request on a connection of its own, and returns the socket."""
     with contextlib.ExitStack() as stack:
-        yield lambda server, body, path="/v1/conv2d": stack.enter_context(
-            server.socket(head(path, len(body)) + body)
-        )
+
+        def send(server, body):
+            client = stack.enter_context(server.socket(head("/v1/conv2d", len(body)) + body))
+            client.settimeout(120)  # sanitizers slow the work tenfold or more
+            return client
+
+        yield send
 
 
 def wait_for(server, running, queued):
@@ -56,7 +60,7 @@ def test_a_short_request_passes_any_number_of_long_ones(start, count):
 def test_long_requests_run_in_their_order_and_may_leave_the_line(start, memory):
     with Server("--threads=1", memory) as server:
         clients = []
-        for body in (ENDLESS, slow(200), ENDLESS, ENDLESS):
+        for body in (ENDLESS, slow(120), ENDLESS, ENDLESS):
             clients.append(start(server, body))
             wait_for(server, 1, len(clients) - 1)
             assert server.send("/v1/conv2d", SHORT).status == 200  # so that trial has ended
