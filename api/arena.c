@@ -6,12 +6,19 @@
 /* A typical small request fits the first shared block. */
 enum { SHARED_BYTES = (64 << 10) - sizeof(pool_block), LARGEST_SHARED = 16 << 10, RED_ZONE = 16 };
 
+enum { HUGE_PAGE = 2 << 20, LEAST_TOUCHED_AHEAD = 16 * HUGE_PAGE };
+
+static bool may_grow(arena *a)
+{
+    if (a->may_grow && !a->may_grow(a->context))
+        a->state = ARENA_STOPPED;
+    return a->state == ARENA_FINE;
+}
+
 static char *add_block(arena *a, size_t bytes)
 {
-    if (a->may_grow && !a->may_grow(a->context)) {
-        a->state = ARENA_STOPPED;
+    if (!may_grow(a))
         return NULL;
-    }
     size_t limit = pool_request_limit(a->pool);
     bool fits_alone = bytes <= limit && a->held + pool_charge(bytes) <= limit;
     pool_block *block = fits_alone ? pool_take(a->pool, bytes) : NULL;
@@ -53,6 +60,17 @@ void *arena_alloc(arena *a, size_t bytes)
     return memory;
 }
 
+void *arena_alloc_resident(arena *a, size_t bytes)
+{
+    char *memory = arena_alloc(a, bytes);
+    for (size_t at = 0; memory && bytes >= LEAST_TOUCHED_AHEAD && at < bytes; at += HUGE_PAGE) {
+        if (!may_grow(a))
+            return NULL;
+        memory[at] = 0;
+    }
+    return memory;
+}
+
 void arena_free(arena *a, void *memory)
 {
     for (pool_block **link = &a->blocks; *link; link = &(*link)->next) {
@@ -82,7 +100,7 @@ void arena_clear(arena *a)
 
 static void *allocate_aligned(void *a, size_t bytes)
 {
-    return arena_alloc(a, bytes < 256 ? 256 : bytes);
+    return arena_alloc_resident(a, bytes < 256 ? 256 : bytes);
 }
 
 static void release(void *a, void *memory)

@@ -28,6 +28,11 @@ typedef struct arena {
 /* Uninitialised memory, or NULL. From 256 bytes up it is aligned to SP_ALIGNMENT, else to 16. */
 void *arena_alloc(arena *a, size_t bytes);
 
+/* The same, for memory that may be written in any order. The system clears a fresh huge page when
+ * it is first touched, and one tile of an op can touch a thousand of them between two checks. So
+ * this touches them ahead, where that can be stopped. */
+void *arena_alloc_resident(arena *a, size_t bytes);
+
 /* Gives back a large allocation early. A small one stays until the arena is cleared. */
 void arena_free(arena *a, void *memory);
 

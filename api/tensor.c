@@ -58,7 +58,7 @@ void *tensor_allocate(exchange *x, tensor *t)
     if (!exchange_admit(x, t->name, t->name, t->count, t->dtype) ||
         !exchange_afford(x, (double)tensor_bytes(t).size * WORK_PER_BYTE_MOVED))
         return NULL;
-    void *data = arena_alloc(x->arena, tensor_bytes(t).size);
+    void *data = arena_alloc_resident(x->arena, tensor_bytes(t).size);
     t->data = data;
     return data;
 }

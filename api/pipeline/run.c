@@ -70,7 +70,7 @@ static bool finish(pipeline *p, const node *n, char *output, const char *input)
 static bool run_host(pipeline *p, node *n)
 {
     exchange *x = p->x;
-    void *copies[2] = {0}, *output = arena_alloc(x->arena, tensor_bytes(&n->value).size);
+    void *copies[2] = {0}, *output = arena_alloc_resident(x->arena, tensor_bytes(&n->value).size);
     const void *input =
         output ? fetch(p, n->input, &n->input->value, p->swapped, &copies[0]) : NULL;
     if (!input || !exchange_continue(x) ||
