@@ -29,7 +29,7 @@ static bool is_on_border(const computation *k, const cell *c)
     return false;
 }
 
-/* Rounding leaves a sum of whole numbers whole, or, in Winograd's method, very nearly so. */
+/* A sum of whole numbers that is off by a whole number is not explained by rounding. */
 static bool is_small(const judge *j, const ruling *r)
 {
     const inquiry *q = j->k->inquiry;

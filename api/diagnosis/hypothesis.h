@@ -39,6 +39,7 @@ typedef enum bound_fault {
 
 typedef enum narrowing { NARROW_NEVER, NARROW_BY_CLAMPING, NARROW_BY_WRAPPING } narrowing;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are grouped by subject. */
 typedef struct hypothesis {
     const cause *causes[MOST_CAUSES];
     int cause_count;

@@ -31,15 +31,15 @@ void inquiry_release(inquiry *q, tensor *t)
 }
 
 /* Returns the largest finite magnitude, and clears `whole` on meeting a fraction. */
-static double survey(inquiry *q, const tensor *t)
+static double survey(inquiry *q, const tensor *t, bool *whole)
 {
     double largest = 0;
     for (int64_t i = 0; t->data && inquiry_step(q, i, t->count); i++) {
         double magnitude = fabs((double)exact_at(t, i));
         if (magnitude > largest && isfinite(magnitude))
             largest = magnitude;
-        if (q->whole && magnitude > floor(magnitude))
-            q->whole = false;
+        if (*whole && magnitude > floor(magnitude))
+            *whole = false;
     }
     return largest;
 }
@@ -71,8 +71,13 @@ bool inquiry_open(call *c, const field *values, const field *tolerance, inquiry 
 
     exact fill = op->fill == SP_FILL_CONSTANT ? exact_of(op->dtype, op->fill_value) : 0;
     q->whole = fill == floorl(fill);
-    q->largest_input = fmax(survey(q, &c->input), fabs((double)fill));
-    q->largest_weight = survey(q, &c->filter);
-    survey(q, &c->bias);
+    q->largest_input = fmax(survey(q, &c->input, &q->whole), fabs((double)fill));
+    q->largest_weight = survey(q, &c->filter, &q->whole);
+    survey(q, &c->bias, &q->whole);
+    if (q->whole) {
+        bool stays_whole = true;
+        survey(q, &q->theirs.values, &stays_whole);
+        q->has_fractions = !stays_whole;
+    }
     return !q->failed;
 }

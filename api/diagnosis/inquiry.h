@@ -20,6 +20,7 @@ typedef struct inquiry {
     sp_dtype value_type; /* what the call rounds its results to */
     bool sums;           /* the op is a convolution or an average, and not a maximum or minimum */
     bool whole;          /* every operand is a whole number */
+    bool has_fractions;  /* the candidate does, although the operands are whole */
     double largest_input, largest_weight; /* finite magnitudes */
     evaluation truth;
 

@@ -6,9 +6,9 @@ judge judge_begin(const computation *k, const evaluation *r)
 {
     const hypothesis *h = k->h;
     bool moves = h->channels.output || h->dropped.outputs || h->bounds.fault;
-    bool changes = h->accumulator.carries || h->start.given || h->clip.given || h->overflow.given ||
-                   h->precision.results;
-    return (judge){k, r, tolerance_begin(k), !moves && !changes};
+    bool is_direct = !moves && !h->accumulator.carries && !h->start.given && !h->overflow.given;
+    bool is_plain = is_direct && !h->clip.given && !h->precision.results;
+    return (judge){k, r, tolerance_begin(k), is_direct, is_plain};
 }
 
 /* ---- From a window to its cell ---- */
@@ -159,7 +159,7 @@ void judge_cell(judge *j, const cell *c, ruling *out)
     expect(j, c, source, &out->expected);
     out->got = exact_at(&k->inquiry->theirs.values, grid_offset(&k->written, c));
     out->error = fabs((double)(out->got - out->expected.value));
-    out->allowed = tolerance_at(&j->tolerance, &out->expected, out->got);
+    out->allowed = tolerance_at(&j->tolerance, &out->expected);
     out->agrees = j->is_plain && out->error <= out->allowed && isfinite(out->error);
     if (out->agrees)
         return;
@@ -175,14 +175,16 @@ void judge_cell(judge *j, const cell *c, ruling *out)
     } else if (isnan(out->error)) {
         out->error = INFINITY;
     } else if (tolerance_admit_drift(&j->tolerance, k, source, &out->expected, out->error)) {
-        out->allowed = tolerance_at(&j->tolerance, &out->expected, out->got);
+        out->allowed = tolerance_at(&j->tolerance, &out->expected);
         out->agrees = true;
     }
 }
 
-/* Of a float32 or float64 tensor. */
-static double real_at(const tensor *t, int64_t index)
+/* Of a tensor of floats. */
+static inline double real_at(const tensor *t, int64_t index)
 {
+    if (t->dtype == SP_FLOAT16)
+        return tensor_at(t, index).f;
     return t->dtype == SP_FLOAT32 ? ((const float *)t->data)[index]
                                   : ((const double *)t->data)[index];
 }
@@ -194,14 +196,19 @@ bool judge_passes_quickly(const judge *j, const cell *c, double most)
     const inquiry *q = k->inquiry;
     const evaluation *all = j->results;
     sp_dtype type = q->theirs.values.dtype;
-    if (!j->is_plain || !q->sums || (type != SP_FLOAT32 && type != SP_FLOAT64))
+    bool is_float = type == SP_FLOAT32 || type == SP_FLOAT64 || type == SP_FLOAT16;
+    if (!j->is_direct || !q->sums || !is_float)
         return false;
     int64_t offset = grid_offset(&k->output, c);
     double bias = q->call->bias.data ? computation_bias(k, c->at[AXIS_CHANNEL]) : 0;
     double value = real_at(&all->values, offset) + bias;
     double scale = fabs(real_at(&all->scales, offset)) + fabs(bias);
     double nearby = all->nearby.data ? real_at(&all->nearby, offset) : 0;
-    double error = fabs(real_at(&q->theirs.values, grid_offset(&k->written, c)) - value);
+    double got = real_at(&q->theirs.values, grid_offset(&k->written, c));
+    double kept = j->is_plain ? value : (double)stored(k, value);
+    if (kept != value)
+        return got == kept;
+    double error = fabs(got - value);
     double allowed =
         scale <= j->tolerance.exact_below ? 0 : tolerance_of(&j->tolerance, value, scale, nearby);
     return error <= most && error <= allowed && isfinite(allowed);

@@ -9,7 +9,8 @@ typedef struct judge {
     const computation *k;
     const evaluation *results; /* NULL to trace each window */
     tolerance_rule tolerance;
-    bool is_plain; /* nothing but the bias comes between a window and its cell */
+    bool is_direct; /* a cell is its own window and bias, perhaps clipped or rounded */
+    bool is_plain;  /* it is not even clipped or rounded */
 } judge;
 
 typedef struct ruling {

@@ -53,6 +53,9 @@ static tolerance_rule for_sums(const computation *k)
     double unit = wide ? 4 * unit_of(SP_FLOAT64) : unit_of(SP_FLOAT32);
     double largest_whole = 1 / unit_of(in_float32 ? SP_FLOAT32 : q->value_type) - 1;
     bool stays_whole = q->whole && k->op.kind != SP_AVG_POOL;
+    /* Winograd's method goes through fractions, and leaves some. A direct sum never does. */
+    if (q->has_fractions && tolerance_allows_blocks(k))
+        stays_whole = false;
     tolerance_rule t = {
         .floor = k->taps * (wide ? DBL_MIN : FLT_MIN), /* Each term may be flushed to zero. */
         .of_value = 2 * sqrt(k->taps) * unit,

@@ -39,14 +39,9 @@ static inline double tolerance_of_rounding(const tolerance_rule *t, const estima
     return tolerance_of(t, value, scale, nearby);
 }
 
-static inline double tolerance_at(const tolerance_rule *t, const estimate *e, exact got)
+static inline double tolerance_at(const tolerance_rule *t, const estimate *e)
 {
-    if (!(e->scale <= t->exact_below))
-        return tolerance_of_rounding(t, e);
-    /* Winograd's method makes fractions of whole numbers, but leaves them far from the next one. */
-    if (t->of_nearby > 0 && got != e->value && got != floorl(got))
-        return fmin(tolerance_of_rounding(t, e), 0.25);
-    return 0;
+    return e->scale <= t->exact_below ? 0 : tolerance_of_rounding(t, e);
 }
 
 /* For an `error` beyond the tolerance: raises the tolerance if an honest sum of this window may

@@ -12,7 +12,7 @@ import random
 import numpy as np
 import pytest
 
-from support import calls, faults, plain
+from support import calls, faults, plain, planted
 
 
 def run(call, **changes):
@@ -135,3 +135,27 @@ def test_a_fault_is_named_or_given_as_an_alternative(server, fault):
         if [fault.__name__] not in given:
             missed[call.route, call.x.dtype.name, str(given), reply["summary"]] += 1
     assert not missed
+
+
+def named(server, call, theirs):
+    request = call.request | {"candidate": np.ascontiguousarray(call.laid_out(theirs))}
+    reply = server.post_binary(f"{call.route}/diagnose", **request, format="json").json
+    return {entry["cause"] for entry in reply["causes"]}
+
+
+@pytest.mark.parametrize(
+    "fault", [bias, activation, channel_order, channels_dropped, axes_swapped, row_bounds]
+)
+@pytest.mark.parametrize("rounds_results", [False, True])
+def test_a_lower_precision_combines_with_another_cause(server, fault, rounds_results):
+    call = planted.draw_call(1)
+    rounded = dataclasses.replace(call, x=to_bfloat16(call.x), w=to_bfloat16(call.w))
+    theirs = np.ascontiguousarray(fault(random.Random(1), rounded))
+    theirs = to_bfloat16(theirs) if rounds_results else theirs
+    assert named(server, call, theirs) == {fault.__name__, "precision"}
+
+
+def test_a_depth_multiplier_in_the_other_order(server):
+    call = planted.draw_call(1, ins=3, outs=6, groups=3)
+    call.route, call.bias = "depthwise_conv2d", None
+    assert named(server, call, run(call)[:, [0, 2, 4, 1, 3, 5]]) == {"channel_order"}

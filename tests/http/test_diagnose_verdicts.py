@@ -61,11 +61,14 @@ def test_one_missing_term_of_a_long_sum_is_seen(server, x, w):
     assert not diagnose(server, "conv1d", sum_in_lanes(terms[:-1], 1), **request)["matches"]
 
 
-def test_winograd_matches_beside_a_region_of_zeros(server):
+@pytest.mark.parametrize("whole", [False, True])
+def test_winograd_matches_beside_a_region_of_zeros(server, whole):
     """F(4x4, 3x3) leaves small errors in cells whose own window holds nothing."""
     x = np.maximum(RANDOM.standard_normal((18, 18, 32), "float32"), 0)
     x[:, :7] = 0
     w = RANDOM.standard_normal((3, 3, 32, 4), "float32")
+    if whole:
+        x, w = np.round(50 * x), np.round(50 * w)
     points = np.array([0, 1, -1, 2, -2.0])
 
     def powers(count):
@@ -77,6 +80,10 @@ def test_winograd_matches_beside_a_region_of_zeros(server):
     y = np.ascontiguousarray((a.T @ products @ a).transpose(0, 3, 1, 4, 2)).reshape(1, 16, 16, 4)
     assert y.dtype == "float32" and y[0, :, 4].any()
     assert diagnose(server, "conv2d", y, input=x[None], filter=w)["matches"]
+    if whole:
+        direct = server.post_binary("conv2d", input=x[None], filter=w).output.copy()
+        direct[0, 9, 9, 0] += 1
+        assert diagnose(server, "conv2d", direct, input=x[None], filter=w)["mismatches"] == 1
 
 
 def test_the_servers_own_outputs_match(server):
