@@ -42,7 +42,7 @@ KERNEL_OPTIMIZE ?= -O2 -ftree-vectorize -g1
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $1))
 KERNEL_BUILDS := $(foreach isa,$(ISAS),$(TYPES:%=%_$(isa)))
 KERNEL_OBJECTS := $(KERNEL_BUILDS:%=$(BUILD)/obj/kernels/%.o)
-CORE_SOURCES := $(wildcard core/*.c core/engine/*.c)
+CORE_SOURCES := $(wildcard core/*.c core/engine/*.c core/graph/*.c core/graph/*/*.c)
 CORE_OBJECTS := $(KERNEL_OBJECTS) $(call objects,$(CORE_SOURCES))
 CORE_LIBS := -lpthreadpool -lm
 

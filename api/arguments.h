@@ -28,6 +28,13 @@ static inline bool field_is_string(const field *f)
     return f && text_starts(f->value, "\"");
 }
 
+/* The text between a string's quotes, with any escapes left in. Empty for anything else. */
+static inline text field_unquoted(const field *f)
+{
+    return field_is_string(f) && f->value.size >= 2 ? (text){f->value.data + 1, f->value.size - 2}
+                                                    : text_of("");
+}
+
 /* Each fails with "NAME must be RULE, got VALUE". */
 bool refuse_type(exchange *x, const field *f, const char *rule);
 bool refuse_value(exchange *x, const field *f, const char *rule);

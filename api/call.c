@@ -55,7 +55,7 @@ static bool choose_dtype(call *c)
     return true;
 }
 
-static bool read_pad_fill(call *c)
+bool call_read_pad_fill(call *c)
 {
     const field *f = c->args[ROLE_PAD_FILL];
     if (!f)
@@ -82,12 +82,12 @@ static bool read_pad_fill(call *c)
     return true;
 }
 
-static bool read_precision(call *c)
+bool call_parse_precision(exchange *x, const field *f, sp_precision *precision_out)
 {
     static const char *const words[] = {"native", "exact", "float16", NULL};
     int word = SP_PRECISION_NATIVE;
-    bool read = read_word(c->x, c->args[ROLE_PRECISION], words, &word);
-    c->op.precision = (sp_precision)word;
+    bool read = read_word(x, f, words, &word);
+    *precision_out = (sp_precision)word;
     return read;
 }
 
@@ -101,7 +101,8 @@ static bool check_bias(const call *c)
                 bias->name, c->geometry.out_channels, tensor_shape_text(c->x, bias));
 }
 
-bool call_resolve(call *c)
+/* Sets c->geometry from c->op. An error names the dialect's argument. */
+static bool resolve(call *c)
 {
     static const struct {
         const char *field;
@@ -149,11 +150,48 @@ static bool has_named_element(const call *c)
     return c->info->family & MORPHOLOGY && field_is_string(c->args[ROLE_FILTER]);
 }
 
-bool call_close(call *c)
+static bool read_tensors(call *c)
 {
-    if (!read_pad_fill(c) || !read_precision(c) || !call_resolve(c) || !check_bias(c))
+    if (!read_tensor(c, ROLE_INPUT, true, &c->input))
+        return false;
+    if (!read_tensor(c, ROLE_FILTER, !(c->info->family & POOLS), &c->filter))
+        return false;
+    return read_tensor(c, ROLE_BIAS, false, &c->bias) && choose_dtype(c);
+}
+
+bool call_read(exchange *x, const op_info *info, const dialect *d, const form *f, call *c)
+{
+    begin(x, info, d, c);
+    c->follows_dialect = true;
+    if (!dialect_bind(c, f) || !read_tensors(c))
+        return false;
+    if (!layout_read_input(c) || !layout_read_filter(c))
+        return false;
+    if (!read_flag(x, c->args[ROLE_RETURN_INDICES], &c->returns_indices) || !d->read(c))
         return false;
     c->op.footprint = has_named_element(c) && sp_dtype_kind(c->op.dtype) != 'f';
+    return call_read_pad_fill(c) &&
+           call_parse_precision(x, c->args[ROLE_PRECISION], &c->op.precision);
+}
+
+bool call_resize(call *c, const tensor *input)
+{
+    bool had_open_channels = c->op.channels == SP_ANY_SIZE;
+    c->input = *input;
+    c->input.name = "input";
+    c->op.batch = tensor_size(input, 'N');
+    c->op.channels = tensor_size(input, 'C');
+    for (int i = 0; i < c->op.rank; i++)
+        c->op.axes[i].input = tensor_size(input, "DHW"[SP_MAX_RANK - c->op.rank + i]);
+    return !had_open_channels || layout_read_filter(c);
+}
+
+bool call_settle(call *c)
+{
+    if (c->follows_dialect && c->dialect->check && !c->dialect->check(c))
+        return false;
+    if (!resolve(c) || !check_bias(c))
+        return false;
     if (!c->mode)
         c->mode = padding_mode_words[c->op.pad_mode];
     layout_describe_output(c);
@@ -162,13 +200,7 @@ bool call_close(call *c)
 
 bool call_describe(exchange *x, const op_info *info, const dialect *d, const form *f, call *c)
 {
-    begin(x, info, d, c);
-    return dialect_bind(c, f) && read_tensor(c, ROLE_INPUT, true, &c->input) &&
-           read_tensor(c, ROLE_FILTER, !(info->family & POOLS), &c->filter) &&
-           read_tensor(c, ROLE_BIAS, false, &c->bias) && choose_dtype(c) && layout_read_input(c) &&
-           layout_read_filter(c) &&
-           read_flag(x, c->args[ROLE_RETURN_INDICES], &c->returns_indices) && d->read(c) &&
-           call_close(c);
+    return call_read(x, info, d, f, c) && call_settle(c);
 }
 
 void call_work_on_pixels(call *c, bool replies_image, bool replies_bytes)
@@ -179,7 +211,7 @@ void call_work_on_pixels(call *c, bool replies_image, bool replies_bytes)
         return;
     if (replies_image) {
         op->layout = SP_CHANNELS_LAST;
-        picture_arrange(c->x, &c->input, op->layout, c->has_batch, c->has_channels);
+        picture_arrange(&c->input, (axes_form){op->layout, c->has_batch, c->has_channels});
     }
     bool fits_bytes = c->input.picture->stored.dtype == SP_UINT8 && op->dtype == SP_FLOAT32 &&
                       op->precision == SP_PRECISION_NATIVE &&
@@ -237,15 +269,11 @@ bool call_trace(exchange *x, const sp_op *op, const void *input, const void *fil
 }
 
 sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry,
-                        const void *filter, const void *bias, arena *keeper)
+                        const void *filter, const void *bias)
 {
     if (!exchange_afford(x, (double)geometry->filter_count * WORK_PER_PACKED_WEIGHT))
         return NULL;
     sp_plan_options options = call_plan_options(x);
-    if (keeper) {
-        options.allocator = arena_allocator(keeper);
-        options.resizable = true;
-    }
     sp_plan *plan = sp_plan_create(op, filter, bias, &options, &x->error);
     return plan && exchange_afford(x, sp_plan_work(plan)) ? plan : NULL;
 }
@@ -256,7 +284,7 @@ bool call_plan(call *c)
     if (!call_load(c))
         return false;
     exchange_time(x, &x->decode);
-    c->plan = call_make_plan(x, &c->op, &c->geometry, c->filter.data, c->bias.data, NULL);
+    c->plan = call_make_plan(x, &c->op, &c->geometry, c->filter.data, c->bias.data);
     exchange_time(x, &x->compute);
     return c->plan != NULL;
 }

@@ -40,6 +40,7 @@ typedef struct call {
     tensor input, filter, bias;   /* the last two have no name if absent */
     bool has_batch, has_channels; /* whether the input spells out these axes */
     bool returns_indices;
+    bool follows_dialect; /* its arguments are the dialect's, whose rules for sizes apply */
 
     sp_op op;
     sp_geometry geometry;
@@ -52,10 +53,22 @@ typedef struct call {
 bool call_describe(exchange *x, const op_info *info, const struct dialect *dialect, const form *f,
                    call *c);
 
-/* The same in two halves, between which the caller sets the op's window itself. */
+/* The same in two halves. The first reads the arguments, and accepts input sizes of SP_ANY_SIZE.
+ * The second checks the sizes and works out the padding and the output. */
+bool call_read(exchange *x, const op_info *info, const struct dialect *dialect, const form *f,
+               call *c);
+bool call_settle(call *c);
+
+/* Between the halves: takes the sizes of another input, which has a layout. */
+bool call_resize(call *c, const tensor *input);
+
+/* In place of call_read(), for a caller that sets the op's window itself. */
 bool call_open(exchange *x, const op_info *info, const struct dialect *dialect, const tensor *input,
                const field *data_format, call *c);
-bool call_close(call *c);
+bool call_read_pad_fill(call *c);
+
+/* Without a field it is native. */
+bool call_parse_precision(exchange *x, const field *f, sp_precision *precision_out);
 
 /* If the input is an image, changes the op where the reply cannot tell: to channels last, and to
  * bytes. `replies_bytes` means that the output is rounded to uint8 anyway. */
@@ -76,10 +89,9 @@ bool call_run(call *c);
 /* In one window, over all the channels that it reads. */
 double call_taps(const call *c);
 
-/* Plans, and charges for that and for one run. With a `keeper`, the plan lives there and is
- * resizable if it can be. */
+/* Plans, and charges for that and for one run. */
 sp_plan *call_make_plan(exchange *x, const sp_op *op, const sp_geometry *geometry,
-                        const void *filter, const void *bias, arena *keeper);
+                        const void *filter, const void *bias);
 
 /* An sp_trace_cell() that can be stopped. The trace has no `visit`. */
 bool call_trace(exchange *x, const sp_op *op, const void *input, const void *filter,
@@ -90,9 +102,6 @@ sp_plan_options call_plan_options(exchange *x);
 sp_run_options call_run_options(exchange *x);
 
 /* ---- For dialects ---- */
-
-/* Sets c->geometry from c->op as it stands; an error names the dialect's argument. */
-bool call_resolve(call *c);
 
 /* What the request, or else the dialect, calls the argument. NULL if the op has none. */
 const char *call_argument_name(const call *c, role r);

@@ -59,9 +59,7 @@ static const struct kind {
 
 static text unquoted(const field *f)
 {
-    bool is_short_string =
-        field_is_string(f) && f->value.size >= 2 && f->value.size <= LONGEST_NAME;
-    return is_short_string ? (text){f->value.data + 1, f->value.size - 2} : text_of("");
+    return f->value.size <= LONGEST_NAME ? field_unquoted(f) : text_of("");
 }
 
 static const struct kind *take_kind(text *words)

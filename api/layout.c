@@ -6,49 +6,62 @@
 
 #include <strings.h>
 
-const char *layout_name(arena *a, int rank, sp_layout order, bool has_batch, bool has_channels)
+sp_shape layout_full_shape(const tensor *t, int rank, sp_layout order)
 {
-    char name[SP_MAX_RANK + 3], *end = name;
-    end = stpcpy(end, has_batch ? "N" : "");
-    end = stpcpy(end, has_channels && order == SP_CHANNELS_FIRST ? "C" : "");
-    end = stpcpy(end, &"DHW"[SP_MAX_RANK - rank]);
-    end = stpcpy(end, has_channels && order == SP_CHANNELS_LAST ? "C" : "");
-    return text_copy(a, text_between(name, end));
+    sp_shape full = {0};
+    for (const char *axis = tensor_layout_name(rank, (axes_form){order, true, true}); *axis; axis++)
+        full.sizes[full.rank++] = tensor_size(t, *axis);
+    return full;
 }
 
-typedef struct arrangement {
-    sp_layout order;
-    bool has_batch, has_channels;
-} arrangement;
-
-static const char *arrangement_name(const call *c, arrangement a)
+tensor layout_describe(const char *name, sp_dtype dtype, const sp_shape *full, axes_form axes)
 {
-    return layout_name(c->x->arena, c->op.rank, a.order, a.has_batch, a.has_channels);
+    const char *all = tensor_layout_name(full->rank - 2, (axes_form){axes.order, true, true});
+    tensor t = {.name = name, .dtype = dtype, .typed = true, .count = 1};
+    t.layout = tensor_layout_name(full->rank - 2, axes);
+    for (int i = 0; i < full->rank; i++) {
+        if (strchr(t.layout, all[i]))
+            t.shape[t.rank++] = full->sizes[i];
+        t.count *= full->sizes[i];
+    }
+    return t;
+}
+
+axes_form layout_form_of_output(axes_form input, const sp_shape *full)
+{
+    if (full->rank > 0)
+        input.has_channels |=
+            full->sizes[input.order == SP_CHANNELS_FIRST ? 1 : full->rank - 1] != 1;
+    return input;
+}
+
+static const char *form_name(const call *c, axes_form axes)
+{
+    return tensor_layout_name(c->op.rank, axes);
 }
 
 /* Lists what the dialect allows, the full forms first, and returns how many. */
-static int list_arrangements(const call *c, arrangement list[6])
+static int list_forms(const call *c, axes_form list[6])
 {
     sp_layout usual = c->dialect->layout;
     int count = 0;
     for (int batched = 1; batched >= 0; batched--) {
-        list[count++] = (arrangement){usual, batched, true};
+        list[count++] = (axes_form){usual, batched, true};
         if (usual == SP_CHANNELS_LAST)
-            list[count++] = (arrangement){SP_CHANNELS_FIRST, batched, true};
+            list[count++] = (axes_form){SP_CHANNELS_FIRST, batched, true};
     }
-    list[count++] = (arrangement){usual, true, false};
-    list[count++] = (arrangement){usual, false, false};
+    list[count++] = (axes_form){usual, true, false};
+    list[count++] = (axes_form){usual, false, false};
     return count;
 }
 
-static bool find_arrangement(const call *c, const char *field_name, const char *word,
-                             arrangement *found)
+static bool find_form(const call *c, const char *field_name, const char *word, axes_form *found)
 {
-    arrangement list[6];
+    axes_form list[6];
     const char *names[7] = {0};
     bool exact_case = c->dialect->exact_words & c->info->family;
-    for (int i = 0, count = list_arrangements(c, list); i < count; i++) {
-        names[i] = arrangement_name(c, list[i]);
+    for (int i = 0, count = list_forms(c, list); i < count; i++) {
+        names[i] = form_name(c, list[i]);
         if ((exact_case ? strcmp : strcasecmp)(word, names[i]) == 0) {
             *found = list[i];
             return true;
@@ -60,10 +73,10 @@ static bool find_arrangement(const call *c, const char *field_name, const char *
 }
 
 /* From data_format or the input's own `layout`; failing both, the dialect's full form. */
-static bool read_arrangement(const call *c, arrangement *a)
+static bool read_form(const call *c, axes_form *a)
 {
     const char *word = NULL, *own = c->input.layout;
-    *a = (arrangement){c->dialect->layout, true, true};
+    *a = (axes_form){c->dialect->layout, true, true};
     if (!read_string(c->x, c->args[ROLE_DATA_FORMAT], &word))
         return false;
     if (word && own && strcasecmp(word, own) != 0)
@@ -71,47 +84,46 @@ static bool read_arrangement(const call *c, arrangement *a)
                     "data_format is \"%s\", but the layout of %s is \"%s\"",
                     text_excerpt(c->x->arena, text_of(word)), c->input.name,
                     text_excerpt(c->x->arena, text_of(own)));
-    return (!word && !own) ||
-           find_arrangement(c, word ? "data_format" : "layout", word ? word : own, a);
+    return (!word && !own) || find_form(c, word ? "data_format" : "layout", word ? word : own, a);
 }
 
 /* Only the batch may be empty. */
-static bool check_not_empty(const call *c, arrangement a)
+static bool check_not_empty(const call *c, axes_form a)
 {
-    const char *lacking = c->op.channels > 0 ? NULL : "channel";
+    const char *lacking = c->op.channels != 0 ? NULL : "channel";
     for (int i = 0; i < c->op.rank; i++)
         if (c->op.axes[i].input == 0)
             lacking = text_format(c->x->arena, "cell on %s", sp_axis_name(&c->op, i));
     return !lacking ||
            fail(c->x, SP_VALUE_ERROR, c->input.name, "%s needs at least 1 %s, got shape %s (%s)",
-                c->input.name, lacking, tensor_shape_text(c->x, &c->input), arrangement_name(c, a));
+                c->input.name, lacking, tensor_shape_text(c->x, &c->input), form_name(c, a));
 }
 
 bool layout_read_input(call *c)
 {
     const tensor *input = &c->input;
-    arrangement a;
-    if (!read_arrangement(c, &a))
+    axes_form a;
+    if (!read_form(c, &a))
         return false;
     if (input->picture && c->op.rank != 2)
         return fail(c->x, SP_VALUE_ERROR, input->name, "%s is an image, which needs a 2-D op",
                     input->name);
     if (input->picture)
-        picture_arrange(c->x, &c->input, a.order, a.has_batch, a.has_channels);
+        picture_arrange(&c->input, a);
     int extra = input->rank - c->op.rank;
     bool full = a.has_batch && a.has_channels;
     if (full && (extra == 0 || (extra == 1 && c->dialect->reads_unbatched)))
-        a = (arrangement){a.order, false, extra == 1};
+        a = (axes_form){a.order, false, extra == 1};
     if (full && extra == 1 && a.has_batch)
         return fail(c->x, SP_VALUE_ERROR, input->name,
                     "%s of shape %s could be a batch or have channels; set data_format to %s or %s",
                     input->name, tensor_shape_text(c->x, input),
-                    arrangement_name(c, (arrangement){a.order, true, false}),
-                    arrangement_name(c, (arrangement){a.order, false, true}));
+                    form_name(c, (axes_form){a.order, true, false}),
+                    form_name(c, (axes_form){a.order, false, true}));
     if (extra != a.has_batch + a.has_channels)
         return fail(c->x, SP_VALUE_ERROR, input->name,
-                    "%s must have the axes %s for %s, got shape %s", input->name,
-                    arrangement_name(c, a), c->info->name, tensor_shape_text(c->x, input));
+                    "%s must have the axes %s for %s, got shape %s", input->name, form_name(c, a),
+                    c->info->name, tensor_shape_text(c->x, input));
 
     const int64_t *size = input->shape;
     c->has_batch = a.has_batch;
@@ -210,7 +222,7 @@ bool layout_read_filter(call *c)
     bool taps_last = op->filter_layout == SP_TAPS_LAST;
     for (int i = 0; i < op->rank; i++)
         op->axes[i].kernel = filter->shape[i + (taps_last ? channel_axes : 0)];
-    if (channel_axes == 0)
+    if (channel_axes == 0 || op->channels == SP_ANY_SIZE)
         return true;
     int64_t all = filter->shape[taps_last ? 0 : filter->rank - 1];
     return match_channels(c, all, channel_axes == 1 ? 1 : filter->shape[taps_last ? 1 : op->rank]);
@@ -218,19 +230,15 @@ bool layout_read_filter(call *c)
 
 void layout_describe_output(call *c)
 {
-    tensor *t = &c->output;
-    bool has_channels = c->has_channels || c->geometry.out_channels > 1;
-    *t = (tensor){.name = "output",
-                  .dtype = c->op.byte_output ? SP_UINT8 : c->op.dtype,
-                  .typed = true,
-                  .count = c->geometry.output_count};
-    t->layout = layout_name(c->x->arena, c->op.rank, c->op.layout, c->has_batch, has_channels);
-    int spatial = 0;
-    for (const char *axis = t->layout; *axis; axis++)
-        t->shape[t->rank++] = *axis == 'N'   ? c->op.batch
-                              : *axis == 'C' ? c->geometry.out_channels
-                                             : c->geometry.axes[spatial++].output;
-    c->indices = *t;
+    int rank = c->op.rank, first = c->op.layout == SP_CHANNELS_FIRST ? 2 : 1;
+    sp_shape full = {rank + 2, {c->op.batch}};
+    full.sizes[first == 2 ? 1 : rank + 1] = c->geometry.out_channels;
+    for (int i = 0; i < rank; i++)
+        full.sizes[first + i] = c->geometry.axes[i].output;
+    axes_form axes =
+        layout_form_of_output((axes_form){c->op.layout, c->has_batch, c->has_channels}, &full);
+    c->output = layout_describe("output", c->op.byte_output ? SP_UINT8 : c->op.dtype, &full, axes);
+    c->indices = c->output;
     c->indices.name = "indices";
     c->indices.dtype = SP_INT64;
 }

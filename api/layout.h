@@ -16,7 +16,12 @@ void layout_describe_output(call *c);
 /* Such as "kH" or "out", for a filter of `rank` axes. */
 const char *layout_filter_axis(const call *c, int rank, int axis);
 
-/* Such as "NHWC" or "CHW". */
-const char *layout_name(arena *a, int rank, sp_layout order, bool has_batch, bool has_channels);
+/* A full shape has a batch axis and a channel axis. These convert between one and the tensor that a
+ * user sees, which has a layout. */
+sp_shape layout_full_shape(const tensor *t, int rank, sp_layout order);
+tensor layout_describe(const char *name, sp_dtype dtype, const sp_shape *full, axes_form axes);
+
+/* An output leaves out the axes that its input did, unless it has several channels. */
+axes_form layout_form_of_output(axes_form input, const sp_shape *full);
 
 #endif

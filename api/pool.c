@@ -167,13 +167,18 @@ bool pool_trim(pool *p, double now)
     return has_more;
 }
 
-void pool_destroy(pool *p)
+void pool_release_spares(pool *p)
 {
     pthread_mutex_lock(&p->lock);
     evict(p, 0);
     while (p->surplus > 0)
         unmap_slice(p);
     pthread_mutex_unlock(&p->lock);
+}
+
+void pool_destroy(pool *p)
+{
+    pool_release_spares(p);
     pthread_mutex_destroy(&p->lock);
 }
 

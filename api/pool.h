@@ -49,6 +49,9 @@ void pool_give(pool *p, pool_block *block);
  * only as much as takes a few milliseconds. Returns true if there is more to return. */
 bool pool_trim(pool *p, double now);
 
+/* Returns all spare blocks to the system now. */
+void pool_release_spares(pool *p);
+
 size_t pool_used(pool *p);
 
 #endif

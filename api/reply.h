@@ -2,7 +2,7 @@
 #ifndef API_REPLY_H
 #define API_REPLY_H
 
-#include "reach.h"
+#include "receptive_field.h"
 #include "tensor.h"
 
 #include <cJSON.h>
@@ -42,8 +42,8 @@ typedef struct results {
     const char *group;    /* in JSON, the object that holds the other tensors; NULL for none */
     const cJSON *padding; /* a header in a binary format; may be NULL */
     const cJSON *steps;   /* JSON only; may be NULL */
-    const struct picture *source; /* the input, if it was an image */
-    const reach *reach;           /* of the output into it */
+    const struct picture *source;  /* the input, if it was an image */
+    const receptive_field *fields; /* of the output into it, for each spatial axis */
 } results;
 
 /* Call before computing: checks that the format can hold these, and charges for writing them. */

@@ -5,6 +5,15 @@
 
 enum { WORK_PER_CONVERSION = 256, MOST_GATHERED_AT_ONCE = 1 << 19 };
 
+const char *tensor_layout_name(int rank, axes_form axes)
+{
+    /* Each begins with the batch, which is easy to skip. */
+    static const char *const names[][SP_MAX_RANK] = {
+        {"NW", "NHW", "NDHW"}, {"NWC", "NHWC", "NDHWC"}, {"NCW", "NCHW", "NCDHW"}};
+    int row = !axes.has_channels ? 0 : axes.order == SP_CHANNELS_LAST ? 1 : 2;
+    return names[row][rank - 1] + !axes.has_batch;
+}
+
 bool tensor_count(exchange *x, tensor *t)
 {
     int64_t nonzero = 1; /* so that an empty axis cannot hide an overflow */

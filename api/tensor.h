@@ -15,9 +15,10 @@ typedef bool tensor_filler(exchange *x, tensor *t);
 struct tensor {
     const char *name;
     sp_dtype dtype;
-    bool typed;     /* dtype was stated; if not, it is set before filling */
-    bool defaulted; /* dtype is float32 only because no one stated any */
-    bool is_bool;   /* held as uint8, and usable only after a conversion */
+    bool typed;               /* dtype was stated; if not, it is set before filling */
+    bool defaulted;           /* dtype is float32 only because no one stated any */
+    bool is_bool;             /* held as uint8, and usable only after a conversion */
+    const char *unknown_type; /* as its file spells it; using such a tensor is an error */
     int rank;
     int64_t shape[TENSOR_MAX_RANK];
     int64_t count;
@@ -29,6 +30,15 @@ struct tensor {
     struct picture *picture;    /* the source, if it is one */
     bool swapped, column_major; /* how binary values lie in the source */
 };
+
+/* Which axes a tensor spells out beside its spatial ones, and where its channels are. */
+typedef struct axes_form {
+    sp_layout order;
+    bool has_batch, has_channels;
+} axes_form;
+
+/* Such as "NHWC" or "CHW", for `rank` spatial axes. */
+const char *tensor_layout_name(int rank, axes_form axes);
 
 /* Checks the shape and sets `count`. */
 bool tensor_count(exchange *x, tensor *t);

@@ -30,7 +30,8 @@ static bool read_type(exchange *x, const field *f, tensor *t)
         if (strcmp(t->is_bool ? "U8" : name, type_names[i]) == 0)
             return true;
     }
-    return refuse_type(x, f, "F16, F32, F64, or I or U of 8 to 64 bits");
+    t->unknown_type = name; /* a file may hold tensors that nothing uses */
+    return true;
 }
 
 static bool read_entry(exchange *x, const field *entry, text data, tensor *t)
@@ -56,7 +57,8 @@ static bool read_entry(exchange *x, const field *entry, text data, tensor *t)
         return fail(x, API_BAD_REQUEST, t->name,
                     "%s has data_offsets %s, but the safetensors data has %zu bytes", t->name,
                     text_sizes(x->arena, range.values, range.count), data.size);
-    return tensor_set_bytes(x, t, text_between(data.data + begin, data.data + end));
+    t->source.value = text_between(data.data + begin, data.data + end);
+    return t->unknown_type || tensor_set_bytes(x, t, t->source.value);
 }
 
 static int by_place(const void *a, const void *b)

@@ -101,7 +101,7 @@ static void list_layouts(variants *v)
 static const char *layout_text(const call *c, bool other)
 {
     sp_layout layout = other ? other_layout(c->op.layout) : c->op.layout;
-    return layout_name(c->x->arena, c->op.rank, layout, true, true);
+    return tensor_layout_name(c->op.rank, (axes_form){layout, true, true});
 }
 
 static const char *say_data_layout(const call *c, const hypothesis *h, cJSON *entry)

@@ -48,7 +48,7 @@ static void run(inquiry *q, const sp_op *op, const tensor *input, const tensor *
         return;
     }
     const void *weights = geometry.filter_count ? filter->data : NULL;
-    sp_plan *plan = call_make_plan(x, op, &geometry, weights, NULL, NULL);
+    sp_plan *plan = call_make_plan(x, op, &geometry, weights, NULL);
     q->failed = !plan;
     void *output = inquiry_allocate(q, out, op->dtype, geometry.output_count);
     sp_run_options options = call_run_options(x);

@@ -23,8 +23,11 @@ typedef struct dialect {
     bool single_lists;           /* a list of one size stands for all axes */
     unsigned exact_words;        /* the families whose words are case-sensitive */
     const parameter *parameters; /* ends with a NULL name; a role's usual name comes first */
-    /* Called once the tensors have set the op's sizes and channels. */
+    /* Reads the arguments into the op, whose kernel a filter has set. The input's sizes and the
+     * channels may not be known yet. */
     bool (*read)(call *c);
+    /* Applies the rules that depend on those. May be NULL. */
+    bool (*check)(call *c);
 } dialect;
 
 extern const dialect tensorflow_dialect, mindspore_dialect, pytorch_dialect, onnx_dialect;

@@ -20,15 +20,10 @@ static const sp_pad_mode modes[] = {SP_PAD_VALID, SP_PAD_SAME, SP_PAD_EXPLICIT};
 static bool read_conv(call *c)
 {
     static const char *const words[] = {"valid", "same", "pad", NULL};
-    int64_t out_channels = c->op.out_channels;
     integers pad = {0};
     if (!read_window(c, false) || !read_pad_mode(c, ROLE_PAD_MODE, words, modes) ||
-        !read_integers(c->x, c->args[ROLE_PADDING], &pad) ||
-        !read_integer(c->x, c->args[ROLE_OUT_CHANNELS], &out_channels))
+        !read_integers(c->x, c->args[ROLE_PADDING], &pad))
         return false;
-    if (out_channels != c->op.out_channels)
-        return refuse_value(c->x, c->args[ROLE_OUT_CHANNELS],
-                            text_format(c->x->arena, "the filter's %" PRId64, c->op.out_channels));
     if (pad.is_list && pad.count != 4)
         return refuse_value(c->x, c->args[ROLE_PADDING],
                             "one integer or [top, bottom, left, right]");
@@ -73,6 +68,16 @@ static bool read_call(call *c)
     return family == DILATION ? read_dilation(c) : family & POOLS ? read_pool(c) : read_conv(c);
 }
 
+static bool check_call(call *c)
+{
+    int64_t out_channels = c->op.out_channels;
+    if (!read_integer(c->x, c->args[ROLE_OUT_CHANNELS], &out_channels))
+        return false;
+    return out_channels == c->op.out_channels ||
+           refuse_value(c->x, c->args[ROLE_OUT_CHANNELS],
+                        text_format(c->x->arena, "the filter's %" PRId64, c->op.out_channels));
+}
+
 const dialect mindspore_dialect = {
     .name = "mindspore",
     .title = "MindSpore",
@@ -84,4 +89,5 @@ const dialect mindspore_dialect = {
     .exact_words = DILATION,
     .parameters = parameters,
     .read = read_call,
+    .check = check_call,
 };

@@ -1,4 +1,5 @@
 /* torch.nn.functional, with the padding_mode of the nn.Conv modules. */
+#include "../padding.h"
 #include "dialect.h"
 
 static const parameter parameters[] = {
@@ -44,16 +45,6 @@ static bool read_padding_mode(call *c)
     if (c->info->family == TRANSPOSED)
         return refuse_in_dialect(c, ROLE_BORDER, "zeros for a transposed convolution");
     c->op.fill = fills[word];
-    if (!call_resolve(c))
-        return false;
-    for (int i = 0; i < c->op.rank && c->op.fill != SP_FILL_EDGE; i++) {
-        int64_t most = c->op.axes[i].input - (c->op.fill == SP_FILL_REFLECT);
-        if (c->geometry.axes[i].after > most) /* never the smaller side */
-            return fail(c->x, SP_VALUE_ERROR, "padding",
-                        "padding_mode %s can pad at most %" PRId64 " on %s in the pytorch dialect, "
-                        "got %" PRId64 "; pad_fill has no such limit",
-                        words[word], most, sp_axis_name(&c->op, i), c->geometry.axes[i].after);
-    }
     return true;
 }
 
@@ -62,13 +53,9 @@ static bool read_pool(call *c)
     sp_op *op = &c->op;
     if (!read_flag(c->x, c->args[ROLE_CEIL_MODE], &op->ceil_mode))
         return false;
-    for (int i = 0; i < op->rank; i++) {
+    for (int i = 0; i < op->rank; i++)
         if (op->axes[i].before > op->axes[i].kernel / 2)
             return refuse_in_dialect(c, ROLE_PADDING, "at most half of kernel_size");
-        if (op->kind == SP_AVG_POOL && op->rank == 3 && op->axes[i].kernel > op->axes[i].input)
-            return refuse_in_dialect(c, ROLE_KERNEL,
-                                     "no larger than the unpadded input for avg_pool3d");
-    }
     if (op->kind == SP_MAX_POOL) {
         op->nan_rule = SP_NAN_PROPAGATES;
         op->unbounded = true;
@@ -90,6 +77,35 @@ static bool read_call(call *c)
     return pools ? read_pool(c) : read_output_padding(c) && read_padding_mode(c);
 }
 
+static bool check_axis(call *c, int index)
+{
+    const sp_op *op = &c->op;
+    const sp_axis *axis = &op->axes[index];
+    if (op->kind == SP_AVG_POOL && op->rank == 3 && axis->kernel > axis->input)
+        return refuse_in_dialect(c, ROLE_KERNEL,
+                                 "no larger than the unpadded input for avg_pool3d");
+    bool repeats = op->fill == SP_FILL_REFLECT || op->fill == SP_FILL_WRAP;
+    sp_extent extent;
+    if (!repeats || !c->args[ROLE_BORDER] ||
+        !padding_resolve_axis(*op, index, axis->input, &extent))
+        return true;
+    int64_t most = axis->input - (op->fill == SP_FILL_REFLECT);
+    return extent.after <= most || /* it is never the smaller side */
+           fail(c->x, SP_VALUE_ERROR, "padding",
+                "padding_mode %s can pad at most %" PRId64 " on %s in the pytorch dialect, "
+                "got %" PRId64 "; pad_fill has no such limit",
+                op->fill == SP_FILL_REFLECT ? "reflect" : "circular", most, sp_axis_name(op, index),
+                extent.after);
+}
+
+static bool check_call(call *c)
+{
+    for (int i = 0; i < c->op.rank; i++)
+        if (!check_axis(c, i))
+            return false;
+    return true;
+}
+
 const dialect pytorch_dialect = {
     .name = "pytorch",
     .title = "PyTorch",
@@ -100,4 +116,5 @@ const dialect pytorch_dialect = {
     .single_lists = true,
     .parameters = parameters,
     .read = read_call,
+    .check = check_call,
 };

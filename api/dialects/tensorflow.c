@@ -64,73 +64,80 @@ static bool read_padding(call *c)
 }
 
 /* Keras makes room for a whole stride per input cell, even where the kernel is shorter. */
-static bool take_keras_size(call *c)
+static void take_keras_size(call *c)
 {
-    if (!call_resolve(c))
-        return false;
     for (int i = 0; i < c->op.rank && c->op.pad_mode == SP_PAD_VALID; i++) {
-        int64_t gap = c->op.axes[i].stride - c->geometry.axes[i].effective_kernel;
-        c->op.axes[i].output_padding = gap > 0 ? gap : 0;
+        sp_axis *axis = &c->op.axes[i];
+        if (axis->kernel - 1 <= (axis->stride - 1) / axis->dilation)
+            axis->output_padding = axis->stride - 1 - (axis->kernel - 1) * axis->dilation;
     }
-    return true;
 }
 
 /* TensorFlow accepts a size if the forward convolution maps it back to the input's. */
-static bool maps_back(const call *c, int index, int64_t size)
+static bool maps_back(const call *c, int index, sp_pad_mode mode)
 {
     sp_op forward = {.rank = 1, .batch = 1, .channels = 1, .out_channels = 1, .groups = 1};
-    forward.pad_mode = c->op.pad_mode;
+    forward.pad_mode = mode;
     forward.axes[0] = c->op.axes[index];
-    forward.axes[0].input = size;
+    forward.axes[0].input = c->op.axes[index].output;
+    forward.axes[0].output = 0;
     sp_geometry geometry;
     return sp_resolve(&forward, &geometry, NULL) &&
            geometry.axes[0].output == c->op.axes[index].input;
 }
 
-/* tf.nn.conv2d_transpose defaults to SAME. Keras's VALID is the default of every other call, and
- * stays that for sizes which SAME cannot give. */
-static void choose_default_padding(call *c, const int64_t *sizes, bool is_list)
-{
-    c->op.pad_mode = SP_PAD_SAME;
-    for (int i = 0; i < c->op.rank && c->op.pad_mode == SP_PAD_SAME; i++)
-        if (!maps_back(c, i, sizes[is_list ? i : 0]))
-            c->op.pad_mode = SP_PAD_VALID;
-}
-
+/* With an output_shape, tf.nn.conv2d_transpose defaults to SAME. */
 static bool read_output_shape(call *c)
 {
     const field *f = c->args[ROLE_OUTPUT_SHAPE];
     int rank = c->op.rank;
     integers list;
-    if (!f)
-        return take_keras_size(c);
+    if (!f) {
+        take_keras_size(c);
+        return true;
+    }
     if (!read_integers(c->x, f, &list))
         return false;
-    const int64_t *sizes = list.values;
-    if (list.count == rank + 2) {
-        if (sizes[0] != c->op.batch || sizes[channel_axis(c)] != c->op.out_channels)
-            return refuse_value(c->x, f,
-                                text_format(c->x->arena,
-                                            "a batch of %" PRId64 " with %" PRId64 " channels",
-                                            c->op.batch, c->op.out_channels));
-        sizes += first_spatial_axis(c);
-    } else if (list.is_list && list.count != rank) {
+    if (list.is_list && list.count != rank && list.count != rank + 2)
         return refuse_value(c->x, f,
                             text_format(c->x->arena, "a list of %d or %d", rank, rank + 2));
+    const int64_t *sizes = list.values + (list.count == rank + 2 ? first_spatial_axis(c) : 0);
+    for (int i = 0; i < rank; i++) {
+        c->op.axes[i].output = sizes[list.is_list ? i : 0];
+        if (c->op.axes[i].output < 1)
+            return refuse_value(c->x, f, "at least 1 on each spatial axis");
     }
     if (!c->args[ROLE_PADDING])
-        choose_default_padding(c, sizes, list.is_list);
-    for (int i = 0; i < rank; i++) {
-        int64_t size = sizes[list.is_list ? i : 0];
-        if (!maps_back(c, i, size))
+        c->op.pad_mode = SP_PAD_SAME;
+    return true;
+}
+
+/* A size that only VALID gives needs no padding argument either. Such a size is never cropped, so
+ * the values are the same under both modes. */
+static bool check_output_shape(call *c)
+{
+    const field *f = c->args[ROLE_OUTPUT_SHAPE];
+    int rank = c->op.rank;
+    integers list;
+    if (!f || !read_integers(c->x, f, &list))
+        return !f;
+    if (list.count == rank + 2 &&
+        (list.values[0] != c->op.batch || list.values[channel_axis(c)] != c->op.out_channels))
+        return refuse_value(c->x, f,
+                            text_format(c->x->arena,
+                                        "a batch of %" PRId64 " with %" PRId64 " channels",
+                                        c->op.batch, c->op.out_channels));
+    for (int i = 0; i < rank && !c->args[ROLE_PADDING]; i++)
+        if (!maps_back(c, i, SP_PAD_SAME))
+            c->op.pad_mode = SP_PAD_VALID;
+    for (int i = 0; i < rank; i++)
+        if (!maps_back(c, i, c->op.pad_mode))
             return refuse_value(
                 c->x, f,
                 text_format(c->x->arena,
                             "a size that the forward convolution maps to the input's %" PRId64
                             " on %s",
                             c->op.axes[i].input, sp_axis_name(&c->op, i)));
-        c->op.axes[i].output = size;
-    }
     return true;
 }
 
@@ -159,4 +166,5 @@ const dialect tensorflow_dialect = {
     .single_lists = true,
     .parameters = parameters,
     .read = read_call,
+    .check = check_output_shape,
 };

@@ -3,6 +3,7 @@
 
 #include "../codecs/json.h"
 #include "../models/models.h"
+#include "../pipeline/report.h"
 #include "routes.h"
 
 #define VERSION "1" /* of every model */
@@ -56,9 +57,10 @@ static cJSON *describe(exchange *x, const model *m, bool as_config)
         json_add_integer(object, "max_batch_size", 0);
     else
         json_add_string(json_add(object, "versions", cJSON_CreateArray()), NULL, VERSION);
-    json_add(object, as_config ? "input" : "inputs", describe_tensors(x, &m->input, 1, as_config));
+    json_add(object, as_config ? "input" : "inputs",
+             describe_tensors(x, &m->pipeline.input, 1, as_config));
     json_add(object, as_config ? "output" : "outputs",
-             describe_tensors(x, m->outputs, m->output_count, as_config));
+             describe_tensors(x, m->outputs, m->pipeline.output_count, as_config));
     return object;
 }
 
@@ -109,28 +111,28 @@ bool answer_repository(exchange *x, const target *t)
 
 static bool want_all(exchange *x, const model *m, inference *request)
 {
-    if (!allocate(x, request->outputs, m->output_count))
+    if (!allocate(x, request->outputs, m->pipeline.output_count))
         return false;
-    request->output_count = m->output_count;
-    for (int i = 0; i < m->output_count; i++)
+    request->output_count = m->pipeline.output_count;
+    for (int i = 0; i < m->pipeline.output_count; i++)
         request->outputs[i] = (wanted_output){m->outputs[i].name, request->binary};
     return true;
 }
 
 /* Copies the results that the request wants into `chosen`. */
-static bool choose(const pipeline *p, const inference *request, tensor *chosen)
+static bool choose(const evaluation *e, const inference *request, tensor *chosen)
 {
-    const tensor *all = pipeline_results(p);
-    for (int i = 0; all && i < request->output_count; i++) {
-        int found = 0;
-        while (found < p->output_count && strcmp(all[found].name, request->outputs[i].name) != 0)
+    for (int i = 0; i < request->output_count; i++) {
+        const char *name = request->outputs[i].name;
+        const tensor *found = e->results, *end = found + e->p->output_count;
+        while (found < end && strcmp(found->name, name) != 0)
             found++;
-        if (found == p->output_count)
-            return fail(p->x, SP_VALUE_ERROR, "outputs", "the model has no output \"%s\"",
-                        text_excerpt(p->x->arena, text_of(request->outputs[i].name)));
-        chosen[i] = all[found];
+        if (found == end)
+            return fail(e->x, SP_VALUE_ERROR, "outputs", "the model has no output \"%s\"",
+                        text_excerpt(e->x->arena, text_of(name)));
+        chosen[i] = *found;
     }
-    return all != NULL;
+    return true;
 }
 
 static bool afford_reply(exchange *x, const inference *request, const tensor *chosen)
@@ -142,21 +144,31 @@ static bool afford_reply(exchange *x, const inference *request, const tensor *ch
     return exchange_afford(x, work);
 }
 
+/* `chosen` gets the results that the request wants. */
+static bool compute(evaluation *e, const inference *request, tensor *chosen)
+{
+    if (!choose(e, request, chosen) || !evaluation_check_sizes(e) || !evaluation_plan(e))
+        return false;
+    if (!afford_reply(e->x, request, chosen) || !evaluation_run(e))
+        return false;
+    return choose(e, request, chosen); /* now with their data */
+}
+
 bool answer_infer(exchange *x, const target *t)
 {
     const model *m = find(x, t);
     inference request;
-    pipeline p;
+    if (!m || !inference_read(x, &m->pipeline.input, &request))
+        return false;
+    if (request.output_count == 0 && !want_all(x, m, &request))
+        return false;
+    evaluation e;
     tensor *chosen;
-    if (!m || !exchange_expect(x, m->work) || !inference_read(x, &m->input, &request) ||
-        (request.output_count == 0 && !want_all(x, m, &request)) ||
-        !allocate(x, chosen, request.output_count) ||
-        !model_open(x, m, &(field){.name = "input", .binary = &request.input}, &p) ||
-        !choose(&p, &request, chosen) || !pipeline_plan(&p, m->lenders, NULL) ||
-        !afford_reply(x, &request, chosen) || !pipeline_run(&p) || !choose(&p, &request, chosen))
+    if (!evaluation_open(x, &m->pipeline, &request.input, &e) ||
+        !allocate(x, chosen, request.output_count) || !compute(&e, &request, chosen))
         return false;
 
-    cJSON *head = cJSON_CreateObject(), *padding = pipeline_padding(&p);
+    cJSON *head = cJSON_CreateObject(), *padding = report_last_padding(&e);
     json_add_string(head, "model_name", m->name);
     json_add_string(head, "model_version", VERSION);
     if (request.id)

@@ -25,14 +25,14 @@ static bool answer(exchange *x, const op_info *info, bool computes)
     if (computes && style.format != FORMAT_TEXT)
         call_work_on_pixels(&c, format_is_image(style.format),
                             image_takes_bytes(&style, c.input.picture));
-    reach seen[SP_MAX_RANK];
+    receptive_field seen[SP_MAX_RANK];
     for (int i = 0; i < c.op.rank; i++)
-        seen[i] = reach_through((reach){.size = 1, .stride = 1}, &c, i);
+        seen[i] = receptive_field_through(RECEPTIVE_FIELD_OF_INPUT, &c.op, &c.geometry, i);
     tensor tensors[] = {c.output, c.indices};
     results r = {.tensors = tensors,
                  .count = c.returns_indices ? 2 : 1,
                  .source = c.input.picture,
-                 .reach = seen};
+                 .fields = seen};
     if (computes && (!call_plan(&c) || !reply_afford(x, &style, &r) || !call_run(&c)))
         return false;
     exchange_time(x, &x->decode);

@@ -2,7 +2,6 @@
 #ifndef API_IMAGE_H
 #define API_IMAGE_H
 
-#include "../reach.h"
 #include "../reply.h"
 
 /* Rows of interleaved samples: gray, gray and alpha, RGB or RGBA. */
@@ -40,7 +39,7 @@ bool picture_read_rgba(exchange *x, tensor *t, text bytes, const field *width, c
 bool picture_read_options(exchange *x, form *f);
 
 /* Gives a picture's tensor these axes. It keeps a channel axis if it has several channels. */
-void picture_arrange(exchange *x, tensor *t, sp_layout order, bool has_batch, bool has_channels);
+void picture_arrange(tensor *t, axes_form axes);
 
 /* Where the upright picture's cells lie in its stored pixels, in samples. */
 typedef struct upright {

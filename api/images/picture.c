@@ -1,5 +1,4 @@
 #include "../arguments.h"
-#include "../layout.h"
 #include "image.h"
 
 #include <libexif/exif-data.h>
@@ -105,11 +104,12 @@ static bool fill(exchange *x, tensor *t)
     return !x->stopped;
 }
 
-void picture_arrange(exchange *x, tensor *t, sp_layout order, bool has_batch, bool has_channels)
+void picture_arrange(tensor *t, axes_form axes)
 {
     upright u = picture_upright(t->picture);
     int64_t channels = tensor_channels(t->picture);
-    t->layout = layout_name(x->arena, 2, order, has_batch, has_channels || channels > 1);
+    axes.has_channels |= channels > 1;
+    t->layout = tensor_layout_name(2, axes);
     t->count = u.height * u.width * channels;
     t->rank = 0;
     for (const char *axis = t->layout; *axis; axis++)
@@ -119,12 +119,11 @@ void picture_arrange(exchange *x, tensor *t, sp_layout order, bool has_batch, bo
                                              : u.width;
 }
 
-static bool describe(exchange *x, tensor *t)
+static void describe(tensor *t)
 {
     t->fill = fill;
-    picture_arrange(x, t, SP_CHANNELS_LAST, false, false);
+    picture_arrange(t, (axes_form){SP_CHANNELS_LAST});
     t->layout = NULL; /* the call decides */
-    return true;
 }
 
 bool picture_read(exchange *x, tensor *t, text file)
@@ -138,7 +137,10 @@ bool picture_read(exchange *x, tensor *t, text file)
     const pixels *s = &t->picture->stored;
     t->picture->orientation = read_orientation(x, exif);
     tensor whole = {.name = t->name, .rank = 3, .shape = {s->height, s->width, s->channels}};
-    return tensor_count(x, &whole) && describe(x, t);
+    if (!tensor_count(x, &whole))
+        return false;
+    describe(t);
+    return true;
 }
 
 bool picture_read_rgba(exchange *x, tensor *t, text bytes, const field *width, const field *height)
@@ -159,7 +161,8 @@ bool picture_read_rgba(exchange *x, tensor *t, text bytes, const field *width, c
     if (!allocate(x, t->picture, 1))
         return false;
     *t->picture = (picture){.name = t->name, .stored = s, .orientation = 1};
-    return describe(x, t);
+    describe(t);
+    return true;
 }
 
 bool picture_read_options(exchange *x, form *f)
@@ -174,7 +177,7 @@ bool picture_read_options(exchange *x, form *f)
         tensor *t = f->fields[i].binary;
         if (t && t->picture) {
             t->picture->alpha = (alpha_use)word;
-            describe(x, t);
+            describe(t);
         }
     }
     return true;

@@ -116,15 +116,15 @@ static inline unsigned sample_at(const pixels *p, int64_t index)
 }
 
 /* For each output along an axis, the offset of the input cell in the middle of its window. */
-static int64_t *list_centres(exchange *x, reach r, int64_t outputs, int64_t inputs, int64_t step)
+static int64_t *list_centres(exchange *x, receptive_field r, int64_t outputs, int64_t inputs,
+                             int64_t step)
 {
     int64_t *offsets;
     if (!allocate(x, offsets, outputs))
         return NULL;
     for (int64_t i = 0; i < outputs && exchange_tick(x, 1); i++)
         offsets[i] =
-            step * (int64_t)fmin(fmax(r.offset + (double)i * r.stride + (r.size - 1) / 2, 0),
-                                 (double)inputs - 1);
+            step * (int64_t)fmin(fmax(r.centre + (double)i * r.stride, 0), (double)inputs - 1);
     return x->stopped ? NULL : offsets;
 }
 
@@ -143,11 +143,11 @@ static bool find_alpha(exchange *x, const results *r, const pixels *image, alpha
         return true;
     upright u = picture_upright(source);
     bool same = u.height == image->height && u.width == image->width;
-    reach whole = {.size = 1, .stride = 1};
+    receptive_field whole = RECEPTIVE_FIELD_OF_INPUT;
     *out =
         (alpha_plane){&source->stored, u.first + source->stored.channels - 1,
-                      list_centres(x, same ? whole : r->reach[0], image->height, u.height, u.down),
-                      list_centres(x, same ? whole : r->reach[1], image->width, u.width, u.right),
+                      list_centres(x, same ? whole : r->fields[0], image->height, u.height, u.down),
+                      list_centres(x, same ? whole : r->fields[1], image->width, u.width, u.right),
                       same && u.right == 4 && source->stored.channels == 4};
     return out->rows && out->columns;
 }

@@ -6,24 +6,16 @@
 
 typedef struct model {
     const char *name;
-    form body;         /* of a pipeline, but for its input */
-    sp_plan **lenders; /* by step */
-    double work;       /* of one run, at a typical size */
-    /* Without data; -1 in a shape is any size. */
-    tensor input, *outputs;
-    int output_count;
-    sp_layout order; /* that the lenders were planned for */
+    pipeline pipeline; /* compiled; its input is the declared one */
+    tensor *outputs;   /* without data; a size may be SP_ANY_SIZE */
     struct model *next;
 } model;
 
-/* Loads the built-in models, and those in `folder` unless it is NULL, into `keeper`. They come out
- * sorted by name. */
-bool models_load(api_config *config, const char *folder, arena *keeper, sp_error *error);
+/* Loads the built-in models, and those in `folder` unless it is NULL, into `model_arena`. They come
+ * out sorted by name. */
+bool models_load(api_config *config, const char *folder, arena *model_arena, sp_error *error);
 
 /* The exchange's error is a 404 if there is none. */
 const model *model_find(exchange *x, text name);
-
-/* Reads the model as a pipeline on `input`, which must have the shape that it declares. */
-bool model_open(exchange *x, const model *m, const field *input, pipeline *p);
 
 #endif

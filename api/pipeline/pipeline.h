@@ -1,96 +1,74 @@
-/* A chain of ops. It is read, then planned and held against the limits, and only then run. */
+/* A pipeline: JSON steps, read as an sp_graph.
+ *
+ * Every value of the graph has a batch axis and a channel axis, though the user's tensors may leave
+ * them out. A pipeline is read once, and may have sizes that are open. It does not change after it
+ * is compiled; evaluation.h applies it to an input. */
 #ifndef API_PIPELINE_H
 #define API_PIPELINE_H
 
 #include "../call.h"
-#include "../reach.h"
 
-#include <cJSON.h>
+/* A step, or a tensor that a step takes as its input. */
+typedef struct step {
+    int index;         /* its place in the user's list, or -1 for a tensor */
+    const char *name;  /* NULL if it has none */
+    const char *op;    /* NULL for a tensor */
+    const char *label; /* for messages: "steps[2] (stem)" */
+    sp_value value;
+    axes_form axes;
+    const struct step *input, *other; /* `other` is NULL unless it is a step too */
+    sp_value operand;                 /* the second one of an arithmetic step, whatever it is */
+    /* For a step that mixes cells, the call that gives its padding and checks its sizes. */
+    call *window;
+    bool reports_padding;
+    bool covers_input; /* the window is as large as the input */
+} step;
 
-enum { NORM_SCALE, NORM_BIAS, NORM_MEAN, NORM_VARIANCE, NORM_TENSORS };
-
-typedef struct batch_norm {
-    tensor tensors[NORM_TENSORS]; /* without a name if absent */
-    double epsilon;
-} batch_norm;
-
-/* A step, or a tensor that a step reads. */
-typedef struct node {
-    const char *name; /* NULL if it has none */
-    const char *op;   /* NULL for a tensor that was sent */
-    int step;         /* its place in `steps` */
-    tensor value;  /* described as the user sees it; `data` is in the order that `swapped` says */
-    tensor *given; /* a tensor that was sent */
-    struct node *input, *other;
-    call *call; /* NULL for an element-wise step */
-    batch_norm *norm;
-    sp_epilogue epilogue; /* but for its `other` */
-    bool pads;            /* the call's padding is worth reporting */
-    bool wanted;          /* in the reply */
-    int readers;
-    int filter_field; /* which of the pipeline's tensors its filter is, or -1 */
-    reach reach[SP_MAX_RANK];
-
-    /* Set by planning. A step that is fused into an earlier one does not run. */
-    struct node *host;        /* the step that computes this one: itself, or an earlier one */
-    struct node *result;      /* of a host: the last step fused into it */
-    struct node *last_reader; /* a host */
-    bool swapped;             /* channels are last in memory, though first in `value` */
-} node;
+/* A tensor of the request that the graph holds as a constant. */
+typedef struct constant {
+    field source;
+    tensor values;
+    sp_value value;
+    const step *reader; /* the first, for messages */
+    struct constant *next;
+} constant;
 
 typedef struct pipeline {
-    exchange *x;
+    sp_graph *graph; /* it lives in the arena */
     const struct dialect *dialect;
     sp_dtype dtype;
-    int rank;        /* spatial axes */
-    sp_layout order; /* of the input */
-    const field *dtype_field, *data_format, *precision;
-    form tensors; /* sent beside the steps */
-    int *uses;    /* of each */
+    int rank; /* spatial axes */
+    const field *data_format;
+    tensor input; /* as it was given when the pipeline was read */
 
-    node *nodes; /* the input first; each reads only earlier ones */
-    int count, step_count;
-    node **outputs; /* the last step, and then those named in `outputs` */
+    step *steps; /* the input comes first, and each reads only earlier ones */
+    int count;
+    const step **outputs; /* the last step, and then those named in `outputs` */
     int output_count;
-    bool swapped; /* as in node, for all steps */
+    constant *constants;
 } pipeline;
 
-/* Works out everything but the values. Takes over the form. */
-bool pipeline_read(exchange *x, form *f, pipeline *p);
+/* The weights of a stored model. Their names never clash with the pipeline's own. */
+typedef struct weights {
+    form tensors;
+    const char *place; /* completes "the name of a tensor ..." */
+} weights;
 
-/* `lenders`, if not NULL, has for each step NULL or a plan whose packed filter it shares. With a
- * `keeper`, plans are allocated there and made fit to lend. */
-bool pipeline_plan(pipeline *p, sp_plan *const *lenders, arena *keeper);
+/* Reads everything but the tensors' values, and takes over the form. `stored` is NULL for a
+ * pipeline that runs once. */
+bool pipeline_read(exchange *x, form *body, const weights *stored, pipeline *p);
 
-/* Afterwards the outputs' values hold their data, as the user lays it out. */
-bool pipeline_run(pipeline *p);
+/* Loads the constants into the exchange's arena, and compiles the graph. */
+bool pipeline_compile(exchange *x, pipeline *p);
 
-/* The outputs under the names that replies give them. */
-tensor *pipeline_results(const pipeline *p);
-
-/* Each step's shape, padding and receptive field. */
-cJSON *pipeline_steps_to_json(const pipeline *p);
-void pipeline_draw_steps(const pipeline *p);
-
-/* That of the last step that pads, or NULL. */
-cJSON *pipeline_padding(const pipeline *p);
-
-/* ---- Shared by its parts ---- */
+/* Reads `t` as an input of the pipeline's ops: sets its layout, its form and its full shape. */
+bool pipeline_arrange(exchange *x, const pipeline *p, tensor *t, axes_form *form_out,
+                      sp_shape *shape_out);
 
 /* Says in the exchange's error which step it is about. Returns false. */
-bool pipeline_blame(const pipeline *p, const node *n);
+bool pipeline_blame(exchange *x, const step *s);
 
-/* Reads a step's arguments, `input` aside, and describes its value. */
-bool step_read(pipeline *p, node *n, const field *op, form *arguments);
-
-/* Makes a field that holds the name of a sent tensor hold the tensor. Only a filter
- * has an `index_out`, and only a filter may stay a name. */
-bool pipeline_find_tensor(pipeline *p, field *f, int *index_out);
-
-/* The earlier step or the tensor that `f` names or holds. */
-node *pipeline_find_operand(pipeline *p, const field *f, bool has_axes);
-
-/* Gives the call the filter and bias that also apply `norm` to its output. */
-bool batch_norm_fold(call *c, batch_norm *norm);
+/* The same for an error of the graph, whose message begins with a step's label. */
+bool pipeline_blame_node(exchange *x, const pipeline *p);
 
 #endif

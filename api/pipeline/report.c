@@ -1,79 +1,80 @@
-/* What each step does to shapes, and how far its outputs see into the input. */
+#include "report.h"
+
 #include "../codecs/json.h"
-#include "../codecs/numbers.h"
 #include "../codecs/table.h"
 #include "../padding.h"
-#include "pipeline.h"
 
-static sp_scalar member_of(const reach *r, int member)
+static const char *const field_members[] = {"size", "stride", "offset"};
+
+/* Adding 0 turns -0 into 0. */
+static double member_of(const receptive_field *f, int member)
 {
-    return (sp_scalar){.f = (member == 0   ? r->size
-                             : member == 1 ? r->stride
-                                           : r->offset) +
-                            0.0}; /* never -0 */
+    return (member == 0 ? f->size : member == 1 ? f->stride : f->offset) + 0.0;
 }
 
-static const char *const member_names[] = {"size", "stride", "offset"};
-
-cJSON *pipeline_steps_to_json(const pipeline *p)
+cJSON *report_steps(const evaluation *e)
 {
-    cJSON *steps = cJSON_CreateArray();
-    for (const node *n = p->nodes; n < p->nodes + p->count; n++) {
-        if (!n->op)
+    cJSON *list = cJSON_CreateArray();
+    for (const step *s = e->p->steps; s < e->p->steps + e->p->count; s++) {
+        const outcome *o = evaluation_outcome(e, s);
+        if (!s->op)
             continue;
-        cJSON *step = json_add(steps, NULL, cJSON_CreateObject());
-        if (n->name)
-            json_add_string(step, "name", n->name);
-        json_add_string(step, "op", n->op);
-        json_add_integers(step, "shape", n->value.shape, n->value.rank);
-        json_add(step, "padding", n->pads ? padding_to_json(n->call) : cJSON_CreateNull());
-        cJSON *seen = json_add(step, "receptive_field", cJSON_CreateObject());
-        for (int member = 0; member < COUNT_OF(member_names); member++) {
-            cJSON *list = json_add(seen, member_names[member], cJSON_CreateArray());
-            for (int i = 0; i < p->rank; i++)
-                json_add_number(list, NULL, SP_FLOAT64, member_of(&n->reach[i], member));
+        cJSON *entry = json_add(list, NULL, cJSON_CreateObject());
+        if (s->name)
+            json_add_string(entry, "name", s->name);
+        json_add_string(entry, "op", s->op);
+        json_add_integers(entry, "shape", o->value.shape, o->value.rank);
+        json_add(entry, "padding",
+                 s->reports_padding ? padding_to_json(o->window) : cJSON_CreateNull());
+        cJSON *seen = json_add(entry, "receptive_field", cJSON_CreateObject());
+        for (int member = 0; member < COUNT_OF(field_members); member++) {
+            cJSON *axes = json_add(seen, field_members[member], cJSON_CreateArray());
+            for (int i = 0; i < e->p->rank; i++)
+                json_add_number(axes, NULL, SP_FLOAT64,
+                                (sp_scalar){.f = member_of(&o->field[i], member)});
         }
     }
-    return steps;
+    return list;
 }
 
-static void add_row(table *t, const pipeline *p, const node *n)
+static void add_row(table *t, const evaluation *e, const step *s)
 {
+    const outcome *o = evaluation_outcome(e, s);
     const char *pads = "";
-    for (int i = 0; n->pads && i < p->rank; i++)
+    for (int i = 0; s->reports_padding && i < e->p->rank; i++)
         pads = text_format(t->arena, "%s%s%" PRId64 ",%" PRId64, pads, i ? " " : "",
-                           n->call->geometry.axes[i].before, n->call->geometry.axes[i].after);
+                           o->window->geometry.axes[i].before, o->window->geometry.axes[i].after);
     table_end_row(t);
-    table_add(t, n->name ? n->name : text_format(t->arena, "%d", n->step));
-    table_add(t, n->op);
-    table_add(t, tensor_shape_text(p->x, &n->value));
+    table_add(t, s->name ? s->name : text_format(t->arena, "%d", s->index));
+    table_add(t, s->op);
+    table_add(t, tensor_shape_text(e->x, &o->value));
     table_add(t, pads);
-    for (int member = 0; member < COUNT_OF(member_names); member++) {
+    for (int member = 0; member < COUNT_OF(field_members); member++) {
         const char *list = "";
-        for (int i = 0; i < p->rank; i++)
-            list = text_format(t->arena, "%s%s%g", list, i ? " " : "",
-                               member_of(&n->reach[i], member).f);
+        for (int i = 0; i < e->p->rank; i++)
+            list = text_format(t->arena, "%s%s%.10g", list, i ? " " : "",
+                               member_of(&o->field[i], member));
         table_add(t, list);
     }
 }
 
-void pipeline_draw_steps(const pipeline *p)
+void report_draw_steps(const evaluation *e, writer *w)
 {
     static const char *const headings[] = {"step",  "op",     "shape", "padding",
                                            "field", "stride", "offset"};
-    table t = {.arena = p->x->arena, .left_columns = 4};
+    table t = {.arena = e->x->arena, .left_columns = 4};
     for (int i = 0; i < COUNT_OF(headings); i++)
         table_add(&t, headings[i]);
-    for (const node *n = p->nodes; n < p->nodes + p->count; n++)
-        if (n->op)
-            add_row(&t, p, n);
-    table_write(&t, &p->x->response->body, 2);
+    for (const step *s = e->p->steps; s < e->p->steps + e->p->count; s++)
+        if (s->op)
+            add_row(&t, e, s);
+    table_write(&t, w, 2);
 }
 
-cJSON *pipeline_padding(const pipeline *p)
+cJSON *report_last_padding(const evaluation *e)
 {
-    for (int i = p->count - 1; i >= 0; i--)
-        if (p->nodes[i].pads)
-            return padding_to_json(p->nodes[i].call);
+    for (int i = e->p->count - 1; i >= 0; i--)
+        if (e->p->steps[i].reports_padding)
+            return padding_to_json(e->outcomes[i].window);
     return NULL;
 }

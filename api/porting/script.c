@@ -252,9 +252,10 @@ const char *script_write(translation *t)
     bool bias_inside = target->takes_bias && sides_are_empty(&t->extended);
     writer_printf(&t->code, "import numpy as np\n%s\n\ndef run(x%s%s):\n", target->imports,
                   c->filter.name ? ", w" : "", c->bias.name ? ", b" : "");
-    script_line(t, "\"\"\"NumPy arrays in and out, laid out as in the %s call: x is %s.\"\"\"",
-                c->dialect->title,
-                layout_name(t->arena, c->op.rank, c->op.layout, c->has_batch, c->has_channels));
+    script_line(
+        t, "\"\"\"NumPy arrays in and out, laid out as in the %s call: x is %s.\"\"\"",
+        c->dialect->title,
+        tensor_layout_name(c->op.rank, (axes_form){c->op.layout, c->has_batch, c->has_channels}));
     write_operand(t, "x",
                   transposed(t, subscripted(t, "x", c->has_channels, "None"), order,
                              script_input_order(t, order)));

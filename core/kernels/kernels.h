@@ -102,6 +102,9 @@ typedef struct sp_survey {
     bool coarse;     /* every value is a multiple of 1/256, as whole numbers are */
 } sp_survey;
 
+/* x, mean, factor, bias: (x - mean) x factor + bias. A compiled batch norm becomes this node. */
+#define SP_NODE_AFFINE SP_NODE_KIND_COUNT
+
 typedef struct sp_kernels {
     int64_t lanes; /* elements in a vector */
     int64_t panel; /* channels in a full panel of sp_product */
@@ -114,6 +117,8 @@ typedef struct sp_kernels {
     void (*stencil)(const sp_stencil *stencil);
     void (*scan)(const sp_scan *scan);
     void (*finish)(void *to, const void *from, int64_t count, const sp_epilogue *epilogue);
+    /* An element-wise node with several operands. `to` may be one of them. */
+    void (*arithmetic)(sp_node_kind kind, void *to, const void *const *from, int64_t count);
 
     /* Floats only. */
     void (*product)(const sp_product *product);

@@ -1,5 +1,6 @@
 /* One table of kernels. The Makefile compiles this file for each element type and instruction set,
  * and names the table with KERNELS. */
+#include "arithmetic_tmpl.h"
 #include "copy_tmpl.h"
 #include "finish_tmpl.h"
 #include "fold_tmpl.h"
@@ -24,6 +25,7 @@ const sp_kernels KERNELS = {
     .stencil = stencil,
     .scan = scan,
     .finish = finish,
+    .arithmetic = arithmetic,
 #if LANE_KIND == 'f'
     .panel = PRODUCT_VECTORS * LANES,
     .product = product,

@@ -100,12 +100,13 @@ def test_built_in_models(server):
             "steps[1] (conv2d)",
         ),
         ("model.json", None, "No such file"),
+        ("weights.safetensors", None, "does not exist"),
         ("weights.safetensors", wire.to_safetensors(networks.WEIGHTS)[:-4], "data_offsets"),
         ("weights.safetensors", b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
         ("model.json", b" \n", "got nothing"),
         ("model.json", b"```json\n\x1b{}\n```", "```json  {} ```"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_a_broken_model_stops_start_up(tmp_path, file, contents, words):
     path = networks.write(tmp_path) / file
@@ -114,6 +115,57 @@ def test_a_broken_model_stops_start_up(tmp_path, file, contents, words):
         [BINARY, "--port=0", "--models", tmp_path], capture_output=True, text=True, timeout=20
     )
     assert result.returncode == 1 and str(path) in result.stderr and words in result.stderr
+
+
+def serve_one(tmp_path, shape, steps, weights=None, **more):
+    model = {"format": 1, "input": {"dtype": "float32", "shape": shape}, "steps": steps} | more
+    networks.write(tmp_path, "m", model, weights or {})
+    return Server("--models", tmp_path)
+
+
+HALVE = {"op": "max_pool2d", "ksize": 2}
+WEIGHTS = {"long": np.ones(8192, "float32"), "mean": networks.draw_input(30, 20, 3)}
+WEIGHTS |= {"mix": networks.draw_input(1, 1, 5, 2), "five": networks.draw_input(5)}
+
+
+@pytest.mark.parametrize(
+    ("declared", "steps", "fitting", "unfit", "words"),
+    [
+        ([-1, -1, 1], [{"op": "conv1d", "filter": "long"}], (1, 9000, 1), (1, 77, 1), "only 77"),
+        ([-1] * 4, [HALVE] * 5 + [{"op": "avg_pool2d", "ksize": 12}], (1, 384, 400, 1), (1, 64, 64, 1), "only 2"),
+        ([-1] * 4, [{"op": "subtract", "other": "mean"}], (2, 30, 20, 3), (1, 30, 21, 3), "broadcast"),
+        ([-1] * 4, [{"op": "conv2d", "filter": "mix"}], (1, 4, 4, 5), (1, 4, 4, 3), "3 channels"),
+        ([-1] * 4, [{"op": "batch_norm", "mean": "five"}], (1, 4, 4, 5), (1, 4, 4, 1), "each channel"),
+    ],
+    ids=range(5),
+)  # fmt: skip
+def test_open_sizes_are_worked_out_when_an_input_arrives(
+    tmp_path, declared, steps, fitting, unfit, words
+):
+    x = networks.draw_input(*fitting)
+    with serve_one(tmp_path, declared, steps, WEIGHTS) as server:
+        expected = server.post_binary("pipeline", input=x, steps=steps, **WEIGHTS).output
+        assert np.allclose(server.post_binary("models/m", input=x).output, expected, atol=1e-3)
+        refused = server.post("models/m/padding", input={"shape": unfit})
+        assert refused.status == 422 and words in refused.json["error"]
+
+
+def test_a_frameworks_rule_for_sizes_applies_to_each_input(tmp_path):
+    step = {"op": "conv1d", "filter": [1], "padding": 3, "padding_mode": "reflect"}
+    with serve_one(tmp_path, [-1], [step], dialect="pytorch") as server:
+        assert server.post("models/m", input=[1, 2, 3, 4]).output[:4].tolist() == [4, 3, 2, 1]
+        assert "at most 2" in server.post("models/m", input=[1, 2, 3]).json["error"]
+
+
+def test_weights_have_names_of_their_own(tmp_path):
+    names = ["input", "steps", "dtype", "outputs", "precision", "first", "odd"]
+    weights = {name: np.full(1, 3, "float32") for name in names} | {"half": np.zeros(1, "uint16")}
+    steps = [{"name": "first", "op": "conv1d", "filter": "dtype"}]
+    with serve_one(tmp_path, [-1], steps, weights):
+        file = tmp_path / "m/weights.safetensors"
+        file.write_bytes(file.read_bytes().replace(b' "U16"', b'"BF16"'))
+    with Server("--models", tmp_path) as server:
+        assert server.post("models/m", input=[1, 2]).output.tolist() == [3, 6]
 
 
 def test_a_model_as_notepad_saves_it(tmp_path):

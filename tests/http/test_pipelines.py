@@ -114,6 +114,94 @@ def test_the_receptive_field_is_the_cells_that_matter(server):
     assert "data" not in shapes["output"]
 
 
+def draw_signal_step(r, names):
+    fill = {"pad_fill": r.choice([0, "reflect", "symmetric", "edge", "wrap"])}
+    pairs, taps = [[r.randrange(5), r.randrange(5)]], [1] * r.randint(1, 4)
+    window = {"filter": taps, "strides": r.randint(1, 2), "dilations": r.randint(1, 2)}
+    return r.choice(
+        [
+            {"op": "conv1d", **window, **fill, "padding": r.choice(["same", "causal", pairs])},
+            {"op": "conv_transpose1d", **window, "padding": r.choice(["same", "valid"])},
+            {"op": "pad", "padding": pairs, **fill},
+            {"op": "global_avg_pool"},
+            {"op": "add", "input": r.choice(names), "other": r.choice(names)},
+            {"op": "add", "input": r.choice(names), "other": names[-1]},
+        ]
+    )
+
+
+def test_the_receptive_field_holds_every_cell_that_an_output_depends_on(server):
+    r, checked = random.Random(2), 0
+    for _ in range(600):
+        names, steps = ["input"], []
+        for i in range(r.randint(1, 4)):
+            steps.append(draw_signal_step(r, names) | {"name": f"s{i}"})
+            names.append(f"s{i}")
+        impulses = np.eye(r.randint(1, 14), dtype="float32")
+        reply = server.post("pipeline", input=impulses, data_format="NW", steps=steps)
+        if reply.status != 200:
+            continue
+        (size,), (stride,), (offset,) = reply.json["steps"][-1]["receptive_field"].values()
+        cells, outputs = reply.output.nonzero()
+        first = offset + outputs * stride
+        assert ((first <= cells + 1e-9) & (cells <= first + size - 1 + 1e-9)).all(), steps
+        checked += 1
+    assert checked > 400
+
+
+def test_a_sum_with_a_global_pool_sees_the_whole_input(server):
+    steps = [
+        {"name": "mean", "op": "global_avg_pool"},
+        {"op": "add", "input": "input", "other": "mean"},
+    ]
+    reply = server.post("pipeline/padding", input={"shape": [8, 8]}, steps=steps)
+    field = reply.json["steps"][-1]["receptive_field"]
+    assert field == {"size": [15, 15], "stride": [1, 1], "offset": [-7, -7]}
+
+
+def test_a_half_batch_norm_subtracts_its_mean_first(server):
+    step = {"op": "batch_norm", "mean": [250], "variance": [0]}
+    reply = server.post(
+        "pipeline", dialect="pytorch", dtype="float16", input=[[[250, 250.25]]], steps=[step]
+    )
+    assert reply.output.ravel().tolist() == [0, np.float16(0.25 / 1e-5**0.5)]
+
+
+@pytest.mark.parametrize(
+    ("step", "expected"),
+    [
+        ({"op": "pad", "padding": [[0, 1]], "pad_fill": 0.1}, [2048, np.float16(0.1)]),
+        ({"op": "add", "other": 1}, [2048]),
+        ({"op": "batch_norm", "mean": [2047]}, [1]),
+        ({"op": "global_avg_pool"}, [2048]),
+        ({"op": "relu"}, [2048]),
+    ],
+)
+def test_every_step_honours_precision(server, step, expected):
+    request = {"input": [2048.5], "steps": [step]}
+    assert server.post("pipeline", **request, precision="float16").output.tolist() == expected
+    assert server.post("pipeline", **request).output.tolist() != expected
+    assert server.post("pipeline", **request, precision="bogus").status == 422
+    own = [step | {"precision": "float16"}]
+    assert server.post("pipeline", input=[2048.5], steps=own).output.tolist() == expected
+
+
+def test_steps_read_null_and_types_as_one_op_does(server):
+    step = {"op": "conv1d", "filter": np.array([0.1]), "precision": None, "dtype": None}
+    for shared in ({}, {"precision": "exact"}, {"dtype": "float64"}):
+        output = server.post("pipeline", input=[3], steps=[step], **shared).output
+        assert output.dtype == "float64" and output.tolist() == [3 * 0.1]
+
+
+def test_steps_that_share_a_filter_share_its_memory():
+    w = np.random.default_rng(1).normal(0, 0.04, (3, 3, 64, 64)).astype("float32")
+    steps = [{"op": "conv2d", "filter": "w", "padding": "same"}] * 1000
+    with Server("--memory=32M") as server:
+        parts = {"w": wire.to_npy(w), "steps": json.dumps(steps).encode()}
+        parts["input"] = wire.to_npy(np.ones((1, 12, 12, 64), "float32"))
+        assert server.send("/v1/pipeline?format=npy", *wire.to_multipart(parts)).status == 200
+
+
 @pytest.mark.parametrize(
     ("step", "field", "words"),
     [

@@ -1,0 +1,67 @@
+/* How a graph is stored.
+ *
+ * The nodes that the caller defined stay as they are, so that sp_graph_infer() can answer for every
+ * value. Compiling makes a second list of nodes, the program, and the passes rewrite that. */
+#ifndef SP_GRAPH_H
+#define SP_GRAPH_H
+
+#include "node.h"
+
+typedef enum sp_origin { SP_COMPUTED, SP_FROM_CALLER, SP_CONSTANT } sp_origin;
+
+typedef struct sp_value_entry {
+    sp_origin origin;
+    const void *data;   /* of a constant; NULL once nothing needs it */
+    bool owns_data;     /* the graph allocated it */
+    bool channels_last; /* as in sp_tensor */
+    /* Within the program, kept up to date between passes. */
+    int readers;  /* being an output of the graph counts as one */
+    int producer; /* an index into the program, or -1 */
+} sp_value_entry;
+
+/* Each node reads only values that come before it. */
+typedef struct sp_node_list {
+    sp_entry *items;
+    int count, capacity;
+} sp_node_list;
+
+typedef struct sp_value_list {
+    sp_value *items;
+    int count, capacity;
+} sp_value_list;
+
+struct sp_graph {
+    sp_graph_options options;
+    sp_error failure; /* the first mistake; its code is SP_OK until there is one */
+    bool compiled;
+
+    /* Both are indexed by value. Compiling adds values after the defined ones. */
+    sp_tensor_type *types;
+    sp_value_entry *values;
+    int value_count, defined_value_count, type_capacity, value_capacity;
+
+    sp_value_list inputs, outputs; /* compiling may replace an output by a copy of it */
+    sp_node_list defined, program;
+};
+
+/* These return false, NULL or SP_NO_VALUE when memory runs out, and set the graph's failure. */
+
+void *sp_graph_allocate(sp_graph *graph, int64_t count, int64_t size);
+sp_value sp_add_value(sp_graph *graph, sp_origin origin, sp_tensor_type type);
+bool sp_append_value(sp_graph *graph, sp_value_list *list, sp_value value);
+
+/* Appends a copy of `node` that has its own array of inputs, with room for SP_MOST_WEIGHTS more. */
+enum { SP_MOST_WEIGHTS = 4 };
+sp_entry *sp_append_node(sp_graph *graph, sp_node_list *list, const sp_entry *node);
+
+/* Makes the value a constant that the graph owns, and returns its uninitialised data. */
+void *sp_allocate_constant(sp_graph *graph, sp_value value);
+void sp_drop_data(sp_graph *graph, sp_value value);
+
+void sp_release_nodes(sp_graph *graph, sp_node_list *list);
+
+/* Works out types[] for a list of nodes. `inputs` may be NULL, for the defined shapes. */
+bool sp_infer_list(const sp_graph *graph, const sp_node_list *list, const sp_shape *inputs,
+                   sp_tensor_type *types, sp_error *error);
+
+#endif

@@ -1,0 +1,189 @@
+#include "window.h"
+
+#include "../../arith.h"
+#include "../../op.h"
+
+#include <assert.h>
+#include <inttypes.h>
+#include <string.h>
+
+/* A filter has up to two channel axes. One spans all groups, and the other a single group. */
+typedef struct filter_channels {
+    int64_t all_groups, one_group;
+} filter_channels;
+
+/* Sets the op's kernel. */
+static bool read_filter(const sp_shape *filter, sp_op *op, filter_channels *channels_out,
+                        sp_error *error)
+{
+    int channel_axes = op->filter_layout == SP_TAPS_ONLY ? 0 : sp_is_conv(op->kind) ? 2 : 1;
+    if (filter->rank != op->rank + channel_axes || sp_shape_count(filter) < 1)
+        return sp_fail(error, SP_VALUE_ERROR, "filter",
+                       "the filter needs %d axes, each of a known size above 0, got shape %s",
+                       op->rank + channel_axes, sp_describe_shape(filter).text);
+    bool taps_last = op->filter_layout == SP_TAPS_LAST;
+    for (int i = 0; i < op->rank; i++)
+        op->axes[i].kernel = filter->sizes[i + (taps_last ? channel_axes : 0)];
+    *channels_out = (filter_channels){
+        .all_groups = filter->sizes[taps_last ? 0 : filter->rank - 1],
+        .one_group = channel_axes == 2 ? filter->sizes[taps_last ? 1 : op->rank] : 1};
+    return true;
+}
+
+/* Sets the op's groups and out_channels, and its channels if they are not known. */
+static bool match_channels(const sp_shape *filter, filter_channels sizes, sp_op *op,
+                           sp_error *error)
+{
+    bool forward = op->kind == SP_CONV;
+    if (op->groups == 0)
+        op->groups = forward ? sp_max(op->channels / sizes.one_group, 1) : 1;
+    int64_t whole = sp_times(sizes.one_group, sp_max(op->groups, 1));
+    int64_t needed = forward ? whole : sizes.all_groups;
+    op->out_channels = forward ? sizes.all_groups : whole;
+    if (op->channels == SP_ANY_SIZE)
+        op->channels = needed;
+    return op->channels == needed ||
+           sp_fail(error, SP_VALUE_ERROR, "filter",
+                   "a filter of shape %s needs %" PRId64 " input channels, got %" PRId64,
+                   sp_describe_shape(filter).text, needed, op->channels);
+}
+
+static bool read_weights(const sp_entry *node, const sp_tensor_type *types, sp_op *op,
+                         sp_error *error)
+{
+    sp_value filter = sp_input_of(node, SP_WINDOW_FILTER), bias = sp_input_of(node, SP_WINDOW_BIAS);
+    if (!filter != sp_is_pool(op->kind))
+        return sp_fail(error, SP_VALUE_ERROR, "filter", "this op %s filter",
+                       filter ? "takes no" : "needs a");
+    if (bias && !sp_is_conv(op->kind))
+        return sp_fail(error, SP_VALUE_ERROR, "bias", "only a convolution takes a bias");
+    if ((filter && types[filter].dtype != op->dtype) || (bias && types[bias].dtype != op->dtype))
+        return sp_fail(error, SP_TYPE_ERROR, "filter",
+                       "the filter and the bias must be %s, as the input is",
+                       sp_dtype_name(op->dtype));
+    filter_channels sizes = {0};
+    if (filter && !read_filter(&types[filter].shape, op, &sizes, error))
+        return false;
+    if (filter && op->filter_layout != SP_TAPS_ONLY)
+        return match_channels(&types[filter].shape, sizes, op, error);
+    if (op->channels == SP_ANY_SIZE)
+        op->channels = bias ? sp_max(sp_shape_count(&types[bias].shape), 1) : 1;
+    op->groups = op->out_channels = op->channels;
+    return true;
+}
+
+/* Networks tend to halve an image's sides as they double its channels. */
+static int64_t typical_size(const sp_op *op, const sp_axis *axis)
+{
+    int64_t side = sp_min(sp_max(4096 / sp_max(op->channels, 1), 8), 256);
+    int64_t usual = op->rank == 1 ? 4096 : op->rank == 2 ? side : 16;
+    if (op->kind != SP_CONV_TRANSPOSE)
+        return sp_max(usual, sp_times(sp_max(axis->kernel - 1, 0), sp_max(axis->dilation, 0)) + 1);
+    return sp_max(usual,
+                  sp_min(axis->before, SP_SIZE_LIMIT) + sp_min(axis->after, SP_SIZE_LIMIT) + 1);
+}
+
+bool sp_window_op(const sp_entry *node, const sp_tensor_type *types, sp_op *op_out, sp_error *error)
+{
+    const sp_tensor_type *x = &types[node->inputs[SP_WINDOW_INPUT]];
+    sp_op *op = op_out;
+    *op = node->def.window;
+    if (x->shape.rank < 3 || x->shape.rank > SP_MAX_RANK + 2)
+        return sp_fail(error, SP_VALUE_ERROR, "input",
+                       "the input needs a batch, channels and 1 to 3 spatial axes, got shape %s",
+                       sp_describe_shape(&x->shape).text);
+    if (op->byte_input || op->byte_output)
+        return sp_fail(error, SP_VALUE_ERROR, NULL, "in a graph, a cast node converts bytes");
+    if (node->def.precision != SP_PRECISION_NATIVE)
+        op->precision = node->def.precision;
+    op->dtype = x->dtype;
+    op->rank = x->shape.rank - 2;
+    op->batch = x->shape.sizes[0] == SP_ANY_SIZE ? 1 : x->shape.sizes[0];
+    op->channels = x->shape.sizes[sp_channel_axis(op->layout, x->shape.rank)];
+    if (!read_weights(node, types, op, error))
+        return false;
+    for (int i = 0; i < op->rank; i++) {
+        sp_axis *axis = &op->axes[i];
+        axis->stride = axis->stride ? axis->stride : 1;
+        axis->dilation = axis->dilation ? axis->dilation : 1;
+        axis->input = x->shape.sizes[sp_first_spatial_axis(op->layout) + i];
+        if (axis->input == SP_ANY_SIZE)
+            axis->input = typical_size(op, axis);
+        if (axis->kernel == SP_ANY_SIZE)
+            axis->kernel = axis->input;
+    }
+    return true;
+}
+
+void sp_stored_window_op(const sp_graph *graph, const sp_entry *node, const sp_tensor_type *types,
+                         sp_op *op_out)
+{
+    bool valid = sp_window_op(node, types, op_out, NULL);
+    assert(valid);
+    (void)valid;
+    if (graph->values[node->inputs[SP_WINDOW_INPUT]].channels_last)
+        op_out->layout = SP_CHANNELS_LAST;
+}
+
+bool sp_same_window(const sp_op *a, const sp_op *b)
+{
+    for (int i = 0; i < SP_MAX_RANK; i++) {
+        sp_axis axis = a->axes[i];
+        axis.input = b->axes[i].input;
+        if (memcmp(&axis, &b->axes[i], sizeof axis) != 0)
+            return false;
+    }
+    bool same_weights = a->kind == b->kind && a->filter_layout == b->filter_layout &&
+                        a->groups == b->groups && a->footprint == b->footprint;
+    bool same_borders = a->pad_mode == b->pad_mode && a->ceil_mode == b->ceil_mode &&
+                        a->fill == b->fill && a->fill_value.u == b->fill_value.u;
+    return same_weights && same_borders && a->layout == b->layout && a->precision == b->precision;
+}
+
+/* Whether the output's size along the axis is the same for every input. */
+static bool has_fixed_output(const sp_entry *node, const sp_op *op, int index)
+{
+    if (op->kind == SP_CONV_TRANSPOSE)
+        return op->axes[index].output > 0;
+    return sp_is_pool(op->kind) && node->def.window.axes[index].kernel == SP_ANY_SIZE &&
+           op->pad_mode == SP_PAD_VALID;
+}
+
+bool sp_infer_window(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+{
+    sp_op op;
+    sp_geometry geometry;
+    if (!sp_window_op(node, types, &op, error) || !sp_resolve(&op, &geometry, error))
+        return false;
+    sp_value bias = sp_input_of(node, SP_WINDOW_BIAS);
+    if (bias && !sp_shapes_equal(&types[bias].shape, &(sp_shape){1, {geometry.out_channels}}))
+        return sp_fail(error, SP_VALUE_ERROR, "bias",
+                       "the bias needs a value for each of %" PRId64
+                       " output channels, got shape %s",
+                       geometry.out_channels, sp_describe_shape(&types[bias].shape).text);
+
+    sp_shape shape = types[node->inputs[SP_WINDOW_INPUT]].shape;
+    int64_t *channels = &shape.sizes[sp_channel_axis(op.layout, shape.rank)];
+    int64_t *sizes = &shape.sizes[sp_first_spatial_axis(op.layout)];
+    if (*channels != SP_ANY_SIZE || (!sp_is_pool(op.kind) && op.filter_layout != SP_TAPS_ONLY))
+        *channels = geometry.out_channels;
+    for (int i = 0; i < op.rank; i++)
+        if (sizes[i] != SP_ANY_SIZE || has_fixed_output(node, &op, i))
+            sizes[i] = geometry.axes[i].output;
+    types[node->output] = (sp_tensor_type){op.dtype, shape};
+    if (node->output_count > 1)
+        types[node->output + 1] = (sp_tensor_type){SP_INT64, shape};
+    return true;
+}
+
+bool sp_run_window(const sp_task *task, const sp_run *run)
+{
+    const sp_entry *node = task->node;
+    sp_run_options options = *run->options;
+    sp_epilogue epilogue = task->epilogue;
+    epilogue.other = task->other ? run->tensors[task->other].data : NULL;
+    options.epilogue = epilogue.other || epilogue.clips ? &epilogue : NULL;
+    void *indices = node->output_count > 1 ? run->tensors[node->output + 1].data : NULL;
+    return sp_plan_run(task->plan, run->tensors[node->inputs[SP_WINDOW_INPUT]].data,
+                       run->tensors[task->output].data, indices, &options, run->error);
+}

@@ -1,0 +1,92 @@
+/* Chooses how each value is stored, and adds copies where a node or the caller needs another order.
+ *
+ * The kernels of wide convolutions want channels last. A channels-first graph with several of them
+ * is quicker if it is transposed once at each end than tile by tile in every node. */
+#include "../../op.h"
+#include "../nodes/classes.h"
+#include "../nodes/window.h"
+#include "passes.h"
+
+enum { WIDE_GROUP = 16 }; /* input channels */
+
+static bool is_channels_first_window(const sp_entry *node)
+{
+    return node->def.kind == SP_NODE_WINDOW && node->def.window.layout == SP_CHANNELS_FIRST;
+}
+
+static bool prefers_channels_last(const sp_graph *graph)
+{
+    int wide = 0;
+    for (int i = 0; i < graph->program.count; i++) {
+        const sp_entry *node = &graph->program.items[i];
+        sp_op op;
+        if (is_channels_first_window(node) && sp_window_op(node, graph->types, &op, NULL))
+            wide += sp_is_conv(op.kind) && op.channels / op.groups >= WIDE_GROUP;
+    }
+    return wide > 1;
+}
+
+/* Appends a node that copies *value, and replaces *value by the copy. */
+static bool copy_value(sp_graph *graph, sp_node_list *program, sp_value *value, bool channels_last)
+{
+    sp_value copy = sp_add_value(graph, SP_COMPUTED, graph->types[*value]);
+    const sp_entry identity = {.def = {.kind = SP_NODE_TRANSPOSE,
+                                       .inputs = value,
+                                       .input_count = 1,
+                                       .transpose = {{0, 1, 2, 3, 4, 5, 6}}},
+                               .output = copy,
+                               .output_count = 1};
+    if (!copy || !sp_append_node(graph, program, &identity))
+        return false;
+    graph->values[copy].channels_last = channels_last;
+    *value = copy;
+    return true;
+}
+
+static bool reads_channels_last(const sp_graph *graph, const sp_entry *node)
+{
+    for (int i = 0; i < node->def.input_count; i++)
+        if (graph->values[node->inputs[i]].channels_last &&
+            graph->types[node->inputs[i]].shape.rank == graph->types[node->output].shape.rank)
+            return true;
+    return false;
+}
+
+static bool place_node(sp_graph *graph, sp_node_list *program, sp_entry *node, bool transposes)
+{
+    sp_layout_rule rule = sp_class_of(node)->layout_rule;
+    bool channels_last = rule == SP_KEEPS_LAYOUT ? reads_channels_last(graph, node)
+                                                 : transposes && is_channels_first_window(node);
+    if (rule == SP_NEEDS_ONE_LAYOUT &&
+        graph->values[node->inputs[0]].channels_last != channels_last)
+        if (!copy_value(graph, program, &node->inputs[0], channels_last))
+            return false;
+    for (int i = 0; i < node->output_count; i++)
+        graph->values[node->output + i].channels_last = channels_last;
+    return sp_append_node(graph, program, node) != NULL;
+}
+
+/* A node writes each output straight into the caller's memory, in row-major order. */
+static bool place_output(sp_graph *graph, sp_node_list *program, int index)
+{
+    sp_value *output = &graph->outputs.items[index];
+    bool needs_copy =
+        graph->values[*output].origin != SP_COMPUTED || graph->values[*output].channels_last;
+    for (int earlier = 0; earlier < index; earlier++)
+        needs_copy |= graph->outputs.items[earlier] == *output;
+    return !needs_copy || copy_value(graph, program, output, false);
+}
+
+bool sp_choose_layouts(sp_compiler *compiler)
+{
+    sp_graph *graph = compiler->graph;
+    bool transposes = prefers_channels_last(graph), placed = true;
+    sp_node_list program = {0};
+    for (int i = 0; placed && i < graph->program.count; i++)
+        placed = place_node(graph, &program, &graph->program.items[i], transposes);
+    for (int i = 0; placed && i < graph->outputs.count; i++)
+        placed = place_output(graph, &program, i);
+    sp_release_nodes(graph, &graph->program);
+    graph->program = program;
+    return placed;
+}

@@ -1,0 +1,58 @@
+/* Values share one workspace. Each takes the first gap that it fits, which is often memory that an
+ * earlier task has just read, and so is still in cache. */
+#include "../arith.h"
+#include "runtime.h"
+
+static void find_last_readers(sp_runtime *runtime)
+{
+    const sp_graph *graph = runtime->graph;
+    sp_placement *placements = runtime->placements;
+    for (sp_value value = 0; value < graph->value_count; value++)
+        placements[value] =
+            (sp_placement){.is_external = graph->values[value].origin != SP_COMPUTED};
+    for (int i = 0; i < graph->outputs.count; i++)
+        placements[graph->outputs.items[i]].is_external = true;
+    for (int i = 0; i < runtime->task_count; i++) {
+        const sp_task *task = &runtime->tasks[i];
+        for (int k = 0; k < task->node->output_count; k++)
+            placements[task->output + k].last_task = i;
+        for (int k = 0; k < task->node->def.input_count; k++)
+            placements[task->node->inputs[k]].last_task = i;
+        placements[task->other].last_task = i;
+    }
+}
+
+/* `live` begins a list of the values in the workspace, by offset. */
+static void place(sp_runtime *runtime, sp_value *live, sp_value value, int task, sp_meter *meter)
+{
+    sp_placement *placements = runtime->placements, *own = &placements[value];
+    own->bytes = sp_round_up(sp_type_bytes(&runtime->types[value]), SP_ALIGNMENT);
+    sp_value *link = live;
+    while (*link && sp_spend(meter, 1)) {
+        sp_placement *next = &placements[*link];
+        if (next->last_task < task) {
+            *link = next->next;
+            continue;
+        }
+        if (own->offset + own->bytes <= next->offset)
+            break;
+        own->offset = sp_min(next->offset + next->bytes, SP_SIZE_LIMIT);
+        link = &next->next;
+    }
+    own->next = *link;
+    *link = value;
+    runtime->workspace_bytes = sp_max(runtime->workspace_bytes, own->offset + own->bytes);
+}
+
+void sp_place_values(sp_runtime *runtime, sp_meter *meter)
+{
+    find_last_readers(runtime);
+    sp_value live = SP_NO_VALUE;
+    for (int i = 0; i < runtime->task_count; i++) {
+        const sp_task *task = &runtime->tasks[i];
+        for (sp_value value = task->output; value < task->output + task->node->output_count;
+             value++)
+            if (!runtime->placements[value].is_external)
+                place(runtime, &live, value, i, meter);
+    }
+}
