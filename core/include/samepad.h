@@ -390,6 +390,7 @@ typedef enum sp_node_kind {
      * These kinds come last. */
     SP_NODE_ADD,
     SP_NODE_SUBTRACT,
+    SP_NODE_MULTIPLY,
     SP_NODE_KIND_COUNT,
 } sp_node_kind;
 

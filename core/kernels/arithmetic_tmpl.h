@@ -16,6 +16,11 @@ INLINE vec subtract_operands(const vec *in)
     return subtract(in[0], in[1]);
 }
 
+INLINE vec multiply_operands(const vec *in)
+{
+    return LANE_KIND == 'f' ? in[0] * in[1] : (vec)((vec_bits)in[0] * (vec_bits)in[1]);
+}
+
 /* Subtracting the mean first keeps the digits that a large factor would magnify. */
 INLINE vec normalize_operands(const vec *in)
 {
@@ -49,6 +54,8 @@ static void arithmetic(sp_node_kind kind, void *to, const void *const *from, int
         arithmetic_with(add_operands, 2, to, from, count);
     else if (kind == SP_NODE_SUBTRACT)
         arithmetic_with(subtract_operands, 2, to, from, count);
+    else if (kind == SP_NODE_MULTIPLY)
+        arithmetic_with(multiply_operands, 2, to, from, count);
     else if (kind == SP_NODE_AFFINE && LANE_KIND == 'f')
         arithmetic_with(normalize_operands, 4, to, from, count);
 }

@@ -78,6 +78,14 @@ def test_a_network_with_its_weights_beside_it(server, shape):
         assert got[name].shape == expected.shape and np.allclose(got[name], expected, atol=1e-4)
 
 
+@pytest.mark.parametrize("dtype", ["float16", "float32", "float64", "int8", "uint16", "int64"])
+def test_multiply(server, dtype):
+    x, gains = (np.arange(5 * 300 * 3) % 120).reshape(1, 5, 300, 3), np.array([3, 0, 100])
+    step = {"op": "multiply", "other": gains.astype(dtype)}
+    output = server.post("pipeline", input=x.astype(dtype), steps=[step]).output
+    assert np.array_equal(output, x.astype(dtype) * gains.astype(dtype))
+
+
 def test_named_outputs_in_json_and_not_in_npy(server):
     request = {
         "input": IMAGE,

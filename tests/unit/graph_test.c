@@ -64,6 +64,8 @@ static float plain_element(const network *n, const sp_node *node, int64_t *index
         return at(n, in[0], index) + at(n, in[1], index);
     case SP_NODE_SUBTRACT:
         return at(n, in[0], index) - at(n, in[1], index);
+    case SP_NODE_MULTIPLY:
+        return at(n, in[0], index) * at(n, in[1], index);
     case SP_NODE_CLIP:
         return fminf(fmaxf(at(n, in[0], index), (float)node->clip.low.f), (float)node->clip.high.f);
     case SP_NODE_BATCH_NORM: {

@@ -26,6 +26,7 @@ const sp_node_class sp_node_classes[] = {
                          SP_NEEDS_ONE_LAYOUT},
     [SP_NODE_ADD] = {"add", BINARY},
     [SP_NODE_SUBTRACT] = {"subtract", BINARY},
+    [SP_NODE_MULTIPLY] = {"multiply", BINARY},
     [SP_NODE_AFFINE] = {"batch_norm", 4, 4, false, sp_infer_affine, sp_run_elementwise,
                         SP_KEEPS_LAYOUT, true},
 };
