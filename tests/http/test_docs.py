@@ -1,15 +1,17 @@
 """Runs each curl block of the manual. If a text or json block follows, it is the answer."""
 
 import json
+import os
 import re
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 from support import pictures
-from support.server import ROOT
+from support.server import BINARY, ROOT
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 BLOCK = re.compile(r"```sh\n((?:(?!```).)*)```\n(?:\n?```(text|json)\n((?:(?!```).)*)```)?", re.S)
@@ -52,3 +54,27 @@ def test_openapi_and_the_manual_have_every_op_and_argument(server):
     assert set(spec["components"]["parameters"]["Op"]["schema"]["enum"]) == ops
     assert arguments <= set(spec["components"]["schemas"]["Call"]["properties"])
     assert [name for name in arguments if f"`{name}`" not in manual] == []
+
+
+@pytest.mark.parametrize(
+    "program",
+    re.findall(r"```c\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S),
+    ids=["op", "network"],
+)
+def test_c_examples_print_what_their_comments_say(tmp_path, program):
+    (tmp_path / "example.c").write_text(program)
+    library = Path(BINARY).with_name("libsamepad.a")
+    flags = [
+        "-std=c11",
+        "-Wall",
+        "-Werror",
+        f"-I{ROOT}/core/include",
+        *os.environ.get("SANITIZE", "").split(),
+    ]
+    subprocess.run(
+        ["cc", *flags, "example.c", library, "-lpthreadpool", "-lm"], cwd=tmp_path, check=True
+    )
+    printed = subprocess.run(
+        [tmp_path / "a.out"], capture_output=True, text=True, check=True
+    ).stdout
+    assert f"/* {printed.strip()} */" in program

@@ -222,3 +222,9 @@ def test_an_output_shape_decides_the_default_padding(server, size, mode):
         "conv_transpose2d/padding", **tensors, output_shape=[1, size, size, 2], strides=2
     )
     assert reply.padding["mode"] == mode
+
+
+def test_an_average_near_the_end_of_float32_needs_exact_precision(server):
+    request = {"input": [3e38, 3e38], "ksize": 2}
+    assert server.post("avg_pool1d", **request).output == np.inf
+    assert server.post("avg_pool1d", **request, precision="exact").output == np.float32(3e38)
