@@ -42,7 +42,7 @@ KERNEL_OPTIMIZE ?= -O2 -ftree-vectorize -g1
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $1))
 KERNEL_BUILDS := $(foreach isa,$(ISAS),$(TYPES:%=%_$(isa)))
 KERNEL_OBJECTS := $(KERNEL_BUILDS:%=$(BUILD)/obj/kernels/%.o)
-CORE_SOURCES := $(wildcard core/*.c core/engine/*.c core/graph/*.c core/graph/*/*.c)
+CORE_SOURCES := $(filter-out %_tmpl.c,$(wildcard core/*/*.c core/*/*/*.c))
 CORE_OBJECTS := $(KERNEL_OBJECTS) $(call objects,$(CORE_SOURCES))
 CORE_LIBS := -lpthreadpool -lm
 
@@ -106,7 +106,7 @@ install: all
 	install -m 755 $(BUILD)/libsamepad.so "$(DESTDIR)$(PREFIX)/lib/$(SONAME)"
 	ln -sf $(SONAME) "$(DESTDIR)$(PREFIX)/lib/libsamepad.so"
 	install -d "$(DESTDIR)$(PREFIX)/lib/pkgconfig"
-	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' core/samepad.pc.in \
+	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' mk/samepad.pc.in \
 	    > "$(DESTDIR)$(PREFIX)/lib/pkgconfig/samepad.pc"
 	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi
 

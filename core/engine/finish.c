@@ -1,8 +1,8 @@
-#include "finish.h"
+#include "core/engine/finish.h"
 
-#include "../arith.h"
-#include "../isa.h"
-#include "patch.h"
+#include "core/base/arith.h"
+#include "core/engine/tiling/patch.h"
+#include "core/kernels/isa.h"
 
 enum { STEPS_PER_RUN = 64 };
 

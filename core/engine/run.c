@@ -1,9 +1,9 @@
 /* Running a plan: workers take pieces from a shared counter until none is left. */
-#include "../arith.h"
-#include "box.h"
-#include "finish.h"
-#include "memory.h"
-#include "tiles.h"
+#include "core/base/arith.h"
+#include "core/base/memory.h"
+#include "core/engine/finish.h"
+#include "core/engine/tiling/tiles.h"
+#include "core/kernels/box.h"
 
 #include <pthreadpool.h>
 #include <sanitizer/tsan_interface.h>

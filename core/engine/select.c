@@ -1,7 +1,7 @@
 /* Which algorithm runs an op. The first that applies is the fastest; NULL is the reference. */
-#include "../arith.h"
-#include "passes.h"
-#include "sweeps.h"
+#include "core/base/arith.h"
+#include "core/engine/tiling/passes.h"
+#include "core/engine/tiling/sweeps.h"
 
 #include <math.h>
 

@@ -1,6 +1,6 @@
 /* Makes the program, and takes it through the passes. */
-#include "../engine/memory.h"
-#include "passes/passes.h"
+#include "core/base/memory.h"
+#include "core/graph/passes/passes.h"
 
 static bool copy_definition(sp_compiler *compiler)
 {

@@ -1,7 +1,7 @@
 /* Defining a graph, and what follows from the definition alone. */
-#include "../arith.h"
-#include "graph.h"
-#include "nodes/classes.h"
+#include "core/base/arith.h"
+#include "core/graph/graph.h"
+#include "core/graph/nodes/classes.h"
 
 #include <string.h>
 

@@ -1,7 +1,7 @@
 /* A task's epilogue adds a tensor and then clips, while its output is still in cache. Whether a sum
  * can join it depends on the shapes, so this happens when a graph is reshaped. */
-#include "nodes/classes.h"
-#include "runtime.h"
+#include "core/graph/nodes/classes.h"
+#include "core/graph/runtime.h"
 
 /* The task that makes `value` for one reader alone and may still take an epilogue, or NULL. */
 static sp_task *find_host(const sp_runtime *runtime, sp_value value)

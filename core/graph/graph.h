@@ -5,7 +5,7 @@
 #ifndef SP_GRAPH_H
 #define SP_GRAPH_H
 
-#include "node.h"
+#include "core/graph/node.h"
 
 typedef enum sp_origin { SP_COMPUTED, SP_FROM_CALLER, SP_CONSTANT } sp_origin;
 

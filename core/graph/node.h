@@ -2,8 +2,8 @@
 #ifndef SP_GRAPH_NODE_H
 #define SP_GRAPH_NODE_H
 
-#include "../kernels/kernels.h"
-#include "../meter.h"
+#include "core/base/meter.h"
+#include "core/kernels/kernels.h"
 
 typedef struct sp_entry {
     sp_node def;

@@ -1,7 +1,7 @@
 /* Makes a runtime: shapes, then tasks, their plans and their memory. */
-#include "../engine/memory.h"
-#include "nodes/window.h"
-#include "runtime.h"
+#include "core/base/memory.h"
+#include "core/graph/nodes/window.h"
+#include "core/graph/runtime.h"
 
 #include <string.h>
 

@@ -1,8 +1,8 @@
 /* Runs a runtime's tasks in order. */
-#include "../arith.h"
-#include "../engine/memory.h"
-#include "nodes/classes.h"
-#include "runtime.h"
+#include "core/base/arith.h"
+#include "core/base/memory.h"
+#include "core/graph/nodes/classes.h"
+#include "core/graph/runtime.h"
 
 /* Gives the listed values the caller's memory. */
 static bool bind(const sp_value_list *list, const void *const *data, const char *what,

@@ -2,7 +2,7 @@
 #ifndef SP_RUNTIME_H
 #define SP_RUNTIME_H
 
-#include "graph.h"
+#include "core/graph/graph.h"
 
 /* Where a value lies in a run's workspace, and how long it must stay there. */
 typedef struct sp_placement {

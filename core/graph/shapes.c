@@ -1,5 +1,5 @@
-#include "../arith.h"
-#include "node.h"
+#include "core/base/arith.h"
+#include "core/graph/node.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -1,7 +1,7 @@
 /* A graph's memory. */
-#include "../arith.h"
-#include "../engine/memory.h"
-#include "graph.h"
+#include "core/base/arith.h"
+#include "core/base/memory.h"
+#include "core/graph/graph.h"
 
 #include <limits.h>
 #include <string.h>

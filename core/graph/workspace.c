@@ -1,7 +1,7 @@
 /* Values share one workspace. Each takes the first gap that it fits, which is often memory that an
  * earlier task has just read, and so is still in cache. */
-#include "../arith.h"
-#include "runtime.h"
+#include "core/base/arith.h"
+#include "core/graph/runtime.h"
 
 static void find_last_readers(sp_runtime *runtime)
 {

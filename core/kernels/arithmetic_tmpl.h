@@ -1,5 +1,5 @@
 /* The arithmetic of element-wise graph nodes, on contiguous runs. */
-#include "vector.h"
+#include "core/kernels/vector.h"
 
 enum { ARITHMETIC_OPERANDS = 4 };
 

@@ -1,5 +1,5 @@
 /* float32 to and from uint8, in loops that compilers vectorise. */
-#include "vector.h"
+#include "core/kernels/vector.h"
 
 static void from_bytes(float *restrict to, const uint8_t *restrict from, int64_t count)
 {

@@ -1,5 +1,5 @@
 /* Strided copies: padding, transposing and packing are all made of these. */
-#include "vector.h"
+#include "core/kernels/vector.h"
 
 /* Squares are transposed in 16-byte vectors, whose shuffles are cheap on every CPU. */
 typedef lane_bits side __attribute__((vector_size(16)));

@@ -1,6 +1,6 @@
 /* The product for very few output channels: vectors run along a pixel's inputs, and their lanes are
  * added up at the end. */
-#include "vector.h"
+#include "core/kernels/vector.h"
 
 enum { DOT_PIXELS = 4 };
 

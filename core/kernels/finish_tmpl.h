@@ -1,5 +1,5 @@
 /* An epilogue over one contiguous run. */
-#include "vector.h"
+#include "core/kernels/vector.h"
 
 INLINE vec finish_vector(const sp_epilogue *e, vec value, vec other)
 {

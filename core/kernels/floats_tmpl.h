@@ -1,6 +1,6 @@
 /* Whole arrays of floats: conversion to and from half, totals, and a look at a filter's values. */
-#include "../half.h"
-#include "vector.h"
+#include "core/base/half.h"
+#include "core/kernels/vector.h"
 
 static void from_half(void *to, const uint16_t *from, int64_t count)
 {

@@ -1,5 +1,5 @@
 /* Sums, maxima and minima over a list of offsets. */
-#include "vector.h"
+#include "core/kernels/vector.h"
 
 enum { FOLD_VECTORS = 8, SLIDE_VECTORS = 4 };
 

@@ -1,20 +1,20 @@
 /* One table of kernels. The Makefile compiles this file for each element type and instruction set,
  * and names the table with KERNELS. */
-#include "arithmetic_tmpl.h"
-#include "copy_tmpl.h"
-#include "finish_tmpl.h"
-#include "fold_tmpl.h"
-#include "scan_tmpl.h"
-#include "stencil_tmpl.h"
+#include "core/kernels/arithmetic_tmpl.h"
+#include "core/kernels/copy_tmpl.h"
+#include "core/kernels/finish_tmpl.h"
+#include "core/kernels/fold_tmpl.h"
+#include "core/kernels/scan_tmpl.h"
+#include "core/kernels/stencil_tmpl.h"
 
 #if LANE_KIND == 'f'
-#include "dots_tmpl.h"
-#include "floats_tmpl.h"
-#include "product_tmpl.h"
+#include "core/kernels/dots_tmpl.h"
+#include "core/kernels/floats_tmpl.h"
+#include "core/kernels/product_tmpl.h"
 #endif
 #if LANE_KIND == 'f' && LANE_BITS == 32
-#include "bytes_tmpl.h"
-#include "winograd_tmpl.h"
+#include "core/kernels/bytes_tmpl.h"
+#include "core/kernels/winograd_tmpl.h"
 #endif
 
 const sp_kernels KERNELS = {

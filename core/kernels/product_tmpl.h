@@ -3,7 +3,7 @@
 #ifndef SP_PRODUCT_TMPL_H
 #define SP_PRODUCT_TMPL_H
 
-#include "vector.h"
+#include "core/kernels/vector.h"
 
 enum { PRODUCT_PIXELS = 8, PRODUCT_VECTORS = VECTOR_REGISTERS / 8 };
 

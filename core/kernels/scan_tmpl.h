@@ -1,5 +1,5 @@
 /* A maximum that follows the reference tap by tap and remembers the winner. */
-#include "vector.h"
+#include "core/kernels/vector.h"
 
 INLINE vec_bits scan_wins(sp_nan_rule rule, vec value, vec best, vec_bits first)
 {

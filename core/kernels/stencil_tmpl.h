@@ -1,7 +1,7 @@
 /* Weighted windows whose lanes are independent: depthwise and thin convolutions, dilation and
  * erosion. A block of rows x cells outputs stays in registers. When consecutive output rows read
  * consecutive input rows, each loaded vector serves up to five of them. */
-#include "vector.h"
+#include "core/kernels/vector.h"
 
 enum { STENCIL_ROWS = 4, STENCIL_CELLS = 6, STENCIL_REUSE = 5 };
 

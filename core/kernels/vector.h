@@ -4,7 +4,7 @@
 #ifndef SP_VECTOR_H
 #define SP_VECTOR_H
 
-#include "kernels.h"
+#include "core/kernels/kernels.h"
 
 #include <string.h>
 
@@ -42,11 +42,11 @@ typedef lane_bits lane;
 #endif
 
 #if defined(__AVX512F__)
-#include "simd_avx512.h"
+#include "core/kernels/simd_avx512.h"
 #elif defined(__AVX2__)
-#include "simd_avx2.h"
+#include "core/kernels/simd_avx2.h"
 #else
-#include "simd_baseline.h"
+#include "core/kernels/simd_baseline.h"
 #endif
 
 #define LANES ((int64_t)(VECTOR_BYTES / sizeof(lane)))

@@ -3,7 +3,7 @@
  * A row is read as a polynomial and evaluated at 0, +-P, +-Q and infinity. The textbook's 1 and 2
  * magnify rounding errors several times more than this pair, whose product is near 1 and whose
  * powers are all exact in float32. */
-#include "product_tmpl.h"
+#include "core/kernels/product_tmpl.h"
 
 #define P 0.625F
 #define Q 1.5F

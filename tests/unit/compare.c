@@ -1,6 +1,6 @@
 #include "compare.h"
 
-#include "core/op.h"
+#include "core/ops/problem.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>

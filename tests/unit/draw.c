@@ -1,6 +1,6 @@
 #include "draw.h"
 
-#include "core/op.h"
+#include "core/ops/problem.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,7 +1,7 @@
 /* Every kernel against the reference, on seeded random ops.
  * TEST_SEED draws other ops, and TEST_ROUNDS multiplies how many. */
 #include "compare.h"
-#include "core/op.h"
+#include "core/ops/problem.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>

@@ -1,7 +1,7 @@
 /* Windows too long for one call of a kernel: their sums must not drift, and their parts must join.
  */
 #include "compare.h"
-#include "core/op.h"
+#include "core/ops/problem.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>

@@ -1,7 +1,7 @@
 /* Planning, running and tracing ask `proceed` often, whatever the op.
  * TEST_SEED draws other ops, TEST_ROUNDS multiplies how many, and TEST_SCALE multiplies how large
  * they may be and how long they may run. */
-#include "core/op.h"
+#include "core/ops/problem.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>

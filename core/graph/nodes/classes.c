@@ -1,9 +1,9 @@
-#include "classes.h"
+#include "core/graph/nodes/classes.h"
 
-#include "../../arith.h"
-#include "elementwise.h"
-#include "movement.h"
-#include "window.h"
+#include "core/base/arith.h"
+#include "core/graph/nodes/elementwise.h"
+#include "core/graph/nodes/movement.h"
+#include "core/graph/nodes/window.h"
 
 #include <limits.h>
 

@@ -2,7 +2,7 @@
 #ifndef SP_GRAPH_CLASSES_H
 #define SP_GRAPH_CLASSES_H
 
-#include "../node.h"
+#include "core/graph/node.h"
 
 extern const sp_node_class sp_node_classes[SP_NODE_AFFINE + 1];
 

@@ -1,11 +1,11 @@
 /* Runs element-wise nodes. The output is made in chunks that fit the first-level cache. An input
  * that is broadcast, stored in another order or of another type is first copied into a buffer, so
  * the kernels see only contiguous lanes. */
-#include "elementwise.h"
+#include "core/graph/nodes/elementwise.h"
 
-#include "../../arith.h"
-#include "../../engine/box.h"
-#include "../../isa.h"
+#include "core/base/arith.h"
+#include "core/kernels/box.h"
+#include "core/kernels/isa.h"
 
 #include <assert.h>
 #include <math.h>

@@ -2,7 +2,7 @@
 #ifndef SP_GRAPH_ELEMENTWISE_H
 #define SP_GRAPH_ELEMENTWISE_H
 
-#include "../node.h"
+#include "core/graph/node.h"
 
 enum { SP_NORM_INPUT, SP_NORM_SCALE, SP_NORM_BIAS, SP_NORM_MEAN, SP_NORM_VARIANCE };
 

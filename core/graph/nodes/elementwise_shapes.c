@@ -1,5 +1,5 @@
 /* The checks and output types of element-wise nodes. */
-#include "elementwise.h"
+#include "core/graph/nodes/elementwise.h"
 
 #include <inttypes.h>
 

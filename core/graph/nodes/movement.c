@@ -1,9 +1,9 @@
-#include "movement.h"
+#include "core/graph/nodes/movement.h"
 
-#include "../../arith.h"
-#include "../../engine/box.h"
-#include "../../isa.h"
-#include "elementwise.h"
+#include "core/base/arith.h"
+#include "core/graph/nodes/elementwise.h"
+#include "core/kernels/box.h"
+#include "core/kernels/isa.h"
 
 /* A strided copy into the task's output. */
 typedef struct box {

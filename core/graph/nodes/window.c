@@ -1,7 +1,7 @@
-#include "window.h"
+#include "core/graph/nodes/window.h"
 
-#include "../../arith.h"
-#include "../../op.h"
+#include "core/base/arith.h"
+#include "core/ops/problem.h"
 
 #include <assert.h>
 #include <inttypes.h>

@@ -2,7 +2,7 @@
 #ifndef SP_GRAPH_WINDOW_H
 #define SP_GRAPH_WINDOW_H
 
-#include "../graph.h"
+#include "core/graph/graph.h"
 
 enum { SP_WINDOW_INPUT, SP_WINDOW_FILTER, SP_WINDOW_BIAS };
 

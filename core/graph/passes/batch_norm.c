@@ -1,11 +1,11 @@
 /* A batch norm is (x - mean) x factor + bias, where factor = scale / sqrt(variance + epsilon). That
  * is linear in x, so a convolution that makes x can do it with other weights. Any other batch norm
  * becomes an affine node. */
-#include "../../op.h"
-#include "../nodes/classes.h"
-#include "../nodes/elementwise.h"
-#include "../nodes/window.h"
-#include "passes.h"
+#include "core/graph/nodes/classes.h"
+#include "core/graph/nodes/elementwise.h"
+#include "core/graph/nodes/window.h"
+#include "core/graph/passes/passes.h"
+#include "core/ops/problem.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -1,8 +1,8 @@
 /* Runs each node whose inputs are all constant, and makes its outputs constants. */
-#include "../../engine/memory.h"
-#include "../nodes/classes.h"
-#include "../nodes/window.h"
-#include "passes.h"
+#include "core/base/memory.h"
+#include "core/graph/nodes/classes.h"
+#include "core/graph/nodes/window.h"
+#include "core/graph/passes/passes.h"
 
 static bool is_constant(const sp_graph *graph, sp_value value)
 {

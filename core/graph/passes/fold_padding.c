@@ -1,7 +1,7 @@
 /* Makes a pad node that feeds only an unpadded window that window's own padding. */
-#include "../../op.h"
-#include "../nodes/window.h"
-#include "passes.h"
+#include "core/graph/nodes/window.h"
+#include "core/graph/passes/passes.h"
+#include "core/ops/problem.h"
 
 /* Whether the op's result depends only on the values of the cells that its windows cover. */
 static bool can_take_padding(const sp_op *op, int rank)

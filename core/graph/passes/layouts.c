@@ -2,10 +2,10 @@
  *
  * The kernels of wide convolutions want channels last. A channels-first graph with several of them
  * is quicker if it is transposed once at each end than tile by tile in every node. */
-#include "../../op.h"
-#include "../nodes/classes.h"
-#include "../nodes/window.h"
-#include "passes.h"
+#include "core/graph/nodes/classes.h"
+#include "core/graph/nodes/window.h"
+#include "core/graph/passes/passes.h"
+#include "core/ops/problem.h"
 
 enum { WIDE_GROUP = 16 }; /* input channels */
 

@@ -1,10 +1,10 @@
 /* Packs filters so that they suit any input size, and keeps only the constants that are still
  * needed afterwards. Nodes with the same weights and op share one packed copy. */
-#include "../../engine/box.h"
-#include "../../isa.h"
-#include "../../op.h"
-#include "../nodes/window.h"
-#include "passes.h"
+#include "core/graph/nodes/window.h"
+#include "core/graph/passes/passes.h"
+#include "core/kernels/box.h"
+#include "core/kernels/isa.h"
+#include "core/ops/problem.h"
 
 enum { STEPS_PER_COMPARISON = 4 };
 

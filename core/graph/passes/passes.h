@@ -2,7 +2,7 @@
 #ifndef SP_GRAPH_PASSES_H
 #define SP_GRAPH_PASSES_H
 
-#include "../graph.h"
+#include "core/graph/graph.h"
 
 typedef struct sp_compiler {
     sp_graph *graph;

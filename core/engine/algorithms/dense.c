@@ -1,0 +1,315 @@
+#include "core/engine/algorithms/dense.h"
+
+#include "core/base/arith.h"
+#include "core/base/parts.h"
+#include "core/engine/tiling/tiles.h"
+#include "core/engine/tiling/totals.h"
+#include "core/kernels/box.h"
+
+#include <string.h>
+
+enum {
+    PIXEL_GRAIN = 24,     /* a multiple of the kernels' register blocks */
+    TOTALLED_PIXELS = 96, /* at once, when sums are long */
+};
+
+sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel)
+{
+    int64_t lanes = plan->kernels->lanes, group_out = plan->problem.group_out;
+    int64_t channels = sp_min(plan->kernels->panel, group_out - first_channel);
+    return (sp_panel){channels, sp_round_up(channels, lanes),
+                      group * sp_round_up(group_out, lanes) + first_channel};
+}
+
+void sp_dense_borrow(const sp_plan *plan, sp_pass *pass, const sp_plan *lender)
+{
+    const sp_pass *twin = lender->passes;
+    while (twin->filter_offset != pass->filter_offset)
+        twin++;
+    sp_spend(plan->meter, 8 * (twin - lender->passes));
+    pass->weights = twin->weights;
+    pass->bias = twin->bias;
+    pass->points = twin->points;
+}
+
+bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    const sp_problem *problem = &plan->problem;
+    const sp_line *z = &pass->lines[SP_Z], *y = &pass->lines[SP_Y], *x = &pass->lines[SP_X];
+    int64_t size = plan->lane_size, depth = sp_pass_taps(pass) * problem->group_in;
+    int64_t columns = sp_panel_at(plan, problem->geometry.groups, 0).place;
+    char *packed = sp_plan_allocate(plan, sp_times(columns, depth), size);
+    char *bias = sp_plan_allocate(plan, columns, size);
+    if (!packed || !bias)
+        return false;
+    sp_copy_run(plan->meter, plan->kernels, size, bias, NULL, columns);
+
+    for (int64_t group = 0; group < problem->geometry.groups; group++) {
+        for (int64_t first = 0; first < problem->group_out; first += plan->kernels->panel) {
+            sp_panel panel = sp_panel_at(plan, group, first);
+            char *to = packed + panel.place * depth * size;
+            int64_t from =
+                pass->filter_offset + group * problem->filter.group + first * problem->filter.out;
+            int64_t tap = problem->group_in * panel.width;
+            const sp_span spans[] = {
+                {z->taps, y->taps * x->taps * tap, z->filter_step},
+                {y->taps, x->taps * tap, y->filter_step},
+                {x->taps, tap, x->filter_step},
+                {problem->group_in, panel.width, problem->filter.in},
+                {panel.channels, 1, problem->filter.out},
+            };
+            if (panel.channels < panel.width)
+                sp_copy_run(plan->meter, plan->kernels, size, to, NULL, panel.width * depth);
+            if (!sp_copy_box(plan->meter, plan->kernels, size, to,
+                             (const char *)weights->filter + from * size, spans, 5))
+                return false;
+            memcpy(bias + panel.place * size,
+                   (const char *)weights->bias + (group * problem->group_out + first) * size,
+                   (size_t)(panel.channels * size));
+        }
+    }
+    pass->weights = packed;
+    pass->bias = bias;
+    return true;
+}
+
+void sp_dense_reserve(const sp_plan *plan, sp_pass *pass)
+{
+    int64_t pixels = pass->cuts[SP_Z].largest * pass->cuts[SP_Y].largest * pass->cuts[SP_X].largest;
+    pass->slots.own[SP_PIXELS_IN] = sp_reserve(pass, pixels, sizeof(int64_t));
+    pass->slots.own[SP_PIXELS_OUT] = sp_reserve(pass, pixels, sizeof(int64_t));
+    int64_t runs = sp_min(sp_pass_taps(pass), SP_LONGEST_SUM);
+    pass->slots.own[SP_RUN_WEIGHTS] = sp_reserve(pass, runs, sizeof(int64_t));
+    pass->slots.offsets = sp_reserve(pass, runs, sizeof(int64_t));
+    if (sp_pass_taps(pass) * plan->problem.group_in > SP_LONGEST_SUM)
+        sp_reserve_totals(plan, pass);
+}
+
+sp_pixels sp_pixels_empty(const sp_tile *tile)
+{
+    const sp_pass *pass = tile->pass;
+    return (sp_pixels){.in = (int64_t *)(tile->scratch + pass->slots.own[SP_PIXELS_IN]),
+                       .out = (int64_t *)(tile->scratch + pass->slots.own[SP_PIXELS_OUT]),
+                       .taps = {{0, pass->lines[SP_Z].taps}, {0, pass->lines[SP_Y].taps}}};
+}
+
+void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canvas,
+                   const int64_t corner[SP_MAX_RANK], int64_t rows, int64_t cells)
+{
+    const sp_view in = sp_patch_by_output(patch), out = *canvas;
+    int64_t z = corner[SP_Z], top = corner[SP_Y], left = corner[SP_X], count = pixels->count;
+    for (int64_t y = top; y < top + rows; y++) {
+        for (int64_t x = left; x < left + cells; x++, count++) {
+            pixels->in[count] = z * in.step[SP_Z] + y * in.step[SP_Y] + x * in.step[SP_X];
+            pixels->out[count] = z * out.step[SP_Z] + y * out.step[SP_Y] + x * out.step[SP_X];
+        }
+    }
+    pixels->count = count;
+}
+
+/* The terms of a sum form a box: the pixels' taps along z, y and x, and the input channels. */
+enum { CHANNEL = SP_MAX_RANK, TERM_AXES };
+
+/* Lists the product's runs for `count` terms from `first` on. */
+static void list_runs(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
+                      bool joins, const int64_t first[TERM_AXES], const int64_t count[TERM_AXES],
+                      sp_product *product)
+{
+    const sp_pass *pass = tile->pass;
+    int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
+    int64_t *weights = (int64_t *)(tile->scratch + pass->slots.own[SP_RUN_WEIGHTS]);
+    int64_t channels = patch->view.channels, height = pass->lines[SP_Y].taps,
+            width = pass->lines[SP_X].taps;
+    int64_t step[SP_MAX_RANK];
+    for (int axis = SP_Z; axis <= SP_X; axis++)
+        step[axis] = patch->tracks[axis].per_tap * patch->view.step[axis];
+    int64_t joined = joins && step[SP_X] == count[CHANNEL] ? count[SP_X] : 1, runs = 0;
+    int64_t front = pixels->taps[SP_Z].first + first[SP_Z],
+            top = pixels->taps[SP_Y].first + first[SP_Y];
+    for (int64_t z = front; z < front + count[SP_Z]; z++) {
+        for (int64_t y = top; y < top + count[SP_Y]; y++) {
+            for (int64_t x = first[SP_X]; x < first[SP_X] + count[SP_X]; x += joined) {
+                offsets[runs] = z * step[SP_Z] + y * step[SP_Y] + x * step[SP_X] + first[CHANNEL];
+                weights[runs++] = ((z * height + y) * width + x) * channels + first[CHANNEL];
+            }
+        }
+    }
+    product->runs = runs;
+    product->run_offsets = offsets;
+    product->run_weights = weights;
+    product->run_length = joined * count[CHANNEL];
+}
+
+/* Each load serves several multiply-adds, so a term costs one step however wide the panel is. */
+static int64_t steps_per_pixel(const sp_product *product)
+{
+    return product->runs * product->run_length + product->channels;
+}
+
+static void select_pixels(sp_product *product, const sp_pixels *pixels, const sp_parts *part)
+{
+    product->pixel_in = pixels->in + part->first[0];
+    product->pixel_out = pixels->out + part->first[0];
+    product->pixels = part->count[0];
+}
+
+/* Sums the product's pixels in parts, which depend on their taps alone and never on the tile. */
+static void multiply_long(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
+                          const sp_multiplier *multiplier, const int64_t terms[TERM_AXES],
+                          const sp_product *whole)
+{
+    static const double no_bias[4 * SP_ALIGNMENT / sizeof(double)]; /* the widest panel */
+    int64_t places[TOTALLED_PIXELS + PIXEL_GRAIN], size = tile->plan->lane_size;
+    for (int64_t i = 0; i < whole->pixels; i++)
+        places[i] = i * whole->channels;
+    sp_totals totals = sp_totals_open(tile, SP_FOLD_SUM, whole->pixels * whole->channels);
+    sp_product product = *whole;
+    product.out = totals.partial;
+    product.pixel_out = places;
+
+    sp_parts part = sp_parts_of(TERM_AXES, terms, (int64_t[]){1, 1, 1, multiplier->least_run},
+                                multiplier->longest_sum);
+    while (sp_next_part(&part)) {
+        list_runs(tile, patch, pixels, multiplier->joins, part.first, part.count, &product);
+        if (!sp_spend(tile->meter, product.pixels * steps_per_pixel(&product)))
+            return;
+        multiplier->kernel(&product);
+        sp_totals_add(&totals);
+        product.bias = no_bias;
+    }
+    const char *sums = sp_totals_close(&totals);
+    for (int64_t i = 0; i < whole->pixels; i++)
+        memcpy((char *)whole->out + whole->pixel_out[i] * size, sums + places[i] * size,
+               (size_t)(whole->channels * size));
+}
+
+void sp_dense_multiply(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
+                       const sp_multiplier *multiplier, sp_product product)
+{
+    const sp_range *taps = pixels->taps;
+    const int64_t terms[TERM_AXES] = {sp_max(taps[SP_Z].end - taps[SP_Z].first, 0),
+                                      sp_max(taps[SP_Y].end - taps[SP_Y].first, 0),
+                                      tile->pass->lines[SP_X].taps, patch->view.channels};
+    bool is_long =
+        terms[SP_Z] * terms[SP_Y] * terms[SP_X] * terms[CHANNEL] > multiplier->longest_sum;
+    product.in = patch->view.data;
+    if (!is_long)
+        list_runs(tile, patch, pixels, multiplier->joins, (int64_t[TERM_AXES]){0}, terms, &product);
+
+    int64_t most = is_long ? TOTALLED_PIXELS : SP_STEPS_PER_CALL / steps_per_pixel(&product);
+    sp_parts part = sp_parts_of(1, &pixels->count, (int64_t[]){PIXEL_GRAIN}, most);
+    while (!tile->meter->stopped && sp_next_part(&part)) {
+        select_pixels(&product, pixels, &part);
+        if (is_long)
+            multiply_long(tile, patch, pixels, multiplier, terms, &product);
+        else if (sp_spend(tile->meter, product.pixels * steps_per_pixel(&product)))
+            multiplier->kernel(&product);
+    }
+}
+
+void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
+                      const sp_pixels *pixels)
+{
+    const sp_plan *plan = tile->plan;
+    const sp_pass *pass = tile->pass;
+    int64_t depth = sp_pass_taps(pass) * plan->problem.group_in, size = plan->lane_size;
+    const sp_multiplier multiplier = {plan->kernels->product, SP_LONGEST_SUM, 1, true};
+    sp_product product = {0};
+    for (int64_t done = 0; done < tile->count[SP_OUT] && !tile->meter->stopped;
+         done += plan->kernels->panel) {
+        sp_panel panel = sp_panel_at(plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
+        product.out = canvas->data + done * size;
+        product.channels = panel.channels;
+        product.weights = (const char *)pass->weights + panel.place * depth * size;
+        product.bias = (const char *)pass->bias + panel.place * size;
+        sp_dense_multiply(tile, patch, pixels, &multiplier, product);
+    }
+}
+
+/* Whether over a tenth of the taps along the line lie on padding. */
+static bool is_mostly_border(const sp_line *line)
+{
+    int64_t used = 0;
+    for (int64_t output = 0; output < line->outputs && line->outputs <= 64; output++) {
+        sp_range taps = sp_taps_on_input(line, output);
+        used += sp_max(taps.end - taps.first, 0);
+    }
+    return used > 0 && 10 * used < 9 * line->outputs * line->taps;
+}
+
+bool sp_dense_prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights, sp_packer *pack)
+{
+    /* A tile's patch is reread for each panel, so it should stay in the second-level cache. Each
+     * panel is fetched once per tile, so a tile should have pixels enough to pay for that. */
+    sp_tiling tiling = {
+        .bytes = 192 << 10,
+        .align[SP_OUT] = plan->kernels->panel,
+        .least[SP_Y] = pass->lines[SP_Y].taps > 1 ? 4 : 1,
+        .least_pixels = 96,
+        .one_group = true,
+        .work = (double)(sp_pass_taps(pass) * plan->problem.group_in * plan->lane_size) / 4,
+    };
+    /* Lanes that no output channel fills cost as much as the others. */
+    if (pack == sp_dense_pack)
+        tiling.work *= (double)sp_round_up(plan->problem.group_out, plan->kernels->lanes) /
+                       (double)plan->problem.group_out;
+    /* Outputs that share their taps go through the kernel together, so they must fill its block. */
+    int64_t row = pass->lines[SP_X].outputs, plane = row * pass->lines[SP_Y].outputs;
+    int64_t images = pass->lines[SP_Z].taps == 1 ? pass->lines[SP_Z].outputs : 1;
+    pass->trims[SP_Z] = plan->padding_is_idle && plane >= 3 && is_mostly_border(&pass->lines[SP_Z]);
+    pass->trims[SP_Y] =
+        plan->padding_is_idle && row * images >= 3 && is_mostly_border(&pass->lines[SP_Y]);
+    sp_cut(plan, pass, &tiling);
+    sp_dense_reserve(plan, pass);
+    if (!plan->lender)
+        return pack(plan, pass, weights);
+    sp_dense_borrow(plan, pass, plan->lender);
+    return true;
+}
+
+static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    return sp_dense_prepare(plan, pass, weights, sp_dense_pack);
+}
+
+/* How many of the tile's outputs from `first` on need the same taps along the axis, and which. */
+static int64_t take_alike(const sp_tile *tile, int axis, int64_t first, sp_range *taps)
+{
+    const sp_line *line = &tile->pass->lines[axis];
+    if (!tile->pass->trims[axis])
+        return tile->count[axis];
+    *taps = sp_taps_on_input(line, tile->first[axis] + first);
+    int64_t end = first + 1;
+    for (; end < tile->count[axis]; end++) {
+        sp_range next = sp_taps_on_input(line, tile->first[axis] + end);
+        if (next.first != taps->first || next.end != taps->end)
+            break;
+    }
+    return end - first;
+}
+
+void sp_dense_visit(const sp_tile *tile, sp_computer *compute)
+{
+    sp_patch patch = sp_patch_open(tile);
+    sp_view canvas = sp_canvas_open(tile);
+    sp_pixels pixels = sp_pixels_empty(tile);
+    for (int64_t front = 0, planes; front < tile->count[SP_Z]; front += planes) {
+        planes = take_alike(tile, SP_Z, front, &pixels.taps[SP_Z]);
+        for (int64_t top = 0, rows; top < tile->count[SP_Y]; top += rows) {
+            rows = take_alike(tile, SP_Y, top, &pixels.taps[SP_Y]);
+            pixels.count = 0;
+            for (int64_t z = front; z < front + planes; z++)
+                sp_pixels_add(&pixels, &patch, &canvas, (int64_t[]){z, top, 0}, rows,
+                              tile->count[SP_X]);
+            compute(tile, &patch, &canvas, &pixels);
+        }
+    }
+    sp_canvas_close(tile, &canvas);
+}
+
+static void run(const sp_tile *tile)
+{
+    sp_dense_visit(tile, sp_dense_compute);
+}
+
+const sp_algorithm sp_dense = {.name = "dense", .prepare = prepare, .run = run, .lends = true};

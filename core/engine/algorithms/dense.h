@@ -1,0 +1,66 @@
+/* Direct convolution with vectors along the output channels. Winograd and dots share its parts. */
+#ifndef SP_DENSE_H
+#define SP_DENSE_H
+
+#include "core/engine/tiling/passes.h"
+#include "core/engine/tiling/patch.h"
+
+/* Up to sp_kernels.panel output channels of one group, whose weights lie together. */
+typedef struct sp_panel {
+    int64_t channels;
+    int64_t width; /* channels, rounded up to whole vectors */
+    int64_t place; /* the sum of the widths of all panels before it */
+} sp_panel;
+
+sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel);
+
+/* Packs pass->weights as [panel][tap][input channel][width] and pass->bias as [panel][width]. */
+bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
+
+/* Takes what was packed for the pass of `lender` that has the same taps. */
+void sp_dense_borrow(const sp_plan *plan, sp_pass *pass, const sp_plan *lender);
+
+/* Offsets of some of a tile's outputs, in its patch and on its canvas. */
+typedef struct sp_pixels {
+    int64_t *in, *out, count;
+    sp_range taps[2]; /* those along z and y that they need */
+} sp_pixels;
+
+/* The pass's own slots, up to SP_DENSE_SLOTS. */
+enum { SP_PIXELS_IN, SP_PIXELS_OUT, SP_RUN_WEIGHTS, SP_DENSE_SLOTS };
+
+/* Call after sp_cut(). */
+void sp_dense_reserve(const sp_plan *plan, sp_pass *pass);
+
+sp_pixels sp_pixels_empty(const sp_tile *tile);
+
+/* Adds rows x cells outputs from `corner` (z, y, x) on. */
+void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canvas,
+                   const int64_t corner[SP_MAX_RANK], int64_t rows, int64_t cells);
+
+/* A kernel that takes an sp_product, and the runs that it accepts. */
+typedef struct sp_multiplier {
+    void (*kernel)(const sp_product *product);
+    int64_t longest_sum; /* in products for each output */
+    int64_t least_run;
+    bool joins; /* a row of taps that lie end to end may be one run */
+} sp_multiplier;
+
+/* Computes some channels of the pixels. `product` gives their number, output, weights and bias. */
+void sp_dense_multiply(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
+                       const sp_multiplier *multiplier, sp_product product);
+
+typedef void sp_computer(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
+                         const sp_pixels *pixels);
+
+sp_computer sp_dense_compute;
+
+typedef bool sp_packer(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
+
+/* Cuts the pass, reserves its scratch, and packs its filter or borrows the lender's. */
+bool sp_dense_prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights, sp_packer *pack);
+
+/* Runs a tile, grouping outputs by their taps. */
+void sp_dense_visit(const sp_tile *tile, sp_computer *compute);
+
+#endif

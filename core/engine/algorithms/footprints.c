@@ -1,0 +1,227 @@
+/* Flat dilation and erosion by a shape such as a disk or a cross.
+ *
+ * Each column of the shape is one or more strips of taps. For one row of outputs, every distinct
+ * strip is folded along the whole row, starting from the longest shorter strip inside it. An output
+ * then folds one cell of each column's strips. A disk costs its diameter, not its area. */
+#include "core/base/arith.h"
+#include "core/engine/tiling/lanes.h"
+#include "core/engine/tiling/sweeps.h"
+
+enum { MOST_STRIPS = 128, NO_STRIP = -1, STEPS_PER_WEIGHT = 16 };
+
+/* The pass's own slot. */
+enum { STRIP_ROWS };
+
+typedef struct strip {
+    int64_t top, height;
+    int64_t inner; /* an earlier strip that lies inside it */
+} strip;
+
+typedef struct term {
+    int64_t column, strip;
+    int64_t row; /* of a lone tap, which has no strip */
+} term;
+
+typedef struct shape {
+    strip strips[MOST_STRIPS]; /* shortest first */
+    int64_t strip_count, term_count, loads;
+    term terms[];
+} shape;
+
+/* ---- Planning ---- */
+
+typedef struct reader {
+    const sp_plan *plan;
+    const sp_pass *pass;
+    const void *filter;
+} reader;
+
+/* Finds the next run of taps in a column, from row `found->top + found->height` on. */
+static bool next_run(const reader *r, int64_t column, strip *found)
+{
+    const sp_line *y = &r->pass->lines[SP_Y];
+    int64_t first = r->pass->filter_offset + column * r->pass->lines[SP_X].filter_step;
+    *found = (strip){found->top + found->height, 0, NO_STRIP};
+    for (int64_t row = found->top; row < y->taps; row++) {
+        if (!sp_spend(r->plan->meter, STEPS_PER_WEIGHT))
+            return false;
+        if (sp_load(r->plan->lane_type, r->filter, first + row * y->filter_step).u == 0)
+            found->height++;
+        else if (found->height == 0)
+            found->top++;
+        else
+            break;
+    }
+    /* The caller looks for each run among the strips. */
+    return found->height > 0 && sp_spend(r->plan->meter, MOST_STRIPS);
+}
+
+static int64_t find_strip(const shape *s, strip run)
+{
+    for (int64_t i = 0; i < s->strip_count; i++)
+        if (s->strips[i].top == run.top && s->strips[i].height == run.height)
+            return i;
+    return NO_STRIP;
+}
+
+static void add_strip(shape *s, strip run)
+{
+    if (run.height < 2 || s->strip_count == MOST_STRIPS || find_strip(s, run) != NO_STRIP)
+        return;
+    int64_t at = s->strip_count++;
+    for (; at > 0 && s->strips[at - 1].height > run.height; at--)
+        s->strips[at] = s->strips[at - 1];
+    s->strips[at] = run;
+}
+
+static void nest_strips(shape *s)
+{
+    for (strip *outer = s->strips; outer < s->strips + s->strip_count; outer++) {
+        for (const strip *inner = s->strips; inner < outer; inner++)
+            if (inner->top >= outer->top &&
+                inner->top + inner->height <= outer->top + outer->height)
+                outer->inner = inner - s->strips;
+        s->loads +=
+            2 + outer->height - (outer->inner == NO_STRIP ? 0 : s->strips[outer->inner].height);
+    }
+}
+
+/* Counts the terms if `s` has no room for them yet. */
+static int64_t list_terms(const reader *r, const shape *s, term *terms)
+{
+    int64_t count = 0;
+    for (int64_t column = 0; column < r->pass->lines[SP_X].taps && !r->plan->meter->stopped;
+         column++) {
+        for (strip run = {0}; next_run(r, column, &run);) {
+            int64_t known = find_strip(s, run);
+            int64_t length = known == NO_STRIP ? run.height : 1;
+            for (int64_t i = 0; i < length && sp_spend(r->plan->meter, STEPS_PER_WEIGHT);
+                 i++, count++)
+                if (terms)
+                    terms[count] = (term){column, known, run.top + i};
+        }
+    }
+    return count;
+}
+
+static const shape *read_shape(sp_plan *plan, const reader *r)
+{
+    shape head = {0};
+    for (int64_t column = 0; column < r->pass->lines[SP_X].taps && !plan->meter->stopped; column++)
+        for (strip run = {0}; next_run(r, column, &run);)
+            add_strip(&head, run);
+    nest_strips(&head);
+    head.term_count = list_terms(r, &head, NULL);
+    head.loads += head.term_count;
+    shape *s =
+        sp_plan_allocate(plan, 1, (int64_t)sizeof head + head.term_count * (int64_t)sizeof(term));
+    if (s) {
+        *s = head;
+        list_terms(r, s, s->terms);
+    }
+    return s;
+}
+
+static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    const shape *s = pass->weights = read_shape(plan, &(reader){plan, pass, weights->filter});
+    if (!s)
+        return false;
+    sp_tiling tiling = sp_lay_lanes(plan, pass);
+    for (int axis = SP_Y; axis <= SP_X;
+         axis++) /* keeps the cells that two tiles share a minority */
+        tiling.least[axis] =
+            sp_max(tiling.least[axis], 2 * (pass->lines[axis].taps - 1) / pass->lines[axis].stride);
+    tiling.align[SP_Y] = 1;
+    tiling.work = (double)(s->loads * sp_min(pass->lines[SP_X].stride, pass->lines[SP_X].taps) *
+                           plan->lane_size) /
+                  2;
+    pass->copied = true; /* so that a strip's row can be laid out like the patch's */
+    sp_cut(plan, pass, &tiling);
+    pass->slots.own[STRIP_ROWS] =
+        sp_reserve(pass, sp_times(s->strip_count, sp_largest_row(plan, pass)), plan->lane_size);
+    int64_t offsets = sp_max(s->term_count, pass->lines[SP_Y].taps + 1);
+    pass->slots.offsets = sp_reserve(pass, offsets, sizeof(int64_t));
+    if (offsets > SP_LONGEST_FOLD)
+        sp_reserve_totals(plan, pass);
+    return true;
+}
+
+/* ---- Running ---- */
+
+typedef struct row_job {
+    const sp_tile *tile;
+    const sp_patch *patch;
+    sp_fold across_patch, across_canvas;
+    int64_t *offsets;
+} row_job;
+
+static int64_t tap_offset(const sp_patch *patch, int axis, int64_t tap)
+{
+    return sp_track_tap(&patch->tracks[axis], tap) * patch->view.step[axis];
+}
+
+/* `in` is the patch's row under the top taps. */
+static void fold_row(row_job *j, char *in, char *out)
+{
+    const sp_plan *plan = j->tile->plan;
+    const shape *s = j->tile->pass->weights;
+    char *rows = j->tile->scratch + j->tile->pass->slots.own[STRIP_ROWS];
+    int64_t first_row = (rows - in) / plan->lane_size, pitch = j->patch->view.step[SP_Y];
+    sp_sweep *sweep = &j->across_patch.sweep;
+    sweep->in.data = j->across_canvas.sweep.in.data = in;
+    for (int64_t i = 0; i < s->strip_count; i++) {
+        strip own = s->strips[i], inner = own.inner == NO_STRIP ? (strip){0} : s->strips[own.inner];
+        sweep->count = 0;
+        if (own.inner != NO_STRIP)
+            j->offsets[sweep->count++] = first_row + own.inner * pitch;
+        for (int64_t y = own.top;
+             y < own.top + own.height && sp_spend(j->tile->meter, SP_STEPS_PER_OFFSET); y++)
+            if (y < inner.top || y >= inner.top + inner.height)
+                j->offsets[sweep->count++] = tap_offset(j->patch, SP_Y, y);
+        sweep->out.data = rows + i * pitch * plan->lane_size;
+        sp_run_fold(j->tile, &j->across_patch);
+    }
+    for (int64_t i = 0; i < s->term_count && sp_spend(j->tile->meter, SP_STEPS_PER_OFFSET); i++) {
+        term t = s->terms[i];
+        j->offsets[i] =
+            tap_offset(j->patch, SP_X, t.column) +
+            (t.strip == NO_STRIP ? tap_offset(j->patch, SP_Y, t.row) : first_row + t.strip * pitch);
+    }
+    j->across_canvas.sweep.out.data = out;
+    j->across_canvas.sweep.count = s->term_count;
+    sp_run_fold(j->tile, &j->across_canvas);
+}
+
+static sp_fold fold_of_one_row(const row_job *j, const sp_view *in, const sp_view *out)
+{
+    const sp_problem *problem = &j->tile->plan->problem;
+    sp_fold fold = {sp_shape_sweep(j->tile, in, out),
+                    problem->op.kind == SP_EROSION ? SP_FOLD_MIN : SP_FOLD_MAX};
+    fold.sweep.rows = 1;
+    fold.sweep.in.cell = in->step[SP_X];
+    fold.sweep.out.cell = out->step[SP_X];
+    fold.sweep.offsets = j->offsets;
+    fold.sweep.start = problem->identity;
+    return fold;
+}
+
+static void run(const sp_tile *tile)
+{
+    sp_patch patch = sp_patch_open(tile);
+    sp_view in = sp_patch_by_output(&patch), canvas = sp_canvas_open(tile);
+    row_job j = {tile, &patch, .offsets = (int64_t *)(tile->scratch + tile->pass->slots.offsets)};
+    j.across_patch = fold_of_one_row(&j, &patch.view, &patch.view);
+    j.across_canvas = fold_of_one_row(&j, &in, &canvas);
+    int64_t size = tile->plan->lane_size, depth = canvas.size[SP_Z];
+    for (int64_t slice = 0; slice < sp_count_slices(tile, &canvas); slice++) {
+        sp_grid from = sp_slice(tile, &in, depth, slice),
+                to = sp_slice(tile, &canvas, depth, slice);
+        for (int64_t y = 0; y < canvas.size[SP_Y] && !tile->meter->stopped; y++)
+            fold_row(&j, (char *)from.data + y * from.row * size,
+                     (char *)to.data + y * to.row * size);
+    }
+    sp_canvas_close(tile, &canvas);
+}
+
+const sp_algorithm sp_footprints = {.name = "footprint", .prepare = prepare, .run = run};

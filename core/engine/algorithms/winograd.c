@@ -1,0 +1,334 @@
+/* 3x3 convolution by Winograd F(4x4): 36 multiplications for 16 outputs instead of 144.
+ *
+ * Its rounding errors scale with the largest input of a 6x6 block, while the accuracy promise
+ * scales with the largest in each output's own 3x3 window. A guard compares the two for every
+ * block, and leaves the block to the direct method if they are too far apart. NaN, infinity and
+ * the edge of an all-zero region always are. */
+#include "core/base/arith.h"
+#include "core/engine/algorithms/dense.h"
+#include "core/engine/tiling/passes.h"
+#include "core/engine/tiling/tiles.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The pass's own slots. */
+enum {
+    POINTS_IN = SP_DENSE_SLOTS,
+    POINTS_OUT,
+    MAGNITUDES,
+    CORNERS,
+    ROWS_IN,
+    ROWS_OUT,
+    FILTER_POINTS
+};
+
+/* Keeps the 36 arrays of points out of each other's cache sets. */
+enum { STAGGER = SP_ALIGNMENT / sizeof(float) };
+
+#define LARGEST_INPUT 0x1p60F /* with the selector's bound on weights, no point can overflow */
+
+typedef struct corner {
+    int64_t at[SP_MAX_RANK];
+} corner;
+
+static int64_t most_blocks(const sp_pass *pass)
+{
+    return pass->cuts[SP_Z].largest * sp_ceil_div(pass->cuts[SP_Y].largest, SP_BLOCK_OUT) *
+           sp_ceil_div(pass->cuts[SP_X].largest, SP_BLOCK_OUT);
+}
+
+/* A transformed filter is four times the size. If few outputs share it, making it anew, a few
+ * input channels at a time, is quicker than fetching it. */
+static bool keeps_points(const sp_plan *plan)
+{
+    const sp_geometry *geometry = &plan->problem.geometry;
+    if (plan->lender)
+        return plan->lender->passes->points != NULL;
+    return geometry->filter_count <= SP_LARGE_FILTER ||
+           geometry->output_count / geometry->out_channels > (plan->cold ? 512 : 128);
+}
+
+/* Each point of a panel holds [input channel][width] weights and one spare row, for a stagger. */
+static int64_t point_rows(const sp_plan *plan)
+{
+    return (keeps_points(plan) ? plan->problem.group_in : SP_PART_LENGTH) + 1;
+}
+
+/* Of `count` input channels from `first` on, out of the direct method's filter. */
+static sp_transform filter_transform(const sp_plan *plan, const sp_pass *pass, sp_panel panel,
+                                     int64_t first, int64_t count, float *points)
+{
+    int64_t channels = plan->problem.group_in, tap = channels * panel.width;
+    float *taps = (float *)pass->weights + 9 * channels * panel.place + first * panel.width;
+    return (sp_transform){.block = {taps, 3 * tap, tap},
+                          .points = points,
+                          .point_step = point_rows(plan) * panel.width,
+                          .channels = count * panel.width};
+}
+
+static bool pack_panel(const sp_plan *plan, const sp_pass *pass, sp_panel panel, float *points)
+{
+    enum { AT_ONCE = 64 }; /* input channels */
+    for (int64_t first = 0; first < plan->problem.group_in; first += AT_ONCE) {
+        int64_t count = sp_min(plan->problem.group_in - first, AT_ONCE);
+        if (!sp_spend(plan->meter, SP_POINTS * count * panel.width))
+            return false;
+        sp_transform part =
+            filter_transform(plan, pass, panel, first, count, points + first * panel.width);
+        plan->kernels->transform_filter(&part);
+    }
+    return true;
+}
+
+/* Packs pass->points as [panel][point][input channel][width]. */
+static bool pack_points(sp_plan *plan, sp_pass *pass)
+{
+    const sp_problem *problem = &plan->problem;
+    int64_t columns = sp_panel_at(plan, problem->geometry.groups, 0).place;
+    float *points =
+        sp_plan_allocate(plan, sp_times(columns, SP_POINTS * point_rows(plan)), sizeof(float));
+    for (int64_t group = 0; points && group < problem->geometry.groups; group++) {
+        for (int64_t first = 0; first < problem->group_out; first += plan->kernels->panel) {
+            sp_panel panel = sp_panel_at(plan, group, first);
+            if (!pack_panel(plan, pass, panel, points + SP_POINTS * point_rows(plan) * panel.place))
+                return false;
+        }
+    }
+    pass->points = points;
+    return points != NULL;
+}
+
+static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    int64_t channels = plan->problem.group_in, panel = plan->kernels->panel;
+    /* Each tile streams the whole transformed filter, so it needs blocks enough to hide that. */
+    sp_tiling tiling = {
+        .bytes = 128 << 10,
+        .align = {[SP_Y] = SP_BLOCK_OUT, [SP_X] = SP_BLOCK_OUT, [SP_OUT] = panel},
+        .least[SP_OUT] = 2 * panel,
+        .least_pixels = 20 * SP_BLOCK_OUT * SP_BLOCK_OUT,
+        .one_group = true,
+        .work = 3 * (double)channels,
+    };
+    pass->block = SP_BLOCK_OUT;
+    sp_cut(plan, pass, &tiling);
+    sp_dense_reserve(plan, pass);
+
+    size_t *own = pass->slots.own;
+    int64_t blocks = most_blocks(pass);
+    own[POINTS_IN] = sp_reserve(pass, SP_POINTS * (blocks * channels + STAGGER), sizeof(float));
+    own[POINTS_OUT] = sp_reserve(pass, SP_POINTS * (blocks * panel + STAGGER), sizeof(float));
+    own[MAGNITUDES] = sp_reserve(pass, blocks * SP_POINTS, sizeof(uint32_t));
+    own[CORNERS] = sp_reserve(pass, blocks, sizeof(corner));
+    own[ROWS_IN] = sp_reserve(pass, blocks, sizeof(int64_t));
+    own[ROWS_OUT] = sp_reserve(pass, blocks, sizeof(int64_t));
+    if (!keeps_points(plan))
+        own[FILTER_POINTS] = sp_reserve(pass, SP_POINTS * point_rows(plan) * panel, sizeof(float));
+
+    if (pass == plan->passes && !plan->lender)
+        return sp_dense_pack(plan, pass, weights) &&
+               (!keeps_points(plan) || pack_points(plan, pass));
+    sp_dense_borrow(plan, pass,
+                    plan->lender ? plan->lender : plan); /* a dilation's phases share too */
+    return true;
+}
+
+/* ---- The guard ---- */
+
+/* How many times a block's largest magnitude may exceed a window's. The promise allows an error of
+ * 168 + min(9 x channels, 1024) roundings of scale. The worst that
+ * tests/unit/winograd_test.c can provoke is under two thirds of ERROR_GROWTH roundings of the
+ * block's scale. */
+#define ERROR_GROWTH(channels) (100 + (channels) / 2)
+
+static float allowed_ratio(int64_t channels)
+{
+    return (168 + (float)sp_min(9 * channels, 1024)) / ERROR_GROWTH((float)channels);
+}
+
+static uint32_t largest_of_three(const uint32_t *bits, int64_t step)
+{
+    uint32_t larger = bits[0] > bits[step] ? bits[0] : bits[step];
+    return larger > bits[2 * step] ? larger : bits[2 * step];
+}
+
+/* `bits` are the magnitudes of the block's cells. Only rows x cells of its outputs exist. */
+static bool is_even_enough(const uint32_t *bits, int64_t pitch, int64_t rows, int64_t cells,
+                           float ratio)
+{
+    uint32_t across[SP_BLOCK_IN][SP_BLOCK_OUT], most = 0, least = UINT32_MAX;
+    for (int y = 0; y < SP_BLOCK_IN; y++) {
+        for (int x = 0; x < SP_BLOCK_OUT; x++) {
+            across[y][x] = largest_of_three(bits + y * pitch + x, 1);
+            most = across[y][x] > most ? across[y][x] : most;
+        }
+    }
+    for (int y = 0; y < rows; y++) {
+        for (int x = 0; x < cells; x++) {
+            uint32_t window =
+                largest_of_three((const uint32_t *)across + y * SP_BLOCK_OUT + x, SP_BLOCK_OUT);
+            least = window < least ? window : least;
+        }
+    }
+    float block, window;
+    memcpy(&block, &most, sizeof block);
+    memcpy(&window, &least, sizeof window);
+    return block <= LARGEST_INPUT && block <= ratio * window;
+}
+
+/* ---- Running ---- */
+
+typedef struct sorting {
+    corner *corners; /* of the blocks that passed the guard */
+    int64_t count;
+    sp_pixels direct; /* the outputs of the others */
+} sorting;
+
+static void *slot(const sp_tile *tile, int name)
+{
+    return tile->scratch + tile->pass->slots.own[name];
+}
+
+static sp_grid grid_from(const sp_view *view, corner c, int64_t channel)
+{
+    int64_t offset = channel;
+    for (int axis = SP_Z; axis <= SP_X; axis++)
+        offset += c.at[axis] * view->step[axis];
+    return (sp_grid){(float *)view->data + offset, view->step[SP_Y], view->step[SP_X]};
+}
+
+static int64_t block_size(const sp_tile *tile, corner c, int axis)
+{
+    return sp_min(SP_BLOCK_OUT, tile->count[axis] - c.at[axis]);
+}
+
+static sorting sort_blocks(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas)
+{
+    const sp_view *in = &patch->view;
+    sorting sorted = {slot(tile, CORNERS), 0, sp_pixels_empty(tile)};
+    uint32_t *bits = slot(tile, MAGNITUDES);
+    int64_t pitch = in->size[SP_X];
+    float ratio = allowed_ratio(in->channels);
+    for (int64_t z = 0; z < tile->count[SP_Z]; z++) {
+        if (!sp_spend(tile->meter, in->size[SP_Y] * pitch * in->channels))
+            break;
+        tile->plan->kernels->magnitudes(bits, grid_from(in, (corner){{z, 0, 0}}, 0), in->size[SP_Y],
+                                        pitch, in->channels);
+        for (int64_t y = 0; y < tile->count[SP_Y]; y += SP_BLOCK_OUT) {
+            for (int64_t x = 0; x < tile->count[SP_X]; x += SP_BLOCK_OUT) {
+                corner c = {{z, y, x}};
+                int64_t rows = block_size(tile, c, SP_Y), cells = block_size(tile, c, SP_X);
+                bool even = is_even_enough(bits + y * pitch + x, pitch, rows, cells, ratio);
+                if (even)
+                    sorted.corners[sorted.count++] = c;
+                else
+                    sp_pixels_add(&sorted.direct, patch, canvas, c.at, rows, cells);
+                tile->stats->guarded++;
+                tile->stats->fell_back += !even;
+            }
+        }
+    }
+    return sorted;
+}
+
+/* One point's share of the taps that follow `done`. GCC would drop a call that only prefetches. */
+static inline __attribute__((always_inline)) void prefetch_taps(const sp_transform *done, int point)
+{
+    enum { SHARES = SP_POINTS / 9 };
+    int64_t length = done->channels / SHARES;
+    const float *next = (const float *)done->block.data + done->channels +
+                        point / SHARES * done->block.cell + point % SHARES * length;
+    for (int64_t i = 0; i < length; i += SP_ALIGNMENT / sizeof(float))
+        __builtin_prefetch(next + i, 0, 2);
+}
+
+/* `product` is that of the first point, and each next one lies `steps` further on. */
+static void multiply_panel(const sp_tile *tile, sp_panel panel, sp_product product, sp_span steps)
+{
+    const sp_plan *plan = tile->plan;
+    const float *in = product.in, *kept = tile->pass->points;
+    float *out = product.out, *made = slot(tile, FILTER_POINTS);
+    int64_t channels = plan->problem.group_in, rows = point_rows(plan);
+    const float *weights = kept ? kept + SP_POINTS * rows * panel.place : made;
+    product.channels = panel.width;
+    for (int64_t first = 0; first < channels; first += product.run_length) {
+        product.run_length = sp_min(rows - 1, channels - first);
+        product.adds = first > 0;
+        sp_transform part =
+            filter_transform(plan, tile->pass, panel, first, product.run_length, made);
+        if (!kept)
+            plan->kernels->transform_filter(&part);
+        for (int point = 0; point < SP_POINTS; point++) {
+            if (!sp_spend(tile->meter, product.pixels * product.run_length))
+                return;
+            if (first + 2 * product.run_length <= channels)
+                prefetch_taps(&part, point);
+            product.in = in + point * steps.from + first;
+            product.out = out + point * steps.to;
+            product.weights = weights + point * rows * panel.width;
+            product.looks_ahead = kept && plan->cold && point < SP_POINTS - 1;
+            plan->kernels->multiply_points(&product);
+        }
+    }
+}
+
+static void compute_blocks(const sp_tile *tile, const sp_view *in, const sp_view *canvas,
+                           const sorting *sorted)
+{
+    const sp_kernels *kernels = tile->plan->kernels;
+    int64_t channels = in->channels, blocks = sorted->count;
+    int64_t in_step = blocks * channels + STAGGER, out_step = blocks * kernels->panel + STAGGER;
+    float *points_in = slot(tile, POINTS_IN), *points_out = slot(tile, POINTS_OUT);
+    int64_t *rows_in = slot(tile, ROWS_IN), *rows_out = slot(tile, ROWS_OUT);
+    for (int64_t b = 0; b < blocks; b++) {
+        if (!sp_spend(tile->meter, SP_POINTS * channels))
+            return;
+        rows_in[b] = b * channels;
+        rows_out[b] = b * kernels->panel;
+        kernels->transform_input(&(sp_transform){.block = grid_from(in, sorted->corners[b], 0),
+                                                 .points = points_in + rows_in[b],
+                                                 .point_step = in_step,
+                                                 .channels = channels});
+    }
+
+    sp_product product = {.in = points_in,
+                          .out = points_out,
+                          .pixel_in = rows_in,
+                          .pixel_out = rows_out,
+                          .pixels = blocks};
+    for (int64_t done = 0; done < tile->count[SP_OUT]; done += kernels->panel) {
+        sp_panel panel = sp_panel_at(tile->plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
+        multiply_panel(tile, panel, product, (sp_span){.to = out_step, .from = in_step});
+        if (!sp_spend(tile->meter, blocks * SP_POINTS * panel.width))
+            return;
+        for (int64_t b = 0; b < blocks; b++)
+            kernels->transform_output(&(sp_transform){
+                .block = grid_from(canvas, sorted->corners[b], done),
+                .points = points_out + rows_out[b],
+                .point_step = out_step,
+                .channels = panel.channels,
+                .rows = block_size(tile, sorted->corners[b], SP_Y),
+                .cells = block_size(tile, sorted->corners[b], SP_X),
+                .bias = (const float *)tile->pass->bias + panel.place,
+            });
+    }
+}
+
+static void run(const sp_tile *tile)
+{
+    sp_patch patch = sp_patch_open(tile);
+    sp_view canvas = sp_canvas_open(tile);
+    sorting sorted = sort_blocks(tile, &patch, &canvas);
+    if (sorted.count > 0)
+        compute_blocks(tile, &patch.view, &canvas, &sorted);
+    if (sorted.direct.count > 0)
+        sp_dense_compute(tile, &patch, &canvas, &sorted.direct);
+    sp_canvas_close(tile, &canvas);
+}
+
+const sp_algorithm sp_winograd = {.name = "winograd",
+                                  .lower = sp_lower_by_dilation,
+                                  .prepare = prepare,
+                                  .run = run,
+                                  .lends = true};

@@ -1,0 +1,364 @@
+#include "core/engine/tiling/patch.h"
+
+#include "core/base/arith.h"
+#include "core/engine/tiling/convert.h"
+#include "core/kernels/box.h"
+
+#include <string.h>
+
+/* Mirrored and wrapped cells are located one by one. */
+enum { LONGEST_SEARCH = 4096, STEPS_PER_SEARCH = 16 };
+
+int64_t sp_view_pack(sp_view *view, const sp_pass *pass)
+{
+    int64_t cell = pass->planar ? 1 : view->channels, row = sp_times(cell, view->size[SP_X]);
+    /* Rows an odd number of cache lines apart stay aligned, and spread over the cache's sets. */
+    if (row > 4 * pass->line_lanes)
+        row = (sp_ceil_div(row, pass->line_lanes) | 1) * pass->line_lanes;
+    view->step[SP_X] = cell;
+    view->step[SP_Y] = row;
+    view->step[SP_Z] = sp_times(row, view->size[SP_Y]);
+    int64_t block = sp_times(view->step[SP_Z], view->size[SP_Z]);
+    view->channel_step = pass->planar ? block : 1;
+    return pass->planar ? sp_times(block, view->channels) : block;
+}
+
+/* Whether the kernels can work on a tensor with these steps as it lies. */
+static bool suits_kernels(const sp_storage *storage, const sp_pass *pass, const sp_view *view)
+{
+    if (storage->converted)
+        return false;
+    if (pass->planar)
+        return view->step[SP_X] == 1;
+    return (view->channel_step == 1 || view->channels == 1) &&
+           (!pass->flat || view->step[SP_X] == view->channels);
+}
+
+/* ---- Input ---- */
+
+/* The smallest layout of the cells that `outputs` windows read. */
+static sp_track lay_track(const sp_pass *pass, int axis, int64_t outputs)
+{
+    const sp_line *line = &pass->lines[axis];
+    if (axis == SP_X)
+        outputs = sp_max(outputs, pass->min_width);
+    if (axis != SP_Z && pass->block > 1)
+        outputs = sp_round_up(outputs, pass->block);
+
+    /* Positions between multiples of `gap` are never read. */
+    int64_t gap = line->stride == 1 ? 1 : sp_gcd(line->stride, line->dilation);
+    int64_t stride = line->stride / gap, dilation = line->dilation / gap;
+    int64_t reach = (line->taps - 1) * dilation;
+    sp_track track = {1, (outputs - 1) * stride + reach + 1, 0, gap, stride, dilation, false};
+    if (axis == SP_X && pass->flat && stride > 1)
+        track = (sp_track){stride, outputs + reach / stride, gap, line->stride, 1, dilation, true};
+    /* Windows that are mostly gaps take less room tap by tap. */
+    if (sp_times(line->taps, outputs) < sp_times(track.bands, track.length))
+        track = (sp_track){line->taps, outputs, line->dilation, line->stride, 1, outputs, false};
+    return track;
+}
+
+static int64_t lay_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pass,
+                         const int64_t count[SP_WAYS])
+{
+    patch->view.channels = count[SP_GROUP] * plan->problem.group_in;
+    for (int axis = SP_Z; axis <= SP_X; axis++) {
+        sp_track track = patch->tracks[axis] = lay_track(pass, axis, count[axis]);
+        patch->view.size[axis] = sp_times(track.bands, track.length);
+    }
+    return sp_view_pack(&patch->view, pass);
+}
+
+static int64_t lay_largest_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pass)
+{
+    int64_t count[SP_WAYS];
+    for (int way = 0; way < SP_WAYS; way++)
+        count[way] = pass->cuts[way].largest;
+    return lay_patch(patch, plan, pass, count);
+}
+
+int64_t sp_largest_patch(const sp_plan *plan, const sp_pass *pass)
+{
+    sp_patch patch;
+    return lay_largest_patch(&patch, plan, pass);
+}
+
+int64_t sp_largest_row(const sp_plan *plan, const sp_pass *pass)
+{
+    sp_patch patch;
+    lay_largest_patch(&patch, plan, pass);
+    return patch.view.step[SP_Y];
+}
+
+bool sp_can_read_in_place(const sp_plan *plan, const sp_pass *pass)
+{
+    const sp_line *x = &pass->lines[SP_X];
+    sp_view whole = {.channels = plan->problem.op.channels,
+                     .step[SP_X] = x->input_step * x->stride,
+                     .channel_step = plan->problem.input.channel};
+    return !pass->copied && suits_kernels(&plan->input, pass, &whole);
+}
+
+/* Cells along one axis whose sources lie evenly in the input, or which all hold one filler. */
+typedef struct stretch {
+    int64_t count, source, source_step;
+} stretch;
+
+static stretch stretch_from(const sp_line *line, sp_fill fill, int64_t position, int64_t gap,
+                            int64_t most)
+{
+    stretch s = {.count = 1, .source = sp_locate(position, line->input, line->after, fill)};
+    if (s.source < 0 || s.source == position) {
+        int64_t end = position < 0 ? 0 : line->input + (position < line->input ? 0 : line->after);
+        s.count = position < end ? sp_min(most, sp_ceil_div(end - position, gap)) : most;
+        s.source_step = s.source >= 0 && s.count > 1 ? gap : 0;
+        return s;
+    }
+    for (; s.count < sp_min(most, LONGEST_SEARCH); s.count++) {
+        int64_t next = sp_locate(position + s.count * gap, line->input, line->after, fill);
+        if (next < 0 || (s.count > 1 && next != s.source + s.count * s.source_step))
+            break;
+        if (s.count == 1)
+            s.source_step = next - s.source;
+    }
+    return s;
+}
+
+/* Copies a patch, one box for each combination of stretches. */
+typedef struct stager {
+    const sp_tile *tile;
+    const sp_patch *patch;
+    const char *input;           /* NULL: real cells get `constant` too */
+    sp_scalar constant, ignored; /* each begins with one element */
+    char *to;
+    const sp_kernels *movers;
+    int64_t size; /* of an element */
+    sp_span spans[SP_MAX_RANK + 1];
+} stager;
+
+static void stage_box(const stager *s, int64_t to, int64_t from, int64_t filler)
+{
+    int64_t size = s->size;
+    if (filler == 0 && s->input) {
+        sp_copy_box(s->tile->meter, s->movers, size, s->to + to * size, s->input + from * size,
+                    s->spans, 4);
+        return;
+    }
+    sp_span spans[4];
+    for (int i = 0; i < 4; i++)
+        spans[i] = (sp_span){s->spans[i].count, s->spans[i].to, 0};
+    const sp_scalar *element = filler == SP_IGNORED_CELL ? &s->ignored : &s->constant;
+    sp_copy_box(s->tile->meter, s->movers, size, s->to + to * size, element, spans, 4);
+}
+
+/* `filler` is the lowest source so far if that is negative, so ignored outranks constant. */
+static void stage_axis(stager *s, int axis, int64_t to, int64_t from, int64_t filler)
+{
+    if (axis == SP_MAX_RANK) {
+        stage_box(s, to, from, filler);
+        return;
+    }
+    const sp_line *line = &s->tile->pass->lines[axis];
+    const sp_track *track = &s->patch->tracks[axis];
+    int64_t origin = line->origin + s->tile->first[axis] * line->stride;
+    int64_t step = s->patch->view.step[axis];
+    for (int64_t band = 0; band < track->bands; band++) {
+        for (int64_t cell = 0; cell < track->length;) {
+            int64_t position = origin + band * track->band_gap + cell * track->cell_gap;
+            stretch run = stretch_from(line, s->tile->plan->problem.op.fill, position,
+                                       track->cell_gap, track->length - cell);
+            if (!sp_spend(s->tile->meter,
+                          STEPS_PER_SEARCH *
+                              (run.source == position ? 1 : sp_min(run.count, LONGEST_SEARCH))))
+                return;
+            s->spans[axis] = (sp_span){run.count, step, run.source_step * line->input_step};
+            stage_axis(s, axis + 1, to + (band * track->length + cell) * step,
+                       from + run.source * line->input_step, sp_min(filler, run.source));
+            cell += run.count;
+        }
+    }
+}
+
+static bool has_ignored_cells(const sp_tile *tile)
+{
+    sp_fill fill = tile->plan->problem.op.fill;
+    for (int axis = SP_Z; axis <= SP_X; axis++) {
+        const sp_line *line = &tile->pass->lines[axis];
+        int64_t first = line->origin + tile->first[axis] * line->stride;
+        int64_t last =
+            first + (tile->count[axis] - 1) * line->stride + (line->taps - 1) * line->dilation;
+        if (sp_locate(first, line->input, line->after, fill) == SP_IGNORED_CELL ||
+            sp_locate(last, line->input, line->after, fill) == SP_IGNORED_CELL)
+            return true;
+    }
+    return false;
+}
+
+static void stage(const sp_tile *tile, sp_patch *patch, const char *input, int64_t elements)
+{
+    const sp_plan *plan = tile->plan;
+    const sp_problem *problem = &plan->problem;
+    const sp_slots *slots = &tile->pass->slots;
+    void *narrow = tile->scratch + slots->narrow;
+    patch->view.data = tile->scratch + slots->patch;
+
+    stager s = {.tile = tile, .patch = patch, .input = input, .to = patch->view.data};
+    s.movers = plan->input.movers;
+    s.size = plan->input.size;
+    s.spans[3] = (sp_span){patch->view.channels, patch->view.channel_step, problem->input.channel};
+    sp_store(problem->op.dtype, &s.constant, 0, problem->op.fill_value);
+    sp_store(problem->op.dtype, &s.ignored, 0, plan->ignored);
+    if (problem->op.byte_input) /* the selector has seen that the fill fits, and ignored is 0 */
+        s.constant.u = (uint8_t)problem->op.fill_value.f;
+    if (plan->input.size < plan->lane_size)
+        s.to = narrow;
+    stage_axis(&s, SP_Z, 0, 0, 0);
+
+    if (plan->input.size < plan->lane_size)
+        sp_widen(tile->meter, plan, plan->input.type, patch->view.data, narrow, elements);
+    else if (plan->input.converted)
+        sp_round_to_half(tile->meter, plan, patch->view.data, patch->view.data, elements);
+    if (tile->pass->masked && has_ignored_cells(tile)) {
+        patch->mask = s.to = tile->scratch + slots->mask;
+        s.movers = plan->kernels;
+        s.size = plan->lane_size;
+        s.input = NULL;
+        s.constant.u = UINT64_MAX;
+        s.ignored.u = 0;
+        stage_axis(&s, SP_Z, 0, 0, 0);
+    }
+}
+
+/* Points the patch at the input itself, if it lies inside and has the right form. */
+static bool read_in_place(const sp_tile *tile, sp_patch *patch, const char *input)
+{
+    sp_view view = patch->view;
+    int64_t offset = 0, missing[SP_MAX_RANK];
+    for (int axis = SP_Z; axis <= SP_X; axis++) {
+        const sp_line *line = &tile->pass->lines[axis];
+        const sp_track *track = &patch->tracks[axis];
+        int64_t first = line->origin + tile->first[axis] * line->stride;
+        int64_t gap = track->cell_gap;
+        missing[axis] = first < 0 ? sp_ceil_div(-first, gap) : 0;
+        view.size[axis] =
+            sp_min(track->length, sp_ceil_div(line->input - first, gap)) - missing[axis];
+        int64_t least = !tile->pass->bare || axis == SP_Z ? track->length
+                        : axis == SP_X                    ? tile->pass->min_width
+                                                          : 1;
+        if (track->bands > 1 || view.size[axis] < least)
+            return false;
+        view.step[axis] = gap * line->input_step;
+        offset += (first + missing[axis] * gap) * line->input_step;
+    }
+    view.channel_step = tile->plan->problem.input.channel;
+    if (tile->pass->copied || !suits_kernels(&tile->plan->input, tile->pass, &view))
+        return false;
+    view.data = (char *)input + offset * tile->plan->input.size; /* never written through */
+    patch->view = view;
+    memcpy(patch->missing, missing, sizeof missing);
+    return true;
+}
+
+sp_patch sp_patch_open(const sp_tile *tile)
+{
+    const sp_problem *problem = &tile->plan->problem;
+    int64_t offset = tile->image * problem->input.batch +
+                     tile->first[SP_GROUP] * problem->group_in * problem->input.channel;
+    const char *input = tile->input + offset * tile->plan->input.size;
+    sp_patch patch = {0};
+    int64_t elements = lay_patch(&patch, tile->plan, tile->pass, tile->count);
+    if (!read_in_place(tile, &patch, input))
+        stage(tile, &patch, input, elements);
+    return patch;
+}
+
+sp_view sp_patch_by_output(const sp_patch *patch)
+{
+    sp_view view = patch->view;
+    for (int axis = SP_Z; axis <= SP_X; axis++)
+        view.step[axis] *= patch->tracks[axis].per_output;
+    return view;
+}
+
+int64_t sp_patch_offsets(const sp_tile *tile, const sp_patch *patch,
+                         const int64_t taps[SP_MAX_RANK], int64_t *offsets)
+{
+    const int64_t *step = patch->view.step;
+    int64_t count = 0;
+    for (int64_t z = 0; z < taps[SP_Z]; z++) {
+        for (int64_t y = 0; y < taps[SP_Y]; y++) {
+            int64_t row = sp_track_tap(&patch->tracks[SP_Z], z) * step[SP_Z] +
+                          sp_track_tap(&patch->tracks[SP_Y], y) * step[SP_Y];
+            for (int64_t x = 0; x < taps[SP_X]; x++) {
+                if (!sp_spend(tile->meter, SP_STEPS_PER_OFFSET))
+                    return count;
+                offsets[count++] = row + sp_track_tap(&patch->tracks[SP_X], x) * step[SP_X];
+            }
+        }
+    }
+    return count;
+}
+
+/* ---- Output ---- */
+
+int64_t sp_largest_canvas(const sp_pass *pass)
+{
+    const sp_cuts *cuts = pass->cuts;
+    sp_view view = {.size = {cuts[SP_Z].largest, cuts[SP_Y].largest,
+                             sp_max(cuts[SP_X].largest, pass->min_width)},
+                    .channels = cuts[SP_GROUP].largest * cuts[SP_OUT].largest};
+    return sp_view_pack(&view, pass);
+}
+
+sp_view sp_tile_output(const sp_tile *tile)
+{
+    const sp_problem *problem = &tile->plan->problem;
+    int64_t channel = tile->first[SP_GROUP] * problem->group_out + tile->first[SP_OUT];
+    int64_t offset = tile->pass->output_offset + tile->image * problem->output.batch +
+                     channel * problem->output.channel;
+    sp_view view = {.channels = tile->count[SP_GROUP] * tile->count[SP_OUT],
+                    .channel_step = problem->output.channel};
+    for (int axis = SP_Z; axis <= SP_X; axis++) {
+        view.size[axis] = tile->count[axis];
+        view.step[axis] = tile->pass->lines[axis].output_step;
+        offset += tile->first[axis] * view.step[axis];
+    }
+    view.data = tile->output + offset * tile->plan->output.size;
+    return view;
+}
+
+sp_view sp_canvas_open(const sp_tile *tile)
+{
+    const sp_pass *pass = tile->pass;
+    sp_view view = sp_tile_output(tile);
+    if (view.size[SP_X] >= pass->min_width && suits_kernels(&tile->plan->output, pass, &view))
+        return view;
+    view.data = tile->scratch + pass->slots.canvas;
+    view.size[SP_X] = sp_max(view.size[SP_X], pass->min_width);
+    sp_view_pack(&view, pass);
+    return view;
+}
+
+void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
+{
+    const sp_plan *plan = tile->plan;
+    if (canvas->data != tile->scratch + tile->pass->slots.canvas)
+        return;
+    const void *from = canvas->data;
+    if (plan->output.converted) {
+        void *narrow = tile->scratch + tile->pass->slots.narrow;
+        sp_view packed = *canvas;
+        int64_t elements = sp_view_pack(&packed, tile->pass);
+        if (plan->output.size < plan->lane_size) {
+            sp_shorten(tile->meter, plan, plan->output.type, narrow, from, elements);
+            from = narrow;
+        } else {
+            sp_round_to_half(tile->meter, plan, canvas->data, from, elements);
+        }
+    }
+    sp_view output = sp_tile_output(tile);
+    sp_span spans[4] = {[3] = {output.channels, output.channel_step, canvas->channel_step}};
+    for (int axis = SP_Z; axis <= SP_X; axis++)
+        spans[axis] = (sp_span){output.size[axis], output.step[axis], canvas->step[axis]};
+    sp_copy_box(tile->meter, plan->output.movers, plan->output.size, output.data, from, spans, 4);
+}

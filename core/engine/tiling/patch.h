@@ -1,0 +1,67 @@
+/* A tile's input and output, in the form that its algorithm wants.
+ *
+ * A patch is the input that a tile reads, padding included. A canvas is where it writes. Each is
+ * the caller's own memory when that already has the right form, and otherwise a copy in scratch.
+ * All handling of borders, layouts, float16 and bytes is here, so that kernels need none. */
+#ifndef SP_PATCH_H
+#define SP_PATCH_H
+
+#include "core/engine/tiling/plan.h"
+
+/* A block of lanes with three axes and channels; the steps are in elements. */
+typedef struct sp_view {
+    char *data;
+    int64_t size[SP_MAX_RANK], channels;
+    int64_t step[SP_MAX_RANK], channel_step;
+} sp_view;
+
+/* Which input positions one axis of a patch holds: `bands` runs of `length` cells, end to end. */
+typedef struct sp_track {
+    int64_t bands, length;
+    int64_t band_gap, cell_gap;  /* in input positions */
+    int64_t per_output, per_tap; /* in cells */
+    bool phased;                 /* consecutive positions lie in consecutive bands */
+} sp_track;
+
+typedef struct sp_patch {
+    sp_view view;
+    const char *mask; /* for a masked pass, if the tile has ignored cells */
+    sp_track tracks[SP_MAX_RANK];
+    int64_t missing[SP_MAX_RANK]; /* for a bare pass: the padded cells before the view */
+} sp_patch;
+
+sp_patch sp_patch_open(const sp_tile *tile);
+
+enum { SP_STEPS_PER_OFFSET = 4 }; /* to work out a tap's place and list it */
+
+/* How many cells from an output's first tap its tap number `tap` lies. */
+static inline int64_t sp_track_tap(const sp_track *track, int64_t tap)
+{
+    int64_t cells = tap * track->per_tap;
+    return track->phased ? cells % track->bands * track->length + cells / track->bands : cells;
+}
+
+/* The patch with steps from one output's first tap to the next output's. */
+sp_view sp_patch_by_output(const sp_patch *patch);
+
+/* Writes the offset of each of the first taps[z] x taps[y] x taps[x] taps; returns how many. */
+int64_t sp_patch_offsets(const sp_tile *tile, const sp_patch *patch,
+                         const int64_t taps[SP_MAX_RANK], int64_t *offsets);
+
+/* The tile's part of the caller's output. */
+sp_view sp_tile_output(const sp_tile *tile);
+
+/* Its size is the tile's, widened to the pass's min_width. */
+sp_view sp_canvas_open(const sp_tile *tile);
+void sp_canvas_close(const sp_tile *tile, const sp_view *canvas);
+
+/* Gives a view steps of its own in the pass's order of axes, and returns its number of elements. */
+int64_t sp_view_pack(sp_view *view, const sp_pass *pass);
+
+/* For planning; the sizes are in elements. */
+bool sp_can_read_in_place(const sp_plan *plan, const sp_pass *pass);
+int64_t sp_largest_patch(const sp_plan *plan, const sp_pass *pass);
+int64_t sp_largest_row(const sp_plan *plan, const sp_pass *pass); /* of a patch */
+int64_t sp_largest_canvas(const sp_pass *pass);
+
+#endif

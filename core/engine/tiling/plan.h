@@ -1,0 +1,140 @@
+/* How a plan is put together.
+ *
+ * An op becomes one or more passes. A pass is a plain forward window over three axes, whatever the
+ * op's rank, layout and kind. It is cut into tiles, which threads take in any order. For each tile
+ * an algorithm gets a patch of input with the padding in place (patch.h), and calls the kernels. */
+#ifndef SP_PLAN_H
+#define SP_PLAN_H
+
+#include "core/kernels/kernels.h"
+#include "core/ops/reference.h"
+
+/* The ways to cut a pass. OUT counts output channels within a group. */
+enum { SP_Z, SP_Y, SP_X, SP_GROUP, SP_OUT, SP_WAYS };
+
+enum { SP_LARGE_FILTER = 1 << 18 }; /* weights; more overflow a second-level cache */
+
+/* One axis of a pass: tap t of output j reads position origin + j x stride + t x dilation. */
+typedef struct sp_line {
+    int64_t input, after; /* as for sp_locate() */
+    int64_t origin, stride, dilation, taps, outputs;
+    int64_t input_step, output_step, filter_step, index_step;
+} sp_line;
+
+/* `total` items in `pieces`: a head and a tail if they are not empty, and between them a body
+ * shared out evenly in multiples of `align`. */
+typedef struct sp_cuts {
+    int64_t total, head, tail, align, pieces;
+    int64_t largest; /* no piece has more items */
+} sp_cuts;
+
+/* Where things lie in a worker's scratch memory, in bytes. */
+typedef struct sp_slots {
+    size_t patch, mask, canvas, narrow, offsets, partial, totals;
+    size_t own[10]; /* for the algorithm to name */
+    size_t end;
+} sp_slots;
+
+typedef struct sp_pass {
+    sp_line lines[SP_MAX_RANK];
+    int64_t images; /* 1 if the batch runs along one of the lines */
+    int64_t output_offset, filter_offset;
+    int64_t line_lanes; /* in a cache line */
+
+    /* What the algorithm needs of a patch. */
+    bool planar;           /* channels are the outermost axis, not the innermost */
+    bool flat;             /* a row of outputs reads a contiguous run of cells and channels */
+    bool masked;           /* ignored cells must be marked */
+    bool copied;           /* it lies in scratch memory, never in the input */
+    bool bare;             /* if it is read in place, it may lack its padding along y and x */
+    int64_t min_width;     /* narrower tiles are widened, and the surplus is thrown away */
+    bool trims[2];         /* along z and y, windows leave out their taps over padding */
+    int64_t longest_slide; /* in taps, for pooling */
+    int64_t block; /* patches cover whole multiples of this many rows and columns of output */
+
+    sp_cuts cuts[SP_WAYS];
+    int64_t tiles;
+    sp_slots slots;
+    const void *no_bias;                 /* zeros, for the later parts of a long stencil */
+    const void *weights, *bias, *points; /* packed by the algorithm */
+} sp_pass;
+
+typedef struct sp_tile {
+    const sp_plan *plan;
+    const sp_pass *pass;
+    const char *input; /* the whole tensors */
+    char *output;
+    int64_t *indices;
+    char *scratch;
+    sp_run_stats *stats;
+    sp_meter *meter; /* the worker's; once it stops, the tile is left unfinished */
+    int64_t image, first[SP_WAYS], count[SP_WAYS];
+} sp_tile;
+
+/* The filter and bias in the kernels' element type; the bias is never NULL for a convolution. */
+typedef struct sp_weights {
+    const void *filter, *bias;
+    sp_survey survey;
+} sp_weights;
+
+typedef struct sp_algorithm {
+    const char *name;
+    /* Splits the op into passes; NULL for the usual split. False means out of memory, or that
+     * plan->meter has stopped. */
+    bool (*lower)(sp_plan *plan);
+    /* Cuts the pass, reserves scratch, packs weights and adds to plan->work. Likewise. */
+    bool (*prepare)(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
+    void (*run)(const sp_tile *tile);
+    bool lends; /* its packed weights suit any size; then `weights` is NULL if there is a lender */
+} sp_algorithm;
+
+extern const sp_algorithm sp_dense, sp_dots, sp_winograd, sp_stencils, sp_pooling, sp_scanning,
+    sp_footprints;
+
+/* How a tensor's elements are stored, and the kernels that copy them. */
+typedef struct sp_storage {
+    sp_dtype type;
+    int64_t size;
+    const sp_kernels *movers;
+    bool converted; /* they cannot serve as lanes */
+} sp_storage;
+
+struct sp_plan {
+    sp_problem problem;
+    const sp_algorithm *algorithm; /* NULL: the reference */
+    sp_operands operands;          /* copies of the filter and bias, where a run needs them */
+
+    const sp_kernels *kernels; /* for arithmetic, on elements of lane_type */
+    sp_storage input, output;
+    sp_dtype lane_type;
+    int64_t lane_size, element_size;
+    bool padding_is_idle; /* padded cells change no result, so their taps may be left out */
+    sp_scalar ignored;    /* what a patch holds in an ignored cell */
+
+    bool resizable, cold;
+    const sp_plan *lender; /* of the packed filter, or NULL */
+
+    sp_pass *passes;
+    int64_t pass_count;
+    bool has_gaps; /* some outputs are in no pass and hold the bias alone */
+    int64_t tiles;
+    size_t scratch_bytes; /* per worker */
+    double work;
+    int threads;
+
+    sp_meter *meter; /* NULL once the plan is made */
+    sp_allocator allocator;
+    void *blocks; /* a list of all that the plan allocated */
+};
+
+/* Memory that lives as long as the plan, or NULL. */
+void *sp_plan_allocate(sp_plan *plan, int64_t count, int64_t size);
+
+const sp_algorithm *sp_select(const sp_plan *plan, const sp_weights *weights);
+
+static inline int64_t sp_pass_taps(const sp_pass *pass)
+{
+    return pass->lines[SP_Z].taps * pass->lines[SP_Y].taps * pass->lines[SP_X].taps;
+}
+
+#endif

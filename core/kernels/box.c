@@ -1,0 +1,132 @@
+#include "core/kernels/box.h"
+
+#include "core/base/arith.h"
+
+#include <stdlib.h>
+
+enum { PAGE_BYTES = 4096, STEPS_PER_PAGE = 256, STEPS_PER_BOX = 64 };
+
+/* Orders the axes by their step in the target, largest first, and drops those of one element. */
+static int sort_axes(sp_span *sorted, const sp_span *spans, int axes)
+{
+    int count = 0;
+    for (int i = 0; i < axes; i++) {
+        if (spans[i].count == 1)
+            continue;
+        int at = count++;
+        for (; at > 0 && sorted[at - 1].to < spans[i].to; at--)
+            sorted[at] = sorted[at - 1];
+        sorted[at] = spans[i];
+    }
+    return count;
+}
+
+/* Joins neighbours that are one axis on both sides. */
+static int merge_axes(sp_span *spans, int axes)
+{
+    int count = 0;
+    for (int i = 0; i < axes; i++) {
+        sp_span span = spans[i];
+        if (count > 0 && spans[count - 1].to == span.to * span.count &&
+            spans[count - 1].from == span.from * span.count)
+            span.count *= spans[--count].count;
+        spans[count++] = span;
+    }
+    return count;
+}
+
+/* Puts the source's contiguous axis next to the target's, where the kernel can transpose them. */
+static void pair_contiguous_axes(sp_span *spans, int axes)
+{
+    if (axes < 3 || spans[axes - 1].from == 1)
+        return;
+    for (int i = 0; i < axes - 2; i++) {
+        if (spans[i].from == 1) {
+            sp_span contiguous = spans[i];
+            spans[i] = spans[i + 1];
+            spans[i + 1] = contiguous;
+        }
+    }
+}
+
+static void copy_axes(const sp_kernels *kernels, int64_t size, char *to, const char *from,
+                      const sp_span *spans, int axes)
+{
+    if (axes == 3) {
+        kernels->copy(to, from, spans);
+        return;
+    }
+    for (int64_t i = 0; i < spans->count; i++)
+        copy_axes(kernels, size, to + i * spans->to * size, from + i * spans->from * size,
+                  spans + 1, axes - 1);
+}
+
+/* About how many pages one side of a copy touches. Each may miss the TLB or have to be mapped. */
+static int64_t count_pages(const sp_span *spans, int axes, int64_t size, bool of_target)
+{
+    int64_t far_runs = 1, near_bytes = 0, all_bytes = 0;
+    for (int i = 0; i < axes; i++) {
+        if (spans[i].count == 1)
+            continue;
+        int64_t step = llabs(of_target ? spans[i].to : spans[i].from) * size;
+        all_bytes += (spans[i].count - 1) * step;
+        if (step >= PAGE_BYTES)
+            far_runs *= spans[i].count;
+        else
+            near_bytes += (spans[i].count - 1) * step;
+    }
+    return sp_min(sp_times(far_runs, near_bytes / PAGE_BYTES + 1), all_bytes / PAGE_BYTES + 1);
+}
+
+/* Halves the longest axis until the box is small enough for one call. */
+static bool copy_in_halves(sp_meter *meter, const sp_kernels *kernels, int64_t size, char *to,
+                           const char *from, sp_span *spans, int axes)
+{
+    sp_span *longest = spans;
+    int64_t elements = 1;
+    for (sp_span *span = spans; span < spans + axes; span++) {
+        elements *= span->count;
+        longest = span->count > longest->count ? span : longest;
+    }
+    int64_t pages = count_pages(spans, axes, size, true) + count_pages(spans, axes, size, false);
+    int64_t steps = STEPS_PER_BOX + elements + sp_times(pages, STEPS_PER_PAGE);
+    if (steps <= SP_STEPS_PER_CALL) {
+        if (!sp_spend(meter, steps))
+            return false;
+        copy_axes(kernels, size, to, from, spans, axes);
+        return true;
+    }
+    int64_t count = longest->count, half = count / 2;
+    longest->count = half;
+    bool copied = copy_in_halves(meter, kernels, size, to, from, spans, axes);
+    longest->count = count - half;
+    if (copied)
+        copied = copy_in_halves(meter, kernels, size, to + half * longest->to * size,
+                                from + half * longest->from * size, spans, axes);
+    longest->count = count;
+    return copied;
+}
+
+bool sp_copy_box(sp_meter *meter, const sp_kernels *kernels, int64_t size, void *to,
+                 const void *from, const sp_span *spans, int axes)
+{
+    for (int i = 0; i < axes; i++)
+        if (spans[i].count == 0)
+            return true;
+    /* Three idle axes in front make up the kernel's three when fewer are left. */
+    sp_span all[3 + SP_MAX_AXES];
+    all[0] = all[1] = all[2] = (sp_span){1, 1, 1};
+    sp_span *real = all + 3;
+    int count = merge_axes(real, sort_axes(real, spans, axes));
+    pair_contiguous_axes(real, count);
+    int used = count < 3 ? 3 : count;
+    return copy_in_halves(meter, kernels, size, to, from, real + count - used, used);
+}
+
+bool sp_copy_run(sp_meter *meter, const sp_kernels *kernels, int64_t size, void *to,
+                 const void *from, int64_t count)
+{
+    static const sp_scalar zero;
+    return sp_copy_box(meter, kernels, size, to, from ? from : &zero,
+                       &(sp_span){count, 1, from != NULL}, 1);
+}

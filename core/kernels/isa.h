@@ -1,0 +1,10 @@
+/* Picks the build of the kernels that suits this CPU. */
+#ifndef SP_ISA_H
+#define SP_ISA_H
+
+#include "core/kernels/kernels.h"
+
+/* float16 has no arithmetic of its own: it gets uint16's kernels, which can move it. */
+const sp_kernels *sp_kernels_for(sp_dtype dtype, sp_isa at_most);
+
+#endif

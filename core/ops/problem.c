@@ -1,0 +1,246 @@
+#include "core/ops/problem.h"
+
+#include "core/base/arith.h"
+#include "core/ops/geometry.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+static bool check_enums(const sp_op *op, sp_error *error)
+{
+    const struct {
+        const char *field;
+        unsigned value, last;
+    } enums[] = {
+        {"kind", op->kind, SP_EROSION},
+        {"dtype", op->dtype, SP_DTYPE_COUNT - 1},
+        {"layout", op->layout, SP_CHANNELS_FIRST},
+        {"filter_layout", op->filter_layout, SP_TAPS_ONLY},
+        {"pad_mode", op->pad_mode, SP_PAD_EXPLICIT},
+        {"fill", op->fill, SP_FILL_WRAP},
+        {"nan_rule", op->nan_rule, SP_NAN_RESTARTS},
+        {"index_order", op->index_order, SP_INDEX_BATCH_CHANNEL_REVERSED},
+        {"precision", op->precision, SP_PRECISION_FLOAT16},
+    };
+    for (size_t i = 0; i < sizeof enums / sizeof *enums; i++)
+        if (enums[i].value > enums[i].last)
+            return sp_fail(error, SP_VALUE_ERROR, enums[i].field, "%s must be in 0..%u, got %u",
+                           enums[i].field, enums[i].last, enums[i].value);
+    return true;
+}
+
+static bool check_options(const sp_op *op, sp_error *error)
+{
+    if (op->rank < 1 || op->rank > SP_MAX_RANK)
+        return sp_fail(error, SP_VALUE_ERROR, "rank", "rank must be in 1..%d, got %d", SP_MAX_RANK,
+                       op->rank);
+    if ((sp_is_conv(op->kind) || op->kind == SP_AVG_POOL) && sp_dtype_kind(op->dtype) != 'f')
+        return sp_fail(error, SP_TYPE_ERROR, "dtype",
+                       "%s takes float16, float32 or float64, got %s; set dtype to convert",
+                       sp_is_conv(op->kind) ? "convolution" : "average pooling",
+                       sp_dtype_name(op->dtype));
+    if (op->kind == SP_CONV_TRANSPOSE && op->fill != SP_FILL_IGNORED)
+        return sp_fail(error, SP_VALUE_ERROR, "fill",
+                       "a transposed convolution crops its output and has no cells to fill");
+    if ((op->byte_input || op->byte_output) && op->dtype != SP_FLOAT32)
+        return sp_fail(error, SP_TYPE_ERROR, "dtype",
+                       "only a float32 op can store a tensor as bytes");
+    if (op->kind != SP_MAX_POOL && op->index_order != SP_INDEX_NONE)
+        return sp_fail(error, SP_VALUE_ERROR, "index_order", "only a max pool has indices");
+    if (op->kind != SP_AVG_POOL && op->divisor != 0)
+        return sp_fail(error, SP_VALUE_ERROR, "divisor", "only an average pool has a divisor");
+    if (op->kind != SP_DILATION && op->kind != SP_EROSION && op->footprint)
+        return sp_fail(error, SP_VALUE_ERROR, "footprint",
+                       "only dilation and erosion have a footprint");
+    return true;
+}
+
+static bool resolve_channels(const sp_op *op, sp_geometry *geometry, sp_error *error)
+{
+    int64_t out = geometry->out_channels = sp_is_conv(op->kind) ? op->out_channels : op->channels;
+    int64_t groups = geometry->groups = sp_is_conv(op->kind) ? op->groups : op->channels;
+    if (op->batch < 0 || op->channels < 1)
+        return sp_fail(error, SP_VALUE_ERROR, "input",
+                       "the input needs a batch of 0 or more and 1 or more channels, got %" PRId64
+                       " and %" PRId64,
+                       op->batch, op->channels);
+    if (out < 1)
+        return sp_fail(error, SP_VALUE_ERROR, "filter",
+                       "the filter needs 1 or more output channels, got %" PRId64, out);
+    if (groups < 1 || op->channels % groups != 0 || out % groups != 0)
+        return sp_fail(error, SP_VALUE_ERROR, "groups",
+                       "the number of groups must divide the %" PRId64 " input and %" PRId64
+                       " output channels, got %" PRId64,
+                       op->channels, out, groups);
+    if (op->filter_layout == SP_TAPS_ONLY && (groups != op->channels || groups != out))
+        return sp_fail(error, SP_VALUE_ERROR, "groups",
+                       "a filter of spatial axes alone needs one group per channel, %" PRId64
+                       ", got %" PRId64,
+                       op->channels, groups);
+    return true;
+}
+
+static bool count_elements(const sp_op *op, sp_geometry *geometry, sp_error *error)
+{
+    /* Counted per image first, so that an empty batch cannot hide an overflow. */
+    int64_t input = op->channels, padded = op->channels, output = geometry->out_channels, taps = 1;
+    for (int i = 0; i < op->rank; i++) {
+        const sp_extent *extent = &geometry->axes[i];
+        int64_t read = op->kind == SP_CONV_TRANSPOSE ? op->axes[i].input + extent->effective_kernel
+                                                     : extent->padded + extent->overhang;
+        input = sp_times(input, op->axes[i].input);
+        padded = sp_times(padded, read);
+        output = sp_times(output, extent->output);
+        taps = sp_times(taps, op->axes[i].kernel);
+    }
+    if (sp_is_pool(op->kind))
+        geometry->filter_count = 0;
+    else if (op->filter_layout == SP_TAPS_ONLY)
+        geometry->filter_count = taps;
+    else
+        geometry->filter_count =
+            sp_times(sp_times(taps, op->channels / geometry->groups), geometry->out_channels);
+    geometry->input_count = sp_times(op->batch, input);
+    geometry->padded_count = sp_times(op->batch, padded);
+    geometry->output_count = sp_times(op->batch, output);
+
+    int64_t largest = sp_times(sp_max(op->batch, 1), sp_max(padded, output));
+    if (sp_max(largest, geometry->filter_count) == SP_SIZE_LIMIT)
+        return sp_fail(error, SP_TOO_LARGE, "input",
+                       "the padded input, the filter or the output has 2^56 elements or more");
+    return true;
+}
+
+bool sp_resolve(const sp_op *op, sp_geometry *geometry_out, sp_error *error)
+{
+    sp_geometry geometry = {0};
+    if (!check_enums(op, error) || !check_options(op, error) ||
+        !resolve_channels(op, &geometry, error))
+        return false;
+    for (int i = 0; i < op->rank; i++)
+        if (!sp_resolve_axis(op, i, &geometry.axes[i], error))
+            return false;
+    if (!count_elements(op, &geometry, error))
+        return false;
+    *geometry_out = geometry;
+    return true;
+}
+
+static sp_steps tensor_steps(sp_layout layout, int64_t channels, int rank, const int64_t *sizes)
+{
+    sp_steps steps = {0};
+    int64_t step = layout == SP_CHANNELS_LAST ? channels : 1;
+    for (int i = rank - 1; i >= 0; i--) {
+        steps.axes[i] = step;
+        step *= sizes[i];
+    }
+    steps.channel = layout == SP_CHANNELS_LAST ? 1 : step;
+    steps.batch = layout == SP_CHANNELS_LAST ? step : step * channels;
+    return steps;
+}
+
+static sp_steps index_steps(const sp_op *op, const int64_t *sizes)
+{
+    sp_index_order order = op->index_order;
+    bool last = order == SP_INDEX_SPATIAL_CHANNEL || order == SP_INDEX_BATCH_SPATIAL_CHANNEL;
+    sp_steps steps =
+        tensor_steps(last ? SP_CHANNELS_LAST : SP_CHANNELS_FIRST, op->channels, op->rank, sizes);
+    if (order == SP_INDEX_SPATIAL)
+        steps.channel = 0;
+    if (order == SP_INDEX_SPATIAL || order == SP_INDEX_SPATIAL_CHANNEL ||
+        order == SP_INDEX_CHANNEL_SPATIAL)
+        steps.batch = 0;
+    if (order == SP_INDEX_BATCH_CHANNEL_REVERSED)
+        for (int i = 0; i < op->rank; i++)
+            steps.axes[i] = i == 0 ? 1 : steps.axes[i - 1] * sizes[i - 1];
+    return steps;
+}
+
+static sp_filter_steps filter_steps(const sp_problem *problem, const int64_t *kernel)
+{
+    const sp_op *op = &problem->op;
+    bool transposed = op->kind == SP_CONV_TRANSPOSE;
+    /* One channel axis of the filter spans all groups, and the other a single group. */
+    int64_t all_groups = transposed ? op->channels : problem->geometry.out_channels;
+    int64_t one_group = transposed ? problem->group_out : problem->group_in;
+    sp_steps taps = tensor_steps(SP_CHANNELS_FIRST, one_group, op->rank, kernel);
+    int64_t all_step = taps.batch, one_step = taps.channel;
+    if (op->filter_layout == SP_TAPS_FIRST) {
+        taps = tensor_steps(SP_CHANNELS_LAST, all_groups * one_group, op->rank, kernel);
+        all_step = 1;
+        one_step = all_groups;
+    } else if (op->filter_layout == SP_TAPS_ONLY) {
+        all_step = one_step = 0;
+    }
+    sp_filter_steps steps = {
+        .group = all_step * (all_groups / problem->geometry.groups),
+        .in = transposed ? all_step : one_step,
+        .out = transposed ? one_step : all_step,
+    };
+    for (int i = 0; i < op->rank; i++) {
+        steps.axes[i] = op->kind == SP_EROSION ? -taps.axes[i] : taps.axes[i];
+        steps.first += op->kind == SP_EROSION ? (kernel[i] - 1) * taps.axes[i] : 0;
+    }
+    return steps;
+}
+
+/* By the extended Euclidean algorithm. */
+static sp_tap_cycle tap_cycle(const sp_axis *axis)
+{
+    int64_t remainder = axis->stride, next_remainder = axis->dilation;
+    int64_t factor = 0, next_factor = 1; /* remainder = factor x dilation, modulo the stride */
+    while (next_remainder != 0) {
+        int64_t quotient = remainder / next_remainder;
+        int64_t new_remainder = remainder - quotient * next_remainder;
+        int64_t new_factor = factor - quotient * next_factor;
+        remainder = next_remainder;
+        factor = next_factor;
+        next_remainder = new_remainder;
+        next_factor = new_factor;
+    }
+    int64_t period = axis->stride / remainder;
+    return (sp_tap_cycle){remainder, period, sp_mod(factor, period)};
+}
+
+static sp_scalar identity_of(const sp_op *op, sp_dtype type)
+{
+    if (sp_is_conv(op->kind) || op->kind == SP_AVG_POOL)
+        return (sp_scalar){.f = 0};
+    if (op->kind == SP_EROSION)
+        return sp_dtype_highest(type);
+    if (op->kind == SP_MAX_POOL && sp_dtype_kind(type) == 'f' && op->unbounded)
+        return (sp_scalar){.f = -INFINITY};
+    return sp_dtype_lowest(type);
+}
+
+bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error)
+{
+    *problem = (sp_problem){.op = *op};
+    const sp_geometry *geometry = &problem->geometry;
+    if (!sp_resolve(op, &problem->geometry, error))
+        return false;
+
+    int64_t inputs[SP_MAX_RANK] = {0}, outputs[SP_MAX_RANK] = {0}, kernel[SP_MAX_RANK] = {0};
+    for (int i = 0; i < op->rank; i++) {
+        inputs[i] = op->axes[i].input;
+        outputs[i] = geometry->axes[i].output;
+        kernel[i] = op->axes[i].kernel;
+        if (op->kind == SP_CONV_TRANSPOSE)
+            problem->cycles[i] = tap_cycle(&op->axes[i]);
+    }
+    problem->group_in = op->channels / geometry->groups;
+    problem->group_out = geometry->out_channels / geometry->groups;
+    problem->input = tensor_steps(op->layout, op->channels, op->rank, inputs);
+    problem->output = tensor_steps(op->layout, geometry->out_channels, op->rank, outputs);
+    problem->index = index_steps(op, inputs);
+    if (!sp_is_pool(op->kind))
+        problem->filter = filter_steps(problem, kernel);
+
+    bool halved = op->precision == SP_PRECISION_FLOAT16 && sp_dtype_kind(op->dtype) == 'f';
+    problem->value_type = halved ? SP_FLOAT16 : op->dtype;
+    problem->input_type = op->byte_input ? SP_UINT8 : op->dtype;
+    problem->output_type = op->byte_output ? SP_UINT8 : op->dtype;
+    problem->identity = identity_of(op, problem->value_type);
+    problem->op.fill_value = sp_narrow(problem->value_type, op->fill_value);
+    return true;
+}

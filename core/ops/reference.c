@@ -1,0 +1,288 @@
+#include "core/ops/reference.h"
+
+#include "core/base/arith.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum { STEPS_PER_TAP = 32, TAPS_PER_CELL = 4 /* what setting up a window costs */ };
+
+typedef struct tap_range {
+    int64_t first, end, step;
+} tap_range;
+
+/* One output cell's window, and the result so far. */
+typedef struct window {
+    const sp_problem *problem;
+    const sp_operands *operands;
+    const sp_trace *trace;
+    sp_meter *meter;
+    int64_t position[SP_MAX_RANK]; /* in the output */
+    tap_range taps[SP_MAX_RANK];
+    sp_tap shown; /* the current tap's position and first channel */
+    sp_scalar result;
+    int64_t cells; /* taken in so far */
+    int64_t index; /* of the maximum */
+} window;
+
+/* Flat indices of a tap's first channel. The flags mark padded cells that show no input. */
+typedef struct tap {
+    int64_t input, weight, index;
+    bool constant, ignored;
+} tap;
+
+static sp_scalar operand(const window *w, const void *tensor, int64_t index)
+{
+    return sp_narrow(w->problem->value_type, sp_load(w->problem->op.dtype, tensor, index));
+}
+
+static sp_scalar input_at(const window *w, tap t)
+{
+    if (t.constant)
+        return w->problem->op.fill_value;
+    if (w->problem->op.byte_input)
+        return (sp_scalar){.f = ((const uint8_t *)w->operands->input)[t.input]};
+    return operand(w, w->operands->input, t.input);
+}
+
+static bool greater(sp_dtype type, sp_scalar a, sp_scalar b)
+{
+    char kind = sp_dtype_kind(type);
+    return kind == 'f' ? a.f > b.f : kind == 'i' ? a.i > b.i : a.u > b.u;
+}
+
+static void take_products(window *w, tap t)
+{
+    for (int64_t channel = 0; channel < w->problem->group_in; channel++) {
+        if (!sp_spend(w->meter, STEPS_PER_TAP))
+            return;
+        w->result.f += input_at(w, t).f * operand(w, w->operands->filter, t.weight).f;
+        t.input += w->problem->input.channel;
+        t.weight += w->problem->filter.in;
+    }
+}
+
+static void take_maximum(window *w, tap t)
+{
+    sp_dtype type = w->problem->value_type;
+    sp_nan_rule rule = w->problem->op.nan_rule;
+    sp_scalar value = input_at(w, t);
+    bool is_float = sp_dtype_kind(type) == 'f';
+    bool first = w->cells == 0;
+
+    bool wins = greater(type, value, w->result);
+    if (rule == SP_NAN_PROPAGATES)
+        wins |= is_float && isnan(value.f);
+    else if (rule == SP_NAN_IF_FIRST)
+        wins |= first;
+    else if (rule == SP_NAN_RESTARTS)
+        wins |= is_float && (isnan(value.f) || isnan(w->result.f));
+    if (wins)
+        w->result = value;
+    if (wins || first)
+        w->index = t.constant ? -1 : t.index;
+}
+
+static void take_extreme(window *w, tap t)
+{
+    sp_dtype type = w->problem->value_type;
+    bool erodes = w->problem->op.kind == SP_EROSION;
+    sp_scalar value = input_at(w, t), weight = operand(w, w->operands->filter, t.weight);
+    if (sp_dtype_kind(type) == 'f')
+        value.f = erodes ? value.f - weight.f : value.f + weight.f;
+    else
+        value.u = erodes ? value.u - weight.u : value.u + weight.u;
+    value = sp_narrow(type, value);
+    if (erodes ? greater(type, w->result, value) : greater(type, value, w->result))
+        w->result = value;
+}
+
+static void show(const window *w, tap t)
+{
+    sp_tap shown = w->shown;
+    for (int64_t i = 0; i < w->problem->group_in; i++, shown.channel++) {
+        if (!sp_spend(w->meter, STEPS_PER_TAP))
+            return;
+        shown.input = t.ignored    ? SP_IGNORED_CELL
+                      : t.constant ? SP_CONSTANT_CELL
+                                   : t.input + i * w->problem->input.channel;
+        shown.weight = t.weight + i * w->problem->filter.in;
+        w->trace->visit(w->trace->context, &shown);
+    }
+}
+
+static void take(window *w, tap t)
+{
+    if (w->problem->op.footprint)
+        t.ignored |= operand(w, w->operands->filter, t.weight).u != 0;
+    if (w->trace->visit)
+        show(w, t);
+    if (t.ignored)
+        return;
+    switch (w->problem->op.kind) {
+    case SP_CONV:
+    case SP_CONV_TRANSPOSE:
+        take_products(w, t);
+        break;
+    case SP_MAX_POOL:
+        take_maximum(w, t);
+        break;
+    case SP_AVG_POOL:
+        w->result.f += input_at(w, t).f;
+        break;
+    case SP_DILATION:
+    case SP_EROSION:
+        take_extreme(w, t);
+        break;
+    }
+    w->cells++;
+}
+
+/* The input cell under tap `k` along one axis, or SP_CONSTANT_CELL or SP_IGNORED_CELL. */
+static int64_t cell_under(window *w, int index, int64_t k)
+{
+    const sp_op *op = &w->problem->op;
+    const sp_axis *axis = &op->axes[index];
+    const sp_extent *extent = &w->problem->geometry.axes[index];
+    int64_t *position = &w->shown.position[index];
+    if (op->kind != SP_CONV_TRANSPOSE) {
+        *position = w->position[index] * axis->stride - extent->before + k * axis->dilation;
+        return sp_locate(*position, axis->input, extent->after, op->fill);
+    }
+    /* Input i reaches output i x stride - before + k x dilation: solve for i. */
+    int64_t scaled = w->position[index] + extent->before - k * axis->dilation;
+    *position = scaled / axis->stride;
+    return *position;
+}
+
+/* The taps along one axis that carry an input cell to the output of a transposed convolution. */
+static tap_range transposed_taps(const window *w, int index)
+{
+    const sp_axis *axis = &w->problem->op.axes[index];
+    const sp_tap_cycle *cycle = &w->problem->cycles[index];
+    int64_t target = w->position[index] + w->problem->geometry.axes[index].before;
+    if (target < 0 || target % cycle->unit != 0)
+        return (tap_range){0, 0, 1};
+    int64_t phase = sp_times_mod(target / cycle->unit, cycle->inverse, cycle->period);
+    int64_t least =
+        sp_max(sp_ceil_div(target - (axis->input - 1) * axis->stride, axis->dilation), 0);
+    return (tap_range){least + sp_mod(phase - least, cycle->period),
+                       sp_min(target / axis->dilation + 1, axis->kernel), cycle->period};
+}
+
+/* The taps along one axis, less those over ignored padding unless a trace is to show them. */
+static tap_range taps_to_take(const window *w, int index)
+{
+    const sp_op *op = &w->problem->op;
+    const sp_axis *axis = &op->axes[index];
+    if (op->kind == SP_CONV_TRANSPOSE)
+        return transposed_taps(w, index);
+    if (op->fill != SP_FILL_IGNORED || w->trace->visit)
+        return (tap_range){0, axis->kernel, 1};
+    int64_t start = w->position[index] * axis->stride - w->problem->geometry.axes[index].before;
+    return (tap_range){sp_max(sp_ceil_div(-start, axis->dilation), 0),
+                       sp_min(sp_ceil_div(axis->input - start, axis->dilation), axis->kernel), 1};
+}
+
+static void walk(window *w, int axis, tap outer)
+{
+    const sp_problem *problem = w->problem;
+    if (axis == problem->op.rank) {
+        take(w, outer);
+        return;
+    }
+    tap_range taps = w->taps[axis];
+    for (int64_t k = taps.first; k < taps.end && sp_spend(w->meter, STEPS_PER_TAP);
+         k += taps.step) {
+        int64_t cell = cell_under(w, axis, k);
+        if (cell == SP_IGNORED_CELL && !w->trace->visit)
+            continue;
+        tap inner = {
+            .input = outer.input + cell * problem->input.axes[axis],
+            .weight = outer.weight + k * problem->filter.axes[axis],
+            .index = outer.index + cell * problem->index.axes[axis],
+            .constant = outer.constant || cell == SP_CONSTANT_CELL,
+            .ignored = outer.ignored || cell == SP_IGNORED_CELL,
+        };
+        walk(w, axis + 1, inner);
+    }
+}
+
+void sp_reference_cell(const sp_problem *problem, const sp_operands *operands, int64_t cell,
+                       sp_trace *trace, sp_meter *meter)
+{
+    const sp_op *op = &problem->op;
+    window w = {.problem = problem,
+                .operands = operands,
+                .trace = trace,
+                .meter = meter,
+                .result = problem->identity,
+                .index = -1};
+    bool has_taps = true;
+    for (int i = 0; i < op->rank; i++) {
+        w.position[i] = cell / problem->output.axes[i] % problem->geometry.axes[i].output;
+        w.taps[i] = taps_to_take(&w, i);
+        has_taps &= w.taps[i].first < w.taps[i].end;
+    }
+    int64_t image = cell / problem->output.batch;
+    int64_t channel = cell / problem->output.channel % problem->geometry.out_channels;
+    int64_t group = channel / problem->group_out;
+    w.shown.channel = group * problem->group_in;
+
+    tap first = {
+        .input = image * problem->input.batch + group * problem->group_in * problem->input.channel,
+        .weight = problem->filter.first + group * problem->filter.group +
+                  channel % problem->group_out * problem->filter.out,
+        .index = image * problem->index.batch + channel * problem->index.channel,
+    };
+    if (sp_spend(meter, TAPS_PER_CELL * STEPS_PER_TAP) && has_taps)
+        walk(&w, 0, first);
+
+    if (sp_is_conv(op->kind) && operands->bias)
+        w.result.f += operand(&w, operands->bias, channel).f;
+    trace->divisor = op->divisor ? op->divisor : w.cells;
+    if (op->kind == SP_AVG_POOL && w.cells > 0)
+        w.result.f /= (double)trace->divisor;
+    trace->index = w.index;
+    trace->value = sp_narrow(problem->value_type, w.result);
+}
+
+double sp_reference_taps(const sp_problem *problem)
+{
+    const sp_op *op = &problem->op;
+    double taps =
+        (double)op->batch * (double)problem->geometry.out_channels * (double)problem->group_in;
+    for (int i = 0; i < op->rank; i++) {
+        const sp_axis *axis = &op->axes[i];
+        double outputs = (double)problem->geometry.axes[i].output;
+        if (op->kind == SP_CONV_TRANSPOSE)
+            taps *=
+                fmin(outputs * (double)sp_min(sp_ceil_div(axis->kernel, problem->cycles[i].period),
+                                              axis->input),
+                     (double)axis->input * (double)axis->kernel);
+        else if (op->fill == SP_FILL_IGNORED)
+            taps *=
+                outputs * (double)sp_min(axis->kernel, sp_ceil_div(axis->input, axis->dilation));
+        else
+            taps *= outputs * (double)axis->kernel;
+    }
+    return taps + TAPS_PER_CELL * (double)problem->geometry.output_count;
+}
+
+bool sp_trace_cell(const sp_op *op, const void *input, const void *filter, const void *bias,
+                   int64_t cell, sp_trace *trace, sp_error *error)
+{
+    sp_problem problem;
+    if (!sp_problem_init(&problem, op, error))
+        return false;
+    if (cell < 0 || cell >= problem.geometry.output_count)
+        return sp_fail(error, SP_VALUE_ERROR, "cell",
+                       "the output has %" PRId64 " cells, so none is number %" PRId64,
+                       problem.geometry.output_count, cell);
+    if (!input || (!filter && !sp_is_pool(op->kind)))
+        return sp_fail(error, SP_VALUE_ERROR, NULL, "the input or the filter is NULL");
+    sp_meter meter = {trace->proceed, trace->context};
+    if (sp_ask(&meter))
+        sp_reference_cell(&problem, &(sp_operands){input, filter, bias}, cell, trace, &meter);
+    return !meter.stopped || sp_fail(error, SP_STOPPED, NULL, "the trace was stopped");
+}
