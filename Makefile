@@ -51,10 +51,10 @@ CORE_LIBS := -lpthreadpool -lm
 PACKAGES := libmicrohttpd libuv libcjson zlib spng libjpeg libexif
 SERVICE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 SERVICE_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lunistring $(CORE_LIBS)
-API_SOURCES := $(wildcard api/*.c api/*/*.c api/*/*.cc)
+API_SOURCES := $(wildcard api/*.c api/*/*.c api/*/*/*.c api/*/*.cc)
 API_OBJECTS := $(call objects,$(API_SOURCES)) $(BUILD)/obj/assets.o
-SERVER_SOURCES := $(wildcard server/*.c)
-ASSETS := api/openapi.json $(wildcard api/models/builtin/*.json server/web/*)
+SERVER_SOURCES := $(wildcard server/*.c server/*/*.c)
+ASSETS := api/routes/openapi.json $(wildcard api/models/builtin/*.json server/web/*)
 
 LINK = $(CXX) $(CXXFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 
@@ -94,7 +94,7 @@ $(BUILD)/obj/%.o: %.cc
 	@echo "CXX  $<" && mkdir -p $(@D)
 	@$(CXX) $(CXX_ONLY) $(COMMON) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
-$(BUILD)/obj/assets.o: mk/embed $(ASSETS) api/assets.h
+$(BUILD)/obj/assets.o: mk/embed $(ASSETS) api/base/assets.h
 	@echo "CC   assets" && mkdir -p $(@D)
 	@mk/embed $(ASSETS) > $(BUILD)/assets.c
 	@$(CC) $(C_ONLY) $(COMMON) $(CPPFLAGS) $(CFLAGS) -c -o $@ $(BUILD)/assets.c

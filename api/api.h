@@ -1,16 +1,15 @@
-/* What a request means: bytes in, bytes out. No sockets and no threads of its own. */
+/* The front door for HTTP: a request's bytes in, a response's bytes out. It has no sockets and no
+ * threads of its own. */
 #ifndef API_H
 #define API_H
 
-#include "errors.h"
-#include "writer.h"
+#include "api/base/writer.h"
+#include "api/formats/inference.h"
+#include "api/http/status.h"
+#include "api/request/job.h"
 
 typedef struct api_config {
-    int64_t max_body;   /* bytes, also after inflating */
-    int64_t max_tensor; /* bytes of any input, padded input or output */
-    double max_work;    /* in units of sp_plan_work() */
-    sp_threads *threads;
-    int thread_count;
+    job_limits limits;
     const struct model *models; /* a list, from models_load() */
 } api_config;
 
@@ -25,20 +24,10 @@ typedef struct api_request {
     const char *content_type, *content_encoding, *accept, *inference_header; /* NULL if absent */
     text body;    /* followed by a NUL; never changed */
     arena *arena; /* owns the response afterwards */
-
-    /* Asked on the calling thread every few milliseconds at least, and before each large
-     * allocation. `work` is the estimate of the whole request so far, in units of sp_plan_work().
-     * It may block. False stops the request. NULL never stops it. */
-    bool (*proceed)(void *context, double work);
-    /* Asked on any thread: whether helper number `worker`, from 1, may have a core of
-     * api_config.threads. NULL keeps the request on the calling thread. */
-    bool (*may_help)(void *context, int worker);
-    void *context;
+    job_control control;
 } api_request;
 
 enum { API_MAX_HEADERS = 8 };
-
-#define INFERENCE_HEADER "Inference-Header-Content-Length"
 
 /* The headers that a page on another origin must be allowed to read. */
 #define API_EXPOSED_HEADERS                                                                        \
@@ -61,7 +50,7 @@ typedef struct api_response {
 /* Call once, before any thread starts. */
 void api_init(void);
 
-/* Returns false only if request->proceed stopped it. Then there is no response, the arena is as it
+/* Returns false only if request->control stopped it. Then there is no response, the arena is as it
  * was before the call, and the same request may be handled again. */
 bool api_handle(const api_config *config, const api_request *request, api_response *response);
 
@@ -79,8 +68,5 @@ void api_refuse(api_response *response, const sp_error *error);
 
 /* Both strings must last as long as the response. */
 void api_add_header(api_response *response, const char *name, const char *value);
-
-/* Sets the error for an arena that is no longer fine, and returns false. */
-bool api_out_of_memory(const arena *a, sp_error *error);
 
 #endif

@@ -13,7 +13,7 @@ venv = python=$$(mk/venv tests/requirements/$1.txt $(PYTHON))/bin/python &&
 
 # ---- Tests ----
 
-UNIT_SOURCES := $(wildcard tests/unit/*.c) server/resources.c tests/fuzz/harness.c
+UNIT_SOURCES := $(wildcard tests/unit/*.c) server/settings/resources.c tests/fuzz/harness.c
 
 # Wrapping arena_alloc() lets a test fail each allocation in turn.
 $(BUILD)/unit-tests: $(call objects,$(UNIT_SOURCES)) $(API_OBJECTS) $(BUILD)/libsamepad.a
@@ -81,7 +81,7 @@ fuzz:
 	@mk/need build test fuzz
 	@$(MAKE) run-fuzzers CC=clang CXX=clang++ $(call sanitized,fuzz,$(ASAN) -fsanitize=fuzzer-no-link)
 
-$(BUILD)/fuzzer: $(call objects,$(wildcard tests/fuzz/*.c) server/access.c) $(API_OBJECTS) $(BUILD)/libsamepad.a
+$(BUILD)/fuzzer: $(call objects,$(wildcard tests/fuzz/*.c) server/http/access.c) $(API_OBJECTS) $(BUILD)/libsamepad.a
 	@$(LINK) -fsanitize=fuzzer -o $@ $^ $(SERVICE_LIBS)
 
 run-fuzzers: $(FUZZ_TARGETS:%=run-fuzzer/%)
@@ -105,11 +105,12 @@ lint:
 	@mk/need build test lint python
 	@$(MAKE) run-lint
 
-run-lint: $(PLAIN_SOURCES:%=lint-source/%) $(KERNEL_BUILDS:%=lint-kernels/%)
+run-lint: $(BUILD)/samepad $(PLAIN_SOURCES:%=lint-source/%) $(KERNEL_BUILDS:%=lint-kernels/%)
+	mk/check-layers $(BUILD)/obj
 	@clang-format --dry-run --Werror $(C_FILES)
-	for cxx in g++ clang++; do $$cxx $(CXX_ONLY) $(COMMON) -Werror -fsyntax-only api/codecs/*.cc || exit; done
-	clang-tidy --quiet api/codecs/*.cc -- $(CXX_ONLY)
-	shellcheck mk/need mk/venv mk/embed docker/build docker/gather .ci/run
+	for cxx in g++ clang++; do $$cxx $(CXX_ONLY) $(COMMON) -Werror -fsyntax-only api/base/*.cc || exit; done
+	clang-tidy --quiet api/base/*.cc -- $(CXX_ONLY)
+	shellcheck mk/check-layers mk/need mk/venv mk/embed docker/build docker/gather .ci/run
 	NODE_PATH=/usr/share/nodejs eslint --format unix server/web
 	tsc -p server/jsconfig.json
 	$(call venv,lint) $$python -m ruff check tests && $$python -m ruff format --check tests

@@ -1,8 +1,8 @@
-#include "access.h"
-#include "api/files.h"
-#include "api/models/models.h"
-#include "loop.h"
-#include "sockets.h"
+#include "api/base/files.h"
+#include "api/models/load.h"
+#include "server/http/access.h"
+#include "server/http/daemon.h"
+#include "server/http/sockets.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -73,13 +73,13 @@ static sp_threads *create_helpers(int count)
 static bool start_threads(server *s, sp_error *error)
 {
     const config *c = &s->config;
-    workers_init(&s->workers, (int)c->threads, &s->pool);
-    s->api = (api_config){.max_body = c->max_body,
-                          .max_tensor = c->max_tensor,
-                          .max_work = c->max_work,
-                          .threads = create_helpers((int)c->threads),
-                          .thread_count = (int)c->threads};
-    return s->api.threads ||
+    workers_init(&s->workers, (int)c->threads, &s->budget);
+    s->api.limits = (job_limits){.max_body = c->max_body,
+                                 .max_tensor = c->max_tensor,
+                                 .max_work = c->max_work,
+                                 .threads = create_helpers((int)c->threads),
+                                 .thread_count = (int)c->threads};
+    return s->api.limits.threads ||
            sp_fail(error, SP_NO_MEMORY, NULL, "cannot start %" PRId64 " threads", c->threads);
 }
 
@@ -104,7 +104,7 @@ static void greet(const server *s)
 
 static void run_loop(void *l)
 {
-    loop_run(l);
+    daemon_run(l);
 }
 
 static bool serve(server *s, sp_error *error)
@@ -118,13 +118,13 @@ static bool serve(server *s, sp_error *error)
         return false;
     s->on_loopback = sockets_is_loopback(listener);
     for (int i = count - 1; i >= 0; i--)
-        if (!loop_open(&loops[i], s, i ? dup(listener) : listener, error))
+        if (!daemon_open(&loops[i], s, i ? dup(listener) : listener, error))
             return false;
     for (int i = 1; i < count; i++)
         if (uv_thread_create(&threads[i], run_loop, &loops[i]) != 0)
             return sp_fail(error, SP_NO_MEMORY, NULL, "cannot start a thread");
     greet(s);
-    loop_run(&loops[0]);
+    daemon_run(&loops[0]);
     for (int i = 1; i < count; i++)
         uv_thread_join(&threads[i]);
     return true;
@@ -132,11 +132,11 @@ static bool serve(server *s, sp_error *error)
 
 static bool run(server *s, sp_error *error)
 {
-    static pool settings_pool; /* what is read at start-up lies outside the requests' budget */
-    pool_init(&settings_pool, SIZE_MAX / 4);
-    arena settings = {.pool = &settings_pool};
-    pool_init(&s->pool, (size_t)s->config.memory);
-    s->pool.defers_unmapping = true; /* to the event loops, which call pool_trim() */
+    static budget settings_pool; /* what is read at start-up lies outside the requests' budget */
+    budget_init(&settings_pool, SIZE_MAX / 4);
+    arena settings = {.budget = &settings_pool};
+    budget_init(&s->budget, (size_t)s->config.memory);
+    s->budget.defers_unmapping = true; /* to the event loops, which call budget_trim() */
     s->metrics = (metrics){.lock = PTHREAD_MUTEX_INITIALIZER};
     uv_random(NULL, NULL, &s->id_prefix, sizeof s->id_prefix, 0, NULL);
     signal(SIGPIPE, SIG_IGN);
@@ -144,7 +144,8 @@ static bool run(server *s, sp_error *error)
     api_init();
     if (!load_api_key(s, &settings, error) || !load_tls(s, &settings, error))
         return false;
-    if (!start_threads(s, error) || !models_load(&s->api, s->config.models, &settings, error))
+    if (!start_threads(s, error) ||
+        !models_load(s->config.models, (int)s->config.threads, &settings, &s->api.models, error))
         return false;
     if (s->config.access_log && !log_writer_open(&s->log, error))
         return false;
@@ -154,11 +155,11 @@ static bool run(server *s, sp_error *error)
     if (s->config.access_log)
         log_writer_close(&s->log);
     workers_destroy(&s->workers);
-    sp_threads_destroy(s->api.threads);
+    sp_threads_destroy(s->api.limits.threads);
     metrics_destroy(&s->metrics);
-    pool_destroy(&s->pool);
+    budget_destroy(&s->budget);
     arena_clear(&settings);
-    pool_destroy(&settings_pool);
+    budget_destroy(&settings_pool);
     return true;
 }
 

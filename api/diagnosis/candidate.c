@@ -1,6 +1,6 @@
-#include "candidate.h"
+#include "api/diagnosis/candidate.h"
 
-#include "../codecs/json_tensor.h"
+#include "api/formats/json_tensor.h"
 
 /* A batch or a channel axis of 1 may be left out. */
 static bool read_shape(const call *c, const tensor *t, sp_layout order, int64_t sizes[SP_MAX_RANK])
@@ -51,15 +51,15 @@ static sp_layout evident_layout(const call *c, const candidate *theirs)
 
 bool candidate_read(const call *c, const field *values, candidate *out)
 {
-    exchange *x = c->x;
+    api_job *job = c->job;
     *out = (candidate){0};
     if (!values)
-        return fail(x, SP_VALUE_ERROR, "candidate", "diagnose needs candidate, your own output");
-    if (!json_tensor_read(x, values, &out->values))
+        return FAIL(job, SP_VALUE_ERROR, "candidate", "diagnose needs candidate, your own output");
+    if (!json_tensor_read(job, values, &out->values))
         return false;
     bool wide = c->op.dtype == SP_INT64 || c->op.dtype == SP_UINT64;
     sp_dtype dtype = out->values.typed ? out->values.dtype : wide ? c->op.dtype : SP_FLOAT64;
-    if (!tensor_load(x, &out->values, dtype))
+    if (!tensor_load(job, &out->values, dtype))
         return false;
     for (sp_layout order = SP_CHANNELS_LAST; order <= SP_CHANNELS_FIRST; order++)
         out->readable[order] = read_shape(c, &out->values, order, out->sizes[order]);

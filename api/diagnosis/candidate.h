@@ -1,9 +1,9 @@
 /* Someone's own output of a call. */
-#ifndef API_CANDIDATE_H
-#define API_CANDIDATE_H
+#ifndef API_DIAGNOSIS_CANDIDATE_H
+#define API_DIAGNOSIS_CANDIDATE_H
 
-#include "../call.h"
-#include "rounding.h"
+#include "api/calls/call.h"
+#include "api/diagnosis/rounding.h"
 
 typedef struct candidate {
     tensor values;

@@ -1,8 +1,7 @@
-#include "causes.h"
+#include "api/diagnosis/causes.h"
 
-#include "../codecs/json.h"
+#include "api/request/json.h"
 
-#include <assert.h>
 #include <math.h>
 
 /* Of two causes that give the same output, the earlier is named and the later is an alternative. */
@@ -14,32 +13,6 @@ static const cause *const causes[] = {
     &cause_accumulator,    &cause_row_bounds,    &cause_pad_split,    &cause_pad_amount,
     &cause_precision,
 };
-
-/* Strides and dilations have up to 215 variants each, and the others about 200 together. */
-enum { MOST_VARIANTS = 768 };
-
-hypothesis *variants_add(variants *v)
-{
-    assert(v->count < MOST_VARIANTS);
-    hypothesis *h = &v->list[v->count++];
-    memset(h, 0, sizeof *h);
-    hypothesis_add(h, v->current);
-    return h;
-}
-
-bool variants_fit(const variants *v, const number_format *format)
-{
-    inquiry *q = v->truth->inquiry;
-    const tensor *values = &q->theirs.values;
-    for (int64_t i = 0; inquiry_step(q, i, values->count); i++) {
-        exact value = exact_at(values, i);
-        exact rounded = rounding_apply((rounding){format, TO_NEAREST_EVEN}, value);
-        /* Text has been through decimal digits, of which it may have kept as few as seven. */
-        if (fabsl(rounded - value) > (values->typed ? 0 : 0x1p-21 * fabsl(value)))
-            return false;
-    }
-    return true;
-}
 
 static void find_range(inquiry *q, variants *v)
 {
@@ -62,7 +35,7 @@ bool causes_list(const computation *truth, const comparison *found, variants *ou
 {
     inquiry *q = truth->inquiry;
     *out = (variants){.call = q->call, .truth = truth, .found = found};
-    out->list = arena_alloc(q->call->x->arena, MOST_VARIANTS * sizeof *out->list);
+    out->list = arena_alloc(q->call->job->arena, MOST_VARIANTS * sizeof *out->list);
     q->failed |= !out->list;
     find_range(q, out);
     for (int i = 0; i < COUNT_OF(causes) && !q->failed; i++) {
@@ -109,18 +82,6 @@ cJSON *causes_to_json(const call *c, const hypothesis *h)
         cJSON *entry = json_add(list, NULL, cJSON_CreateObject());
         json_add_string(entry, "cause", causes[i]->name);
         json_add_string(entry, "text", causes[i]->say(c, h, entry));
-    }
-    return list;
-}
-
-const char *causes_name_axes(const call *c, unsigned axes, cJSON *names)
-{
-    const char *list = "";
-    for (int i = 0; i < c->op.rank; i++) {
-        if (axes >> i & 1) {
-            json_add_string(names, NULL, sp_axis_name(&c->op, i));
-            list = SAY(c, "%s%s%s", list, list[0] ? " and " : "", sp_axis_name(&c->op, i));
-        }
     }
     return list;
 }

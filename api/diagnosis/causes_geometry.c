@@ -1,10 +1,10 @@
 /* Causes that place the windows elsewhere, or treat their padded cells otherwise. */
-#include "causes.h"
+#include "api/diagnosis/cause.h"
 
-#include "../codecs/json.h"
-#include "../codecs/numbers.h"
-#include "../dialects/dialect.h"
-#include "../padding.h"
+#include "api/base/numbers.h"
+#include "api/calls/dialect.h"
+#include "api/calls/padding.h"
+#include "api/request/json.h"
 
 #include <math.h>
 
@@ -166,7 +166,7 @@ static const char *fill_text(const call *c, const sp_op *op)
     if (op->fill == SP_FILL_IGNORED)
         return "ignores padded cells";
     return SAY(c, op->fill == SP_FILL_CONSTANT ? "pads with %s" : "pads as NumPy's %s mode does",
-               padding_fill_text(c->x->arena, op));
+               padding_fill_text(c->job->arena, op));
 }
 
 static const char *say_fill(const call *c, const hypothesis *h, cJSON *entry)
@@ -243,9 +243,9 @@ static const char *say_steps(const call *c, const hypothesis *h, bool strides, c
         ours[i] = step_of(&c->op, i, strides);
     json_add_integers(entry, "value", theirs, c->op.rank);
     return SAY(c, "your output has a %s of %s%s; this %s call has %s",
-               strides ? "stride" : "dilation", text_sizes(c->x->arena, theirs, c->op.rank),
+               strides ? "stride" : "dilation", text_sizes(c->job->arena, theirs, c->op.rank),
                h->padding.stops_early ? ", though not the size that goes with it" : "",
-               c->dialect->title, text_sizes(c->x->arena, ours, c->op.rank));
+               c->dialect->title, text_sizes(c->job->arena, ours, c->op.rank));
 }
 
 static const char *say_stride(const call *c, const hypothesis *h, cJSON *entry)

@@ -1,8 +1,8 @@
 /* Causes that lie in the loops of a hand-written kernel. */
-#include "causes.h"
+#include "api/diagnosis/cause.h"
 
-#include "../codecs/json.h"
-#include "../dialects/dialect.h"
+#include "api/calls/dialect.h"
+#include "api/request/json.h"
 
 #include <float.h>
 

@@ -1,9 +1,9 @@
 /* Causes that read or write the right values in another order. */
-#include "causes.h"
+#include "api/diagnosis/cause.h"
 
-#include "../codecs/json.h"
-#include "../dialects/dialect.h"
-#include "../layout.h"
+#include "api/calls/dialect.h"
+#include "api/calls/layout.h"
+#include "api/request/json.h"
 
 /* ---- kernel_flipped ---- */
 

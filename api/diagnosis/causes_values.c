@@ -1,9 +1,9 @@
 /* Causes that add to the values, clip them or round them. */
-#include "causes.h"
+#include "api/diagnosis/cause.h"
 
-#include "../codecs/json.h"
-#include "../codecs/numbers.h"
-#include "../dialects/dialect.h"
+#include "api/base/numbers.h"
+#include "api/calls/dialect.h"
+#include "api/request/json.h"
 
 #include <math.h>
 
@@ -115,7 +115,7 @@ static const char *add_clip_bound(const call *c, cJSON *value, const char *key, 
         dtype = SP_FLOAT64;
     sp_scalar number = exact_to_scalar(dtype, bound);
     json_add_number(value, key, dtype, number);
-    return number_text(c->x->arena, dtype, number);
+    return number_text(c->job->arena, dtype, number);
 }
 
 static const char *say_activation(const call *c, const hypothesis *h, cJSON *entry)

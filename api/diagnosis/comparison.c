@@ -1,4 +1,4 @@
-#include "comparison.h"
+#include "api/diagnosis/comparison.h"
 
 #include <math.h>
 
@@ -66,7 +66,7 @@ static void note_wrong(const judge *j, const example *e, comparison *found)
 static bool prepare(const computation *k, comparison *found)
 {
     inquiry *q = k->inquiry;
-    exchange *x = q->call->x;
+    api_job *job = q->call->job;
     int64_t channels = k->geometry.out_channels;
     for (int axis = 0; axis < k->output.axes; axis++) {
         tensor flags;
@@ -75,7 +75,7 @@ static bool prepare(const computation *k, comparison *found)
             wrong[i] = false;
         found->wrong_at[axis] = wrong;
     }
-    found->offsets = arena_alloc(x->arena, (size_t)channels * sizeof *found->offsets);
+    found->offsets = arena_alloc(job->arena, (size_t)channels * sizeof *found->offsets);
     q->failed |= !found->offsets;
     for (int64_t i = 0; inquiry_step(q, i, channels); i++)
         found->offsets[i] = ANY;

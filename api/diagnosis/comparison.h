@@ -1,8 +1,8 @@
 /* Where the candidate differs from the true output, and what the wrong cells have in common. */
-#ifndef API_COMPARISON_H
-#define API_COMPARISON_H
+#ifndef API_DIAGNOSIS_COMPARISON_H
+#define API_DIAGNOSIS_COMPARISON_H
 
-#include "judge.h"
+#include "api/diagnosis/judge.h"
 
 /* A cell, and how it was judged. */
 typedef struct example {

@@ -1,4 +1,4 @@
-#include "computation.h"
+#include "api/diagnosis/computation.h"
 
 enum { WORK_PER_RESOLVE = 10000 };
 
@@ -83,15 +83,15 @@ bool computation_begin(inquiry *q, const hypothesis *h, computation *k)
 bool computation_fit(inquiry *q, const hypothesis *h, computation *k)
 {
     int64_t sizes[SP_MAX_RANK];
-    if (!inquiry_afford(q, WORK_PER_RESOLVE) || !hypothesis_sizes(q->call, &q->theirs, h, sizes) ||
-        !resolve(q, h, k))
+    if (!inquiry_charge_work(q, WORK_PER_RESOLVE) ||
+        !hypothesis_sizes(q->call, &q->theirs, h, sizes) || !resolve(q, h, k))
         return false;
     for (int i = 0; i < k->op.rank; i++) {
         int64_t windows = k->geometry.axes[i].output;
         if (h->padding.stops_early ? windows < sizes[i] : windows != sizes[i])
             return false;
     }
-    int64_t most_elements = q->call->x->config->max_tensor / (int64_t)sp_dtype_size(k->op.dtype);
+    int64_t most_elements = q->call->job->limits->max_tensor / (int64_t)sp_dtype_size(k->op.dtype);
     if (k->geometry.padded_count > most_elements)
         return false;
     describe(k);

@@ -1,9 +1,9 @@
 /* A hypothesis made ready to compute: its op, and its operands as it reads them. */
-#ifndef API_COMPUTATION_H
-#define API_COMPUTATION_H
+#ifndef API_DIAGNOSIS_COMPUTATION_H
+#define API_DIAGNOSIS_COMPUTATION_H
 
-#include "hypothesis.h"
-#include "inquiry.h"
+#include "api/diagnosis/hypothesis.h"
+#include "api/diagnosis/inquiry.h"
 
 typedef struct computation {
     inquiry *inquiry;

@@ -1,4 +1,4 @@
-#include "diagnosis.h"
+#include "api/diagnosis/diagnosis.h"
 
 bool diagnosis_open(call *c, const field *values, const field *tolerance, diagnosis *d)
 {

@@ -1,8 +1,9 @@
 /* Whether someone's output of a call is right, and if it is not, where and why. */
-#ifndef API_DIAGNOSIS_H
-#define API_DIAGNOSIS_H
+#ifndef API_DIAGNOSIS_DIAGNOSIS_H
+#define API_DIAGNOSIS_DIAGNOSIS_H
 
-#include "search.h"
+#include "api/base/writer.h"
+#include "api/diagnosis/search.h"
 
 /* It points into itself, and so must not be moved. */
 typedef struct diagnosis {

@@ -1,6 +1,7 @@
-#include "evaluation.h"
+#include "api/diagnosis/evaluation.h"
 
-#include "tolerance.h"
+#include "api/calls/compute.h"
+#include "api/diagnosis/tolerance.h"
 
 #include <math.h>
 
@@ -41,19 +42,19 @@ static void take_magnitudes(inquiry *q, tensor *t, sp_dtype dtype)
 
 static void run(inquiry *q, const sp_op *op, const tensor *input, const tensor *filter, tensor *out)
 {
-    exchange *x = q->call->x;
+    api_job *job = q->call->job;
     sp_geometry geometry;
-    if (q->failed || !sp_resolve(op, &geometry, &x->error)) {
+    if (q->failed || !sp_resolve(op, &geometry, &job->error)) {
         q->failed = true;
         return;
     }
     const void *weights = geometry.filter_count ? filter->data : NULL;
-    sp_plan *plan = call_make_plan(x, op, &geometry, weights, NULL);
+    sp_plan *plan = call_make_plan(job, op, &geometry, weights, NULL);
     q->failed = !plan;
     void *output = inquiry_allocate(q, out, op->dtype, geometry.output_count);
-    sp_run_options options = call_run_options(x);
+    sp_run_options options = call_run_options(job);
     if (output)
-        q->failed = !sp_plan_run(plan, input->data, output, NULL, &options, &x->error);
+        q->failed = !sp_plan_run(plan, input->data, output, NULL, &options, &job->error);
     sp_plan_destroy(plan);
 }
 

@@ -1,8 +1,8 @@
 /* Every window of a computation at once, on the fast kernels. Sums are taken in float64. */
-#ifndef API_EVALUATION_H
-#define API_EVALUATION_H
+#ifndef API_DIAGNOSIS_EVALUATION_H
+#define API_DIAGNOSIS_EVALUATION_H
 
-#include "window.h"
+#include "api/diagnosis/window.h"
 
 #include <math.h>
 

@@ -1,4 +1,4 @@
-#include "grid.h"
+#include "api/diagnosis/grid.h"
 
 #include <assert.h>
 

@@ -1,6 +1,6 @@
 /* Where the cells of an input or an output lie in memory. */
-#ifndef API_GRID_H
-#define API_GRID_H
+#ifndef API_DIAGNOSIS_GRID_H
+#define API_DIAGNOSIS_GRID_H
 
 #include "samepad.h"
 

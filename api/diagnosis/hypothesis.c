@@ -1,4 +1,4 @@
-#include "hypothesis.h"
+#include "api/diagnosis/hypothesis.h"
 
 #include <assert.h>
 

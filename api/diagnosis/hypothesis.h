@@ -1,10 +1,10 @@
 /* A guess at what someone computed. Each cause owns one member of it, so that causes combine by
  * copying members. Unless its comment says otherwise, a zeroed member means "as the call says". */
-#ifndef API_HYPOTHESIS_H
-#define API_HYPOTHESIS_H
+#ifndef API_DIAGNOSIS_HYPOTHESIS_H
+#define API_DIAGNOSIS_HYPOTHESIS_H
 
-#include "candidate.h"
-#include "grid.h"
+#include "api/diagnosis/candidate.h"
+#include "api/diagnosis/grid.h"
 
 typedef struct cause cause;
 

@@ -1,12 +1,13 @@
-#include "inquiry.h"
+#include "api/diagnosis/inquiry.h"
 
-#include "../arguments.h"
+#include "api/calls/compute.h"
+#include "api/request/arguments.h"
 
 #include <math.h>
 
-bool inquiry_afford(inquiry *q, double work)
+bool inquiry_charge_work(inquiry *q, double work)
 {
-    if (!q->failed && !exchange_afford(q->call->x, work))
+    if (!q->failed && !job_charge_work(q->call->job, work))
         q->failed = true;
     return !q->failed;
 }
@@ -15,9 +16,9 @@ void *inquiry_allocate(inquiry *q, tensor *t, sp_dtype dtype, int64_t count)
 {
     *t = (tensor){.dtype = dtype, .count = count};
     size_t bytes = tensor_bytes(t).size;
-    if (!inquiry_afford(q, (double)bytes * WORK_PER_BYTE_MOVED))
+    if (!inquiry_charge_work(q, (double)bytes * WORK_PER_BYTE_MOVED))
         return NULL;
-    void *data = arena_alloc(q->call->x->arena, bytes);
+    void *data = arena_alloc(q->call->job->arena, bytes);
     q->failed = !data;
     t->data = data;
     return data;
@@ -26,7 +27,7 @@ void *inquiry_allocate(inquiry *q, tensor *t, sp_dtype dtype, int64_t count)
 void inquiry_release(inquiry *q, tensor *t)
 {
     if (t->data)
-        arena_free(q->call->x->arena, (void *)t->data);
+        arena_free(q->call->job->arena, (void *)t->data);
     t->data = NULL;
 }
 
@@ -44,13 +45,13 @@ static double survey(inquiry *q, const tensor *t, bool *whole)
     return largest;
 }
 
-static bool read_tolerance(exchange *x, const field *f, inquiry *q)
+static bool read_tolerance(api_job *job, const field *f, inquiry *q)
 {
     sp_scalar given = {0};
-    if (!read_number(x, f, SP_FLOAT64, &given))
+    if (!read_number(job, f, SP_FLOAT64, &given))
         return false;
     if (given.f < 0 || !isfinite(given.f))
-        return refuse_value(x, f, "finite and at least 0");
+        return refuse_value(job, f, "finite and at least 0");
     q->has_tolerance = f != NULL;
     q->tolerance = given.f;
     return true;
@@ -64,9 +65,9 @@ bool inquiry_open(call *c, const field *values, const field *tolerance, inquiry 
                    .value_type = halved ? SP_FLOAT16 : op->dtype,
                    .sums = c->info->family & (CONVS | AVG_POOL),
                    .work_limit = INFINITY};
-    if (!call_load(c) || !tensor_load(c->x, &c->input, op->dtype))
+    if (!call_load(c) || !tensor_load(c->job, &c->input, op->dtype))
         return false;
-    if (!candidate_read(c, values, &q->theirs) || !read_tolerance(c->x, tolerance, q))
+    if (!candidate_read(c, values, &q->theirs) || !read_tolerance(c->job, tolerance, q))
         return false;
 
     exact fill = op->fill == SP_FILL_CONSTANT ? exact_of(op->dtype, op->fill_value) : 0;

@@ -1,8 +1,8 @@
 /* What stays the same while one candidate is diagnosed. */
-#ifndef API_INQUIRY_H
-#define API_INQUIRY_H
+#ifndef API_DIAGNOSIS_INQUIRY_H
+#define API_DIAGNOSIS_INQUIRY_H
 
-#include "candidate.h"
+#include "api/diagnosis/candidate.h"
 
 /* The result of every window of an op, without its bias. */
 typedef struct evaluation {
@@ -24,15 +24,15 @@ typedef struct inquiry {
     double largest_input, largest_weight; /* finite magnitudes */
     evaluation truth;
 
-    double work_limit; /* the search ends when the exchange has been charged this much */
-    bool failed;       /* the exchange has the error */
+    double work_limit; /* the search ends when the job has been charged this much */
+    bool failed;       /* the job has the error */
 } inquiry;
 
 /* Loads the call's tensors and surveys them. `tolerance` may be NULL. Leaves `truth` empty. */
 bool inquiry_open(call *c, const field *values, const field *tolerance, inquiry *q);
 
 /* Charges `work` to the request. False from the moment that the inquiry has failed. */
-bool inquiry_afford(inquiry *q, double work);
+bool inquiry_charge_work(inquiry *q, double work);
 
 enum { CELLS_PER_CHARGE = 4096, WORK_PER_CELL = 300 };
 
@@ -44,12 +44,12 @@ static inline bool inquiry_step(inquiry *q, int64_t done, int64_t count)
     if (done % CELLS_PER_CHARGE != 0)
         return true;
     int64_t cells = count - done < CELLS_PER_CHARGE ? count - done : CELLS_PER_CHARGE;
-    return inquiry_afford(q, (double)cells * WORK_PER_CELL);
+    return inquiry_charge_work(q, (double)cells * WORK_PER_CELL);
 }
 
 static inline bool inquiry_is_over(const inquiry *q)
 {
-    return q->failed || q->call->x->work > q->work_limit;
+    return q->failed || q->call->job->work > q->work_limit;
 }
 
 /* Uninitialised memory for `count` elements. NULL if the inquiry has failed. */

@@ -1,4 +1,4 @@
-#include "judge.h"
+#include "api/diagnosis/judge.h"
 
 #include <math.h>
 

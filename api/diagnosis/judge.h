@@ -1,9 +1,9 @@
 /* Holds one cell of the candidate against what a computation would put there. */
-#ifndef API_JUDGE_H
-#define API_JUDGE_H
+#ifndef API_DIAGNOSIS_JUDGE_H
+#define API_DIAGNOSIS_JUDGE_H
 
-#include "evaluation.h"
-#include "tolerance.h"
+#include "api/diagnosis/evaluation.h"
+#include "api/diagnosis/tolerance.h"
 
 typedef struct judge {
     const computation *k;

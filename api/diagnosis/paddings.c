@@ -1,6 +1,6 @@
-#include "paddings.h"
+#include "api/diagnosis/paddings.h"
 
-#include "../padding.h"
+#include "api/calls/padding.h"
 
 enum { WORK_PER_PADS = 50000 };
 
@@ -96,7 +96,7 @@ void paddings_list(inquiry *q, const hypothesis *h, paddings *out)
                          .found = out->axes[i]};
         search_axis(&s);
         out->counts[i] = s.count;
-        out->total *= inquiry_afford(q, (double)(s.count + 1) * WORK_PER_PADS) ? s.count : 0;
+        out->total *= inquiry_charge_work(q, (double)(s.count + 1) * WORK_PER_PADS) ? s.count : 0;
     }
 }
 

@@ -1,9 +1,9 @@
 /* The ways to pad that would give the candidate's shape. */
-#ifndef API_PADDINGS_H
-#define API_PADDINGS_H
+#ifndef API_DIAGNOSIS_PADDINGS_H
+#define API_DIAGNOSIS_PADDINGS_H
 
-#include "hypothesis.h"
-#include "inquiry.h"
+#include "api/diagnosis/hypothesis.h"
+#include "api/diagnosis/inquiry.h"
 
 enum { MOST_PADS_PER_AXIS = 96 };
 

@@ -1,8 +1,8 @@
 /* A diagnosis as a reply, in JSON or in text. */
-#include "diagnosis.h"
+#include "api/diagnosis/diagnosis.h"
 
-#include "../codecs/json.h"
-#include "../padding.h"
+#include "api/calls/padding.h"
+#include "api/request/json.h"
 
 enum { MOST_RUNS = 1024 };
 

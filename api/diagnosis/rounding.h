@@ -1,8 +1,8 @@
 /* Values of any element type, and the narrower formats that they may have been rounded to. */
-#ifndef API_ROUNDING_H
-#define API_ROUNDING_H
+#ifndef API_DIAGNOSIS_ROUNDING_H
+#define API_DIAGNOSIS_ROUNDING_H
 
-#include "../tensor.h"
+#include "api/request/tensor.h"
 
 /* Holds every value of every element type exactly. */
 typedef long double exact;

@@ -1,10 +1,10 @@
 /* The search goes in rounds: no cause, one, then two. It finishes the round in which it finds an
  * explanation, to learn whether the data allows others. A lower precision is free, but within a
  * round an explanation that needs none is preferred. */
-#include "search.h"
+#include "api/diagnosis/search.h"
 
-#include "paddings.h"
-#include "trial.h"
+#include "api/diagnosis/paddings.h"
+#include "api/diagnosis/trial.h"
 
 /* The search may do this much work, and as much as so many comparisons of the whole output. */
 #define SEARCH_WORK 4e10
@@ -191,7 +191,7 @@ bool search_causes(const computation *truth, const comparison *found, explanatio
     *out = (explanations){0};
     if (q->theirs.values.count == 0 || !q->theirs.readable[q->theirs.layout])
         return true;
-    q->work_limit = SEARCH_WORK + SEARCH_COMPARISONS * q->call->x->work;
+    q->work_limit = SEARCH_WORK + SEARCH_COMPARISONS * q->call->job->work;
     if (!causes_list(truth, found, &s.variants))
         return false;
     while (s.precisions < s.variants.count &&

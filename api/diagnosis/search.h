@@ -1,8 +1,8 @@
 /* Finds the fewest causes that reproduce a candidate. */
-#ifndef API_SEARCH_H
-#define API_SEARCH_H
+#ifndef API_DIAGNOSIS_SEARCH_H
+#define API_DIAGNOSIS_SEARCH_H
 
-#include "causes.h"
+#include "api/diagnosis/causes.h"
 
 enum { MOST_EXPLANATIONS = 4 };
 

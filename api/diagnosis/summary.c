@@ -1,8 +1,8 @@
 /* A diagnosis in words. */
-#include "diagnosis.h"
+#include "api/diagnosis/diagnosis.h"
 
-#include "../codecs/numbers.h"
-#include "../dialects/dialect.h"
+#include "api/base/numbers.h"
+#include "api/calls/dialect.h"
 
 #include <math.h>
 
@@ -15,8 +15,8 @@ static void write_count(const diagnosis *d, writer *w)
     const char *title = c->dialect->title;
     if (!found->same_shape)
         writer_printf(w, "Your output has shape %s, and %s's has %s.",
-                      tensor_shape_text(c->x, &d->inquiry.theirs.values), title,
-                      tensor_shape_text(c->x, &c->output));
+                      tensor_shape_text(c->job, &d->inquiry.theirs.values), title,
+                      tensor_shape_text(c->job, &c->output));
     if (found->paired == 0)
         return;
     const char *border = found->on_border == found->wrong ? "all on the border"
@@ -146,7 +146,7 @@ static void write_first(const diagnosis *d, writer *w)
     sp_scalar expected = exact_to_scalar(c->op.dtype, first->ruling.expected.value);
     writer_printf(
         w, " The first wrong cell is %s: expected %s, got %s.",
-        tensor_index_text(c->x, &c->output, grid_offset(&d->truth.output, &first->cell)),
+        tensor_index_text(c->job, &c->output, grid_offset(&d->truth.output, &first->cell)),
         number_text(w->arena, c->op.dtype, expected),
         number_text(w->arena, theirs->dtype, exact_to_scalar(theirs->dtype, first->ruling.got)));
 }
@@ -180,7 +180,7 @@ static void write_outcome(const diagnosis *d, writer *w)
 const char *diagnosis_summary(const diagnosis *d)
 {
     const call *c = d->inquiry.call;
-    writer w = {.arena = c->x->arena};
+    writer w = {.arena = c->job->arena};
     if (d->found.matches)
         writer_printf(&w, "Your output matches %s's.", c->dialect->title);
     else

@@ -1,4 +1,4 @@
-#include "tolerance.h"
+#include "api/diagnosis/tolerance.h"
 
 #include <float.h>
 #include <math.h>

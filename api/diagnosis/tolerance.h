@@ -1,8 +1,8 @@
 /* How far from the true value a right implementation may be. */
-#ifndef API_TOLERANCE_H
-#define API_TOLERANCE_H
+#ifndef API_DIAGNOSIS_TOLERANCE_H
+#define API_DIAGNOSIS_TOLERANCE_H
 
-#include "window.h"
+#include "api/diagnosis/window.h"
 
 #include <math.h>
 

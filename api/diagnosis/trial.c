@@ -1,4 +1,4 @@
-#include "trial.h"
+#include "api/diagnosis/trial.h"
 
 #include <math.h>
 

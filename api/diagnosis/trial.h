@@ -1,8 +1,8 @@
 /* Tests a hypothesis: by its shape, then on a few cells, and only then on all of them. */
-#ifndef API_TRIAL_H
-#define API_TRIAL_H
+#ifndef API_DIAGNOSIS_TRIAL_H
+#define API_DIAGNOSIS_TRIAL_H
 
-#include "causes.h"
+#include "api/diagnosis/causes.h"
 
 enum { MOST_PROBES = 24 };
 

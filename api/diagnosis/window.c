@@ -1,4 +1,4 @@
-#include "window.h"
+#include "api/diagnosis/window.h"
 
 #include <math.h>
 
@@ -106,7 +106,7 @@ static bool may_proceed(void *context, int worker)
 {
     (void)worker;
     const walk *w = context;
-    return exchange_continue(w->k->inquiry->call->x);
+    return job_may_proceed(w->k->inquiry->call->job);
 }
 
 static void walk_taps(const computation *k, const cell *c, tap_taker *take, void *context)
@@ -116,9 +116,9 @@ static void walk_taps(const computation *k, const cell *c, tap_taker *take, void
         .visit = visit, .proceed = may_proceed, .context = &(walk){k, c, take, context}};
     sp_op op = k->op;
     op.footprint = false; /* The trace would go by the call's weights, and not by those read. */
-    if (inquiry_afford(q, WORK_PER_WINDOW + k->taps * SP_WORK_PER_TRACED_TAP))
+    if (inquiry_charge_work(q, WORK_PER_WINDOW + k->taps * SP_WORK_PER_TRACED_TAP))
         q->failed = !sp_trace_cell(&op, q->call->input.data, q->call->filter.data, NULL,
-                                   grid_offset(&k->output, c), &trace, &q->call->x->error);
+                                   grid_offset(&k->output, c), &trace, &q->call->job->error);
 }
 
 double window_divisor(const computation *k, const cell *c)

@@ -1,8 +1,8 @@
 /* One window of a computation, tap by tap. */
-#ifndef API_WINDOW_H
-#define API_WINDOW_H
+#ifndef API_DIAGNOSIS_WINDOW_H
+#define API_DIAGNOSIS_WINDOW_H
 
-#include "computation.h"
+#include "api/diagnosis/computation.h"
 
 /* A window's result, without its bias. */
 typedef struct estimate {

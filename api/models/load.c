@@ -1,13 +1,14 @@
-/* Reads model folders. A file of weights is read into scratch memory, and the graph keeps only what
+/* A file of weights is read into scratch memory, and the graph keeps only what
  * it needs of it. */
-#include "../arguments.h"
-#include "../assets.h"
-#include "../codecs/codecs.h"
-#include "../codecs/json.h"
-#include "../codecs/json_list.h"
-#include "../files.h"
-#include "../layout.h"
-#include "models.h"
+#include "api/models/load.h"
+#include "api/base/assets.h"
+#include "api/base/files.h"
+#include "api/calls/layout.h"
+#include "api/formats/json_list.h"
+#include "api/formats/safetensors.h"
+#include "api/models/definition.h"
+#include "api/request/arguments.h"
+#include "api/request/json.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -20,77 +21,77 @@ enum { FORMAT = 1 };
 #define BUILT_IN "api/models/builtin/"
 
 typedef struct loader {
-    exchange x; /* its arena is the one that the models live in */
+    api_job job; /* its arena is the one that the models live in */
     arena scratch;
-    model **models;
+    model *models;
     const char *file; /* the one to blame */
 } loader;
 
 /* ---- model.json ---- */
 
-static bool read_declaration(exchange *x, const field *f, form *body, tensor *input)
+static bool read_declaration(api_job *job, const field *f, form *body, tensor *input)
 {
     form members = {0};
     integers shape = {0};
-    if (f && !json_read_members(x, f, &members))
+    if (f && !json_read_members(job, f, &members))
         return false;
-    if (!form_allow(x, &members, "input", (const char *const[]){"dtype", "shape", NULL}))
+    if (!form_allow(job, &members, "input", (const char *const[]){"dtype", "shape", NULL}))
         return false;
     const field *dtype = form_find(&members, "dtype"), *sizes = form_find(&members, "shape");
     if (!dtype || !sizes)
-        return fail(x, SP_VALUE_ERROR, NULL, "a model needs an input with a dtype and a shape");
+        return FAIL(job, SP_VALUE_ERROR, NULL, "a model needs an input with a dtype and a shape");
     *input = (tensor){.name = "input", .typed = true};
-    if (!tensor_parse_dtype(x, dtype, &input->dtype) || !read_integers(x, sizes, &shape))
+    if (!tensor_parse_dtype(job, dtype, &input->dtype) || !read_integers(job, sizes, &shape))
         return false;
     for (int i = 0; i < shape.count; i++) {
         bool is_size = shape.values[i] == SP_ANY_SIZE || shape.values[i] > 0;
         if (!shape.is_list || shape.count > SP_MAX_RANK + 2 || !is_size)
-            return refuse_value(x, sizes, "a list of up to 5 sizes, each -1 or above 0");
+            return refuse_value(job, sizes, "a list of up to 5 sizes, each -1 or above 0");
         input->shape[input->rank++] = shape.values[i];
     }
     /* The weights are converted to the input's type, unless the file names another. */
-    if (!form_find(body, "dtype") && !form_add(x, body, *dtype))
+    if (!form_find(body, "dtype") && !form_add(job, body, *dtype))
         return false;
-    return form_add(x, body, (field){.name = "input", .binary = input});
+    return form_add(job, body, (field){.name = "input", .binary = input});
 }
 
 /* Makes `body` that of a pipeline, whose input is the declared one. */
-static bool read_json(exchange *x, text json, form *body, tensor *input)
+static bool read_json(api_job *job, text json, form *body, tensor *input)
 {
     field whole = {.name = "the file", .value = json, .origin = json.data};
     int64_t format = 0;
-    if (!form_open_text(x, whole.name, &whole.value) || !json_read_members(x, &whole, body))
+    if (!form_open_text(job, whole.name, &whole.value) || !json_read_members(job, &whole, body))
         return false;
-    if (!read_integer(x, form_take(body, "format"), &format))
+    if (!read_integer(job, form_take(body, "format"), &format))
         return false;
     if (format != FORMAT)
-        return fail(x, SP_VALUE_ERROR, NULL,
+        return FAIL(job, SP_VALUE_ERROR, NULL,
                     format > FORMAT ? "its format is newer than this release reads"
                                     : "a model needs \"format\": 1");
-    return read_declaration(x, form_take(body, "input"), body, input);
+    return read_declaration(job, form_take(body, "input"), body, input);
 }
 
 /* ---- One model ---- */
 
 static bool read_weights(loader *l, const char *path, weights *w)
 {
-    exchange *x = &l->x;
+    api_job *job = &l->job;
     struct stat status;
     bool exists = lstat(path, &status) == 0;
-    w->place = text_format(x->arena, "in %s%s", path, exists ? "" : ", which does not exist");
+    w->place = text_format(job->arena, "in %s%s", path, exists ? "" : ", which does not exist");
     if (!exists)
         return true;
     const char *json_path = l->file;
     text bytes;
     l->file = path;
-    if (!file_read(&l->scratch, path, &bytes, &x->error))
+    if (!file_read(&l->scratch, path, &bytes, &job->error))
         return false;
     if (!safetensors_detect(bytes))
-        return fail(x, SP_VALUE_ERROR, NULL, "it is not a safetensors file%s",
+        return FAIL(job, SP_VALUE_ERROR, NULL, "it is not a safetensors file%s",
                     text_starts(bytes, "version https://git-lfs")
                         ? " but a Git LFS pointer; run git lfs pull"
                         : "");
-    if (!safetensors_read(x, &w->tensors, path, bytes))
+    if (!safetensors_read(job, &w->tensors, path, bytes))
         return false;
     l->file = json_path;
     return true;
@@ -99,18 +100,18 @@ static bool read_weights(loader *l, const char *path, weights *w)
 /* Constants that had to be converted are in scratch memory too. */
 static bool compile(loader *l, pipeline *p)
 {
-    arena *lasting = l->x.arena;
-    l->x.arena = &l->scratch;
-    bool compiled = pipeline_compile(&l->x, p);
-    l->x.arena = lasting;
+    arena *lasting = l->job.arena;
+    l->job.arena = &l->scratch;
+    bool compiled = pipeline_compile(&l->job, p);
+    l->job.arena = lasting;
     p->constants = NULL;
-    return compiled && json_list_check_unread(&l->x);
+    return compiled && json_list_check_unread(&l->job);
 }
 
-static bool describe_outputs(exchange *x, model *m)
+static bool describe_outputs(api_job *job, model *m)
 {
     const pipeline *p = &m->pipeline;
-    if (!allocate(x, m->outputs, p->output_count))
+    if (!ALLOCATE(job, m->outputs, p->output_count))
         return false;
     for (int i = 0; i < p->output_count; i++) {
         const step *s = p->outputs[i];
@@ -133,22 +134,22 @@ static void insert(model **link, model *m)
 /* `json` must last, and be followed by a NUL. `weights_path` is NULL for a built-in model. */
 static bool load_model(loader *l, text name, text json, const char *weights_path)
 {
-    exchange *x = &l->x;
+    api_job *job = &l->job;
     model *m;
     form body = {0};
     tensor input;
     weights stored = {.place = "beside the steps"};
-    x->lists = NULL;
-    if (!allocate(x, m, 1) || !read_json(x, json, &body, &input))
+    job->lists = NULL;
+    if (!ALLOCATE(job, m, 1) || !read_json(job, json, &body, &input))
         return false;
     if (weights_path && !read_weights(l, weights_path, &stored))
         return false;
-    if (!pipeline_read(x, &body, &stored, &m->pipeline) || !compile(l, &m->pipeline))
+    if (!pipeline_read(job, &body, &stored, &m->pipeline) || !compile(l, &m->pipeline))
         return false;
-    m->name = text_copy(x->arena, name);
-    insert(l->models, m);
+    m->name = text_copy(job->arena, name);
+    insert(&l->models, m);
     arena_clear(&l->scratch);
-    return describe_outputs(x, m);
+    return describe_outputs(job, m);
 }
 
 /* ---- Folders ---- */
@@ -156,27 +157,27 @@ static bool load_model(loader *l, text name, text json, const char *weights_path
 static bool load_folder(loader *l, const char *parent, const char *name)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-    exchange *x = &l->x;
+    api_job *job = &l->job;
     struct stat status;
-    const char *path = l->file = text_format(x->arena, "%s/%s", parent, name);
+    const char *path = l->file = text_format(job->arena, "%s/%s", parent, name);
     if (name[0] == '.' || strcmp(name, "lost+found") == 0 || strcmp(name, "__MACOSX") == 0)
         return true;
     if (strcmp(name, "model.json") == 0)
-        return fail(x, SP_VALUE_ERROR, NULL,
+        return FAIL(job, SP_VALUE_ERROR, NULL,
                     "--models takes the folder that holds model folders, not a model's own");
     if (stat(path, &status) != 0)
-        return fail(x, SP_VALUE_ERROR, NULL, "%s", strerror(errno));
+        return FAIL(job, SP_VALUE_ERROR, NULL, "%s", strerror(errno));
     if (!S_ISDIR(status.st_mode))
         return true;
     if (name[strspn(name, plain)])
-        return fail(x, SP_VALUE_ERROR, NULL,
+        return FAIL(job, SP_VALUE_ERROR, NULL,
                     "a model's name may have only letters, digits, _, - and .");
     text json;
-    l->file = text_format(x->arena, "%s/model.json", path);
-    if (!file_read(x->arena, l->file, &json, &x->error))
+    l->file = text_format(job->arena, "%s/model.json", path);
+    if (!file_read(job->arena, l->file, &json, &job->error))
         return false;
     return load_model(l, text_of(name), json,
-                      text_format(x->arena, "%s/weights.safetensors", path));
+                      text_format(job->arena, "%s/weights.safetensors", path));
 }
 
 static bool load_built_in(loader *l)
@@ -196,7 +197,7 @@ static bool load_folders(loader *l, const char *parent)
 {
     struct dirent **entries = NULL;
     int count = scandir(l->file = parent, &entries, NULL, alphasort);
-    bool loaded = count >= 0 || fail(&l->x, SP_VALUE_ERROR, NULL, "%s", strerror(errno));
+    bool loaded = count >= 0 || FAIL(&l->job, SP_VALUE_ERROR, NULL, "%s", strerror(errno));
     for (int i = 0; i < count; i++) {
         loaded = loaded && load_folder(l, parent, entries[i]->d_name);
         free(entries[i]);
@@ -207,30 +208,31 @@ static bool load_folders(loader *l, const char *parent)
 
 static void report_failure(loader *l, sp_error *error)
 {
-    char *message = l->x.error.message;
+    char *message = l->job.error.message;
     for (char *c = message; *c; c++) /* it quotes the file, and goes to a terminal */
         *c = (char)((unsigned char)*c < ' ' ? ' ' : *c);
     if (strstr(message, l->file))
-        sp_fail(error, l->x.error.code, NULL, "%s", message);
+        sp_fail(error, l->job.error.code, NULL, "%s", message);
     else
-        sp_fail(error, l->x.error.code, NULL, "%s: %s", l->file, message);
+        sp_fail(error, l->job.error.code, NULL, "%s: %s", l->file, message);
 }
 
-bool models_load(api_config *config, const char *folder, arena *model_arena, sp_error *error)
+bool models_load(const char *folder, int threads, arena *model_arena, const model **models_out,
+                 sp_error *error)
 {
-    api_config unlimited = {
-        .max_tensor = INT64_MAX, .max_work = INFINITY, .thread_count = config->thread_count};
-    loader l = {{&unlimited, &(api_request){0}, .arena = model_arena},
-                {.pool = model_arena->pool},
-                (model **)&config->models};
+    const job_limits unlimited = {
+        .max_tensor = INT64_MAX, .max_work = INFINITY, .thread_count = threads};
+    loader l = {.job = {&unlimited, .arena = model_arena},
+                .scratch = {.budget = model_arena->budget}};
     json_use_arena(model_arena);
     bool loaded = load_built_in(&l) && (!folder || load_folders(&l, folder));
     json_use_arena(NULL);
     if (l.scratch.state != ARENA_FINE || model_arena->state != ARENA_FINE)
-        loaded = fail(&l.x, SP_NO_MEMORY, NULL, "out of memory");
+        loaded = FAIL(&l.job, SP_NO_MEMORY, NULL, "out of memory");
     if (!loaded)
         report_failure(&l, error);
     arena_clear(&l.scratch);
-    pool_release_spares(model_arena->pool);
+    budget_release_spares(model_arena->budget);
+    *models_out = l.models;
     return loaded;
 }

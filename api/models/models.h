@@ -1,8 +1,10 @@
 /* Stored pipelines. They are loaded before any thread starts, and never change. */
-#ifndef API_MODELS_H
-#define API_MODELS_H
+#ifndef API_MODELS_MODELS_H
+#define API_MODELS_MODELS_H
 
-#include "../pipeline/pipeline.h"
+#include "api/models/pipeline.h"
+
+#define MODEL_VERSION "1" /* of every model */
 
 typedef struct model {
     const char *name;
@@ -11,11 +13,7 @@ typedef struct model {
     struct model *next;
 } model;
 
-/* Loads the built-in models, and those in `folder` unless it is NULL, into `model_arena`. They come
- * out sorted by name. */
-bool models_load(api_config *config, const char *folder, arena *model_arena, sp_error *error);
-
-/* The exchange's error is a 404 if there is none. */
-const model *model_find(exchange *x, text name);
+/* The job's error is a 404 if there is none. */
+const model *model_find(api_job *job, const model *models, text name);
 
 #endif

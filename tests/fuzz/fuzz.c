@@ -1,7 +1,7 @@
 /* libFuzzer targets. The program's name picks one. Each parser is reached as a client reaches it:
  * a fixed start steers the input there, and what it accepts goes on through the kernels. */
 #include "harness.h"
-#include "server/access.h"
+#include "server/http/access.h"
 
 #include <errno.h>
 #include <stdlib.h>

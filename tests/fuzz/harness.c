@@ -1,6 +1,6 @@
 #include "harness.h"
 
-#include "api/models/models.h"
+#include "api/models/load.h"
 
 #include <cJSON.h>
 #include <stdio.h>
@@ -10,7 +10,7 @@ enum { MOST_PARAMETERS = 16, MOST_CHECKS_BEFORE_STOP = 64 };
 
 /* Small enough that a fuzzer meets every limit and no request takes long. */
 static api_config config = {
-    .max_body = 1 << 18, .max_tensor = 1 << 18, .max_work = 2e8, .thread_count = 2};
+    {.max_body = 1 << 18, .max_tensor = 1 << 18, .max_work = 2e8, .thread_count = 2}};
 
 static void require(bool condition, const char *what)
 {
@@ -66,19 +66,19 @@ static bool count_down(void *checks_left, double work)
 
 int harness_send_and_stop(text request, long *checks_left)
 {
-    static pool budget, lasting;
-    static arena models = {.pool = &lasting};
-    if (budget.limit == 0) {
+    static budget requests, lasting;
+    static arena models = {.budget = &lasting};
+    if (requests.limit == 0) {
         api_init();
-        pool_init(&budget, 64 << 20);
-        pool_init(&lasting, 64 << 20);
-        require(models_load(&config, NULL, &models, NULL), "the built-in models");
+        budget_init(&requests, 64 << 20);
+        budget_init(&lasting, 64 << 20);
+        require(models_load(NULL, 2, &models, &config.models, NULL), "the built-in models");
     }
     copies c = {0};
-    arena a = {.pool = &budget};
+    arena a = {.budget = &requests};
     api_parameter parameters[MOST_PARAMETERS];
     api_request r = {
-        .query = parameters, .arena = &a, .proceed = count_down, .context = checks_left};
+        .query = parameters, .arena = &a, .control = {count_down, .context = checks_left}};
     text line = text_split(&request, '\n');
     r.method = copy(&c, text_split(&line, ' ')).data;
     text query = text_split(&line, ' ');
@@ -93,13 +93,13 @@ int harness_send_and_stop(text request, long *checks_left)
 
     api_response response;
     if (!api_handle(&config, &r, &response)) {
-        require(pool_used(&budget) == 0, "all memory given back by a stopped request");
-        r.proceed = NULL;
+        require(budget_used(&requests) == 0, "all memory given back by a stopped request");
+        r.control.proceed = NULL;
         require(api_handle(&config, &r, &response), "an answer at the second try");
     }
     check_reply(&response);
     arena_clear(&a);
-    require(pool_used(&budget) == 0, "all memory given back");
+    require(budget_used(&requests) == 0, "all memory given back");
     for (int i = 0; i < c.count; i++)
         free(c.blocks[i]);
     return response.status;

@@ -2,7 +2,7 @@
  * The harness checks the reply, and that nothing leaks. */
 #include "tests/fuzz/harness.h"
 
-#include "api/files.h"
+#include "api/base/files.h"
 
 #include <criterion/criterion.h>
 #include <glob.h>
@@ -35,11 +35,11 @@ static long sweep_all_requests(sweep *disturb)
     glob_t seeds;
     const char *pattern = getenv("TEST_REQUESTS");
     cr_assert(pattern && glob(pattern, 0, NULL, &seeds) == 0, "make test sets TEST_REQUESTS");
-    pool files;
-    pool_init(&files, 1 << 30);
+    budget files;
+    budget_init(&files, 1 << 30);
     long disturbances = 0, answered = 0;
     for (size_t i = 0; i < seeds.gl_pathc; i++) {
-        arena a = {.pool = &files};
+        arena a = {.budget = &files};
         text request;
         cr_assert(file_read(&a, seeds.gl_pathv[i], &request, NULL));
         int usual = send_whole(request);
@@ -48,7 +48,7 @@ static long sweep_all_requests(sweep *disturb)
         arena_clear(&a);
     }
     cr_assert(answered > 50);
-    pool_destroy(&files);
+    budget_destroy(&files);
     globfree(&seeds);
     return disturbances;
 }

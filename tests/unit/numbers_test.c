@@ -1,4 +1,4 @@
-#include "api/codecs/singles.h"
+#include "api/base/singles.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>

@@ -1,5 +1,5 @@
 /* Container limits, read from a made-up /proc and /sys. */
-#include "server/resources.h"
+#include "server/settings/resources.h"
 
 #include <criterion/criterion.h>
 #include <ftw.h>

@@ -1,0 +1,92 @@
+#include "api/calls/compute.h"
+
+#include <assert.h>
+
+enum { WORK_PER_PACKED_WEIGHT = 64 };
+
+bool call_check_tensor_sizes(const call *c)
+{
+    api_job *job = c->job;
+    sp_dtype dtype = c->op.dtype;
+    const sp_geometry *geometry = &c->geometry;
+    return job_check_tensor_size(job, c->input.name, c->input.name, geometry->input_count, dtype) &&
+           job_check_tensor_size(job, NULL, "the padded input", geometry->padded_count, dtype) &&
+           job_check_tensor_size(job, NULL, "the output", geometry->output_count,
+                                 c->returns_indices ? SP_INT64 : dtype);
+}
+
+bool call_load(call *c)
+{
+    return call_check_tensor_sizes(c) &&
+           (!c->filter.name || tensor_load(c->job, &c->filter, c->op.dtype)) &&
+           (!c->bias.name || tensor_load(c->job, &c->bias, c->op.dtype));
+}
+
+static bool may_proceed(void *context, int worker)
+{
+    api_job *job = context;
+    return worker == 0 ? job_may_proceed(job) : job->control.may_help(job->control.context, worker);
+}
+
+sp_plan_options call_plan_options(api_job *job)
+{
+    return (sp_plan_options){.allocator = arena_allocator(job->arena),
+                             .threads = job->limits->thread_count,
+                             .cold = true,
+                             .proceed = may_proceed,
+                             .context = job};
+}
+
+bool call_trace(api_job *job, const sp_op *op, const void *input, const void *filter,
+                const void *bias, int64_t cell, sp_trace *trace)
+{
+    assert(!trace->visit);
+    trace->proceed = may_proceed;
+    trace->context = job;
+    return sp_trace_cell(op, input, filter, bias, cell, trace, &job->error);
+}
+
+sp_plan *call_make_plan(api_job *job, const sp_op *op, const sp_geometry *geometry,
+                        const void *filter, const void *bias)
+{
+    if (!job_charge_work(job, (double)geometry->filter_count * WORK_PER_PACKED_WEIGHT))
+        return NULL;
+    sp_plan_options options = call_plan_options(job);
+    sp_plan *plan = sp_plan_create(op, filter, bias, &options, &job->error);
+    return plan && job_charge_work(job, sp_plan_work(plan)) ? plan : NULL;
+}
+
+bool call_plan(call *c)
+{
+    api_job *job = c->job;
+    if (!call_load(c))
+        return false;
+    job_add_time(job, &job->decode);
+    c->plan = call_make_plan(job, &c->op, &c->geometry, c->filter.data, c->bias.data);
+    job_add_time(job, &job->compute);
+    return c->plan != NULL;
+}
+
+sp_run_options call_run_options(api_job *job)
+{
+    return (sp_run_options){.allocator = arena_allocator(job->arena),
+                            .threads = job->control.may_help ? job->limits->threads : NULL,
+                            .proceed = may_proceed,
+                            .context = job};
+}
+
+bool call_run(call *c)
+{
+    api_job *job = c->job;
+    if (!tensor_load(job, &c->input, c->op.byte_input ? SP_UINT8 : c->op.dtype))
+        return false;
+    job_add_time(job, &job->decode);
+
+    void *output = tensor_allocate(job, &c->output);
+    int64_t *indices = output && c->returns_indices ? tensor_allocate(job, &c->indices) : NULL;
+    sp_run_options options = call_run_options(job);
+    bool ran = output && (indices || !c->returns_indices) &&
+               sp_plan_run(c->plan, c->input.data, output, indices, &options, &job->error);
+    job_add_time(job, &job->compute);
+    return ran;
+}

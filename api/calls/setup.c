@@ -1,0 +1,212 @@
+#include "api/calls/setup.h"
+
+#include "api/base/numbers.h"
+#include "api/calls/filters.h"
+#include "api/calls/layout.h"
+#include "api/calls/padding.h"
+#include "api/formats/json_tensor.h"
+#include "api/formats/picture.h"
+#include "api/request/arguments.h"
+
+static bool read_tensor(call *c, role r, bool required, tensor *t)
+{
+    if (r == ROLE_FILTER && field_is_string(c->args[r]))
+        return filter_read_named(c->job, c->args[r], c->info, t);
+    if (c->args[r])
+        return json_tensor_read(c->job, c->args[r], t);
+    const char *name = call_argument_name(c, r);
+    return !required || FAIL(c->job, SP_VALUE_ERROR, name, "%s needs %s %s", c->info->name,
+                             r == ROLE_INPUT ? "an" : "a", name);
+}
+
+/* The argument's type, else the one that the tensors state, else float32. */
+static bool choose_dtype(call *c)
+{
+    if (c->args[ROLE_DTYPE])
+        return tensor_parse_dtype(c->job, c->args[ROLE_DTYPE], &c->op.dtype);
+    tensor *tensors[] = {&c->input, &c->filter, &c->bias, NULL};
+    const tensor *stated = NULL;
+    for (int i = 0; tensors[i]; i++) {
+        const tensor *t = tensors[i];
+        if (t->is_bool)
+            return FAIL(c->job, SP_TYPE_ERROR, t->name,
+                        "%s is bool, but must be a float or integer type; set dtype to convert it",
+                        t->name);
+        if (t->typed && stated && t->dtype != stated->dtype)
+            return FAIL(c->job, SP_TYPE_ERROR, t->name,
+                        "%s is %s but %s is %s; give them one type, or set dtype to convert both",
+                        stated->name, sp_dtype_name(stated->dtype), t->name,
+                        sp_dtype_name(t->dtype));
+        stated = t->typed ? t : stated;
+    }
+    c->op.dtype = stated ? stated->dtype : SP_FLOAT32;
+    for (int i = 0; tensors[i]; i++)
+        tensors[i]->defaulted = !stated;
+    return true;
+}
+
+bool call_read_pad_fill(call *c)
+{
+    const field *f = c->args[ROLE_PAD_FILL];
+    if (!f)
+        return true;
+    sp_op asked = c->op;
+    asked.fill = SP_FILL_CONSTANT;
+    if (!read_number(c->job, f, c->op.dtype, &asked.fill_value)) {
+        if (c->job->error.code != SP_TYPE_ERROR)
+            return false;
+        int word = SP_FILL_CONSTANT;
+        if (!read_word(c->job, f, padding_fill_words, &word))
+            return false;
+        if (word == SP_FILL_CONSTANT)
+            return refuse_value(c->job, f, text_choices(c->job->arena, padding_fill_words));
+        asked.fill = (sp_fill)word;
+    }
+    bool same = asked.fill == c->op.fill &&
+                (asked.fill != SP_FILL_CONSTANT || asked.fill_value.u == c->op.fill_value.u);
+    if (c->args[ROLE_BORDER] && !same)
+        return FAIL(c->job, SP_VALUE_ERROR, f->name,
+                    "pad_fill and %s disagree on what padded cells hold; keep one",
+                    c->args[ROLE_BORDER]->name);
+    c->op = asked;
+    return true;
+}
+
+bool call_parse_precision(api_job *job, const field *f, sp_precision *precision_out)
+{
+    static const char *const words[] = {"native", "exact", "float16", NULL};
+    int word = SP_PRECISION_NATIVE;
+    bool read = read_word(job, f, words, &word);
+    *precision_out = (sp_precision)word;
+    return read;
+}
+
+static bool check_bias(const call *c)
+{
+    const tensor *bias = &c->bias;
+    if (!bias->name || (bias->rank == 1 && bias->shape[0] == c->geometry.out_channels))
+        return true;
+    return FAIL(c->job, SP_VALUE_ERROR, bias->name,
+                "%s must have shape [%" PRId64 "], a value for each output channel, got %s",
+                bias->name, c->geometry.out_channels, tensor_shape_text(c->job, bias));
+}
+
+/* Sets c->geometry from c->op. An error names the dialect's argument. */
+static bool resolve(call *c)
+{
+    static const struct {
+        const char *field;
+        role first, second;
+    } culprits[] = {
+        {"input", ROLE_INPUT, ROLE_INPUT},       {"filter", ROLE_FILTER, ROLE_FILTER},
+        {"kernel", ROLE_FILTER, ROLE_KERNEL},    {"stride", ROLE_STRIDE, ROLE_STRIDE},
+        {"dilation", ROLE_DILATION, ROLE_INPUT}, {"padding", ROLE_PADDING, ROLE_INPUT},
+        {"groups", ROLE_GROUPS, ROLE_FILTER},    {"dtype", ROLE_DTYPE, ROLE_INPUT},
+    };
+    sp_error *error = &c->job->error;
+    if (sp_resolve(&c->op, &c->geometry, error))
+        return true;
+    for (int i = 0; i < COUNT_OF(culprits); i++) {
+        if (strcmp(error->field, culprits[i].field) == 0) {
+            role r = c->args[culprits[i].first] ? culprits[i].first : culprits[i].second;
+            return FAIL(c->job, error->code, call_argument_name(c, r), "%s", error->message);
+        }
+    }
+    return false;
+}
+
+void call_begin(api_job *job, const op_info *info, const dialect *d, call *c)
+{
+    *c = (call){.job = job, .info = info, .dialect = d};
+    c->op = (sp_op){.kind = info->kind,
+                    .rank = info->rank,
+                    .fill = info->family & FORWARD_CONVS ? SP_FILL_CONSTANT : SP_FILL_IGNORED};
+    for (int i = 0; i < info->rank; i++)
+        c->op.axes[i].kernel = c->op.axes[i].stride = c->op.axes[i].dilation = 1;
+}
+
+bool call_open(api_job *job, const op_info *info, const dialect *d, const tensor *input,
+               const field *data_format, call *c)
+{
+    call_begin(job, info, d, c);
+    c->input = *input;
+    c->op.dtype = input->dtype;
+    c->args[ROLE_DATA_FORMAT] = data_format;
+    return layout_read_input(c);
+}
+
+static bool has_named_element(const call *c)
+{
+    return c->info->family & MORPHOLOGY && field_is_string(c->args[ROLE_FILTER]);
+}
+
+static bool read_tensors(call *c)
+{
+    if (!read_tensor(c, ROLE_INPUT, true, &c->input))
+        return false;
+    if (!read_tensor(c, ROLE_FILTER, !(c->info->family & POOLS), &c->filter))
+        return false;
+    return read_tensor(c, ROLE_BIAS, false, &c->bias) && choose_dtype(c);
+}
+
+bool call_read_arguments(call *c)
+{
+    c->follows_dialect = true;
+    if (!read_tensors(c) || !layout_read_input(c) || !layout_read_filter(c))
+        return false;
+    if (!read_flag(c->job, c->args[ROLE_RETURN_INDICES], &c->returns_indices) ||
+        !c->dialect->read(c))
+        return false;
+    c->op.footprint = has_named_element(c) && sp_dtype_kind(c->op.dtype) != 'f';
+    if (!call_read_pad_fill(c))
+        return false;
+    return call_parse_precision(c->job, c->args[ROLE_PRECISION], &c->op.precision);
+}
+
+bool call_resize(call *c, const tensor *input)
+{
+    bool had_open_channels = c->op.channels == SP_ANY_SIZE;
+    c->input = *input;
+    c->input.name = "input";
+    c->op.batch = tensor_size(input, 'N');
+    c->op.channels = tensor_size(input, 'C');
+    for (int i = 0; i < c->op.rank; i++)
+        c->op.axes[i].input = tensor_size(input, "DHW"[SP_MAX_RANK - c->op.rank + i]);
+    return !had_open_channels || layout_read_filter(c);
+}
+
+bool call_settle(call *c)
+{
+    if (c->follows_dialect && c->dialect->check && !c->dialect->check(c))
+        return false;
+    if (!resolve(c) || !check_bias(c))
+        return false;
+    if (!c->mode)
+        c->mode = padding_mode_words[c->op.pad_mode];
+    layout_describe_output(c);
+    return true;
+}
+
+void call_work_on_pixels(call *c, bool replies_image, bool replies_bytes)
+{
+    sp_op *op = &c->op;
+    sp_scalar fill = op->fill_value;
+    if (!c->input.picture)
+        return;
+    if (replies_image) {
+        op->layout = SP_CHANNELS_LAST;
+        picture_arrange(&c->input, (axes_form){op->layout, c->has_batch, c->has_channels});
+    }
+    bool fits_bytes = c->input.picture->stored.dtype == SP_UINT8 && op->dtype == SP_FLOAT32 &&
+                      op->precision == SP_PRECISION_NATIVE &&
+                      number_convert(&fill, SP_FLOAT32, SP_UINT8);
+    if (fits_bytes && (op->kind == SP_CONV || op->kind == SP_AVG_POOL)) {
+        op->byte_input = true;
+        op->byte_output = replies_bytes;
+    } else if (fits_bytes && replies_bytes && (op->kind == SP_MAX_POOL || has_named_element(c))) {
+        op->dtype = SP_UINT8;
+        op->fill_value = fill;
+        op->footprint = has_named_element(c);
+    }
+    layout_describe_output(c);
+}

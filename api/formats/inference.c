@@ -1,0 +1,146 @@
+#include "api/formats/inference.h"
+
+#include "api/base/numbers.h"
+#include "api/formats/json_list.h"
+#include "api/request/arguments.h"
+#include "api/request/json.h"
+
+enum { MOST_OUTPUTS = 1025 };
+
+static const char *const datatypes[SP_DTYPE_COUNT + 1] = {
+    [SP_FLOAT16] = "FP16",  [SP_FLOAT32] = "FP32",  [SP_FLOAT64] = "FP64",  [SP_INT8] = "INT8",
+    [SP_INT16] = "INT16",   [SP_INT32] = "INT32",   [SP_INT64] = "INT64",   [SP_UINT8] = "UINT8",
+    [SP_UINT16] = "UINT16", [SP_UINT32] = "UINT32", [SP_UINT64] = "UINT64",
+};
+
+const char *inference_datatype(sp_dtype dtype)
+{
+    return datatypes[dtype];
+}
+
+/* Unknown parameters are ignored, except those that ask for another kind of answer. Clients send a
+ * classification of 0 to ask for none. */
+static bool read_parameters(api_job *job, const form *object, form *parameters)
+{
+    const field *f = form_find(object, "parameters");
+    int64_t classes = 0;
+    *parameters = (form){0};
+    if (f && !json_read_members(job, f, parameters))
+        return false;
+    if (!read_integer(job, form_find(parameters, "classification"), &classes))
+        return false;
+    if (classes == 0 && !form_find(parameters, "shared_memory_region"))
+        return true;
+    const char *lacking = classes != 0 ? "classification" : "shared_memory_region";
+    return FAIL(job, SP_VALUE_ERROR, lacking, "this server does not have the parameter %s",
+                lacking);
+}
+
+static bool read_input(api_job *job, const field *list, text binary, tensor *t)
+{
+    form inputs = {0}, members = {0}, parameters;
+    const char *name = "";
+    int dtype = 0;
+    int64_t size = 0;
+    if (list && !json_read_elements(job, list, MOST_OUTPUTS, &inputs))
+        return false;
+    if (inputs.count == 1 && (!json_read_members(job, inputs.fields, &members) ||
+                              !read_string(job, form_find(&members, "name"), &name)))
+        return false;
+    if (strcmp(name, "input") != 0)
+        return FAIL(job, SP_VALUE_ERROR, "inputs", "inputs must hold one tensor, named \"input\"");
+    const field *shape = form_find(&members, "shape"), *datatype = form_find(&members, "datatype"),
+                *data = form_find(&members, "data");
+    if (!read_parameters(job, &members, &parameters))
+        return false;
+    const field *binary_size = form_find(&parameters, "binary_data_size");
+    if (!shape || !datatype || !data == !binary_size)
+        return FAIL(
+            job, SP_VALUE_ERROR, "inputs",
+            "input needs a shape, a datatype, and either data or the parameter binary_data_size");
+    if (!tensor_read_shape(job, t, shape) || !read_word(job, datatype, datatypes, &dtype) ||
+        !read_integer(job, binary_size, &size))
+        return false;
+    t->dtype = (sp_dtype)dtype;
+    if ((size_t)size != binary.size)
+        return FAIL(job, API_BAD_REQUEST, "input",
+                    "input has %" PRId64
+                    " bytes of binary data, but %zu follow the JSON, whose length " INFERENCE_HEADER
+                    " gives",
+                    size, binary.size);
+    return data ? json_list_read(job, data, true, t) : tensor_set_bytes(job, t, binary);
+}
+
+static bool read_outputs(api_job *job, const field *list, inference *request)
+{
+    form outputs = {0};
+    if ((list && !json_read_elements(job, list, MOST_OUTPUTS, &outputs)) ||
+        !ALLOCATE(job, request->outputs, outputs.count))
+        return false;
+    request->output_count = outputs.count;
+    for (int i = 0; i < outputs.count; i++) {
+        wanted_output *wanted = &request->outputs[i];
+        form members = {0}, parameters;
+        *wanted = (wanted_output){"", request->binary};
+        if (!json_read_members(job, &outputs.fields[i], &members) ||
+            !read_string(job, form_find(&members, "name"), &wanted->name) ||
+            !read_parameters(job, &members, &parameters) ||
+            !read_flag(job, form_find(&parameters, "binary_data"), &wanted->binary))
+            return false;
+    }
+    return true;
+}
+
+/* The body is the tensor alone, so its length must settle the shape. */
+static bool read_raw(api_job *job, const tensor *declared, text body, inference *request)
+{
+    tensor *t = &request->input;
+    int open = -1;
+    *t = *declared;
+    t->layout = NULL;
+    request->binary = true;
+    for (int i = 0; i < t->rank; i++) {
+        if (t->shape[i] == -1 && open >= 0)
+            return FAIL(job, API_BAD_REQUEST, NULL,
+                        "with an " INFERENCE_HEADER
+                        " of 0, only one size of the input's %s may be open",
+                        tensor_shape_text(job, declared));
+        if (t->shape[i] == -1)
+            t->shape[open = i] = 1;
+    }
+    if (!tensor_count(job, t))
+        return false;
+    if (open >= 0)
+        t->shape[open] = (int64_t)(body.size / tensor_bytes(t).size);
+    return tensor_count(job, t) && tensor_set_bytes(job, t, body);
+}
+
+bool inference_read(api_job *job, text body, const char *header, const tensor *declared,
+                    inference *request)
+{
+    const char *at = header;
+    *request = (inference){.input = {.name = "input", .typed = true}};
+    sp_scalar length = {.u = body.size};
+    if (header && (number_read(&at, strchr(header, '\0'), SP_UINT64, &length) != NUMBER_OK || *at ||
+                   length.u > body.size))
+        return FAIL(job, API_BAD_REQUEST, NULL,
+                    INFERENCE_HEADER " must be a length within the body's %zu bytes, got \"%s\"",
+                    body.size, text_excerpt(job->arena, text_of(header)));
+    if (header && length.u == 0)
+        return read_raw(job, declared, body, request);
+
+    field whole = {.name = "the body", .value = {body.data, length.u}, .origin = body.data};
+    form members = {0}, parameters;
+    if (!job_charge_work(job, (double)length.u * WORK_PER_SCANNED_BYTE) ||
+        !form_open_text(job, NULL, &whole.value))
+        return false;
+    if (!text_starts(whole.value, "{"))
+        return json_refuse(job, &whole, whole.value.data, "'{'");
+    return json_read_members(job, &whole, &members) &&
+           read_string(job, form_find(&members, "id"), &request->id) &&
+           read_parameters(job, &members, &parameters) &&
+           read_flag(job, form_find(&parameters, "binary_data_output"), &request->binary) &&
+           read_input(job, form_find(&members, "inputs"),
+                      text_between(body.data + length.u, text_end(body)), &request->input) &&
+           read_outputs(job, form_find(&members, "outputs"), request);
+}

@@ -1,0 +1,279 @@
+/* JPEG, through libjpeg-turbo, which leaves a failed call by longjmp(). */
+#include "api/formats/jpeg.h"
+
+#include <setjmp.h>
+#include <stdio.h>
+
+#include <jpeglib.h> /* after stdio.h */
+
+#include <jerror.h>
+
+enum { MOST_SCANS = 256, ROWS_AT_ONCE = 16, PIECE_BYTES = 64 << 10 };
+
+typedef struct session {
+    api_job *job;
+    const char *name; /* of the picture that is read */
+    text unread;      /* what the library has not been offered of its file */
+    text exif;        /* empty until it is found */
+    writer *file;     /* of the picture that is written */
+    struct jpeg_source_mgr source;
+    struct jpeg_error_mgr errors;
+    struct jpeg_progress_mgr progress;
+    jmp_buf out; /* the job's error is set */
+} session;
+
+bool jpeg_detect(text file)
+{
+    return text_starts(file, "\xff\xd8\xff");
+}
+
+static void on_error(j_common_ptr jpeg)
+{
+    session *s = jpeg->client_data;
+    char cause[JMSG_LENGTH_MAX];
+    jpeg->err->format_message(jpeg, cause);
+    if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY || !s->name)
+        sp_fail(&s->job->error, SP_NO_MEMORY, NULL, "JPEG: %s", cause);
+    else
+        sp_fail(&s->job->error, API_BAD_REQUEST, s->name, "%s is a damaged or unsupported JPEG: %s",
+                s->name, cause);
+    longjmp(s->out, 1);
+}
+
+/* After most warnings the library makes pixels up. These few only mark a sloppy encoder. */
+static void on_message(j_common_ptr jpeg, int level)
+{
+    int code = jpeg->err->msg_code;
+    if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
+        code != JWRN_NOT_SEQUENTIAL && code != JWRN_ADOBE_XFORM)
+        on_error(jpeg);
+}
+
+static void on_progress(j_common_ptr jpeg)
+{
+    session *s = jpeg->client_data;
+    if (jpeg->is_decompressor && ((j_decompress_ptr)jpeg)->input_scan_number > MOST_SCANS)
+        sp_fail(&s->job->error, SP_TOO_LARGE, s->name, "%s is a JPEG of more than %d scans",
+                s->name, MOST_SCANS);
+    else if (job_may_proceed(s->job))
+        return;
+    longjmp(s->out, 1);
+}
+
+static struct jpeg_error_mgr *begin(session *s, api_job *job, const char *name)
+{
+    *s = (session){.job = job, .name = name, .progress.progress_monitor = on_progress};
+    jpeg_std_error(&s->errors);
+    s->errors.error_exit = on_error;
+    s->errors.emit_message = on_message;
+    return &s->errors;
+}
+
+static int list_rows(JSAMPROW rows[ROWS_AT_ONCE], const void *data, size_t row_bytes, size_t first,
+                     size_t total)
+{
+    int count = 0;
+    for (; count < ROWS_AT_ONCE && first + (size_t)count < total; count++)
+        rows[count] = (JSAMPROW)data + (first + (size_t)count) * row_bytes;
+    return count;
+}
+
+/* ---- Reading ---- */
+
+/* The library gets the file a piece at a time, so that it can be stopped among any markers. */
+static boolean offer_piece(j_decompress_ptr jpeg)
+{
+    session *s = jpeg->client_data;
+    size_t size = s->unread.size < PIECE_BYTES ? s->unread.size : PIECE_BYTES;
+    if (size == 0)
+        ERREXIT(jpeg, JWRN_JPEG_EOF);
+    if (!job_may_proceed(s->job))
+        longjmp(s->out, 1);
+    s->source.next_input_byte = (const JOCTET *)s->unread.data;
+    s->source.bytes_in_buffer = size;
+    s->unread = text_between(s->unread.data + size, text_end(s->unread));
+    return TRUE;
+}
+
+/* Takes the next `count` bytes from the library. Pieces lie end to end, so they are contiguous. */
+static text take_bytes(j_decompress_ptr jpeg, size_t count)
+{
+    session *s = jpeg->client_data;
+    text taken = {s->unread.data - s->source.bytes_in_buffer, count};
+    while (count > s->source.bytes_in_buffer) {
+        count -= s->source.bytes_in_buffer;
+        offer_piece(jpeg);
+    }
+    s->source.next_input_byte += count;
+    s->source.bytes_in_buffer -= count;
+    return taken;
+}
+
+static void skip_bytes(j_decompress_ptr jpeg, long count)
+{
+    take_bytes(jpeg, count > 0 ? (size_t)count : 0);
+}
+
+static void do_nothing(j_decompress_ptr jpeg)
+{
+    (void)jpeg;
+}
+
+/* Keeps the first EXIF block. The library's own list of markers takes quadratic time to build. */
+static boolean read_app1(j_decompress_ptr jpeg)
+{
+    static const char mark[] = "Exif\0"; /* and one more NUL */
+    session *s = jpeg->client_data;
+    const uint8_t *length = (const uint8_t *)take_bytes(jpeg, 2).data;
+    size_t size = (size_t)length[0] << 8 | length[1];
+    text block = take_bytes(jpeg, size < 2 ? 0 : size - 2);
+    if (!s->exif.size && block.size > sizeof mark && memcmp(block.data, mark, sizeof mark) == 0)
+        s->exif = text_between(block.data + sizeof mark, text_end(block));
+    return TRUE;
+}
+
+static void read_header(struct jpeg_decompress_struct *jpeg, session *s, text file)
+{
+    s->unread = file;
+    s->source = (struct jpeg_source_mgr){.init_source = do_nothing,
+                                         .fill_input_buffer = offer_piece,
+                                         .skip_input_data = skip_bytes,
+                                         .resync_to_restart = jpeg_resync_to_restart,
+                                         .term_source = do_nothing};
+    jpeg_create_decompress(jpeg);
+    jpeg->progress = &s->progress;
+    jpeg->src = &s->source;
+    jpeg_set_marker_processor(jpeg, JPEG_APP0 + 1, read_app1);
+    jpeg_read_header(jpeg, TRUE);
+}
+
+/* Adobe's programs store inks inverted, and say so with a marker. The rounding is TensorFlow's. */
+static void read_inks(struct jpeg_decompress_struct *jpeg, uint8_t *to)
+{
+    JSAMPARRAY row =
+        jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
+    int flip = jpeg->saw_Adobe_marker ? 0 : 255;
+    while (jpeg->output_scanline < jpeg->output_height) {
+        jpeg_read_scanlines(jpeg, row, 1);
+        for (const uint8_t *ink = row[0]; ink < row[0] + (size_t)4 * jpeg->output_width; ink += 4)
+            for (int i = 0; i < 3; i++)
+                *to++ = (uint8_t)((ink[i] ^ flip) * (ink[3] ^ flip) / 255);
+    }
+}
+
+static bool read_pixels(struct jpeg_decompress_struct *jpeg, session *s, const picture *p, void *to)
+{
+    if (setjmp(s->out))
+        return false;
+    read_header(jpeg, s, p->file);
+    /* A progressive file's coefficients lie in the library's own memory. This holds their place in
+     * the budget, and is never touched. */
+    size_t cells = (size_t)(p->stored.width * p->stored.height);
+    void *deposit = arena_alloc(
+        s->job->arena,
+        jpeg_has_multiple_scans(jpeg) ? cells * (size_t)jpeg->num_components * sizeof(JCOEF) : 1);
+    if (!deposit)
+        return false;
+    jpeg_start_decompress(jpeg);
+    if (jpeg->out_color_space == JCS_CMYK)
+        read_inks(jpeg, to);
+    for (JSAMPROW rows[ROWS_AT_ONCE]; jpeg->output_scanline < jpeg->output_height;)
+        jpeg_read_scanlines(jpeg, rows,
+                            (JDIMENSION)list_rows(rows, to,
+                                                  (size_t)(p->stored.width * p->stored.channels),
+                                                  jpeg->output_scanline, jpeg->output_height));
+    arena_free(s->job->arena, deposit);
+    return true;
+}
+
+static bool decode(api_job *job, const picture *p, void *to)
+{
+    session s;
+    struct jpeg_decompress_struct jpeg = {.err = begin(&s, job, p->name), .client_data = &s};
+    bool read = read_pixels(&jpeg, &s, p, to);
+    jpeg_destroy_decompress(&jpeg);
+    return read;
+}
+
+static bool read_description(struct jpeg_decompress_struct *jpeg, session *s, picture *p,
+                             text *exif_out)
+{
+    if (setjmp(s->out))
+        return false;
+    read_header(jpeg, s, p->file);
+    if (jpeg->out_color_space == JCS_UNKNOWN)
+        ERREXIT(jpeg, JERR_BAD_J_COLORSPACE);
+    p->stored = (pixels){jpeg->image_width, jpeg->image_height, jpeg->num_components == 1 ? 1 : 3,
+                         SP_UINT8};
+    p->decode = decode;
+    *exif_out = s->exif;
+    return true;
+}
+
+bool jpeg_describe(api_job *job, picture *p, text *exif_out)
+{
+    session s;
+    struct jpeg_decompress_struct jpeg = {.err = begin(&s, job, p->name), .client_data = &s};
+    bool read = read_description(&jpeg, &s, p, exif_out);
+    jpeg_destroy_decompress(&jpeg);
+    return read;
+}
+
+/* ---- Writing ---- */
+
+static void start_piece(j_compress_ptr jpeg)
+{
+    session *s = jpeg->client_data;
+    jpeg->dest->next_output_byte = (JOCTET *)writer_reserve(s->file, PIECE_BYTES);
+    jpeg->dest->free_in_buffer = PIECE_BYTES;
+    if (!jpeg->dest->next_output_byte)
+        longjmp(s->out, 1);
+}
+
+static boolean next_piece(j_compress_ptr jpeg)
+{
+    writer *w = ((session *)jpeg->client_data)->file;
+    writer_commit(w, w->next + PIECE_BYTES);
+    start_piece(jpeg);
+    return TRUE;
+}
+
+static void end_piece(j_compress_ptr jpeg)
+{
+    writer_commit(((session *)jpeg->client_data)->file, (char *)jpeg->dest->next_output_byte);
+}
+
+static bool write_pixels(struct jpeg_compress_struct *jpeg, session *s, const pixels *image,
+                         int quality)
+{
+    struct jpeg_destination_mgr pieces = {NULL, 0, start_piece, next_piece, end_piece};
+    if (setjmp(s->out))
+        return false;
+    jpeg_create_compress(jpeg);
+    jpeg->progress = &s->progress;
+    jpeg->dest = &pieces;
+    jpeg->image_width = (JDIMENSION)image->width;
+    jpeg->image_height = (JDIMENSION)image->height;
+    jpeg->input_components = (int)image->channels;
+    jpeg->in_color_space = image->channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
+    jpeg_set_defaults(jpeg);
+    jpeg_set_quality(jpeg, quality, TRUE);
+    jpeg_start_compress(jpeg, TRUE);
+    for (JSAMPROW rows[ROWS_AT_ONCE]; jpeg->next_scanline < jpeg->image_height;)
+        jpeg_write_scanlines(jpeg, rows,
+                             (JDIMENSION)list_rows(rows, image->data,
+                                                   (size_t)(image->width * image->channels),
+                                                   jpeg->next_scanline, jpeg->image_height));
+    jpeg_finish_compress(jpeg);
+    return true;
+}
+
+bool jpeg_write(api_job *job, writer *w, const pixels *image, int quality)
+{
+    session s;
+    struct jpeg_compress_struct jpeg = {.err = begin(&s, job, NULL), .client_data = &s};
+    s.file = w;
+    bool written = write_pixels(&jpeg, &s, image, quality);
+    jpeg_destroy_compress(&jpeg);
+    return written;
+}

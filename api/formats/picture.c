@@ -1,0 +1,186 @@
+#include "api/formats/picture.h"
+#include "api/formats/jpeg.h"
+#include "api/formats/png.h"
+#include "api/request/arguments.h"
+
+#include <libexif/exif-data.h>
+
+enum { WORK_PER_DECODED_SAMPLE = 100 };
+
+bool picture_detect(text file)
+{
+    return png_detect(file) || jpeg_detect(file);
+}
+
+/* ---- Orientation ---- */
+
+/* `tiff` is what follows "Exif" in a JPEG. */
+static int read_orientation(api_job *job, text tiff)
+{
+    static const char mark[] = "Exif\0"; /* and one more NUL */
+    char *marked = tiff.size ? arena_alloc(job->arena, sizeof mark + tiff.size) : NULL;
+    if (!marked)
+        return 1;
+    memcpy(mempcpy(marked, mark, sizeof mark), tiff.data, tiff.size);
+    ExifData *data =
+        exif_data_new_from_data((unsigned char *)marked, (unsigned)(sizeof mark + tiff.size));
+    ExifEntry *entry =
+        data ? exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : NULL;
+    int found = entry && entry->format == EXIF_FORMAT_SHORT && entry->size >= 2
+                    ? exif_get_short(entry->data, exif_data_get_byte_order(data))
+                    : 1;
+    exif_data_unref(data);
+    return found >= 1 && found <= 8 ? found : 1;
+}
+
+upright picture_upright(const picture *p)
+{
+    const pixels *s = &p->stored;
+    int o = p->orientation;
+    bool from_right = o == 2 || o == 3 || o == 7 || o == 8,
+         from_bottom = o == 3 || o == 4 || o == 6 || o == 7;
+    int64_t across = from_right ? -s->channels : s->channels,
+            along = (from_bottom ? -s->channels : s->channels) * s->width;
+    int64_t first =
+        (from_right ? -across * (s->width - 1) : 0) + (from_bottom ? -along * (s->height - 1) : 0);
+    return o < 5 ? (upright){s->height, s->width, first, along, across}
+                 : (upright){s->width, s->height, first, across, along};
+}
+
+/* ---- The tensor ---- */
+
+static int64_t tensor_channels(const picture *p)
+{
+    return p->stored.channels - (pixels_have_alpha(&p->stored) && p->alpha != ALPHA_FILTER);
+}
+
+/* Each move is a whole pixel, and the next one overwrites its alpha. */
+static void drop_alpha(uint8_t *to, const uint8_t *from, int64_t count)
+{
+    for (int64_t i = 0; i < count - 1; i++)
+        memcpy(to + 3 * i, from + 4 * i, 4);
+    memcpy(to + 3 * (count - 1), from + 4 * (count - 1), 3);
+}
+
+static bool decode(api_job *job, picture *p)
+{
+    pixels *s = &p->stored;
+    tensor samples = {
+        .name = p->name, .dtype = s->dtype, .count = s->width * s->height * s->channels};
+    if (s->data)
+        return true;
+    void *to = job_charge_work(job, (double)samples.count * WORK_PER_DECODED_SAMPLE)
+                   ? tensor_allocate(job, &samples)
+                   : NULL;
+    s->data = to && p->decode(job, p, to) ? to : NULL;
+    return s->data != NULL;
+}
+
+/* Leaves the samples in their own type, for tensor_load() to convert. */
+static bool fill(api_job *job, tensor *t)
+{
+    picture *p = t->picture;
+    if (!job_check_tensor_size(job, t->name, t->name, t->count, t->dtype) || !decode(job, p))
+        return false;
+    upright u = picture_upright(p);
+    int64_t channels = tensor_channels(p);
+    bool planar = t->layout && channels > 1 && strstr(t->layout, "CH");
+    t->dtype = p->stored.dtype;
+    t->typed = true;
+    t->data = p->stored.data;
+    if (!planar && p->orientation == 1 && channels == p->stored.channels)
+        return true;
+    void *to = tensor_allocate(job, t);
+    const char *first = (const char *)p->stored.data + u.first * (int64_t)sp_dtype_size(t->dtype);
+    if (!to)
+        return false;
+    if (planar)
+        return tensor_gather(job, t->dtype, to, first, 3, (int64_t[]){channels, u.height, u.width},
+                             (int64_t[]){1, u.down, u.right});
+    if (p->orientation != 1 || channels != 3 || t->dtype != SP_UINT8)
+        return tensor_gather(job, t->dtype, to, first, 3, (int64_t[]){u.height, u.width, channels},
+                             (int64_t[]){u.down, u.right, 1});
+    for (slice s = {0}; job_next_slice(job, &s, u.height * u.width);)
+        drop_alpha((uint8_t *)to + 3 * s.first, (const uint8_t *)first + 4 * s.first,
+                   s.end - s.first);
+    return !job->stopped;
+}
+
+void picture_arrange(tensor *t, axes_form axes)
+{
+    upright u = picture_upright(t->picture);
+    int64_t channels = tensor_channels(t->picture);
+    axes.has_channels |= channels > 1;
+    t->layout = tensor_layout_name(2, axes);
+    t->count = u.height * u.width * channels;
+    t->rank = 0;
+    for (const char *axis = t->layout; *axis; axis++)
+        t->shape[t->rank++] = *axis == 'N'   ? 1
+                              : *axis == 'C' ? channels
+                              : *axis == 'H' ? u.height
+                                             : u.width;
+}
+
+static void describe(tensor *t)
+{
+    t->fill = fill;
+    picture_arrange(t, (axes_form){SP_CHANNELS_LAST});
+    t->layout = NULL; /* the call decides */
+}
+
+bool picture_read(api_job *job, tensor *t, text file)
+{
+    text exif = {0};
+    if (!ALLOCATE(job, t->picture, 1))
+        return false;
+    *t->picture = (picture){.name = t->name, .file = file};
+    if (!(png_detect(file) ? png_describe : jpeg_describe)(job, t->picture, &exif))
+        return false;
+    const pixels *s = &t->picture->stored;
+    t->picture->orientation = read_orientation(job, exif);
+    tensor whole = {.name = t->name, .rank = 3, .shape = {s->height, s->width, s->channels}};
+    if (!tensor_count(job, &whole))
+        return false;
+    describe(t);
+    return true;
+}
+
+bool picture_read_rgba(api_job *job, tensor *t, text bytes, const field *width, const field *height)
+{
+    pixels s = {.channels = 4, .dtype = SP_UINT8, .data = bytes.data};
+    if (!width || !height)
+        return FAIL(job, SP_VALUE_ERROR, width ? "height" : "width",
+                    "raw RGBA pixels need both width and height in the query");
+    if (!read_integer(job, width, &s.width) || !read_integer(job, height, &s.height))
+        return false;
+    if (s.width < 1 || s.height < 1)
+        return refuse_value(job, s.width < 1 ? width : height, "at least 1");
+    double needed = 4 * (double)s.width * (double)s.height;
+    if (needed != (double)bytes.size)
+        return FAIL(job, API_BAD_REQUEST, t->name,
+                    "%" PRId64 "x%" PRId64 " RGBA pixels take %.0f bytes, but the body has %zu",
+                    s.width, s.height, needed, bytes.size);
+    if (!ALLOCATE(job, t->picture, 1))
+        return false;
+    *t->picture = (picture){.name = t->name, .stored = s, .orientation = 1};
+    describe(t);
+    return true;
+}
+
+bool picture_read_options(api_job *job, form *f)
+{
+    static const char *const words[] = {"keep", "filter", "drop", NULL};
+    int word = ALPHA_KEEP, pictures = 0;
+    for (int i = 0; i < f->count; i++)
+        pictures += f->fields[i].binary && f->fields[i].binary->picture;
+    if (pictures > 0 && !read_word(job, form_take(f, "alpha"), words, &word))
+        return false;
+    for (int i = 0; i < f->count && word != ALPHA_KEEP; i++) {
+        tensor *t = f->fields[i].binary;
+        if (t && t->picture) {
+            t->picture->alpha = (alpha_use)word;
+            describe(t);
+        }
+    }
+    return true;
+}

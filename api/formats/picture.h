@@ -1,0 +1,28 @@
+/* Pictures as tensors. */
+#ifndef API_FORMATS_PICTURE_H
+#define API_FORMATS_PICTURE_H
+
+#include "api/formats/pixels.h"
+#include "api/request/tensor.h"
+
+bool picture_detect(text file);
+
+/* These describe `t` from the header alone, as (H, W) or (H, W, C). */
+bool picture_read(api_job *job, tensor *t, text file);
+bool picture_read_rgba(api_job *job, tensor *t, text bytes, const field *width,
+                       const field *height);
+
+/* Applies the form's `alpha` to its pictures, if it has any. */
+bool picture_read_options(api_job *job, form *f);
+
+/* Gives a picture's tensor these axes. It keeps a channel axis if it has several channels. */
+void picture_arrange(tensor *t, axes_form axes);
+
+/* Where the upright picture's cells lie in its stored pixels, in samples. */
+typedef struct upright {
+    int64_t height, width, first, down, right;
+} upright;
+
+upright picture_upright(const picture *p);
+
+#endif

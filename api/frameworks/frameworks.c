@@ -1,0 +1,111 @@
+#include "api/frameworks/frameworks.h"
+
+#include "api/base/spelling.h"
+#include "api/calls/setup.h"
+#include "api/frameworks/mindspore/dialect.h"
+#include "api/frameworks/onnx/dialect.h"
+#include "api/frameworks/pytorch/dialect.h"
+#include "api/frameworks/tensorflow/dialect.h"
+#include "api/request/arguments.h"
+
+const dialect *const dialects[DIALECT_COUNT] = {&tensorflow_dialect, &mindspore_dialect,
+                                                &pytorch_dialect, &onnx_dialect};
+
+bool dialect_read(api_job *job, const field *f, const dialect **chosen)
+{
+    const char *names[DIALECT_COUNT + 1] = {0};
+    for (int i = 0; i < DIALECT_COUNT; i++)
+        names[i] = dialects[i]->name;
+    int index = -1;
+    if (!read_word(job, f, names, &index))
+        return false;
+    *chosen = index < 0 ? *chosen : dialects[index];
+    return true;
+}
+
+/* The names of the dialects that have the op and, unless it is NULL, the argument. */
+static const char *dialects_with(const call *c, const char *argument)
+{
+    const char *names[DIALECT_COUNT + 1] = {0};
+    for (int i = 0, count = 0; i < DIALECT_COUNT; i++)
+        if (dialect_has(dialects[i], c->info) &&
+            (!argument || dialect_find_parameter(dialects[i], c->info->family, argument)))
+            names[count++] = dialects[i]->name;
+    return names[0] ? text_choices(c->job->arena, names) : NULL;
+}
+
+/* What this dialect calls the argument that another calls `name`, or NULL. */
+static const char *own_word_for(const call *c, const char *name)
+{
+    for (int i = 0; i < DIALECT_COUNT; i++) {
+        const parameter *p = dialect_find_parameter(dialects[i], c->info->family, name);
+        if (!p)
+            continue;
+        const char *own = dialect_argument_name(c->dialect, c->info, p->role);
+        if (own || (p->role != ROLE_PAD_MODE && p->role != ROLE_BORDER))
+            return own;
+        return p->role == ROLE_BORDER && c->info->family != TRANSPOSED
+                   ? "pad_fill"
+                   : call_argument_name(c, ROLE_PADDING);
+    }
+    return NULL;
+}
+
+static bool refuse_name(const call *c, const char *name)
+{
+    arena *a = c->job->arena;
+    spelling guess = {.typed = text_of(name)};
+    const char *all = NULL;
+    for (const parameter *p = NULL; (p = dialect_next_parameter(c->dialect, c->info->family, p));) {
+        spelling_offer(&guess, p->name);
+        if (p->name == dialect_argument_name(c->dialect, c->info, p->role))
+            all = all ? text_format(a, "%s, %s", all, p->name) : p->name;
+    }
+    spelling_offer(&guess, "dialect");
+    spelling_offer(&guess, "nested");
+    spelling_offer(&guess, "format");
+
+    const char *owners = dialects_with(c, name), *own = own_word_for(c, name);
+    const char *advice = text_format(a, "it takes %s", all);
+    if (owners)
+        advice =
+            text_format(a, "set dialect to %s%s%s", owners, own ? ", or use " : "", own ? own : "");
+    else if (guess.nearest && !dialect_find_parameter(c->dialect, ALL_FAMILIES, name))
+        advice = text_format(a, "did you mean %s?", guess.nearest);
+    return FAIL(c->job, SP_VALUE_ERROR, name, "%s has no argument \"%s\" in the %s dialect; %s",
+                c->info->name, text_excerpt(a, text_of(name)), c->dialect->name, advice);
+}
+
+/* Fills c->args. Refuses an op or a name that the dialect lacks, and a role given twice. */
+static bool bind(call *c, const form *f)
+{
+    if (!dialect_has(c->dialect, c->info))
+        return FAIL(c->job, SP_VALUE_ERROR, "dialect",
+                    "the %s dialect has no %s; set dialect to %s", c->dialect->name, c->info->name,
+                    dialects_with(c, NULL));
+    for (int i = 0; i < f->count; i++) {
+        const field *given = &f->fields[i];
+        if (field_is_null(given))
+            continue;
+        const parameter *p = dialect_find_parameter(c->dialect, c->info->family, given->name);
+        if (!p)
+            return refuse_name(c, given->name);
+        if (c->args[p->role])
+            return FAIL(c->job, SP_VALUE_ERROR, given->name,
+                        "%s and %s are one argument, given twice", c->args[p->role]->name,
+                        given->name);
+        c->args[p->role] = given;
+    }
+    return true;
+}
+
+bool call_read(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
+{
+    call_begin(job, info, d, c);
+    return bind(c, f) && call_read_arguments(c);
+}
+
+bool call_describe(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
+{
+    return call_read(job, info, d, f, c) && call_settle(c);
+}

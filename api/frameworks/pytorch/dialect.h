@@ -1,0 +1,9 @@
+/* How a call is written for this framework. */
+#ifndef API_FRAMEWORKS_PYTORCH_DIALECT_H
+#define API_FRAMEWORKS_PYTORCH_DIALECT_H
+
+#include "api/calls/dialect.h"
+
+extern const dialect pytorch_dialect;
+
+#endif

@@ -1,0 +1,117 @@
+/* To torch.nn.functional. */
+#include "api/frameworks/pytorch/dialect.h"
+#include "api/frameworks/script.h"
+#include "api/request/json.h"
+
+static const char *const mode_words[] = {
+    [SP_FILL_REFLECT] = "reflect", [SP_FILL_EDGE] = "replicate", [SP_FILL_WRAP] = "circular"};
+
+static void adapt(translation *t)
+{
+    if (t->source->info->family & MORPHOLOGY)
+        t->refusal = "PyTorch has no grayscale dilation or erosion";
+    else if (t->op.kind == SP_AVG_POOL && is_dilated(&t->op))
+        t->refusal = "PyTorch's average pools have no dilation";
+}
+
+static bool spell_pool(const translation *t, const sp_op *op, cJSON *args)
+{
+    bool averages = op->kind == SP_AVG_POOL,
+         counts = op->fill == SP_FILL_CONSTANT && op->fill_value.u == 0;
+    for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++)
+        if (axis->before > axis->kernel / 2 ||
+            (averages && op->rank == 3 && t->direct && axis->kernel > axis->input))
+            return false;
+    if (op->ceil_mode)
+        json_add(args, "ceil_mode", cJSON_CreateTrue());
+    if (averages && op->pad_mode == SP_PAD_EXPLICIT)
+        json_add(args, "count_include_pad", cJSON_CreateBool(counts));
+    if (op->divisor)
+        json_add_integer(args, "divisor_override", op->divisor);
+    return (has_usual_fill(op) || (averages && counts)) && (!op->divisor || op->rank > 1);
+}
+
+static bool spell_conv(const translation *t, const sp_op *op, cJSON *args)
+{
+    bool extends = false;
+    sides padding = {0};
+    for (int i = 0; i < op->rank; i++) {
+        const sp_axis *axis = &op->axes[i];
+        if (axis->output ||
+            (axis->output_padding >= axis->stride && axis->output_padding >= axis->dilation))
+            return false;
+        extends |= axis->output_padding > 0;
+        padding.axes[i][0] =
+            op->pad_mode == SP_PAD_SAME ? t->source->geometry.axes[i].after : axis->before;
+    }
+    if (extends)
+        SPELL(args, "output_padding", op, output_padding);
+    if (op->groups > 1)
+        json_add_integer(args, "groups", op->groups);
+    if (has_usual_fill(op))
+        return true;
+    json_add_string(args, "padding_mode", mode_words[op->fill]);
+    return mode_words[op->fill] && is_narrow(t, &padding);
+}
+
+static bool spell(translation *t, const sp_op *op, cJSON *args)
+{
+    bool pools = t->source->info->family & POOLS;
+    if (pools)
+        SPELL(args, "kernel_size", op, kernel);
+    SPELL(args, "stride", op, stride);
+    if (op->pad_mode == SP_PAD_EXPLICIT)
+        SPELL(args, "padding", op, before);
+    else if (op->pad_mode == SP_PAD_SAME && op->kind == SP_CONV && !is_strided(op))
+        json_add_string(args, "padding", "same");
+    else if (op->pad_mode != SP_PAD_VALID)
+        return false;
+    for (int i = 0; i < op->rank; i++)
+        if (op->axes[i].before != op->axes[i].after)
+            return false;
+    if (is_dilated(op))
+        SPELL(args, "dilation", op, dilation);
+    return (pools ? spell_pool : spell_conv)(t, op, args);
+}
+
+static const char *pad(translation *t, const char *name, const char *x, const sides *s,
+                       sp_fill fill, sp_scalar value)
+{
+    const char *how;
+    if (fill == SP_FILL_CONSTANT)
+        how = value.u ? text_format(t->arena, ", value=%s", script_number(t, value)) : "";
+    else if (mode_words[fill] && is_narrow(t, s))
+        how = text_format(t->arena, ", \"%s\"", mode_words[fill]);
+    else
+        return script_gather(t, x, s, fill, "np.take");
+    script_line(t, "%s = F.pad(%s, [%s]%s)", name, x, script_sides_reversed(t, s), how);
+    return name;
+}
+
+static const char *apply(translation *t, const char *name, const char *x, bool with_bias)
+{
+    const char *arguments = script_arguments(t, "[]");
+    if (t->op.kind != SP_CONV || has_usual_fill(&t->op)) {
+        script_line(t, "%s = F.%s(%s, %s%s%s)", name, t->name, x,
+                    t->source->filter.name ? "w, " : "", with_bias ? "b, " : "", arguments);
+        return name;
+    }
+    /* Only the modules have padding_mode. */
+    script_line(t, "layer = torch.nn.Conv%dd(x.shape[1], len(w), w.shape[2:], bias=%s, %s)",
+                t->op.rank, with_bias ? "True" : "False", arguments);
+    script_line(t, "%s = torch.func.functional_call(layer, {\"weight\": w%s}, %s)", name,
+                with_bias ? ", \"bias\": b" : "", x);
+    return name;
+}
+
+const framework to_pytorch = {
+    .dialect = &pytorch_dialect,
+    .imports = "import torch\nimport torch.nn.functional as F\n",
+    .takes_bias = true,
+    .adapt = adapt,
+    .spell = spell,
+    .to_tensor = "torch.tensor",
+    .ones_like = "torch.ones_like",
+    .pad = pad,
+    .apply = apply,
+};

@@ -1,0 +1,279 @@
+#include "api/frameworks/script.h"
+
+#include "api/base/numbers.h"
+#include "api/calls/layout.h"
+#include "api/calls/padding.h"
+#include "api/request/json.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+void script_line(translation *t, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    writer_puts(&t->code, "    ");
+    writer_vprintf(&t->code, format, arguments);
+    writer_puts(&t->code, "\n");
+    va_end(arguments);
+}
+
+static void write_value(writer *w, const cJSON *value, const char brackets[2])
+{
+    if (!cJSON_IsArray(value)) {
+        writer_puts(w, cJSON_IsBool(value) ? (cJSON_IsTrue(value) ? "True" : "False")
+                                           : json_print(value));
+        return;
+    }
+    for (const cJSON *item = value->child; item; item = item->next) {
+        writer_put(w, item == value->child ? (text){brackets, 1} : text_of(", "));
+        write_value(w, item, brackets);
+    }
+    writer_put(w, (text){brackets + 1, 1});
+}
+
+const char *script_arguments(const translation *t, const char brackets[2])
+{
+    writer w = {.arena = t->arena};
+    const cJSON *argument;
+    cJSON_ArrayForEach (argument, t->args) {
+        writer_printf(&w, "%s%s=", w.size ? ", " : "", argument->string);
+        write_value(&w, argument, brackets);
+    }
+    return writer_join(&w).data;
+}
+
+const char *script_number(const translation *t, sp_scalar value)
+{
+    if (sp_dtype_kind(t->op.dtype) == 'f' && !isfinite(value.f))
+        return isnan(value.f) ? "np.nan" : value.f > 0 ? "np.inf" : "-np.inf";
+    return number_text(t->arena, t->op.dtype, value);
+}
+
+const char *script_sides_reversed(const translation *t, const sides *s)
+{
+    const char *list = "";
+    for (int i = 0; i < t->op.rank; i++)
+        list = text_format(t->arena, "%" PRId64 ", %" PRId64 "%s%s", s->axes[i][0], s->axes[i][1],
+                           i ? ", " : "", list);
+    return list;
+}
+
+static int first_spatial_axis(const translation *t)
+{
+    return t->op.layout == SP_CHANNELS_FIRST ? 2 : 1;
+}
+
+const char *script_gather(translation *t, const char *x, const sides *s, sp_fill fill,
+                          const char *pick)
+{
+    for (int i = 0; i < t->op.rank; i++) {
+        int axis = first_spatial_axis(t) + i;
+        script_line(t, "cells = np.pad(np.arange(%s.shape[%d]), %s, \"%s\")", x, axis,
+                    text_sizes(t->arena, s->axes[i], 2), padding_fill_words[fill]);
+        script_line(t, "%s = %s(%s, %s(cells), axis=%d)", x, pick, x, t->target->to_tensor, axis);
+    }
+    return x;
+}
+
+/* ---- Layouts ---- */
+
+static int reorder(int rank, sp_layout from, sp_layout to, int64_t order[TENSOR_MAX_RANK])
+{
+    for (int i = 0; i < rank + 2; i++)
+        order[i] = from == to || i == 0      ? i
+                   : to == SP_CHANNELS_FIRST ? (i == 1 ? rank + 1 : i - 1)
+                                             : (i == rank + 1 ? 1 : i + 1);
+    return rank + 2;
+}
+
+/* Without a channel axis, a tensor is in either. */
+static sp_layout source_layout(const translation *t)
+{
+    return strchr(t->source->output.layout, 'C') ? t->source->op.layout : t->op.layout;
+}
+
+int script_input_order(const translation *t, int64_t order[TENSOR_MAX_RANK])
+{
+    return reorder(t->op.rank, source_layout(t), t->op.layout, order);
+}
+
+int script_filter_order(const translation *t, int64_t order[TENSOR_MAX_RANK])
+{
+    int rank = t->op.rank, axes = rank + (t->source->info->family & MORPHOLOGY ? 1 : 2);
+    sp_filter_layout to = t->target->dialect->filter_layout, from = t->source->op.filter_layout;
+    for (int i = 0; i < axes; i++) {
+        if (from == to || from == SP_TAPS_ONLY)
+            order[i] = i;
+        else if (to == SP_TAPS_LAST)
+            order[i] = i < axes - rank ? axes - 1 - i : i - (axes - rank);
+        else
+            order[i] = i < rank ? i + (axes - rank) : axes - 1 - i;
+    }
+    return axes;
+}
+
+static const char *transposed(const translation *t, const char *array, const int64_t *order,
+                              int axes)
+{
+    for (int i = 0; i < axes; i++)
+        if (order[i] != i)
+            return text_format(t->arena, "%s.transpose(%s)", array,
+                               text_sizes(t->arena, order, axes));
+    return array;
+}
+
+/* Subscripts that put `missing` on each axis that the call's tensor leaves out. */
+static const char *subscripted(const translation *t, const char *array, bool has_channels,
+                               const char *missing)
+{
+    const call *c = t->source;
+    const char *batch = c->has_batch ? ":" : missing, *channels = has_channels ? ":" : missing;
+    if (c->has_batch && has_channels)
+        return array;
+    return text_format(t->arena,
+                       source_layout(t) == SP_CHANNELS_FIRST ? "%s[%s, %s]" : "%s[%s, ..., %s]",
+                       array, batch, channels);
+}
+
+static const char *kernel_sizes(const translation *t, bool spread)
+{
+    const char *list = "";
+    for (int i = 0; i < t->op.rank; i++)
+        list = text_format(t->arena, "%s%" PRId64 ", ", list,
+                           spread ? t->source->geometry.axes[i].effective_kernel
+                                  : t->source->op.axes[i].kernel);
+    return list;
+}
+
+static const char *ported_filter(const translation *t)
+{
+    const call *c = t->source;
+    const char *w = "w", *kernel = kernel_sizes(t, false);
+    bool morphs = c->info->family & MORPHOLOGY,
+         taps_last = t->target->dialect->filter_layout == SP_TAPS_LAST;
+    bool was_depthwise = c->info->family == DEPTHWISE && c->op.filter_layout == SP_TAPS_FIRST;
+    const char *more = morphs ? "None" : "None, None";
+    if (c->op.filter_layout == SP_TAPS_ONLY) {
+        w = text_format(t->arena, taps_last ? "w[%s]" : "w[..., %s]", more);
+        if (c->op.channels > 1)
+            w = text_format(t->arena, "%s.repeat(%" PRId64 ", %d)", w, c->op.channels,
+                            taps_last ? 0 : -1);
+    } else if (was_depthwise && !t->depthwise)
+        w = text_format(t->arena, "w.reshape(%s1, -1)", kernel);
+    int64_t order[TENSOR_MAX_RANK];
+    w = transposed(t, w, order, script_filter_order(t, order));
+    if (t->depthwise && !was_depthwise)
+        w = text_format(t->arena, "%s.reshape(%s%" PRId64 ", -1)", w, kernel, c->op.channels);
+    return w;
+}
+
+static const char *spread_filter(translation *t, const char *w)
+{
+    script_line(t, "taps = %s", w);
+    script_line(t, "w = np.zeros((%s*taps.shape[-2:]), taps.dtype)  # dilated by hand",
+                kernel_sizes(t, true));
+    const char *steps = "";
+    for (int i = 0; i < t->op.rank; i++)
+        steps = text_format(t->arena, "%s%s::%" PRId64, steps, i ? ", " : "",
+                            t->source->op.axes[i].dilation);
+    script_line(t, "w[%s] = taps", steps);
+    return "w";
+}
+
+static void write_operand(translation *t, const char *name, const char *array)
+{
+    script_line(t, "%s = %s(%s)", name, t->target->to_tensor, array);
+}
+
+/* ---- Steps ---- */
+
+static const char *combine(translation *t, const char *a, char operation, const char *b)
+{
+    if (t->target->graph)
+        return t->target->graph->combine(t, a, operation, b);
+    script_line(t, "%s = %s %c %s", a, a, operation, b);
+    return a;
+}
+
+static const char *pad(translation *t, const char *name, const char *x, const sides *s,
+                       sp_fill fill, sp_scalar value)
+{
+    return sides_are_empty(s) ? x : t->target->pad(t, name, x, s, fill, value);
+}
+
+static const char *crop(translation *t, const char *y)
+{
+    const char *slices = t->op.layout == SP_CHANNELS_FIRST ? ":, :" : ":";
+    sides negative = {0};
+    for (int i = 0; i < t->op.rank; i++) {
+        const int64_t *cut = t->cropped.axes[i];
+        slices = text_format(t->arena, "%s, %" PRId64 ":%s", slices, cut[0],
+                             cut[1] ? text_format(t->arena, "-%" PRId64, cut[1]) : "");
+        negative.axes[i][0] = -cut[0];
+        negative.axes[i][1] = -cut[1];
+    }
+    if (t->target->graph || sides_are_empty(&negative))
+        return pad(t, "y", y, &negative, SP_FILL_CONSTANT, (sp_scalar){0});
+    script_line(t, "%s = %s[%s]", y, y, slices);
+    return y;
+}
+
+static const char *write_steps(translation *t, bool bias_inside)
+{
+    const sp_op *source = &t->source->op;
+    sp_scalar zero = {0}, idle = zero;
+    if (source->kind == SP_MAX_POOL)
+        idle = sp_dtype_kind(source->dtype) == 'f' ? (sp_scalar){.f = -INFINITY}
+                                                   : sp_dtype_lowest(source->dtype);
+    const char *x = pad(t, "x", "x", &t->filled, source->fill, source->fill_value),
+               *counted = "counted";
+    if (t->masks && t->target->graph)
+        counted = t->target->graph->ones_like(t, x);
+    else if (t->masks)
+        script_line(t, "counted = %s(x)", t->target->ones_like);
+    if (t->masks)
+        counted = pad(t, "counted", counted, &t->ignored, SP_FILL_CONSTANT, zero);
+    x = pad(t, "x", x, &t->ignored, SP_FILL_CONSTANT, idle);
+
+    const char *y = t->target->apply(t, "y", x, t->source->bias.name && bias_inside);
+    if (t->masks)
+        y = combine(t, y, '/', t->target->apply(t, "counted", counted, false));
+    if (t->scale != 0)
+        y = combine(t, y, '*', number_text(t->arena, SP_FLOAT64, (sp_scalar){.f = t->scale}));
+    y = crop(t, pad(t, "y", y, &t->extended, SP_FILL_CONSTANT, zero));
+    return t->source->bias.name && !bias_inside ? combine(t, y, '+', "b") : y;
+}
+
+const char *script_write(translation *t)
+{
+    const call *c = t->source;
+    const framework *target = t->target;
+    int64_t order[TENSOR_MAX_RANK];
+    bool bias_inside = target->takes_bias && sides_are_empty(&t->extended);
+    writer_printf(&t->code, "import numpy as np\n%s\n\ndef run(x%s%s):\n", target->imports,
+                  c->filter.name ? ", w" : "", c->bias.name ? ", b" : "");
+    script_line(
+        t, "\"\"\"NumPy arrays in and out, laid out as in the %s call: x is %s.\"\"\"",
+        c->dialect->title,
+        tensor_layout_name(c->op.rank, (axes_form){c->op.layout, c->has_batch, c->has_channels}));
+    write_operand(t, "x",
+                  transposed(t, subscripted(t, "x", c->has_channels, "None"), order,
+                             script_input_order(t, order)));
+    if (c->filter.name)
+        write_operand(t, "w", t->spreads ? spread_filter(t, ported_filter(t)) : ported_filter(t));
+    if (c->bias.name)
+        write_operand(
+            t, "b",
+            bias_inside || t->op.layout == SP_CHANNELS_LAST
+                ? "b"
+                : text_format(t->arena, "b.reshape(-1%.*s)", 3 * c->op.rank, ", 1, 1, 1"));
+    if (target->graph)
+        target->graph->open(t);
+
+    const char *y = write_steps(t, bias_inside);
+    y = target->graph ? target->graph->close(t, y) : "y.numpy()";
+    y = transposed(t, y, order, reorder(c->op.rank, t->op.layout, source_layout(t), order));
+    script_line(t, "return %s", subscripted(t, y, strchr(c->output.layout, 'C'), "0"));
+    return writer_join(&t->code).data;
+}

@@ -1,0 +1,173 @@
+/* tf.nn, with Keras's causal padding and transposed sizes. */
+#include "api/frameworks/tensorflow/dialect.h"
+
+#include "api/frameworks/arguments.h"
+
+static const parameter parameters[] = {
+    {"ksize", ROLE_KERNEL, POOLS},
+    {"strides", ROLE_STRIDE, ALL_FAMILIES},
+    {"stride", ROLE_STRIDE, ALL_FAMILIES},
+    {"dilations", ROLE_DILATION, CONVS | MORPHOLOGY},
+    {"padding", ROLE_PADDING, ALL_FAMILIES},
+    {"output_shape", ROLE_OUTPUT_SHAPE, TRANSPOSED},
+    {"include_batch_in_index", ROLE_INDEX_ORDER, MAX_POOL},
+    {0},
+};
+
+/* Where the channel axis and the first spatial one lie in a list that covers all axes. */
+static ptrdiff_t channel_axis(const call *c)
+{
+    return c->op.layout == SP_CHANNELS_FIRST ? 1 : c->op.rank + 1;
+}
+
+static ptrdiff_t first_spatial_axis(const call *c)
+{
+    return c->op.layout == SP_CHANNELS_FIRST ? 2 : 1;
+}
+
+static bool read_explicit_padding(call *c)
+{
+    const field *f = c->args[ROLE_PADDING];
+    int rank = c->op.rank;
+    integers list;
+    if (!read_pairs(c->job, f, &list))
+        return false;
+    if (c->info->family & (AVG_POOL | MORPHOLOGY))
+        return refuse_in_dialect(c, ROLE_PADDING, "VALID or SAME for this op");
+    const int64_t *pairs = list.values;
+    if (list.count == 2 * (rank + 2)) {
+        const int64_t *channel = pairs + 2 * channel_axis(c);
+        if (pairs[0] || pairs[1] || channel[0] || channel[1])
+            return refuse_value(c->job, f, "[0, 0] on the batch and channel axes");
+        pairs += 2 * first_spatial_axis(c);
+    } else if (list.count != 2 * rank) {
+        return refuse_value(c->job, f,
+                            text_format(c->job->arena, "%d or %d pairs", rank, rank + 2));
+    }
+    if (!set_pads(c, pairs, 2, 1))
+        return false;
+    for (const sp_axis *axis = c->op.axes; axis < c->op.axes + rank; axis++)
+        if (c->info->family == MAX_POOL &&
+            (axis->before >= axis->kernel || axis->after >= axis->kernel))
+            return refuse_in_dialect(c, ROLE_PADDING, "below ksize on each side");
+    return true;
+}
+
+static bool read_padding(call *c)
+{
+    static const char *const words[] = {"VALID", "SAME", "CAUSAL", NULL};
+    static const sp_pad_mode modes[] = {SP_PAD_VALID, SP_PAD_SAME, SP_PAD_CAUSAL};
+    if (c->args[ROLE_PADDING] && !field_is_string(c->args[ROLE_PADDING]))
+        return read_explicit_padding(c);
+    if (!read_pad_mode(c, ROLE_PADDING, words, modes))
+        return false;
+    if (c->op.pad_mode == SP_PAD_CAUSAL && (c->info->family != CONV || c->op.rank != 1))
+        return refuse_in_dialect(c, ROLE_PADDING, "VALID or SAME, as CAUSAL is for conv1d alone,");
+    return true;
+}
+
+/* Keras makes room for a whole stride per input cell, even where the kernel is shorter. */
+static void take_keras_size(call *c)
+{
+    for (int i = 0; i < c->op.rank && c->op.pad_mode == SP_PAD_VALID; i++) {
+        sp_axis *axis = &c->op.axes[i];
+        if (axis->kernel - 1 <= (axis->stride - 1) / axis->dilation)
+            axis->output_padding = axis->stride - 1 - (axis->kernel - 1) * axis->dilation;
+    }
+}
+
+/* TensorFlow accepts a size if the forward convolution maps it back to the input's. */
+static bool maps_back(const call *c, int index, sp_pad_mode mode)
+{
+    sp_op forward = {.rank = 1, .batch = 1, .channels = 1, .out_channels = 1, .groups = 1};
+    forward.pad_mode = mode;
+    forward.axes[0] = c->op.axes[index];
+    forward.axes[0].input = c->op.axes[index].output;
+    forward.axes[0].output = 0;
+    sp_geometry geometry;
+    return sp_resolve(&forward, &geometry, NULL) &&
+           geometry.axes[0].output == c->op.axes[index].input;
+}
+
+/* With an output_shape, tf.nn.conv2d_transpose defaults to SAME. */
+static bool read_output_shape(call *c)
+{
+    const field *f = c->args[ROLE_OUTPUT_SHAPE];
+    int rank = c->op.rank;
+    integers list;
+    if (!f) {
+        take_keras_size(c);
+        return true;
+    }
+    if (!read_integers(c->job, f, &list))
+        return false;
+    if (list.is_list && list.count != rank && list.count != rank + 2)
+        return refuse_value(c->job, f,
+                            text_format(c->job->arena, "a list of %d or %d", rank, rank + 2));
+    const int64_t *sizes = list.values + (list.count == rank + 2 ? first_spatial_axis(c) : 0);
+    for (int i = 0; i < rank; i++) {
+        c->op.axes[i].output = sizes[list.is_list ? i : 0];
+        if (c->op.axes[i].output < 1)
+            return refuse_value(c->job, f, "at least 1 on each spatial axis");
+    }
+    if (!c->args[ROLE_PADDING])
+        c->op.pad_mode = SP_PAD_SAME;
+    return true;
+}
+
+/* A size that only VALID gives needs no padding argument either. Such a size is never cropped, so
+ * the values are the same under both modes. */
+static bool check_output_shape(call *c)
+{
+    const field *f = c->args[ROLE_OUTPUT_SHAPE];
+    int rank = c->op.rank;
+    integers list;
+    if (!f || !read_integers(c->job, f, &list))
+        return !f;
+    if (list.count == rank + 2 &&
+        (list.values[0] != c->op.batch || list.values[channel_axis(c)] != c->op.out_channels))
+        return refuse_value(c->job, f,
+                            text_format(c->job->arena,
+                                        "a batch of %" PRId64 " with %" PRId64 " channels",
+                                        c->op.batch, c->op.out_channels));
+    for (int i = 0; i < rank && !c->args[ROLE_PADDING]; i++)
+        if (!maps_back(c, i, SP_PAD_SAME))
+            c->op.pad_mode = SP_PAD_VALID;
+    for (int i = 0; i < rank; i++)
+        if (!maps_back(c, i, c->op.pad_mode))
+            return refuse_value(
+                c->job, f,
+                text_format(c->job->arena,
+                            "a size that the forward convolution maps to the input's %" PRId64
+                            " on %s",
+                            c->op.axes[i].input, sp_axis_name(&c->op, i)));
+    return true;
+}
+
+static bool read_call(call *c)
+{
+    bool batch_in_index = false;
+    if ((c->info->family & POOLS && !require(c, ROLE_KERNEL)) || !read_window(c, true) ||
+        !read_padding(c) || !read_flag(c->job, c->args[ROLE_INDEX_ORDER], &batch_in_index))
+        return false;
+    c->op.unbounded = c->op.rank == 3; /* max_pool3d keeps -inf, unlike the others */
+    if (c->returns_indices) { /* max_pool_with_argmax, whose NaN rule differs from max_pool's */
+        c->op.nan_rule = SP_NAN_IF_FIRST;
+        c->op.index_order =
+            batch_in_index ? SP_INDEX_BATCH_SPATIAL_CHANNEL : SP_INDEX_SPATIAL_CHANNEL;
+    }
+    return c->info->family != TRANSPOSED || read_output_shape(c);
+}
+
+const dialect tensorflow_dialect = {
+    .name = "tensorflow",
+    .title = "TensorFlow",
+    .families = ALL_FAMILIES,
+    .layout = SP_CHANNELS_LAST,
+    .filter_layout = SP_TAPS_FIRST,
+    .full_rank_lists = true,
+    .single_lists = true,
+    .parameters = parameters,
+    .read = read_call,
+    .check = check_output_shape,
+};

@@ -1,0 +1,168 @@
+/* To tf.nn, as it runs on a CPU. */
+#include "api/frameworks/script.h"
+#include "api/frameworks/tensorflow/dialect.h"
+#include "api/request/json.h"
+
+static bool is_pool(const translation *t)
+{
+    return t->source->info->family & POOLS;
+}
+
+static void adapt(translation *t)
+{
+    const sp_geometry *geometry = &t->source->geometry;
+    sp_op *op = &t->op;
+    bool limited = op->kind == SP_CONV_TRANSPOSE || (op->kind == SP_CONV && op->rank == 3);
+    t->splits = limited && geometry->groups > 1;
+    t->spreads = limited && is_dilated(op);
+    for (int i = 0; i < op->rank && t->spreads; i++) {
+        op->axes[i].kernel = geometry->axes[i].effective_kernel;
+        op->axes[i].dilation = 1;
+    }
+    t->depthwise = op->kind == SP_CONV && op->rank == 2 && op->channels > 1 &&
+                   geometry->groups == op->channels && op->axes[0].stride == op->axes[1].stride &&
+                   !is_dilated(op);
+    t->name = t->depthwise ? "depthwise_conv2d" : t->name;
+}
+
+static bool spell_pairs(const translation *t, const sp_op *op, cJSON *args)
+{
+    cJSON *pairs = json_add(args, "padding", cJSON_CreateArray());
+    json_add_integers(pairs, NULL, (int64_t[]){0, 0}, 2);
+    for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++) {
+        if (is_pool(t) && (axis->before >= axis->kernel || axis->after >= axis->kernel))
+            return false;
+        json_add_integers(pairs, NULL, (int64_t[]){axis->before, axis->after}, 2);
+    }
+    json_add_integers(pairs, NULL, (int64_t[]){0, 0}, 2);
+    return op->rank == 2 && (op->kind == SP_CONV || op->kind == SP_MAX_POOL);
+}
+
+/* Without output_shape, the size is Keras's. */
+static bool spell_output_shape(translation *t, const sp_op *op, cJSON *args)
+{
+    bool usual = true;
+    for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++) {
+        int64_t gap = axis->stride > axis->kernel ? axis->stride - axis->kernel : 0;
+        if (axis->output_padding >= axis->stride ||
+            (axis->output && (axis->output - 1) / axis->stride != axis->input - 1))
+            return false;
+        usual &= op->pad_mode == SP_PAD_SAME ? !axis->output : axis->output_padding == gap;
+    }
+    if (usual || (!t->direct && !op->axes[0].output))
+        return true;
+    t->one_size = true;
+    cJSON *shape = json_add(args, "output_shape", cJSON_CreateArray());
+    json_add_integer(shape, NULL, op->batch);
+    for (int i = 0; i < op->rank; i++)
+        json_add_integer(shape, NULL, t->source->geometry.axes[i].output);
+    json_add_integer(shape, NULL, op->out_channels / op->groups);
+    return true;
+}
+
+static void spell_full(cJSON *args, const char *name, const sp_op *op, bool dilations)
+{
+    int64_t sizes[SP_MAX_RANK + 2] = {1, 1, 1, 1, 1};
+    for (int i = 0; i < op->rank; i++)
+        sizes[i + 1] = dilations ? op->axes[i].dilation : op->axes[i].stride;
+    json_add_integers(args, name, sizes, op->rank + 2);
+}
+
+static bool spell(translation *t, const sp_op *op, cJSON *args)
+{
+    bool morphs = t->source->info->family & MORPHOLOGY;
+    if (!has_usual_fill(op) || op->ceil_mode || op->divisor)
+        return false;
+    if (is_pool(t) && is_dilated(op)) /* apply() has a way, once the input is padded */
+        return !t->direct;
+    if (is_pool(t))
+        SPELL(args, "ksize", op, kernel);
+    spell_full(args, op->kind == SP_CONV && op->rank == 1 ? "stride" : "strides", op, false);
+    if (morphs || is_dilated(op))
+        spell_full(args, "dilations", op, true);
+    if (morphs)
+        json_add_string(args, "data_format", "NHWC");
+    if (op->pad_mode == SP_PAD_EXPLICIT)
+        return spell_pairs(t, op, args);
+    json_add_string(args, "padding", op->pad_mode == SP_PAD_SAME ? "SAME" : "VALID");
+    bool shifts = op->rank == 3 && skips_cells(op);
+    return (op->pad_mode == SP_PAD_VALID || (op->pad_mode == SP_PAD_SAME && !shifts)) &&
+           (op->kind != SP_CONV_TRANSPOSE || spell_output_shape(t, op, args));
+}
+
+static const char *pad(translation *t, const char *name, const char *x, const sides *s,
+                       sp_fill fill, sp_scalar value)
+{
+    const char *pairs = "[0, 0]",
+               *how = fill == SP_FILL_REFLECT ? ", \"REFLECT\"" : ", \"SYMMETRIC\"";
+    if (fill == SP_FILL_CONSTANT)
+        how = value.u ? text_format(t->arena, ", constant_values=%s", script_number(t, value)) : "";
+    else if (fill == SP_FILL_EDGE || fill == SP_FILL_WRAP || !is_narrow(t, s))
+        return script_gather(t, x, s, fill, "tf.gather");
+    for (int i = 0; i < t->op.rank; i++)
+        pairs = text_format(t->arena, "%s, %s", pairs, text_sizes(t->arena, s->axes[i], 2));
+    script_line(t, "%s = tf.pad(%s, [%s, [0, 0]]%s)", name, x, pairs, how);
+    return name;
+}
+
+static const char *dilated_pool(translation *t, const char *x)
+{
+    int64_t kernel[SP_MAX_RANK], dilation[SP_MAX_RANK];
+    const char *slices = ":";
+    for (int i = 0; i < t->op.rank; i++) {
+        kernel[i] = t->op.axes[i].kernel;
+        dilation[i] = t->op.axes[i].dilation;
+        slices = text_format(t->arena, "%s, ::%" PRId64, slices, t->op.axes[i].stride);
+    }
+    return text_format(t->arena, "tf.nn.pool(%s, %s, \"%s\", dilations=%s)[%s]", x,
+                       text_sizes(t->arena, kernel, t->op.rank),
+                       t->op.kind == SP_MAX_POOL ? "MAX" : "AVG",
+                       text_sizes(t->arena, dilation, t->op.rank), slices);
+}
+
+static const char *transposed(translation *t, const char *x)
+{
+    const char *shape = "";
+    if (!t->one_size) {
+        const char *sizes = "";
+        for (int i = 0; i < t->op.rank; i++) {
+            const sp_axis *axis = &t->op.axes[i];
+            int64_t more =
+                t->op.pad_mode == SP_PAD_SAME ? axis->stride : axis->kernel + axis->output_padding;
+            sizes = text_format(t->arena, "%s(x.shape[%d] - 1) * %" PRId64 " + %" PRId64 ", ",
+                                sizes, i + 1, axis->stride, more);
+        }
+        script_line(t, "shape = [x.shape[0], %sw.shape[-2]]", sizes);
+        shape = "shape, ";
+    }
+    return text_format(t->arena, "tf.nn.conv%dd_transpose(%s, w, %s%s)", t->op.rank, x, shape,
+                       script_arguments(t, "[]"));
+}
+
+static const char *apply(translation *t, const char *name, const char *x, bool with_bias)
+{
+    (void)with_bias;
+    const char *result = is_pool(t) && is_dilated(&t->op) ? dilated_pool(t, x)
+                         : t->op.kind == SP_CONV_TRANSPOSE
+                             ? transposed(t, x)
+                             : text_format(t->arena, "tf.nn.%s(%s, %s%s)", t->name, x,
+                                           is_pool(t) ? "" : "w, ", script_arguments(t, "[]"));
+    if (t->splits) {
+        script_line(t, "groups = zip(tf.split(x, %" PRId64 ", -1), tf.split(w, %" PRId64 ", -1))",
+                    t->op.groups, t->op.groups);
+        result = text_format(t->arena, "tf.concat([%s for x, w in groups], -1)", result);
+    }
+    script_line(t, "%s = %s", name, result);
+    return name;
+}
+
+const framework to_tensorflow = {
+    .dialect = &tensorflow_dialect,
+    .imports = "import tensorflow as tf\n",
+    .adapt = adapt,
+    .spell = spell,
+    .to_tensor = "tf.constant",
+    .ones_like = "tf.ones_like",
+    .pad = pad,
+    .apply = apply,
+};

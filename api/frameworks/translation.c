@@ -1,0 +1,282 @@
+#include "api/frameworks/translation.h"
+
+#include "api/calls/padding.h"
+#include "api/request/json.h"
+
+static int64_t span_of(const sp_axis *axis)
+{
+    return (axis->kernel - 1) * axis->dilation + 1;
+}
+
+static int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
+
+static int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
+
+void spell_sizes(cJSON *args, const char *name, const sp_op *op, size_t offset)
+{
+    cJSON *list = json_add(args, name, cJSON_CreateArray());
+    for (int i = 0; i < op->rank; i++)
+        json_add_integer(list, NULL, *(const int64_t *)((const char *)&op->axes[i] + offset));
+}
+
+bool sides_are_empty(const sides *s)
+{
+    return memcmp(s, &(sides){0}, sizeof *s) == 0;
+}
+
+bool is_dilated(const sp_op *op)
+{
+    bool found = false;
+    for (int i = 0; i < op->rank; i++)
+        found |= op->axes[i].dilation > 1;
+    return found;
+}
+
+bool is_strided(const sp_op *op)
+{
+    bool found = false;
+    for (int i = 0; i < op->rank; i++)
+        found |= op->axes[i].stride > 1;
+    return found;
+}
+
+bool skips_cells(const sp_op *op)
+{
+    bool found = false;
+    for (int i = 0; i < op->rank; i++)
+        found |= op->axes[i].stride > span_of(&op->axes[i]);
+    return found;
+}
+
+bool has_usual_fill(const sp_op *op)
+{
+    return op->kind == SP_CONV ? op->fill == SP_FILL_CONSTANT && op->fill_value.f == 0
+                               : op->fill == SP_FILL_IGNORED;
+}
+
+static void take_usual_fill(sp_op *op)
+{
+    op->fill = op->kind == SP_CONV ? SP_FILL_CONSTANT : SP_FILL_IGNORED;
+    op->fill_value.u = 0;
+}
+
+bool is_narrow(const translation *t, const sides *s)
+{
+    bool narrow = true;
+    for (int i = 0; i < t->op.rank; i++)
+        narrow &= larger(s->axes[i][0], s->axes[i][1]) < t->source->op.axes[i].input;
+    return narrow;
+}
+
+/* ---- Whether a translation is right at some size ---- */
+
+/* Whether a pool has a window with no cell that counts. */
+static bool has_empty_window(const call *c, int axis, int64_t size, const sp_extent *e)
+{
+    const sp_axis *a = &c->op.axes[axis];
+    if (!(c->info->family & POOLS) || c->op.fill != SP_FILL_IGNORED)
+        return false;
+    /* Only taps further apart than the input is long can step over it. Where a window's taps fall
+     * repeats after `dilation` windows. */
+    int64_t windows = a->dilation > size ? smaller(e->output, a->dilation) : 0;
+    for (int64_t j = 0; j < windows && job_tick(c->job, 1); j++)
+        if (((j * a->stride - e->before) % a->dilation + a->dilation) % a->dilation >= size)
+            return true;
+    return e->before >= e->effective_kernel || (e->output - 1) * a->stride - e->before >= size;
+}
+
+static bool holds(const translation *t, int axis, int64_t size)
+{
+    const sp_op *source = &t->source->op;
+    const int64_t *filled = t->filled.axes[axis], *ignored = t->ignored.axes[axis];
+    const int64_t *cropped = t->cropped.axes[axis];
+    int64_t added = filled[0] + ignored[0];
+    sp_extent theirs, ours;
+    if (!padding_resolve_axis(*source, axis, size, &theirs) ||
+        !padding_resolve_axis(t->op, axis, added + size + filled[1] + ignored[1], &ours) ||
+        added + ours.before + cropped[0] != theirs.before ||
+        ours.output + t->extended.axes[axis][1] - cropped[0] - cropped[1] != theirs.output)
+        return false;
+    if (source->fill == SP_FILL_IGNORED)
+        return !has_empty_window(t->source, axis, size, &theirs);
+    /* As far past the input as windows reach, the same cells must be filled. */
+    int64_t reach = (theirs.output - 1) * source->axes[axis].stride + theirs.effective_kernel -
+                    theirs.before - size;
+    return smaller(theirs.after, reach) == smaller(filled[1] + ours.after, reach);
+}
+
+static bool leaves_a_remainder(const size_rule *rule, int64_t size)
+{
+    for (int i = 0; i < rule->count; i++)
+        if (size % rule->modulus == rule->remainders[i])
+            return true;
+    return false;
+}
+
+/* Beyond the window's span, the geometry repeats with the stride. */
+size_rule translation_sizes(const translation *t, int axis)
+{
+    const sp_op *op = &t->source->op;
+    const sp_axis *a = &op->axes[axis];
+    const sp_extent *e = &t->source->geometry.axes[axis];
+    int64_t safe = larger(e->effective_kernel, larger(e->before, e->after) + 1);
+    if (op->kind == SP_CONV_TRANSPOSE)
+        safe = larger(e->before + e->after, 0) / a->stride + 2;
+    size_rule rule = {.least = smaller(a->input, safe), .modulus = a->stride};
+    bool may_miss_input = t->source->info->family & POOLS && a->input < a->dilation;
+    const size_rule this_size = {.least = a->input, .most = a->input, .modulus = 1, .count = 1};
+    if (a->output || t->one_size || may_miss_input || a->stride > MOST_REMAINDERS)
+        return this_size;
+    for (int64_t remainder = 0; remainder < a->stride; remainder++)
+        if (holds(t, axis, (a->input / a->stride + 1) * a->stride + remainder))
+            rule.remainders[rule.count++] = remainder;
+    if (!leaves_a_remainder(&rule, a->input)) /* larger sizes overflow */
+        return this_size;
+    while (!leaves_a_remainder(&rule, rule.least))
+        rule.least++;
+    if (rule.count == rule.modulus)
+        rule.modulus = rule.count = 1;
+    return rule;
+}
+
+/* ---- Finding one ---- */
+
+/* Takes `op` if, with the steps as they stand, it gives the call's result and has arguments. */
+static bool attempt(translation *t, sp_op op)
+{
+    bool pads = op.pad_mode != SP_PAD_VALID && op.pad_mode != SP_PAD_EXPLICIT;
+    for (int i = 0; i < op.rank && op.pad_mode == SP_PAD_EXPLICIT; i++)
+        pads |= op.axes[i].before || op.axes[i].after;
+    op.pad_mode = pads ? op.pad_mode : SP_PAD_VALID;
+    for (int i = 0; i < op.rank && op.pad_mode != SP_PAD_EXPLICIT; i++)
+        op.axes[i].before = op.axes[i].after = 0;
+    if (!pads || (op.kind == SP_CONV && op.fill == SP_FILL_IGNORED))
+        take_usual_fill(&op);
+
+    translation tried = *t;
+    tried.op = op;
+    tried.args = cJSON_CreateObject();
+    for (int i = 0; i < op.rank; i++)
+        if (!holds(&tried, i, t->source->op.axes[i].input))
+            return false;
+    if (!t->target->spell(&tried, &op, tried.args))
+        return false;
+    *t = tried;
+    return true;
+}
+
+static bool attempt_mode(translation *t, sp_op op, sp_pad_mode mode)
+{
+    op.pad_mode = mode;
+    op.ceil_mode = false;
+    return attempt(t, op);
+}
+
+/* The forms that hold for more sizes come first. */
+static bool say_forward(translation *t)
+{
+    sp_op exact = t->op;
+    exact.pad_mode = SP_PAD_EXPLICIT;
+    sp_op floored = exact, even = exact;
+    for (int i = 0; i < exact.rank; i++) {
+        const sp_extent *e = &t->source->geometry.axes[i];
+        exact.axes[i].before = floored.axes[i].before = even.axes[i].before = e->before;
+        exact.axes[i].after = e->after;
+        floored.axes[i].after = e->after + e->overhang;
+        even.axes[i].after = e->before;
+    }
+    sp_op rounded_up = even;
+    rounded_up.ceil_mode = t->source->info->family & POOLS;
+    return attempt(t, t->op) || attempt(t, exact) || attempt_mode(t, floored, SP_PAD_EXPLICIT) ||
+           attempt(t, even) || attempt(t, rounded_up) || attempt_mode(t, exact, SP_PAD_SAME) ||
+           attempt_mode(t, exact, SP_PAD_VALID);
+}
+
+static bool pad_first(translation *t)
+{
+    sp_op op = t->op;
+    double taps = call_taps(t->source);
+    for (int i = 0; i < op.rank; i++) {
+        const sp_extent *e = &t->source->geometry.axes[i];
+        int64_t *pair = op.fill == SP_FILL_IGNORED ? t->ignored.axes[i] : t->filled.axes[i];
+        pair[0] = e->before;
+        pair[1] = e->after;
+        t->ignored.axes[i][1] += e->overhang;
+    }
+    t->masks = op.kind == SP_AVG_POOL && !op.divisor && !sides_are_empty(&t->ignored);
+    if (attempt_mode(t, op, SP_PAD_VALID))
+        return true;
+    t->scale = op.divisor ? taps / (double)op.divisor : 0;
+    op.divisor = 0;
+    return attempt_mode(t, op, SP_PAD_VALID);
+}
+
+static bool say_transposed(translation *t)
+{
+    sp_op exact = t->op;
+    exact.pad_mode = SP_PAD_EXPLICIT;
+    sp_op even = exact, sized = exact;
+    for (int i = 0; i < exact.rank; i++) {
+        const sp_extent *e = &t->source->geometry.axes[i];
+        sp_axis plain = {.input = exact.axes[i].input,
+                         .kernel = exact.axes[i].kernel,
+                         .stride = exact.axes[i].stride,
+                         .dilation = exact.axes[i].dilation};
+        exact.axes[i] = even.axes[i] = sized.axes[i] = plain;
+        exact.axes[i].before = even.axes[i].before = even.axes[i].after = e->before;
+        exact.axes[i].after = larger(e->after, 0);
+        exact.axes[i].output_padding = larger(-e->after, 0);
+        even.axes[i].output_padding = e->before - e->after;
+    }
+    if (attempt(t, exact) || attempt(t, even) || attempt_mode(t, sized, SP_PAD_SAME))
+        return true;
+    sp_op whole = sized;
+    for (int i = 0; i < exact.rank; i++)
+        sized.axes[i].output = t->source->geometry.axes[i].output;
+    if (attempt_mode(t, sized, SP_PAD_SAME))
+        return true;
+
+    t->direct = false;
+    for (int i = 0; i < exact.rank; i++) {
+        t->cropped.axes[i][0] = exact.axes[i].before;
+        t->cropped.axes[i][1] = exact.axes[i].after;
+        t->extended.axes[i][1] = exact.axes[i].output_padding;
+    }
+    return attempt_mode(t, whole, SP_PAD_VALID);
+}
+
+translation translate(const call *source, const framework *target)
+{
+    arena *a = source->job->arena;
+    translation t = {
+        .source = source, .target = target, .arena = a, .op = source->op, .code.arena = a};
+    t.name = source->info->family == DEPTHWISE ? "conv2d" : source->info->name;
+    t.op.index_order = SP_INDEX_NONE;
+    t.op.layout = target->dialect->layout;
+    for (int i = 0; i < t.op.rank; i++)
+        if (has_empty_window(source, i, t.op.axes[i].input, &source->geometry.axes[i]))
+            t.refusal = "a window holds only padding, and the frameworks disagree on its value";
+    if (t.op.footprint)
+        t.refusal = "an integer filter has no -inf to leave taps out with; set dtype to a float";
+    if (!t.refusal)
+        target->adapt(&t);
+    if (t.refusal)
+        return t;
+
+    bool transposed = t.op.kind == SP_CONV_TRANSPOSE;
+    t.direct = !t.spreads && !t.splits;
+    bool said = transposed ? say_transposed(&t) : say_forward(&t);
+    if (!said && !transposed) {
+        t.direct = false;
+        said = pad_first(&t);
+    }
+    if (!said)
+        t.refusal = text_format(a, "%s has no arguments for this call", target->dialect->title);
+    return t;
+}

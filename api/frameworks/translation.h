@@ -1,0 +1,95 @@
+/* A call as another framework would make it. The framework's own op does what its arguments can
+ * say, and steps around it do the rest. */
+#ifndef API_FRAMEWORKS_TRANSLATION_H
+#define API_FRAMEWORKS_TRANSLATION_H
+
+#include "api/calls/call.h"
+#include "api/request/json.h"
+
+typedef struct sides {
+    int64_t axes[SP_MAX_RANK][2]; /* before and after */
+} sides;
+
+typedef struct translation {
+    const call *source;
+    const struct framework *target;
+    arena *arena;
+    const char *refusal; /* why there is none, or NULL */
+
+    sp_op op;         /* what the target's own op does */
+    const char *name; /* of that op, as a route */
+    cJSON *args;
+    bool direct;    /* the arguments alone say it */
+    bool one_size;  /* they spell out a size that follows from the input's */
+    bool depthwise; /* the filter is (kH, kW, C, M) */
+
+    /* The other steps, in order. */
+    bool spreads;   /* zeros between the filter's taps stand in for dilation */
+    sides filled;   /* the input is padded with what the call's padded cells hold */
+    sides ignored;  /* and then with a value that changes no result */
+    bool splits;    /* the op runs once for each group */
+    bool masks;     /* an average is divided by that of the cells that count */
+    double scale;   /* or multiplied by this, unless it is 0 */
+    sides extended; /* the output is padded with zeros, before any bias is added */
+    sides cropped;
+
+    writer code;
+    int variables; /* named so far, where each may be set only once */
+} translation;
+
+/* Here and below, the functions that write code return the name of the variable that they set. */
+typedef struct graph_syntax {
+    void (*open)(translation *t);
+    const char *(*ones_like)(translation *t, const char *x);
+    /* `operation` is + or /, or * with a number. */
+    const char *(*combine)(translation *t, const char *a, char operation, const char *b);
+    const char *(*close)(translation *t, const char *y);
+} graph_syntax;
+
+typedef struct framework {
+    const dialect *dialect;
+    const char *imports;
+    /* Sets `refusal`, or changes `op` and the steps where the framework lacks a feature. */
+    void (*adapt)(translation *t);
+    /* Adds the arguments for `op`. False if there are none, or the framework gets them wrong. */
+    bool (*spell)(translation *t, const sp_op *op, cJSON *args);
+
+    bool takes_bias;                   /* its convolutions add one themselves */
+    const char *to_tensor, *ones_like; /* Python functions */
+    const graph_syntax *graph;         /* NULL if the steps are plain Python */
+    /* Pads `x` into a variable named like `name`. `value` is that of a constant fill. */
+    const char *(*pad)(translation *t, const char *name, const char *x, const sides *s,
+                       sp_fill fill, sp_scalar value);
+    const char *(*apply)(translation *t, const char *name, const char *x, bool with_bias);
+} framework;
+
+extern const framework to_tensorflow, to_mindspore, to_pytorch, to_onnx;
+
+translation translate(const call *source, const framework *target);
+
+/* Sizes from `least`, up to `most` unless it is 0, that leave one of the remainders. */
+enum { MOST_REMAINDERS = 64 };
+typedef struct size_rule {
+    int64_t least, most, modulus, remainders[MOST_REMAINDERS];
+    int count;
+} size_rule;
+
+size_rule translation_sizes(const translation *t, int axis);
+
+/* ---- For frameworks ---- */
+
+/* One size per spatial axis: the member of sp_axis at `offset`. */
+void spell_sizes(cJSON *args, const char *name, const sp_op *op, size_t offset);
+#define SPELL(args, name, op, member) spell_sizes(args, name, op, offsetof(sp_axis, member))
+
+bool sides_are_empty(const sides *s);
+bool is_dilated(const sp_op *op);
+bool is_strided(const sp_op *op);
+/* Whether a stride is longer than the window, which makes SAME's total negative at some sizes. */
+bool skips_cells(const sp_op *op);
+/* Whether padded cells are what the op has by default: 0 for a convolution, else ignored. */
+bool has_usual_fill(const sp_op *op);
+/* Whether every side is narrower than the input, as reflection needs. */
+bool is_narrow(const translation *t, const sides *s);
+
+#endif

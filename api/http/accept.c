@@ -1,0 +1,94 @@
+#include "api/http/accept.h"
+
+#include "api/base/floats.h"
+
+static const char *const media_types[FORMAT_COUNT + 1] = {
+    "application/json",  "text/plain; charset=utf-8",
+    "application/x-npy", "application/x-safetensors",
+    "image/png",         "image/jpeg",
+    "image/x-rgba",      "application/octet-stream"};
+
+/* How much a client wants one media type. */
+typedef struct preference {
+    double quality;  /* 0 if the type is not acceptable */
+    int specificity; /* of the entry that decided: 3 names the type, 2 its family, 1 any type */
+    int position;    /* of that entry in the header */
+} preference;
+
+const char *accept_media_type(format f)
+{
+    return media_types[f];
+}
+
+static int specificity_of(text range, text type)
+{
+    if (text_equals_ignoring_case(range, type))
+        return 3;
+    text family = text_split(&range, '/');
+    if (text_is(family, "*"))
+        return 1;
+    bool covers = text_is(range, "*") && text_equals_ignoring_case(family, text_split(&type, '/'));
+    return covers ? 2 : 0;
+}
+
+/* An unreadable weight counts as 0. */
+static double quality_of(text parameters)
+{
+    double quality = 1;
+    while (parameters.size > 0) {
+        text value = text_split(&parameters, ';'), name = text_trim(text_split(&value, '='));
+        if (text_equals_ignoring_case(name, text_of("q")))
+            return double_read(text_trim(value).data, text_end(value), &quality) ? quality : 0;
+    }
+    return quality;
+}
+
+/* Parameters of `media_type`, such as a charset, are ignored. */
+static preference preference_for(const char *header, const char *media_type)
+{
+    text rest = text_of(header), type = {media_type, strcspn(media_type, ";")};
+    preference found = {0};
+    for (int position = 0; rest.size > 0; position++) {
+        text parameters = text_split(&rest, ','), range = text_trim(text_split(&parameters, ';'));
+        int specificity = specificity_of(range, type);
+        if (specificity > found.specificity)
+            found = (preference){quality_of(parameters), specificity, position};
+    }
+    return found;
+}
+
+/* Whether the client wants `a` strictly more than `b`. */
+static bool prefers(preference a, preference b)
+{
+    if (!(a.quality > 0) || a.quality != b.quality)
+        return a.quality > 0 && !(b.quality > a.quality);
+    return a.specificity != b.specificity ? a.specificity > b.specificity : a.position < b.position;
+}
+
+/* Whether the format holds every value as it is. Text abridges, and images round. */
+static bool is_lossless(format f)
+{
+    return f != FORMAT_TEXT && !format_is_image(f);
+}
+
+/* HTTP libraries list text and images in the Accept header that they send by default. So where JSON
+ * is acceptable, only another lossless format that suits the route can take its place. */
+format accept_preferred_format(const char *header, bool has_tensors)
+{
+    format best = FORMAT_JSON;
+    if (!header)
+        return best;
+    preference highest = preference_for(header, media_types[best]);
+    bool takes_json = highest.quality > 0;
+    for (format f = FORMAT_JSON + 1; f < FORMAT_COUNT; f++) {
+        if (takes_json && (!has_tensors || !is_lossless(f)))
+            continue;
+        preference wanted = preference_for(header, media_types[f]);
+        bool ties = wanted.quality > 0 && !prefers(highest, wanted);
+        if (prefers(wanted, highest) || (ties && is_lossless(f) && !is_lossless(best))) {
+            best = f;
+            highest = wanted;
+        }
+    }
+    return best;
+}

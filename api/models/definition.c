@@ -1,0 +1,278 @@
+#include "api/models/definition.h"
+
+#include "api/calls/compute.h"
+#include "api/calls/dialect.h"
+#include "api/calls/layout.h"
+#include "api/calls/setup.h"
+#include "api/formats/json_tensor.h"
+#include "api/frameworks/frameworks.h"
+#include "api/frameworks/tensorflow/dialect.h"
+#include "api/models/steps.h"
+#include "api/request/arguments.h"
+#include "api/request/json.h"
+
+enum { MOST_STEPS = 1024, LONGEST_NAME = 128, WORK_PER_STEP = 500000, WORK_PER_WEIGHT = 200 };
+
+/* ---- Inputs ---- */
+
+/* The first op with a route decides how many axes are spatial. Without one, the input's layout
+ * or shape does. */
+static bool choose_rank(reader *r, const form *steps, int count)
+{
+    const tensor *input = &r->p->input;
+    const char *layout = input->layout;
+    if (!read_string(r->job, r->p->data_format, &layout))
+        return false;
+    int rank = layout ? 0 : input->rank - (input->rank > 2 ? 2 : 0);
+    for (const char *axis = layout; axis && *axis; axis++)
+        rank += !strchr("NCnc", *axis);
+    rank = input->picture ? 2 : rank;
+    for (int i = count - 1; i >= 0; i--) {
+        const op_info *info = op_find(field_unquoted(form_find(&steps[i], "op")));
+        rank = info ? info->rank : rank;
+    }
+    r->p->rank = rank;
+    return (rank >= 1 && rank <= SP_MAX_RANK) ||
+           FAIL(r->job, SP_VALUE_ERROR, "input",
+                "input must have 1 to 3 spatial axes, got shape %s",
+                tensor_shape_text(r->job, input));
+}
+
+/* Whether a step's filter or bias states its type. Any mistake in it is reported later. */
+static bool find_weight_type(const reader *r, const form *arguments, sp_dtype *dtype_out)
+{
+    const op_info *info = op_find(field_unquoted(form_find(arguments, "op")));
+    for (int i = 0; info && i < arguments->count; i++) {
+        field f = arguments->fields[i];
+        role given = dialect_role(r->p->dialect, info, f.name);
+        if ((given != ROLE_FILTER && given != ROLE_BIAS) || !reader_resolve(r, &f, false))
+            continue;
+        tensor t;
+        bool may_be_typed = f.binary || text_starts(f.value, "{");
+        if (may_be_typed && json_tensor_read(r->job, &f, &t) && t.typed) {
+            *dtype_out = t.dtype;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The `dtype` argument decides, else the input, else the first filter or bias that states a type,
+ * else the first float tensor that came in a file. */
+static bool choose_dtype(reader *r, const form *steps, int count)
+{
+    pipeline *p = r->p;
+    if (r->dtype)
+        return tensor_parse_dtype(r->job, r->dtype, &p->dtype);
+    bool stated = p->input.typed;
+    p->dtype = stated ? p->input.dtype : SP_FLOAT32;
+    for (int i = 0; i < count && !stated && job_may_proceed(r->job); i++)
+        stated = find_weight_type(r, &steps[i], &p->dtype);
+    for (int i = 0; i < r->tensors.count && !stated; i++) {
+        const tensor *t = r->tensors.fields[i].binary;
+        stated = t && t->typed && !t->unknown_type && sp_dtype_kind(t->dtype) == 'f';
+        p->dtype = stated ? t->dtype : p->dtype;
+    }
+    p->input.defaulted = !p->input.typed && p->dtype == SP_FLOAT32;
+    return true;
+}
+
+static bool add_input(reader *r)
+{
+    pipeline *p = r->p;
+    step *s = &p->steps[p->count++];
+    sp_shape shape;
+    *s = (step){.index = -1, .name = "input"};
+    if (!pipeline_arrange(r->job, p, &p->input, &s->axes, &shape))
+        return false;
+    s->value = sp_graph_input(p->graph, p->dtype, shape);
+    return sp_graph_check(p->graph, &r->job->error);
+}
+
+/* ---- Steps ---- */
+
+static bool read_name(const reader *r, const field *f, const char **name_out)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:";
+    const char *name = NULL;
+    if (!f || !read_string(r->job, f, &name))
+        return !f;
+    size_t length = strspn(name, plain);
+    if (length == 0 || length > LONGEST_NAME || name[length])
+        return refuse_value(r->job, f, "1 to 128 letters, digits or _ - . / :");
+    if (reader_find_step(r, name) || form_find(&r->tensors, name) || strcmp(name, "output") == 0 ||
+        strcmp(name, "__metadata__") == 0)
+        return refuse_value(r->job, f, "new: not input, output, another step's or a tensor's");
+    *name_out = name;
+    return true;
+}
+
+/* Sets s->input to the step that `f` names, or to a new entry for the tensor that it holds. */
+static bool read_step_input(reader *r, const field *f, step *s)
+{
+    pipeline *p = r->p;
+    field source;
+    if (!reader_find_operand(r, f, &s->input, &source))
+        return false;
+    if (s->input)
+        return true;
+    step *added = &p->steps[p->count++];
+    tensor t;
+    sp_shape shape;
+    *added = (step){.index = -1};
+    r->current = added + 1;
+    s->input = added;
+    if (!json_tensor_read(r->job, &source, &t) ||
+        !pipeline_arrange(r->job, p, &t, &added->axes, &shape))
+        return false;
+    added->value = reader_add_constant(r, &source, &t, p->dtype, shape);
+    return added->value != SP_NO_VALUE;
+}
+
+/* `s` comes with the step before it as its input. */
+static bool read_arguments(reader *r, form *arguments, step *s, sp_node *node, sp_value *inputs)
+{
+    const field *op = form_take(arguments, "op"), *input = form_take(arguments, "input");
+    const field *precision = form_take(arguments, "precision");
+    if (!read_name(r, form_take(arguments, "name"), &s->name))
+        return false;
+    r->current = &r->p->steps[r->p->count];
+    if (input && !read_step_input(r, input, s))
+        return false;
+    s->axes = s->input->axes;
+    inputs[0] = s->input->value;
+    if (!call_parse_precision(r->job, precision ? precision : r->precision, &node->precision))
+        return false;
+    return step_read(r, s, op, arguments, node, inputs);
+}
+
+static bool add_step(reader *r, int index, form *arguments)
+{
+    pipeline *p = r->p;
+    step s = {.index = index, .input = &p->steps[p->count - 1]};
+    sp_value inputs[MOST_STEP_INPUTS] = {0};
+    sp_node node = {.inputs = inputs, .input_count = 1};
+    if (!job_may_proceed(r->job) || !read_arguments(r, arguments, &s, &node, inputs))
+        return pipeline_blame(r->job, &s);
+    node.name = s.label = pipeline_label(r->job, &s);
+    s.value = sp_graph_node(p->graph, &node);
+    sp_shape shape = sp_graph_value_type(p->graph, s.value).shape;
+    s.axes = layout_form_of_output(s.axes, &shape);
+    p->steps[p->count++] = s;
+    return sp_graph_check(p->graph, &r->job->error) || pipeline_blame_node(r->job, p);
+}
+
+static bool read_steps(reader *r, const field *list, const field *input)
+{
+    api_job *job = r->job;
+    pipeline *p = r->p;
+    form elements = {0}, *steps;
+    if (!json_read_elements(job, list, MOST_STEPS, &elements))
+        return false;
+    int count = elements.count;
+    if (count == 0)
+        return refuse_value(job, list, "a list of one step or more");
+    if (!job_charge_work(job, (double)count * WORK_PER_STEP))
+        return false;
+    if (!ALLOCATE(job, steps, count) || !ALLOCATE(job, p->steps, 2 * count + 1))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (!json_read_members(job, &elements.fields[i], &steps[i]))
+            return pipeline_blame(job, &(step){.index = i});
+    if (!json_tensor_read(job, input, &p->input) || !choose_rank(r, steps, count))
+        return false;
+    if (!choose_dtype(r, steps, count) || !add_input(r))
+        return false;
+    for (int i = 0; i < count; i++)
+        if (!add_step(r, i, &steps[i]))
+            return false;
+    return true;
+}
+
+static bool read_outputs(reader *r, const field *list)
+{
+    api_job *job = r->job;
+    pipeline *p = r->p;
+    form names = {0};
+    if (list && !(field_is_string(list) ? form_add(job, &names, *list)
+                                        : json_read_elements(job, list, MOST_STEPS, &names)))
+        return false;
+    p->outputs = job_allocate_zeroed(job, (size_t)(names.count + 1) * sizeof(step *));
+    if (!p->outputs)
+        return false;
+    p->outputs[p->output_count++] = &p->steps[p->count - 1];
+    for (int i = 0; i < names.count; i++) {
+        const char *name = "";
+        if (!read_string(job, &names.fields[i], &name))
+            return false;
+        const step *s = reader_find_step(r, name);
+        bool is_new = s && s->op;
+        for (int earlier = 1; earlier < p->output_count; earlier++)
+            is_new &= p->outputs[earlier] != s;
+        if (!is_new)
+            return refuse_value(job, &names.fields[i], "the name of a step, given once");
+        p->outputs[p->output_count++] = s;
+    }
+    for (int i = 0; i < p->output_count; i++)
+        sp_graph_output(p->graph, p->outputs[i]->value);
+    return sp_graph_check(p->graph, &job->error);
+}
+
+/* A file of weights may hold more than is needed. Any other stray field is a mistake, and so is a
+ * candidate, whose sender would take a 200 for a verdict. */
+static bool may_go_unused(const field *f)
+{
+    if (!f->archive)
+        return field_is_null(f);
+    return strcmp(f->name, "candidate") != 0 && strcmp(f->archive, "candidate") != 0;
+}
+
+static bool check_all_used(const reader *r)
+{
+    for (int i = 0; i < r->tensors.count; i++) {
+        const field *f = &r->tensors.fields[i];
+        if (!r->used[i] && !may_go_unused(f))
+            return FAIL(r->job, SP_VALUE_ERROR, f->name,
+                        "no step uses \"%s\"; beside tensors, a pipeline takes input, steps, "
+                        "outputs, dialect, dtype, data_format and precision",
+                        text_excerpt(r->job->arena, text_of(f->name)));
+    }
+    return true;
+}
+
+bool pipeline_read(api_job *job, form *body, const weights *stored, pipeline *p)
+{
+    *p = (pipeline){.dialect = &tensorflow_dialect, .data_format = form_take(body, "data_format")};
+    reader r = {job, p, .stored = stored};
+    const field *steps = form_take(body, "steps"), *input = form_take(body, "input");
+    const field *outputs = form_take(body, "outputs");
+    r.dtype = form_take(body, "dtype");
+    r.precision = form_take(body, "precision");
+    if (!dialect_read(job, form_take(body, "dialect"), &p->dialect) ||
+        !call_parse_precision(job, r.precision, &(sp_precision){0}))
+        return false;
+    if (!steps || !input)
+        return FAIL(job, SP_VALUE_ERROR, steps ? "input" : "steps", "a pipeline needs %s",
+                    steps ? "an input" : "steps");
+    r.tensors = *body;
+    p->graph =
+        sp_graph_create(&(sp_graph_options){arena_allocator(job->arena), .single_use = !stored});
+    if (!p->graph || !ALLOCATE(job, r.used, body->count))
+        return false;
+    return read_steps(&r, steps, input) && read_outputs(&r, outputs) && check_all_used(&r);
+}
+
+bool pipeline_compile(api_job *job, pipeline *p)
+{
+    for (constant *c = p->constants; c; c = c->next) {
+        sp_dtype dtype = sp_graph_value_type(p->graph, c->value).dtype;
+        if (!tensor_load(job, &c->values, dtype) ||
+            !job_charge_work(job, (double)c->values.count * WORK_PER_WEIGHT))
+            return pipeline_blame(job, c->reader);
+        sp_graph_set_data(p->graph, c->value, c->values.data);
+    }
+    job_add_time(job, &job->decode);
+    sp_plan_options options = call_plan_options(job);
+    return sp_graph_compile(p->graph, &options, &job->error) || pipeline_blame_node(job, p);
+}

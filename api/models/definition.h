@@ -1,0 +1,14 @@
+/* Reads a pipeline's body, and compiles it. */
+#ifndef API_MODELS_DEFINITION_H
+#define API_MODELS_DEFINITION_H
+
+#include "api/models/pipeline.h"
+
+/* Reads everything but the tensors' values, and takes over the form. `stored` is NULL for a
+ * pipeline that runs once. */
+bool pipeline_read(api_job *job, form *body, const weights *stored, pipeline *p);
+
+/* Loads the constants into the job's arena, and compiles the graph. */
+bool pipeline_compile(api_job *job, pipeline *p);
+
+#endif

@@ -1,0 +1,70 @@
+/* A pipeline: JSON steps, read as an sp_graph.
+ *
+ * Every value of the graph has a batch axis and a channel axis, though the user's tensors may leave
+ * them out. A pipeline is read once, and may have sizes that are open. It does not change after it
+ * is compiled; evaluation.h applies it to an input. */
+#ifndef API_MODELS_PIPELINE_H
+#define API_MODELS_PIPELINE_H
+
+#include "api/calls/call.h"
+
+/* A step, or a tensor that a step takes as its input. */
+typedef struct step {
+    int index;         /* its place in the user's list, or -1 for a tensor */
+    const char *name;  /* NULL if it has none */
+    const char *op;    /* NULL for a tensor */
+    const char *label; /* for messages: "steps[2] (stem)" */
+    sp_value value;
+    axes_form axes;
+    const struct step *input, *other; /* `other` is NULL unless it is a step too */
+    sp_value operand;                 /* the second one of an arithmetic step, whatever it is */
+    /* For a step that mixes cells, the call that gives its padding and checks its sizes. */
+    call *window;
+    bool reports_padding;
+    bool covers_input; /* the window is as large as the input */
+} step;
+
+/* A tensor of the request that the graph holds as a constant. */
+typedef struct constant {
+    field source;
+    tensor values;
+    sp_value value;
+    const step *reader; /* the first, for messages */
+    struct constant *next;
+} constant;
+
+typedef struct pipeline {
+    sp_graph *graph; /* it lives in the arena */
+    const struct dialect *dialect;
+    sp_dtype dtype;
+    int rank; /* spatial axes */
+    const field *data_format;
+    tensor input; /* as it was given when the pipeline was read */
+
+    step *steps; /* the input comes first, and each reads only earlier ones */
+    int count;
+    const step **outputs; /* the last step, and then those named in `outputs` */
+    int output_count;
+    constant *constants;
+} pipeline;
+
+/* The weights of a stored model. Their names never clash with the pipeline's own. */
+typedef struct weights {
+    form tensors;
+    const char *place; /* completes "the name of a tensor ..." */
+} weights;
+
+/* Reads `t` as an input of the pipeline's ops: sets its layout, its form and its full shape. */
+bool pipeline_arrange(api_job *job, const pipeline *p, tensor *t, axes_form *form_out,
+                      sp_shape *shape_out);
+
+/* Such as "steps[2] (stem)". */
+const char *pipeline_label(api_job *job, const step *s);
+
+/* Says in the job's error which step it is about. Returns false. */
+bool pipeline_blame(api_job *job, const step *s);
+
+/* The same for an error of the graph, whose message begins with a step's label. */
+bool pipeline_blame_node(api_job *job, const pipeline *p);
+
+#endif

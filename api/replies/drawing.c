@@ -1,0 +1,248 @@
+#include "api/replies/drawing.h"
+
+#include "api/base/numbers.h"
+#include "api/base/table.h"
+#include "api/calls/dialect.h"
+#include "api/calls/padding.h"
+
+enum { LINE_WIDTH = 100, MOST_ROWS = 32, MOST_COLUMNS = 32, MOST_GRIDS = 8 };
+
+typedef struct grid {
+    api_job *job;
+    int64_t rows, columns;
+    const char *(*cell)(const struct grid *g, int64_t row, int64_t column);
+    const void *subject;
+    int64_t first, row_step, column_step; /* in the tensor that is drawn */
+} grid;
+
+/* The position after `at`, when at most `most` of `total` are shown and the middle is left out. */
+static int64_t next_shown(int64_t at, int64_t total, int64_t most)
+{
+    return total > most && at + 1 == most / 2 ? total - most / 2 : at + 1;
+}
+
+static table lay_out(const grid *g, int64_t most_columns)
+{
+    table t = {.arena = g->job->arena};
+    for (int64_t row = 0, below; row < g->rows; row = below) {
+        below = next_shown(row, g->rows, MOST_ROWS);
+        for (int gap = 0; gap <= (below > row + 1); gap++) {
+            for (int64_t column = 0, right; column < g->columns; column = right) {
+                right = next_shown(column, g->columns, most_columns);
+                table_add(&t, gap ? ": " : g->cell(g, row, column));
+                if (right > column + 1)
+                    table_add(&t, "... ");
+            }
+            table_end_row(&t);
+        }
+    }
+    return t;
+}
+
+static void draw_grid(const grid *g, writer *w)
+{
+    table t = lay_out(g, MOST_COLUMNS);
+    int widest = 1, total = 0;
+    for (int i = 0; i < TABLE_MOST_COLUMNS; i++) {
+        widest = t.widths[i] > widest ? t.widths[i] : widest;
+        total += t.widths[i] + (t.widths[i] > 0);
+    }
+    if (total > LINE_WIDTH)
+        t = lay_out(g, LINE_WIDTH / (widest + 1) - 1);
+    table_write(&t, w, 1);
+}
+
+/* ---- Tensors ---- */
+
+static const char *value_text(api_job *job, const tensor *t, int64_t index)
+{
+    return number_text(job->arena, t->dtype, tensor_at(t, index));
+}
+
+static const char *tensor_cell(const grid *g, int64_t row, int64_t column)
+{
+    int64_t index = g->first + row * g->row_step + column * g->column_step;
+    return text_format(g->job->arena, "%s ", value_text(g->job, g->subject, index));
+}
+
+/* A grid's rows and columns are the tensor's H and W, or else its last two axes. */
+static char axis_letter(const tensor *t, int axis)
+{
+    if (t->layout)
+        return t->layout[axis];
+    return (char)(axis == t->rank - 1 ? 'W' : axis == t->rank - 2 ? 'H' : '?');
+}
+
+/* Places the grid on the tensor, and returns a title such as "image 0, channel 2". */
+static const char *place_grid(grid *g, const tensor *t, int64_t number)
+{
+    const char *title = "";
+    int64_t step = 1;
+    for (int axis = t->rank - 1; axis >= 0; step *= t->shape[axis--]) {
+        char letter = axis_letter(t, axis);
+        int64_t size = t->shape[axis];
+        if (letter == 'W' || letter == 'H') {
+            *(letter == 'W' ? &g->columns : &g->rows) = size;
+            *(letter == 'W' ? &g->column_step : &g->row_step) = step;
+        } else if (size > 1) {
+            const char *name = letter == 'N'   ? "image"
+                               : letter == 'C' ? "channel"
+                               : letter == 'D' ? "depth"
+                                               : "index";
+            title = text_format(g->job->arena, "%s %" PRId64 "%s%s", name, number % size,
+                                title[0] ? ", " : "", title);
+            g->first += number % size * step;
+            number /= size;
+        }
+    }
+    return title;
+}
+
+void draw_tensor(api_job *job, const tensor *t, writer *w)
+{
+    writer_printf(w, "\n%s: %s %s%s%s\n", t->name, sp_dtype_name(t->dtype),
+                  tensor_shape_text(job, t), t->layout ? " " : "", t->layout ? t->layout : "");
+    for (int64_t number = 0, cells = 0; t->data && cells < t->count; number++) {
+        grid g = {.job = job, .rows = 1, .columns = 1, .cell = tensor_cell, .subject = t};
+        const char *title = place_grid(&g, t, number);
+        if (number == MOST_GRIDS) {
+            writer_printf(w, "\n  and %" PRId64 " more grids; the other formats hold every value\n",
+                          (t->count - cells) / (g.rows * g.columns));
+            break;
+        }
+        if (title[0])
+            writer_printf(w, "\n  %s\n", title);
+        draw_grid(&g, w);
+        cells += g.rows * g.columns;
+    }
+}
+
+/* ---- The padded input ---- */
+
+/* What the position shows along one of the last two axes; a 1-D op has a single real row. */
+static int64_t source_along(const call *c, int axis, int64_t position, bool *padded, bool *dropped)
+{
+    if (axis < 0)
+        return 0;
+    const sp_extent *extent = &c->geometry.axes[axis];
+    int64_t input = c->op.axes[axis].input;
+    position -= extent->before;
+    *padded |= position < 0 || position >= input;
+    *dropped |= position >= input - extent->dropped;
+    return sp_locate(position, input, extent->after, c->op.fill);
+}
+
+static const char *padded_cell(const grid *g, int64_t row, int64_t column)
+{
+    const call *c = g->subject;
+    bool padded = false, dropped = false;
+    int64_t y = source_along(c, c->op.rank - 2, row, &padded, &dropped);
+    int64_t x = source_along(c, c->op.rank - 1, column, &padded, &dropped);
+    if (y == SP_IGNORED_CELL || x == SP_IGNORED_CELL || (padded && !c->input.data))
+        return ". ";
+    if (!c->input.data)
+        return dropped ? "x " : "# ";
+    const char *value = y < 0 || x < 0
+                            ? number_text(g->job->arena, c->op.dtype, c->op.fill_value)
+                            : value_text(g->job, &c->input, y * g->row_step + x * g->column_step);
+    return text_format(g->job->arena, "%s%s%s",
+                       padded    ? "("
+                       : dropped ? "["
+                                 : "",
+                       value,
+                       padded    ? ")"
+                       : dropped ? "]"
+                                 : " ");
+}
+
+static const char *cropped_cell(const grid *g, int64_t row, int64_t column)
+{
+    const call *c = g->subject;
+    bool cropped = false, added = false;
+    for (int axis = c->op.rank > 1 ? c->op.rank - 2 : 0; axis < c->op.rank; axis++) {
+        const sp_extent *extent = &c->geometry.axes[axis];
+        int64_t position = axis == c->op.rank - 1 ? column : row;
+        cropped |= position < extent->before || position >= extent->before + extent->output;
+        added |= position >= extent->padded;
+    }
+    return cropped ? ". " : added ? "+ " : "# ";
+}
+
+static int64_t drawn_size(const call *c, int axis)
+{
+    if (axis < 0)
+        return 1;
+    const sp_extent *extent = &c->geometry.axes[axis];
+    return extent->padded + extent->overhang + (extent->after < 0 ? -extent->after : 0);
+}
+
+static const char *legend(const call *c)
+{
+    bool pads = false, drops = false, overhangs = false;
+    for (const sp_extent *e = c->geometry.axes; e < c->geometry.axes + c->op.rank; e++) {
+        pads |= e->before > 0 || e->after > 0;
+        drops |= e->dropped > 0;
+        overhangs |= e->overhang > 0;
+    }
+    bool shows_fill = c->input.data && c->op.fill != SP_FILL_IGNORED;
+    const char *dot = c->input.data ? "   . ignored padding" : "   . padding";
+    const char *dropped = c->input.data ? "   [dropped]" : "   x dropped";
+    return text_format(c->job->arena, "%s%s%s", pads && shows_fill ? "   (padding)" : "",
+                       (pads && !shows_fill) || overhangs ? dot : "", drops ? dropped : "");
+}
+
+static void draw_borders(const call *c, writer *w)
+{
+    const sp_op *op = &c->op;
+    bool transposed = op->kind == SP_CONV_TRANSPOSE;
+    int64_t cell = op->layout == SP_CHANNELS_LAST ? op->channels : 1;
+    grid g = {.job = c->job,
+              .rows = drawn_size(c, op->rank - 2),
+              .columns = drawn_size(c, op->rank - 1),
+              .cell = transposed ? cropped_cell : padded_cell,
+              .subject = c,
+              .row_step = cell * op->axes[op->rank - 1].input,
+              .column_step = cell};
+    bool has_more = c->input.data && (op->batch > 1 || op->channels > 1 || op->rank == 3);
+    if (transposed)
+        writer_puts(w, "\nfull result:   # kept   . cropped   + added\n");
+    else
+        writer_printf(w, "\npadded input%s:%s\n", has_more ? ", first grid" : "", legend(c));
+    draw_grid(&g, w);
+}
+
+static void draw_padding(const call *c, writer *w)
+{
+    static const char *const headings[] = {"axis",     "input",   "kernel",  "stride",
+                                           "dilation", "before",  "after",   "padded",
+                                           "output",   "dropped", "overhang"};
+    int columns = COUNT_OF(headings) - !c->op.ceil_mode;
+    table t = {.arena = c->job->arena, .left_columns = 1};
+    for (int i = 0; i < columns; i++)
+        table_add(&t, headings[i]);
+    for (int index = 0; index < c->op.rank; index++) {
+        const sp_axis *a = &c->op.axes[index];
+        const sp_extent *e = &c->geometry.axes[index];
+        const int64_t values[] = {a->input, a->kernel, a->stride, a->dilation, e->before,
+                                  e->after, e->padded, e->output, e->dropped,  e->overhang};
+        table_end_row(&t);
+        table_add(&t, sp_axis_name(&c->op, index));
+        for (int i = 0; i < columns - 1; i++)
+            table_add_integer(&t, values[i]);
+    }
+    table_write(&t, w, 2);
+}
+
+void draw_call(const call *c, writer *w)
+{
+    writer_printf(w, "%s in %s: padding %s", c->info->name, c->dialect->name, c->mode);
+    if (c->op.kind != SP_CONV_TRANSPOSE)
+        writer_printf(w, ", fill %s", padding_fill_text(w->arena, &c->op));
+    writer_puts(w, "\n\n");
+    draw_padding(c, w);
+    if (c->op.batch > 0)
+        draw_borders(c, w);
+    draw_tensor(c->job, &c->output, w);
+    if (c->returns_indices)
+        draw_tensor(c->job, &c->indices, w);
+}

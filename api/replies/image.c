@@ -1,0 +1,239 @@
+/* An output as an image: its values become samples, and the input's alpha rejoins them. */
+#include "api/replies/image.h"
+
+#include "api/formats/jpeg.h"
+#include "api/formats/picture.h"
+#include "api/formats/png.h"
+
+#include <math.h>
+
+enum { WORK_PER_SAMPLE = 100, WORK_PER_PNG_SAMPLE = 500 };
+
+static bool is_wide(const picture *source)
+{
+    return source && source->stored.dtype == SP_UINT16;
+}
+
+bool image_takes_bytes(const reply_style *style, const picture *source)
+{
+    return format_is_image(style->format) && !style->normalize && !is_wide(source);
+}
+
+bool image_charge_work(api_job *job, const reply_style *style, const results *r)
+{
+    const tensor *t = r->tensors;
+    int64_t longest = style->format == FORMAT_JPEG ? JPEG_LONGEST_SIDE : PNG_LONGEST_SIDE;
+    if (!strchr(t->layout, 'H') || strchr(t->layout, 'D') || tensor_size(t, 'N') != 1 ||
+        tensor_size(t, 'C') > 4 || tensor_size(t, 'H') > longest || tensor_size(t, 'W') > longest)
+        return FAIL(
+            job, API_NOT_ACCEPTABLE, "format",
+            "an image has 2 spatial axes of up to %" PRId64
+            " cells, 1 to 4 channels and a batch of 1, but the output is %s (%s); ask for npy",
+            longest, tensor_shape_text(job, t), t->layout);
+    return job_charge_work(
+        job,
+        (double)t->count * (style->format == FORMAT_PNG ? WORK_PER_PNG_SAMPLE : WORK_PER_SAMPLE));
+}
+
+/* ---- Values to samples ---- */
+
+static inline double value_at(const tensor *t, int64_t index)
+{
+    if (t->dtype == SP_FLOAT32)
+        return ((const float *)t->data)[index];
+    sp_scalar value = tensor_at(t, index);
+    char kind = sp_dtype_kind(t->dtype);
+    return kind == 'f' ? value.f : kind == 'i' ? (double)value.i : (double)value.u;
+}
+
+typedef struct stretch {
+    double low, range; /* of the values that become black to white */
+} stretch;
+
+static stretch find_range(api_job *job, const tensor *t)
+{
+    double low = INFINITY, high = -INFINITY;
+    for (int64_t i = 0; i < t->count && job_tick(job, 1); i++) {
+        double value = value_at(t, i);
+        low = value < low && isfinite(value) ? value : low;
+        high = value > high && isfinite(value) ? value : high;
+    }
+    return high > low ? (stretch){low, high - low} : (stretch){0}; /* nothing to stretch */
+}
+
+static void scale_slice(void *to, sp_dtype dtype, const tensor *t, slice part, double low,
+                        double scale)
+{
+    double white = dtype == SP_UINT8 ? UINT8_MAX : UINT16_MAX;
+    for (int64_t i = part.first; i < part.end; i++) {
+        double value = (value_at(t, i) - low) * scale;
+        value = value > 0 ? value < white ? value : white : 0;
+        uint16_t sample = (uint16_t)(value + 0x1p52 - 0x1p52); /* rounds to nearest even */
+        if (dtype == SP_UINT8)
+            ((uint8_t *)to)[i] = (uint8_t)sample;
+        else
+            ((uint16_t *)to)[i] = sample;
+    }
+}
+
+static const void *to_samples(api_job *job, const tensor *t, sp_dtype dtype, stretch s)
+{
+    double white = dtype == SP_UINT8 ? UINT8_MAX : UINT16_MAX, scale = white / s.range;
+    bool plain = s.low == 0 && scale == 1;
+    if (plain && t->dtype == dtype)
+        return t->data;
+    void *to = arena_alloc(job->arena, (size_t)t->count * sp_dtype_size(dtype));
+    for (slice part = {0}; to && job_next_slice(job, &part, t->count);) {
+        if (plain && t->dtype == SP_FLOAT32 && dtype == SP_UINT8)
+            sp_to_bytes((uint8_t *)to + part.first, (const float *)t->data + part.first,
+                        part.end - part.first);
+        else
+            scale_slice(to, dtype, t, part, s.low, scale);
+    }
+    return job->stopped ? NULL : to;
+}
+
+static bool make_pixels(api_job *job, const reply_style *style, const results *r, pixels *out)
+{
+    const tensor *t = r->tensors;
+    bool wide = r->source ? is_wide(r->source) : t->dtype == SP_UINT16;
+    *out = (pixels){tensor_size(t, 'W'), tensor_size(t, 'H'), tensor_size(t, 'C'),
+                    wide && style->format == FORMAT_PNG ? SP_UINT16 : SP_UINT8};
+    stretch s = style->normalize ? find_range(job, t) : (stretch){0};
+    out->data = to_samples(job, t, out->dtype,
+                           s.range > 0 ? s : (stretch){0, wide ? UINT16_MAX : UINT8_MAX});
+    if (!out->data || out->channels == 1 || !strstr(t->layout, "CH"))
+        return out->data != NULL;
+    int64_t cells = out->width * out->height;
+    void *interleaved = arena_alloc(job->arena, (size_t)t->count * sp_dtype_size(out->dtype));
+    const void *planes = out->data;
+    out->data = interleaved;
+    return interleaved && tensor_gather(job, out->dtype, interleaved, planes, 2,
+                                        (int64_t[]){cells, out->channels}, (int64_t[]){1, cells});
+}
+
+/* ---- Channels ---- */
+
+static inline unsigned sample_at(const pixels *p, int64_t index)
+{
+    return p->dtype == SP_UINT8 ? ((const uint8_t *)p->data)[index]
+                                : ((const uint16_t *)p->data)[index];
+}
+
+/* For each output along an axis, the offset of the input cell in the middle of its window. */
+static int64_t *list_centres(api_job *job, receptive_field r, int64_t outputs, int64_t inputs,
+                             int64_t step)
+{
+    int64_t *offsets;
+    if (!ALLOCATE(job, offsets, outputs))
+        return NULL;
+    for (int64_t i = 0; i < outputs && job_tick(job, 1); i++)
+        offsets[i] =
+            step * (int64_t)fmin(fmax(r.centre + (double)i * r.stride, 0), (double)inputs - 1);
+    return job->stopped ? NULL : offsets;
+}
+
+typedef struct alpha_plane {
+    const pixels *pixels; /* NULL: opaque */
+    int64_t first, *rows, *columns;
+    bool in_step; /* a row's are those of consecutive RGBA pixels */
+} alpha_plane;
+
+static bool find_alpha(api_job *job, const results *r, const pixels *image, alpha_plane *out)
+{
+    const picture *source = r->source;
+    *out = (alpha_plane){0};
+    if (!source || !source->stored.data || !pixels_have_alpha(&source->stored) ||
+        source->alpha != ALPHA_KEEP)
+        return true;
+    upright u = picture_upright(source);
+    bool same = u.height == image->height && u.width == image->width;
+    receptive_field whole = RECEPTIVE_FIELD_OF_INPUT;
+    *out = (alpha_plane){
+        &source->stored, u.first + source->stored.channels - 1,
+        list_centres(job, same ? whole : r->fields[0], image->height, u.height, u.down),
+        list_centres(job, same ? whole : r->fields[1], image->width, u.width, u.right),
+        same && u.right == 4 && source->stored.channels == 4};
+    return out->rows && out->columns;
+}
+
+/* The common case. A pixel's fourth byte belongs to the next, so the last is left to the caller. */
+static void add_alpha_to_rgb(uint8_t *to, const uint8_t *from, const uint8_t *alpha,
+                             const alpha_plane *plane, int64_t count)
+{
+    const int64_t *columns = plane->columns;
+    int64_t i = 0;
+    for (int64_t pairs = alpha && plane->in_step ? count / 2 : 0; i < 2 * pairs; i += 2) {
+        uint64_t two, source;
+        memcpy(&two, from + 3 * i, sizeof two);
+        memcpy(&source, alpha - 3 + 4 * i, sizeof source);
+        two = (two & 0xffffff) | (two << 8 & 0xffffff00000000) | (source & 0xff000000ff000000);
+        memcpy(to + 4 * i, &two, sizeof two);
+    }
+    for (; i < count; i++) {
+        uint32_t pixel;
+        memcpy(&pixel, from + 3 * i, sizeof pixel);
+        pixel = (pixel & 0xffffff) | (uint32_t)(alpha ? alpha[columns[i]] : UINT8_MAX) << 24;
+        memcpy(to + 4 * i, &pixel, sizeof pixel);
+    }
+}
+
+static void compose_row(const pixels *to, const pixels *from, const alpha_plane *alpha, int64_t y)
+{
+    int64_t x = 0, first = y * from->width, row = alpha->pixels ? alpha->first + alpha->rows[y] : 0;
+    bool narrows = alpha->pixels && alpha->pixels->dtype != to->dtype;
+    if (from->channels == 3 && to->channels == 4 && to->dtype == SP_UINT8 && !narrows)
+        add_alpha_to_rgb((uint8_t *)to->data + 4 * first, (const uint8_t *)from->data + 3 * first,
+                         alpha->pixels ? (const uint8_t *)alpha->pixels->data + row : NULL, alpha,
+                         x = from->width - 1);
+    for (; x < from->width; x++) {
+        int64_t cell = (first + x) * from->channels;
+        for (int64_t c = 0; c < to->channels; c++) {
+            unsigned sample = UINT16_MAX;
+            if (c < to->channels - pixels_have_alpha(to))
+                sample = sample_at(from, cell + (from->channels < 3 ? 0 : c));
+            else if (pixels_have_alpha(from))
+                sample = sample_at(from, cell + from->channels - 1);
+            else if (alpha->pixels)
+                sample = (sample_at(alpha->pixels, row + alpha->columns[x]) + narrows * 128) /
+                         (narrows ? 257 : 1);
+            sp_store(to->dtype, (void *)to->data, (first + x) * to->channels + c,
+                     (sp_scalar){.u = sample});
+        }
+    }
+}
+
+/* Gives the image the channels that the format wants. */
+static bool compose(api_job *job, format chosen, const results *r, pixels *image)
+{
+    alpha_plane alpha;
+    if (!find_alpha(job, r, image, &alpha))
+        return false;
+    pixels from = *image;
+    bool has_alpha = pixels_have_alpha(image);
+    image->channels = chosen == FORMAT_RGBA   ? 4
+                      : chosen == FORMAT_JPEG ? from.channels - has_alpha
+                                              : from.channels + (!has_alpha && alpha.pixels);
+    if (image->channels == from.channels)
+        return true;
+    image->data = arena_alloc(job->arena, (size_t)(image->width * image->height * image->channels) *
+                                              sp_dtype_size(image->dtype));
+    for (int64_t y = 0; image->data && y < image->height && job_tick(job, image->width); y++)
+        compose_row(image, &from, &alpha, y);
+    return image->data && !job->stopped;
+}
+
+bool image_write(api_job *job, const reply_style *style, const results *r, api_reply *out)
+{
+    pixels image;
+    if (!make_pixels(job, style, r, &image) || !compose(job, style->format, r, &image))
+        return false;
+    out->width = image.width;
+    out->height = image.height;
+    if (style->format == FORMAT_PNG)
+        return png_write(job, &out->body, &image);
+    if (style->format == FORMAT_JPEG)
+        return jpeg_write(job, &out->body, &image, style->quality);
+    writer_borrow(&out->body, (text){image.data, (size_t)(4 * image.width * image.height)});
+    return true;
+}

@@ -1,0 +1,22 @@
+/* Reads the fields that shape a reply, and writes results in the chosen format. */
+#ifndef API_REPLIES_REPLY_H
+#define API_REPLIES_REPLY_H
+
+#include "api/replies/results.h"
+
+/* Takes those fields out of the form. Without `format`, style->format stays as it is. */
+bool reply_read_style(api_job *job, form *f, reply_style *style);
+
+/* Such as "npy". */
+const char *reply_format_name(format f);
+
+/* Call before computing: checks that the format can hold the results, and charges for writing them.
+ */
+bool reply_charge_work(api_job *job, const reply_style *style, const results *r);
+
+bool reply_results(api_job *job, const reply_style *style, const results *r, api_reply *out);
+
+/* Returns true, so that a route can end with it. */
+bool reply_json(const cJSON *value, api_reply *out);
+
+#endif

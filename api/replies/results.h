@@ -1,0 +1,53 @@
+/* What a route has to send, in which style, and the reply that it becomes. */
+#ifndef API_REPLIES_RESULTS_H
+#define API_REPLIES_RESULTS_H
+
+#include "api/base/writer.h"
+#include "api/calls/receptive_field.h"
+#include "api/request/tensor.h"
+#include <cJSON.h>
+
+typedef enum format {
+    FORMAT_JSON,
+    FORMAT_TEXT,
+    FORMAT_NPY,
+    FORMAT_SAFETENSORS,
+    FORMAT_PNG,
+    FORMAT_JPEG,
+    FORMAT_RGBA,
+    FORMAT_COUNT,
+    FORMAT_BYTES =
+        FORMAT_COUNT, /* the inference protocol's binary form, which no one asks for by name */
+} format;
+
+static inline bool format_is_image(format f)
+{
+    return f >= FORMAT_PNG;
+}
+
+typedef struct reply_style {
+    format format;
+    bool nested, normalize;
+    int quality; /* of a JPEG */
+} reply_style;
+
+typedef struct results {
+    const tensor *tensors; /* the output first */
+    int count;
+    const char *group;    /* in JSON, the object that holds the other tensors; NULL for none */
+    const cJSON *padding; /* may be NULL */
+    const cJSON *steps;   /* JSON only; may be NULL */
+    const struct picture *source;  /* the input, if it was an image */
+    const receptive_field *fields; /* of the output into it, for each spatial axis */
+} results;
+
+typedef struct api_reply {
+    format format;
+    writer body;
+    /* What a binary body cannot hold itself. Each is NULL or 0 if it does not apply. */
+    const char *padding;   /* as JSON */
+    int64_t width, height; /* of an image */
+    size_t json_length;    /* of the inference protocol's JSON, which binary tensors follow */
+} api_reply;
+
+#endif

@@ -1,0 +1,23 @@
+/* POST /v1/OP/diagnose */
+#include "api/calls/dialect.h"
+#include "api/diagnosis/diagnosis.h"
+#include "api/routes/route.h"
+
+bool answer_diagnose(api_job *job, route_input *in, api_reply *out)
+{
+    call c;
+    diagnosis d;
+    const field *values = form_take(&in->fields, "candidate"),
+                *tolerance = form_take(&in->fields, "tolerance");
+    if (!route_describe_call(job, in, &c) || !diagnosis_open(&c, values, tolerance, &d))
+        return false;
+    job_add_time(job, &job->decode);
+    if (!diagnosis_run(&d))
+        return false;
+    job_add_time(job, &job->compute);
+
+    if (in->style.format == FORMAT_JSON)
+        return reply_json(diagnosis_to_json(&d), out) && !d.inquiry.failed;
+    diagnosis_write_text(&d, &out->body);
+    return !d.inquiry.failed;
+}

@@ -1,0 +1,56 @@
+#include "server/http/response.h"
+
+#include "server/http/connection.h"
+
+#include <stdlib.h>
+
+static struct MHD_Response *wrap_body(const writer *body)
+{
+    if (body->count <= 1)
+        return MHD_create_response_from_buffer(
+            body->size, body->count ? (void *)body->parts[0].data : "", MHD_RESPMEM_PERSISTENT);
+    struct MHD_IoVec *parts = calloc((size_t)body->count, sizeof *parts);
+    if (!parts)
+        return NULL;
+    for (int i = 0; i < body->count; i++)
+        parts[i] = (struct MHD_IoVec){body->parts[i].data, body->parts[i].size};
+    struct MHD_Response *wrapped =
+        MHD_create_response_from_iovec(parts, (unsigned)body->count, NULL, NULL);
+    free(parts);
+    return wrapped;
+}
+
+static bool add(struct MHD_Response *wrapped, const char *name, const char *value)
+{
+    return MHD_add_response_header(wrapped, name, value) == MHD_YES;
+}
+
+static bool add_headers(struct MHD_Response *wrapped, const request *r)
+{
+    const server *s = r->server;
+    bool added =
+        add(wrapped, "X-Content-Type-Options", "nosniff") && add(wrapped, "Vary", "Origin");
+    for (int i = 0; i < r->response.header_count; i++)
+        added = added && add(wrapped, r->response.headers[i].name, r->response.headers[i].value);
+    if (r->origin)
+        added = added && add(wrapped, "Access-Control-Allow-Origin", r->origin) &&
+                add(wrapped, "Timing-Allow-Origin", r->origin) &&
+                add(wrapped, "Access-Control-Expose-Headers", API_EXPOSED_HEADERS ", X-Request-Id");
+    if (s->config.access_log)
+        added = added && add(wrapped, "X-Request-Id", r->id);
+    if (s->draining || r->connection->over_limit)
+        added = added && add(wrapped, "Connection", "close");
+    return added;
+}
+
+enum MHD_Result response_queue(request *r)
+{
+    struct MHD_Response *wrapped = wrap_body(&r->response.body);
+    if (!wrapped)
+        return MHD_NO;
+    enum MHD_Result queued = MHD_NO;
+    if (add_headers(wrapped, r))
+        queued = MHD_queue_response(r->http, (unsigned)r->response.status, wrapped);
+    MHD_destroy_response(wrapped);
+    return queued;
+}

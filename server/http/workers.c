@@ -1,0 +1,351 @@
+#include "server/http/workers.h"
+
+#include "server/http/clock.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#include <time.h>
+
+#define TRIAL_SECONDS 0.015  /* of the thread's CPU time */
+#define MOST_TRIAL_WORK 1e10 /* no core does this much within a trial */
+#define MEMORY_WAIT_SECONDS 0.25
+
+enum {
+    MEMORY_RETRY_MS = 5,
+    STACK_BYTES = 2 << 20,
+    MOST_PARKED = 64,
+    /* Fractions of the memory budget. The rest is there for the jobs in long slots. */
+    TRIAL_DIVISOR = 4,  /* all jobs on trial together */
+    PARKED_DIVISOR = 8, /* all parked jobs together */
+};
+
+typedef struct worker {
+    workers *workers;
+    pthread_t thread;
+    pthread_cond_t wake;
+    job *job;            /* NULL while idle */
+    struct worker *next; /* on the idle stack */
+
+    /* When the current run began. Only the thread itself uses these. */
+    double started, started_cpu;
+    size_t started_bytes;
+} worker;
+
+static double thread_cpu_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
+}
+
+static bool is_wanted(const job *j)
+{
+    return !j->cancelled && clock_now() <= j->deadline;
+}
+
+/* ---- Lines and slots. Every function here needs the lock. ---- */
+
+static worker *start_worker(workers *w);
+
+static void join_line(workers *w, job *j, slot_kind slot)
+{
+    j->state = JOB_WAITING;
+    j->slot = slot;
+    job *ahead = TAILQ_LAST(&w->lines[slot], job_list);
+    while (ahead && ahead->ticket > j->ticket) /* trials do not end in the order of arrival */
+        ahead = TAILQ_PREV(ahead, job_list, link);
+    if (ahead)
+        TAILQ_INSERT_AFTER(&w->lines[slot], ahead, j, link);
+    else
+        TAILQ_INSERT_HEAD(&w->lines[slot], j, link);
+    w->waiting++;
+}
+
+static void leave_line(workers *w, job *j)
+{
+    assert(j->state == JOB_WAITING);
+    TAILQ_REMOVE(&w->lines[j->slot], j, link);
+    w->waiting--;
+}
+
+static void take_slot(workers *w, job *j, slot_kind slot)
+{
+    j->state = JOB_HOLDS_SLOT;
+    j->slot = slot;
+    w->slots_taken[slot]++;
+    w->running++;
+}
+
+static void release_slot(workers *w, job *j)
+{
+    assert(j->state == JOB_HOLDS_SLOT);
+    j->state = JOB_UNWINDING;
+    w->slots_taken[j->slot]--;
+    w->running--;
+}
+
+static void end_job(workers *w, job *j, job_result result)
+{
+    j->state = JOB_ENDED;
+    j->result = result;
+    w->crowded -= j->was_crowded;
+    TAILQ_INSERT_TAIL(&j->mailbox->jobs, j, link);
+    uv_async_send(&j->mailbox->wake);
+}
+
+static worker *find_worker(workers *w)
+{
+    worker *idle = w->idle;
+    if (!idle)
+        return start_worker(w);
+    w->idle = idle->next;
+    return idle;
+}
+
+/* Gives a waiting job the slot that it waits for, and a thread unless it is parked on one. */
+static void grant(workers *w, job *j)
+{
+    leave_line(w, j);
+    if (!j->worker)
+        j->worker = find_worker(w);
+    if (!j->worker) {
+        end_job(w, j, JOB_NO_THREAD);
+        return;
+    }
+    take_slot(w, j, j->slot);
+    j->worker->job = j;
+    pthread_cond_signal(&j->worker->wake);
+}
+
+static void fill_slots(workers *w)
+{
+    for (int slot = 0; slot < SLOT_KINDS; slot++)
+        while (w->slots_taken[slot] < w->cores && !TAILQ_EMPTY(&w->lines[slot]))
+            grant(w, TAILQ_FIRST(&w->lines[slot]));
+}
+
+/* Long jobs tend to come in bursts. After one, the newest arrival is tried next, so that a short
+ * job does not wait for the trials of a whole burst. Short jobs alone keep their order. */
+static void fail_trial(workers *w, job *j)
+{
+    release_slot(w, j);
+    if (!TAILQ_EMPTY(&w->lines[SLOT_TRIAL]))
+        grant(w, TAILQ_LAST(&w->lines[SLOT_TRIAL], job_list));
+    fill_slots(w);
+}
+
+/* A parked job keeps its thread and its memory, which must not be what a running job lacks. */
+static bool may_park(workers *w, size_t bytes)
+{
+    if (w->parked >= MOST_PARKED || w->crowded > 0)
+        return false;
+    if (w->parked_bytes + bytes > w->budget->limit / PARKED_DIVISOR)
+        return false;
+    return budget_used(w->budget) <= w->budget->limit / 2;
+}
+
+/* Returns when the job has a long slot or has been cancelled. */
+static void park(workers *w, job *j, size_t bytes)
+{
+    join_line(w, j, SLOT_LONG);
+    w->parked++;
+    w->parked_bytes += bytes;
+    while (j->state == JOB_WAITING)
+        pthread_cond_wait(&j->worker->wake, &w->lock);
+    w->parked--;
+    w->parked_bytes -= bytes;
+}
+
+/* Decides what becomes of a job whose `run` has returned. */
+static void settle(workers *w, job *j, job_result result)
+{
+    bool had_long_slot = j->slot == SLOT_LONG;
+    if (j->state == JOB_HOLDS_SLOT)
+        release_slot(w, j);
+    j->worker = NULL;
+
+    /* Jobs on trial or parked may have held the memory, so a job gets a second turn. Until that
+     * has ended no job parks, and those that are parked now are ahead of it in the line. */
+    bool is_final = result == JOB_DONE || (result == JOB_CROWDED && j->was_crowded);
+    if (is_final) {
+        end_job(w, j, result);
+    } else if (!is_wanted(j)) {
+        end_job(w, j, JOB_STOPPED);
+    } else {
+        if (result == JOB_CROWDED && had_long_slot) {
+            j->was_crowded = true;
+            w->crowded++;
+            j->ticket = w->next_ticket++;
+        }
+        join_line(w, j, SLOT_LONG);
+    }
+    fill_slots(w);
+}
+
+/* ---- Threads ---- */
+
+static job_result run_job(worker *self, job *j)
+{
+    self->started = clock_now();
+    self->started_cpu = thread_cpu_seconds();
+    self->started_bytes = j->arena->held;
+
+    /* A job that wants more on trial is crowded out, and so runs again in a long slot. */
+    const workers *w = self->workers;
+    size_t trial_bytes = w->budget->limit / TRIAL_DIVISOR / (size_t)w->cores;
+    budget_ration_thread(j->slot == SLOT_TRIAL ? trial_bytes : SIZE_MAX);
+    return is_wanted(j) ? j->run(j->context) : JOB_STOPPED;
+}
+
+/* A job's memory outlives its slot until its reply has gone, so the next job may find it taken. */
+static job_result run_patiently(worker *self, job *j)
+{
+    job_result result = run_job(self, j);
+    double until = self->started + MEMORY_WAIT_SECONDS;
+    while (result == JOB_CROWDED && j->was_crowded && clock_now() < until) {
+        uv_sleep(MEMORY_RETRY_MS);
+        result = run_job(self, j);
+    }
+    return result;
+}
+
+static void *serve_jobs(void *context)
+{
+    worker *self = context;
+    workers *w = self->workers;
+    pthread_mutex_lock(&w->lock);
+    while (!w->closing) {
+        job *j = self->job;
+        if (!j) {
+            pthread_cond_wait(&self->wake, &w->lock);
+            continue;
+        }
+        pthread_mutex_unlock(&w->lock);
+        job_result result = run_patiently(self, j);
+        pthread_mutex_lock(&w->lock);
+
+        /* On top of the stack, this thread gets the next job without a context switch. */
+        self->job = NULL;
+        self->next = w->idle;
+        w->idle = self;
+        settle(w, j, result);
+    }
+    pthread_mutex_unlock(&w->lock);
+    return NULL;
+}
+
+static worker *start_worker(workers *w)
+{
+    worker *fresh = malloc(sizeof *fresh);
+    if (!fresh)
+        return NULL;
+    *fresh = (worker){.workers = w, .wake = PTHREAD_COND_INITIALIZER};
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_BYTES);
+    int failure = pthread_create(&fresh->thread, &attributes, serve_jobs, fresh);
+    pthread_attr_destroy(&attributes);
+    if (failure) {
+        free(fresh);
+        return NULL;
+    }
+    return fresh;
+}
+
+/* ---- For the event loops ---- */
+
+void workers_init(workers *w, int cores, budget *memory)
+{
+    *w = (workers){.cores = cores, .budget = memory, .lock = PTHREAD_MUTEX_INITIALIZER};
+    for (int slot = 0; slot < SLOT_KINDS; slot++)
+        TAILQ_INIT(&w->lines[slot]);
+}
+
+void workers_destroy(workers *w)
+{
+    pthread_mutex_lock(&w->lock);
+    assert(w->running == 0 && w->waiting == 0);
+    w->closing = true;
+    pthread_mutex_unlock(&w->lock);
+    for (worker *idle = w->idle, *next; idle; idle = next) {
+        next = idle->next;
+        pthread_cond_signal(&idle->wake);
+        pthread_join(idle->thread, NULL);
+        free(idle);
+    }
+    pthread_mutex_destroy(&w->lock);
+}
+
+void workers_submit(workers *w, job *j)
+{
+    pthread_mutex_lock(&w->lock);
+    j->ticket = w->next_ticket++;
+    join_line(w, j, SLOT_TRIAL);
+    fill_slots(w);
+    pthread_mutex_unlock(&w->lock);
+}
+
+void workers_cancel(workers *w, job *j)
+{
+    pthread_mutex_lock(&w->lock);
+    j->cancelled = true;
+    if (j->state == JOB_WAITING) {
+        leave_line(w, j);
+        if (j->worker) {
+            j->state = JOB_UNWINDING;
+            pthread_cond_signal(&j->worker->wake);
+        } else {
+            end_job(w, j, JOB_STOPPED);
+        }
+    }
+    pthread_mutex_unlock(&w->lock);
+}
+
+job *workers_collect(workers *w, mailbox *m)
+{
+    pthread_mutex_lock(&w->lock);
+    job *j = TAILQ_FIRST(&m->jobs);
+    if (j)
+        TAILQ_REMOVE(&m->jobs, j, link);
+    pthread_mutex_unlock(&w->lock);
+    return j;
+}
+
+/* ---- For running jobs ---- */
+
+static bool has_outgrown_trial(const worker *self, double work)
+{
+    if (work > MOST_TRIAL_WORK)
+        return true;
+    if (clock_now() - self->started <= TRIAL_SECONDS) /* CPU time costs a system call */
+        return false;
+    return thread_cpu_seconds() - self->started_cpu > TRIAL_SECONDS;
+}
+
+bool workers_proceed(workers *w, job *j, double work)
+{
+    /* No other thread changes a job while it runs, so reading it needs no lock. */
+    if (j->state != JOB_HOLDS_SLOT || !is_wanted(j))
+        return false;
+    const worker *self = j->worker;
+    if (j->slot == SLOT_LONG || !has_outgrown_trial(self, work))
+        return true;
+
+    size_t held = j->arena->held;
+    size_t bytes = held > self->started_bytes ? held - self->started_bytes : 0;
+    budget_ration_thread(SIZE_MAX);
+    pthread_mutex_lock(&w->lock);
+    fail_trial(w, j);
+    if (w->slots_taken[SLOT_LONG] < w->cores)
+        take_slot(w, j, SLOT_LONG);
+    else if (!j->cancelled && may_park(w, bytes))
+        park(w, j, bytes);
+    bool has_slot = j->state == JOB_HOLDS_SLOT;
+    pthread_mutex_unlock(&w->lock);
+    return has_slot;
+}
+
+bool workers_have_spare_core(const workers *w, int helper)
+{
+    return helper + w->running + w->waiting <= w->cores;
+}
