@@ -1,3 +1,5 @@
+/* Turns an HTTP request into a route's input, runs the route, and turns its reply into a response.
+ */
 #include "api/api.h"
 
 #include "api/base/numbers.h"
@@ -56,15 +58,15 @@ void api_name_route(const char *path, api_response *response)
 
 /* ---- From the request to a route's input ---- */
 
-static bool is_for_get(const route *r)
+static bool takes_get(const route *r)
 {
     return r->kind == ROUTE_DESCRIBES;
 }
 
 static bool check_method(api_job *job, const route *r, const char *method)
 {
-    const char *wanted = is_for_get(r) ? "GET" : "POST";
-    if (strcmp(method, wanted) == 0 || (is_for_get(r) && strcmp(method, "HEAD") == 0))
+    const char *wanted = takes_get(r) ? "GET" : "POST";
+    if (strcmp(method, wanted) == 0 || (takes_get(r) && strcmp(method, "HEAD") == 0))
         return true;
     return FAIL(job, API_METHOD_NOT_ALLOWED, NULL, "%s takes %s, not %s", r->pattern, wanted,
                 text_excerpt(job->arena, text_of(method)));
@@ -91,8 +93,9 @@ static bool read_input(api_job *job, const api_request *request, route_kind kind
     if (kind == ROUTE_INFERS)
         return true;
     in->style.format = accept_preferred_format(request->accept, kind == ROUTE_COMPUTES);
-    return read_query(job, request, &in->fields) &&
-           body_read(job, &in->fields, in->body, request->content_type);
+    if (!read_query(job, request, &in->fields))
+        return false;
+    return body_read(job, &in->fields, in->body, request->content_type);
 }
 
 /* ---- From a route's reply to the response ---- */
@@ -159,10 +162,11 @@ bool api_handle(const api_config *config, const api_request *request, api_respon
         arena_rewind(job.arena, &before);
         return false;
     }
-    if (!answered)
-        api_refuse(response, &job.error);
-    if (!answered && job.error.code == API_METHOD_NOT_ALLOWED)
+    if (answered)
+        return true;
+    api_refuse(response, &job.error);
+    if (job.error.code == API_METHOD_NOT_ALLOWED)
         api_add_header(response, "Allow",
-                       is_for_get(match.route) ? "GET, HEAD, OPTIONS" : "POST, OPTIONS");
+                       takes_get(match.route) ? "GET, HEAD, OPTIONS" : "POST, OPTIONS");
     return true;
 }

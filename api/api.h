@@ -57,13 +57,14 @@ bool api_handle(const api_config *config, const api_request *request, api_respon
 /* Sets the response's route and op. */
 void api_name_route(const char *path, api_response *response);
 
-/* Makes `response` an empty 200. This and the next two keep its route. */
+/* Makes `response` an empty 200, whose body will grow in `a`. Its route and op stay as they are. */
 void api_begin_response(api_response *response, arena *a);
 
-/* Gives it a body that lasts as long as it does, without allocating. */
+/* Gives the response a body without allocating. `body` must last as long as the response. */
 void api_set_body(api_response *response, const char *content_type, text body);
 
-/* Makes it the reply to `error`. */
+/* Makes the response the reply to `error`, without allocating. Its route and op stay as they are.
+ */
 void api_refuse(api_response *response, const sp_error *error);
 
 /* Both strings must last as long as the response. */

@@ -1,3 +1,5 @@
+/* Reads the settings, loads the models and keys, and runs the event loops until a signal ends them.
+ */
 #include "api/base/files.h"
 #include "api/models/load.h"
 #include "server/http/access.h"
@@ -24,20 +26,24 @@ static bool load_api_key(server *s, arena *a, sp_error *error)
     bool plain = s->api_key.size > 0; /* an empty key must not mean "no key" */
     for (size_t i = 0; i < s->api_key.size; i++)
         plain &= s->api_key.data[i] > ' ' && s->api_key.data[i] <= '~';
-    return plain || sp_fail(error, SP_VALUE_ERROR, NULL,
-                            "%s must hold one key in printable ASCII, without spaces",
-                            path ? path : "SAMEPAD_API_KEY");
+    if (plain)
+        return true;
+    return sp_fail(error, SP_VALUE_ERROR, NULL,
+                   "%s must hold one key in printable ASCII, without spaces",
+                   path ? path : "SAMEPAD_API_KEY");
 }
 
 static bool load_tls(server *s, arena *a, sp_error *error)
 {
     if (!s->config.tls_cert)
         return true;
-    if (!file_read(a, s->config.tls_cert, &s->tls_cert, error) ||
-        !file_read(a, s->config.tls_key, &s->tls_key, error))
+    if (!file_read(a, s->config.tls_cert, &s->tls_cert, error))
         return false;
-    return s->tls_cert.size > 0 ||
-           sp_fail(error, SP_VALUE_ERROR, NULL, "%s is empty", s->config.tls_cert);
+    if (!file_read(a, s->config.tls_key, &s->tls_key, error))
+        return false;
+    if (s->tls_cert.size > 0)
+        return true;
+    return sp_fail(error, SP_VALUE_ERROR, NULL, "%s is empty", s->config.tls_cert);
 }
 
 /* Raises the limit on open files, and lowers the one on connections if that is not enough. */
@@ -79,11 +85,12 @@ static bool start_threads(server *s, sp_error *error)
                                  .max_work = c->max_work,
                                  .threads = create_helpers((int)c->threads),
                                  .thread_count = (int)c->threads};
-    return s->api.limits.threads ||
-           sp_fail(error, SP_NO_MEMORY, NULL, "cannot start %" PRId64 " threads", c->threads);
+    if (s->api.limits.threads)
+        return true;
+    return sp_fail(error, SP_NO_MEMORY, NULL, "cannot start %" PRId64 " threads", c->threads);
 }
 
-static void greet(const server *s)
+static void print_banner(const server *s)
 {
     const config *c = &s->config;
     const char *scheme = c->tls_cert ? "https" : "http";
@@ -123,7 +130,7 @@ static bool serve(server *s, sp_error *error)
     for (int i = 1; i < count; i++)
         if (uv_thread_create(&threads[i], run_loop, &loops[i]) != 0)
             return sp_fail(error, SP_NO_MEMORY, NULL, "cannot start a thread");
-    greet(s);
+    print_banner(s);
     daemon_run(&loops[0]);
     for (int i = 1; i < count; i++)
         uv_thread_join(&threads[i]);
@@ -132,9 +139,9 @@ static bool serve(server *s, sp_error *error)
 
 static bool run(server *s, sp_error *error)
 {
-    static budget settings_pool; /* what is read at start-up lies outside the requests' budget */
-    budget_init(&settings_pool, SIZE_MAX / 4);
-    arena settings = {.budget = &settings_pool};
+    static budget settings_budget; /* what is read at start-up lies outside the requests' budget */
+    budget_init(&settings_budget, SIZE_MAX / 4);
+    arena settings = {.budget = &settings_budget};
     budget_init(&s->budget, (size_t)s->config.memory);
     s->budget.defers_unmapping = true; /* to the event loops, which call budget_trim() */
     s->metrics = (metrics){.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -142,10 +149,13 @@ static bool run(server *s, sp_error *error)
     signal(SIGPIPE, SIG_IGN);
     fit_open_files(&s->config);
     api_init();
-    if (!load_api_key(s, &settings, error) || !load_tls(s, &settings, error))
+    if (!load_api_key(s, &settings, error))
         return false;
-    if (!start_threads(s, error) ||
-        !models_load(s->config.models, (int)s->config.threads, &settings, &s->api.models, error))
+    if (!load_tls(s, &settings, error))
+        return false;
+    if (!start_threads(s, error))
+        return false;
+    if (!models_load(s->config.models, (int)s->config.threads, &settings, &s->api.models, error))
         return false;
     if (s->config.access_log && !log_writer_open(&s->log, error))
         return false;
@@ -159,7 +169,7 @@ static bool run(server *s, sp_error *error)
     metrics_destroy(&s->metrics);
     budget_destroy(&s->budget);
     arena_clear(&settings);
-    budget_destroy(&settings_pool);
+    budget_destroy(&settings_budget);
     return true;
 }
 

@@ -1,12 +1,15 @@
+/* Allocates from blocks of the memory budget. Small allocations share a block, and a large one has
+ * its own. */
 #include "api/base/arena.h"
 
+#include <assert.h>
 #include <sanitizer/asan_interface.h>
 #include <stdint.h>
 
 /* A typical small request fits the first shared block. */
 enum { SHARED_BYTES = (64 << 10) - sizeof(budget_block), LARGEST_SHARED = 16 << 10, RED_ZONE = 16 };
 
-enum { HUGE_PAGE = 2 << 20, LEAST_TOUCHED_AHEAD = 16 * HUGE_PAGE };
+enum { HUGE_PAGE = 2 << 20, LEAST_PREFAULTED_BYTES = 16 * HUGE_PAGE };
 
 static bool may_grow(arena *a)
 {
@@ -32,7 +35,7 @@ static char *add_block(arena *a, size_t bytes)
     return block->data;
 }
 
-static char *share_block(arena *a, size_t bytes)
+static char *allocate_from_shared_block(arena *a, size_t bytes)
 {
     /* The gap before each allocation catches overruns under AddressSanitizer, and keeps
      * arena_free() from taking the first one for the whole block. */
@@ -54,7 +57,8 @@ void *arena_alloc(arena *a, size_t bytes)
 {
     if (a->state != ARENA_FINE)
         return NULL;
-    char *memory = bytes > LARGEST_SHARED ? add_block(a, bytes) : share_block(a, bytes);
+    char *memory =
+        bytes > LARGEST_SHARED ? add_block(a, bytes) : allocate_from_shared_block(a, bytes);
     if (memory)
         ASAN_UNPOISON_MEMORY_REGION(memory, bytes);
     return memory;
@@ -63,7 +67,7 @@ void *arena_alloc(arena *a, size_t bytes)
 void *arena_alloc_resident(arena *a, size_t bytes)
 {
     char *memory = arena_alloc(a, bytes);
-    for (size_t at = 0; memory && bytes >= LEAST_TOUCHED_AHEAD && at < bytes; at += HUGE_PAGE) {
+    for (size_t at = 0; memory && bytes >= LEAST_PREFAULTED_BYTES && at < bytes; at += HUGE_PAGE) {
         if (!may_grow(a))
             return NULL;
         memory[at] = 0;
@@ -87,6 +91,7 @@ void arena_free(arena *a, void *memory)
 void arena_rewind(arena *a, const arena *earlier)
 {
     for (budget_block *block = a->blocks, *next; block != earlier->blocks; block = next) {
+        assert(block); /* `earlier` is a copy of this arena, and its newest block is still held */
         next = block->next;
         budget_give(a->budget, block);
     }

@@ -17,7 +17,7 @@ typedef struct arena {
     budget *budget;
     budget_block *blocks;
     char *next, *end; /* what is left of the block that small allocations share */
-    size_t held;
+    size_t held;      /* bytes of all its blocks */
     arena_state state;
     /* Asked before each new block, unless it is NULL. So every loop that allocates can be stopped,
      * without knowing of it. */
@@ -25,18 +25,19 @@ typedef struct arena {
     void *context;
 } arena;
 
-/* Uninitialised memory, or NULL. From 256 bytes up it is aligned to SP_ALIGNMENT, else to 16. */
+/* Returns uninitialised memory, or NULL. From 256 bytes up it is aligned to SP_ALIGNMENT, and
+ * otherwise to 16. */
 void *arena_alloc(arena *a, size_t bytes);
 
-/* The same, for memory that may be written in any order. The system clears a fresh huge page when
- * it is first touched, and one tile of an op can touch a thousand of them between two checks. So
- * this touches them ahead, where that can be stopped. */
+/* Allocates as arena_alloc() does, and touches the pages of a large allocation at once. The system
+ * clears a huge page when it is first touched, and one tile of an op can touch a thousand of them
+ * between two checks. Here that work can be stopped. */
 void *arena_alloc_resident(arena *a, size_t bytes);
 
 /* Gives back a large allocation early. A small one stays until the arena is cleared. */
 void arena_free(arena *a, void *memory);
 
-/* For the core library. */
+/* Returns an allocator through which the core library uses the arena. */
 sp_allocator arena_allocator(arena *a);
 
 /* Releases all that was allocated since `earlier` was copied from the arena, and forgets any
@@ -46,7 +47,7 @@ void arena_rewind(arena *a, const arena *earlier);
 /* Sets the error for memory that a budget could not give, and returns false. */
 bool arena_explain_failure(const budget *b, arena_state why, sp_error *error);
 
-/* Leaves the arena empty and fine. */
+/* Releases all of the arena's memory, and forgets any failure. */
 void arena_clear(arena *a);
 
 #endif

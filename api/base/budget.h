@@ -8,9 +8,9 @@
 #include <stddef.h>
 
 typedef struct budget_block {
-    struct budget_block *next; /* the holder's to use */
+    struct budget_block *next; /* whoever holds the block may link it in a list */
     size_t size;               /* this header included */
-    double spare_since;        /* the pool's `trimmed` when it was given back */
+    double spare_since;        /* the budget's `trimmed` when it was given back */
     _Alignas(64) char data[];
 } budget_block;
 
@@ -22,36 +22,40 @@ typedef struct budget {
     bool defers_unmapping;
     pthread_mutex_t lock;        /* guards the rest */
     size_t used, spare, surplus; /* bytes; together they stay within the limit */
-    double trimmed;              /* when, in seconds */
+    double trimmed;              /* when budget_trim() last retired blocks, in seconds */
     budget_block *spares[BUDGET_SIZE_CLASSES];
     budget_block *surplus_blocks; /* no longer for reuse, and not yet unmapped */
 } budget;
 
-void budget_init(budget *p, size_t limit);
-void budget_destroy(budget *p);
+void budget_init(budget *b, size_t limit);
+void budget_destroy(budget *b);
 
 /* The most that one request may hold. The remainder is kept for small blocks, so that large
  * requests never lock out small ones. */
-size_t budget_request_limit(const budget *p);
+size_t budget_request_limit(const budget *b);
 
-/* What a block with room for `bytes` counts against the budget. */
+/* Returns how much of the budget a block with room for `bytes` takes. */
 size_t budget_block_size(size_t bytes);
 
 /* From now on the calling thread may take `bytes` more than it gives back. SIZE_MAX, with which
  * every thread starts, is no limit. */
-void budget_ration_thread(size_t bytes);
+void budget_set_thread_quota(size_t bytes);
 
-/* NULL if the budget, the thread's ration or the system has no room. */
-budget_block *budget_take(budget *p, size_t bytes);
-void budget_give(budget *p, budget_block *block);
+/* Returns a block with room for `bytes`, or NULL if the budget, the thread's quota or the system
+ * has no room. */
+budget_block *budget_take(budget *b, size_t bytes);
+
+/* Takes back a block from budget_take(), and keeps it for reuse. */
+void budget_give(budget *b, budget_block *block);
 
 /* Call it often. It returns to the system the blocks that have been spare for some seconds, but
  * only as much as takes a few milliseconds. Returns true if there is more to return. */
-bool budget_trim(budget *p, double now);
+bool budget_trim(budget *b, double now);
 
 /* Returns all spare blocks to the system now. */
-void budget_release_spares(budget *p);
+void budget_release_spares(budget *b);
 
-size_t budget_used(budget *p);
+/* Returns the bytes that have been taken and not given back. */
+size_t budget_used(budget *b);
 
 #endif

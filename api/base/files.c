@@ -1,3 +1,4 @@
+/* Reads a whole file or pipe into an arena. */
 #include "api/base/files.h"
 
 #include "api/base/writer.h"

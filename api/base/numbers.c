@@ -1,11 +1,20 @@
+/* Reads, writes and converts single numbers of any element type, exactly. */
 #include "api/base/numbers.h"
 
 #include <math.h>
 #include <stdio.h>
 
+/* This is asked for each element, so it is inline and does not call sp_dtype_kind(). */
+static inline bool is_float_type(sp_dtype dtype)
+{
+    return dtype == SP_FLOAT32 || dtype == SP_FLOAT64 || dtype == SP_FLOAT16;
+}
+
 /* ---- Conversion ---- */
 
-static bool fits_integer(bool negative, uint64_t magnitude, sp_dtype dtype, sp_scalar *value_out)
+/* Sets *value_out from a sign and a magnitude. Returns false if `dtype` cannot hold that integer.
+ */
+static bool make_integer(bool negative, uint64_t magnitude, sp_dtype dtype, sp_scalar *value_out)
 {
     uint64_t most = negative ? -sp_dtype_lowest(dtype).u : sp_dtype_highest(dtype).u;
     if (magnitude > most)
@@ -17,7 +26,7 @@ static bool fits_integer(bool negative, uint64_t magnitude, sp_dtype dtype, sp_s
 bool number_convert(sp_scalar *value, sp_dtype from, sp_dtype to)
 {
     char kind = sp_dtype_kind(from);
-    if (sp_dtype_kind(to) == 'f') {
+    if (is_float_type(to)) {
         double real = kind == 'f' ? value->f : kind == 'i' ? (double)value->i : (double)value->u;
         sp_scalar narrowed = sp_narrow(to, (sp_scalar){.f = real});
         if (isinf(narrowed.f) && isfinite(real))
@@ -25,11 +34,13 @@ bool number_convert(sp_scalar *value, sp_dtype from, sp_dtype to)
         *value = narrowed;
         return true;
     }
-    if (kind == 'f')
-        return value->f == floor(value->f) && fabs(value->f) < 0x1p64 &&
-               fits_integer(value->f < 0, (uint64_t)fabs(value->f), to, value);
+    if (kind == 'f') {
+        if (value->f != floor(value->f) || fabs(value->f) >= 0x1p64)
+            return false;
+        return make_integer(value->f < 0, (uint64_t)fabs(value->f), to, value);
+    }
     bool negative = kind == 'i' && value->i < 0;
-    return fits_integer(negative, negative ? -value->u : value->u, to, value);
+    return make_integer(negative, negative ? -value->u : value->u, to, value);
 }
 
 /* ---- Reading ---- */
@@ -86,7 +97,7 @@ static number_status read_integer(const char **at, const char *end, sp_dtype dty
             next++;
     if (next > digits && (next == end || !(is_digit(*next) || *next == 'e' || *next == 'E'))) {
         *at = next;
-        return !overflow && fits_integer(negative, magnitude, dtype, out) ? NUMBER_OK
+        return !overflow && make_integer(negative, magnitude, dtype, out) ? NUMBER_OK
                                                                           : NUMBER_UNFIT;
     }
     /* A fraction, an exponent or a word. Past 2^53 a double no longer shows whether it is exact. */
@@ -96,13 +107,14 @@ static number_status read_integer(const char **at, const char *end, sp_dtype dty
                                                                            : NUMBER_UNFIT;
 }
 
+/* Reads NaN or an infinity that is written as a JSON string. */
 static number_status read_quoted(const char **at, const char *end, sp_dtype dtype, sp_scalar *out)
 {
     const char *rest = double_read(*at + 1, end, &out->f);
     if (!rest || rest == end || *rest != '"' || isfinite(out->f) || is_digit(rest[-1]))
         return NUMBER_NONE;
     *at = rest + 1;
-    return sp_dtype_kind(dtype) == 'f' ? NUMBER_OK : NUMBER_UNFIT;
+    return is_float_type(dtype) ? NUMBER_OK : NUMBER_UNFIT;
 }
 
 number_status number_read(const char **at, const char *end, sp_dtype dtype, sp_scalar *value_out)
@@ -117,8 +129,8 @@ number_status number_read(const char **at, const char *end, sp_dtype dtype, sp_s
     const char *digits = *at + (**at == '-');
     if (end - digits >= 2 && digits[0] == '0' && is_digit(digits[1]))
         return NUMBER_NONE;
-    return dtype <= SP_FLOAT16 ? read_float(at, end, dtype, &value_out->f)
-                               : read_integer(at, end, dtype, value_out);
+    return is_float_type(dtype) ? read_float(at, end, dtype, &value_out->f)
+                                : read_integer(at, end, dtype, value_out);
 }
 
 bool text_is_number(text t)
@@ -146,8 +158,8 @@ char *integer_write(char *to, int64_t value)
     return unsigned_write(to + (value < 0), value < 0 ? -(uint64_t)value : (uint64_t)value);
 }
 
-/* No library prints halves. The nearest decimal of one more place at a time is tried until it
- * reads back the same; eight places tell any two halves apart. */
+/* No library prints float16. This tries the nearest decimal with one more place at a time, until
+ * one reads back as `value`. Eight places tell any two float16 values apart. */
 static char *half_write(char *to, double value)
 {
     double scale = 10, rounded = value;
@@ -161,7 +173,7 @@ static char *half_write(char *to, double value)
 
 char *number_write(char *to, sp_dtype dtype, sp_scalar value)
 {
-    if (dtype > SP_FLOAT16)
+    if (!is_float_type(dtype))
         return sp_dtype_kind(dtype) == 'i' ? integer_write(to, value.i)
                                            : unsigned_write(to, value.u);
     /* Whole numbers are common, and quicker this way. */

@@ -20,7 +20,8 @@ number_status number_read(const char **at, const char *end, sp_dtype dtype, sp_s
 /* Whether all of `t` is one number. */
 bool text_is_number(text t);
 
-/* False, leaving `value` as it was, if `to` cannot hold it. Floats may be rounded. */
+/* Converts *value between types, rounding if `to` is a float type. Returns false and leaves it as
+ * it was if `to` cannot hold it. */
 bool number_convert(sp_scalar *value, sp_dtype from, sp_dtype to);
 
 enum { NUMBER_TEXT_BYTES = FLOAT_TEXT_BYTES };
@@ -29,7 +30,7 @@ enum { NUMBER_TEXT_BYTES = FLOAT_TEXT_BYTES };
 char *number_write(char *to, sp_dtype dtype, sp_scalar value);
 char *integer_write(char *to, int64_t value);
 
-/* For people: no quotes. */
+/* Returns the number as text for a message, in which NaN and Infinity have no quotes. */
 const char *number_text(arena *a, sp_dtype dtype, sp_scalar value);
 
 #endif

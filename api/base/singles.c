@@ -1,6 +1,7 @@
-/* Text is cut up or put together number by number, with no branch on a sign or a length, which vary
- * at random. The arithmetic is done for a batch at once, in loops that compilers vectorise. Digits
- * go one to a byte, the first in the lowest. */
+/* Converts float32 values to and from text in batches. The text is split or joined one number at a
+ * time, with no branch on a sign or a length, since those vary at random. The arithmetic is done
+ * for a whole batch, in loops that compilers vectorise. Digits are held one to a byte, with the
+ * first digit in the lowest byte. */
 #include "api/base/singles.h"
 #include "api/base/numbers.h"
 
@@ -34,14 +35,18 @@ static inline uint32_t bits_of(float value)
 
 enum { MOST_UNITS = 7, MOST_DECIMALS = 24, LONGEST_ELEMENT = 40 };
 
-typedef struct incoming {
-    const char *starts[BATCH + 1], *ends[BATCH]; /* of the elements; of the numbers in them */
+typedef struct read_batch {
+    const char *starts[BATCH + 1]; /* of the elements, with their brackets and white space */
+    const char *ends[BATCH];       /* of the numbers in them */
     int32_t units[BATCH];
     uint64_t decimals[MOST_DECIMALS / 8][BATCH]; /* filled up with zeros; perhaps not digits */
-    uint32_t bits[BATCH], doubts[BATCH];
-} incoming;
+    uint32_t bits[BATCH];
+    uint32_t uncertain[BATCH]; /* not 0 if `bits` may be wrong */
+} read_batch;
 
-static inline bool cut_number(incoming *b, int i, const char *at, const char *end)
+/* Stores the sign, the integer part and the decimals of the element between `at` and `end` as
+ * number `i` of the batch. Returns false if it is not a short decimal without an exponent. */
+static inline bool split_number(read_batch *b, int i, const char *at, const char *end)
 {
     static const uint64_t masks[2 * MOST_DECIMALS / 8] = {UINT64_MAX, UINT64_MAX, UINT64_MAX};
     while (is_space(*at) || *at == '[')
@@ -49,7 +54,8 @@ static inline bool cut_number(incoming *b, int i, const char *at, const char *en
     while (end > at && (end[-1] == ']' || is_space(end[-1])))
         end--;
     bool negative = *at == '-';
-    const char *first = at += negative;
+    at += negative;
+    const char *first = at;
     int32_t units = 0;
     for (; is_digit(*at) && at < first + MOST_UNITS; at++)
         units = 10 * units + (*at - '0');
@@ -93,36 +99,40 @@ static inline uint32_t fold_halves(uint64_t word)
 }
 
 /* Two doubles bracket each number. If both round to one float, that is the nearest. */
-VECTORISED static bool find_values(incoming *b)
+VECTORISED static bool find_values(read_batch *b)
 {
-    uint32_t any_doubt = 0;
+    uint32_t any_uncertain = 0;
     for (int i = 0; i < BATCH; i++) {
         uint64_t first = b->decimals[0][i], second = b->decimals[1][i], rest = b->decimals[2][i];
         double low = b->units[i] + gather_eight(first) * 1e-8 + gather_eight(second) * 1e-16;
         double high = low + (int32_t)(-(fold_halves(rest) & INT32_MAX) >> 31) * 1e-16;
         uint32_t bits = bits_of((float)(low * (1 - 0x1p-50)));
         b->bits[i] |= bits;
-        b->doubts[i] = (bits ^ bits_of((float)(high * (1 + 0x1p-50)))) |
-                       fold_halves(above_nine(first) | above_nine(second) | above_nine(rest));
-        any_doubt |= b->doubts[i];
+        b->uncertain[i] = (bits ^ bits_of((float)(high * (1 + 0x1p-50)))) |
+                          fold_halves(above_nine(first) | above_nine(second) | above_nine(rest));
+        any_uncertain |= b->uncertain[i];
     }
-    return any_doubt != 0;
+    return any_uncertain != 0;
 }
 
-/* Returns how many of the first `size` are numbers. */
-static int settle_doubts(const incoming *b, int size, float *values)
+/* Reads the uncertain numbers again, with the exact parser. Returns how many elements come before
+ * the first that is not a finite number. */
+static int reread_uncertain(const read_batch *b, int size, float *values)
 {
-    for (int i = 0; i < size; i++)
-        if (b->doubts[i] && (float_read(b->starts[i] + strspn(b->starts[i], "[ \t\r\n"), b->ends[i],
-                                        &values[i]) != b->ends[i] ||
-                             !isfinite(values[i])))
+    for (int i = 0; i < size; i++) {
+        if (!b->uncertain[i])
+            continue;
+        const char *number = b->starts[i] + strspn(b->starts[i], "[ \t\r\n");
+        const char *end = float_read(number, b->ends[i], &values[i]);
+        if (end != b->ends[i] || !isfinite(values[i]))
             return i;
+    }
     return size;
 }
 
 int64_t singles_read(const char **at, const char *end, float *values_out, int64_t count)
 {
-    incoming b;
+    read_batch b;
     int64_t done = 0;
     for (int size = BATCH; size == BATCH; done += size) {
         const char *next = b.starts[0] = *at;
@@ -130,7 +140,7 @@ int64_t singles_read(const char **at, const char *end, float *values_out, int64_
         /* Finding the comma first lets the CPU start on the next number before this one is cut. */
         for (size = 0; size < most && end - next > LONGEST_ELEMENT + MOST_DECIMALS; size++) {
             const char *comma = memchr(next, ',', LONGEST_ELEMENT);
-            if (!comma || !cut_number(&b, size, next, comma))
+            if (!comma || !split_number(&b, size, next, comma))
                 break;
             next = b.starts[size + 1] = comma + 1;
         }
@@ -138,9 +148,9 @@ int64_t singles_read(const char **at, const char *end, float *values_out, int64_
             break;
         for (int i = size; i < BATCH; i++)
             b.decimals[0][i] = b.decimals[1][i] = b.decimals[2][i] = b.bits[i] = b.units[i] = 0;
-        bool doubted = find_values(&b);
+        bool has_uncertain = find_values(&b);
         memcpy(values_out + done, b.bits, (size_t)size * sizeof(float));
-        size = doubted ? settle_doubts(&b, size, values_out + done) : size;
+        size = has_uncertain ? reread_uncertain(&b, size, values_out + done) : size;
         *at = b.starts[size];
     }
     return done;
@@ -149,15 +159,15 @@ int64_t singles_read(const char **at, const char *end, float *values_out, int64_
 /* ---- Writing ---- */
 
 /* Values as UUUUU.DDDDDDDDDD, in four groups of four places. The point counts as a 0. */
-typedef struct outgoing {
+typedef struct write_batch {
     uint32_t bits[BATCH];
     uint32_t groups[4][BATCH];
-} outgoing;
+} write_batch;
 
 /* 0 and the magnitudes between these need no exponent. */
 enum { BITS_OF_1E_MINUS_3 = 0x3a83126f, BITS_OF_1E5 = 0x47c35000 };
 
-static inline bool is_plain(uint32_t bits)
+static inline bool needs_no_exponent(uint32_t bits)
 {
     return (bits == 0) |
            ((bits & INT32_MAX) - BITS_OF_1E_MINUS_3 < BITS_OF_1E5 - BITS_OF_1E_MINUS_3);
@@ -169,7 +179,7 @@ static inline int32_t if_negative(int32_t number, int32_t yes, int32_t no)
     return no ^ ((yes ^ no) & number >> 31);
 }
 
-/* Exact up to 10. */
+/* Returns 10 to the power `n`, which is exact for `n` up to 10. */
 static inline float power_of_ten(int32_t n)
 {
     return (float)(if_negative(-(n & 1), 10, 1) * if_negative(-(n & 2), 100, 1)) *
@@ -200,8 +210,8 @@ static inline uint32_t spread_digits(uint32_t below_10000)
     return tens | (twos - 10 * tens) << 8;
 }
 
-/* The digits of values that are not plain mean nothing. */
-VECTORISED static void find_digits(outgoing *b)
+/* Fills `groups`. They mean nothing for a value that needs an exponent. */
+VECTORISED static void find_digits(write_batch *b)
 {
     for (int i = 0; i < BATCH; i++) {
         int32_t bits = (int32_t)(b->bits[i] & INT32_MAX);
@@ -220,8 +230,9 @@ VECTORISED static void find_digits(outgoing *b)
     }
 }
 
-/* Drops the zeros at both ends, but for the one before the point. */
-static inline char *write_plain(char *to, const outgoing *b, int i)
+/* Writes number `i` of the batch without leading or trailing zeros. A zero before the point stays.
+ */
+static inline char *write_without_exponent(char *to, const write_batch *b, int i)
 {
     const uint64_t last_unit = 1ULL << 32, point = (uint64_t)('0' ^ '.') << 40;
     uint64_t head = b->groups[0][i] | (uint64_t)b->groups[1][i] << 32;
@@ -239,7 +250,7 @@ static inline char *write_plain(char *to, const outgoing *b, int i)
 
 char *singles_write(char *to, const float *values, int64_t count)
 {
-    outgoing b;
+    write_batch b;
     memset(b.bits, 0, sizeof b.bits);
     for (; count > 0; count -= BATCH) {
         int size = count < BATCH ? (int)count : BATCH;
@@ -247,8 +258,8 @@ char *singles_write(char *to, const float *values, int64_t count)
         values += size;
         find_digits(&b);
         for (int i = 0; i < size; i++) {
-            to = is_plain(b.bits[i])
-                     ? write_plain(to, &b, i)
+            to = needs_no_exponent(b.bits[i])
+                     ? write_without_exponent(to, &b, i)
                      : number_write(to, SP_FLOAT32, (sp_scalar){.f = float_of(b.bits[i])});
             *to++ = ',';
         }

@@ -1,3 +1,4 @@
+/* Compares a mistyped name with known names by edit distance. */
 #include "api/base/spelling.h"
 
 #include <ctype.h>
@@ -9,7 +10,7 @@ static size_t least(size_t a, size_t b)
     return a < b ? a : b;
 }
 
-/* Levenshtein's, ignoring case. */
+/* Returns the Levenshtein distance, ignoring case. */
 static size_t edit_distance(text a, text b)
 {
     size_t row[LONGEST_NAME + 1];

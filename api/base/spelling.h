@@ -10,6 +10,8 @@ typedef struct spelling {
     size_t distance;
 } spelling;
 
+/* Makes `known` the nearest name if it is nearer than those offered before, and at most half of its
+ * letters differ. */
 void spelling_offer(spelling *s, const char *known);
 
 #endif

@@ -1,3 +1,4 @@
+/* Collects cells in a list, and pads them to their column's width when the table is written. */
 #include "api/base/table.h"
 
 #include <inttypes.h>
@@ -14,7 +15,10 @@ void table_add(table *t, const char *cell)
     if (!added || t->column == TABLE_MOST_COLUMNS)
         return;
     *added = (struct table_cell){cell, t->column++, NULL};
-    *(t->last ? &t->last->next : &t->first) = added;
+    if (t->last)
+        t->last->next = added;
+    else
+        t->first = added;
     t->last = added;
     if ((int)strlen(cell) > t->widths[added->column])
         t->widths[added->column] = (int)strlen(cell);
@@ -32,19 +36,19 @@ void table_end_row(table *t)
 
 void table_write(const table *t, writer *w, int gap)
 {
-    int owed = 0; /* spaces, written only once more text follows on the line */
+    int pending_spaces = 0; /* they are written only if more text follows on the line */
     for (const struct table_cell *cell = t->first; cell; cell = cell->next) {
         text shown = text_of(cell->text);
         int spare = t->widths[cell->column] - (int)shown.size;
         bool left = cell->column < t->left_columns;
-        owed = (cell->column == 0 ? 2 : owed + gap) + (left ? 0 : spare);
+        pending_spaces = (cell->column == 0 ? 2 : pending_spaces + gap) + (left ? 0 : spare);
         while (shown.size > 0 && text_end(shown)[-1] == ' ')
             shown.size--;
         if (shown.size > 0) {
-            writer_printf(w, "%*s%.*s", owed, "", (int)shown.size, shown.data);
-            owed = 0;
+            writer_printf(w, "%*s%.*s", pending_spaces, "", (int)shown.size, shown.data);
+            pending_spaces = 0;
         }
-        owed += (int)(strlen(cell->text) - shown.size) + (left ? spare : 0);
+        pending_spaces += (int)(strlen(cell->text) - shown.size) + (left ? spare : 0);
         if (!cell->next || cell->next->column == 0)
             writer_puts(w, "\n");
     }

@@ -18,7 +18,7 @@ void table_add(table *t, const char *cell);
 void table_add_integer(table *t, int64_t value);
 void table_end_row(table *t);
 
-/* Indented by two spaces, with `gap` between columns. */
+/* Writes the table indented by two spaces, with `gap` spaces between columns. */
 void table_write(const table *t, writer *w, int gap);
 
 #endif

@@ -1,5 +1,7 @@
+/* Trims, splits, copies and formats text. */
 #include "api/base/text.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -70,6 +72,7 @@ const char *text_sizes(arena *a, const int64_t *sizes, int count)
 
 void text_printable(char *to, size_t room, const char *from)
 {
+    assert(room >= sizeof "\\xNN");
     const char *last = to + room - sizeof "\\xNN";
     for (; *from && to <= last; from++) {
         if (*from >= ' ' && *from <= '~')

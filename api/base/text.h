@@ -61,6 +61,7 @@ static inline const char *skip_space(const char *at, const char *end)
     return at;
 }
 
+/* Returns `t` without the white space at either end. */
 text text_trim(text t);
 
 static inline text text_without_bom(text t)
@@ -74,11 +75,14 @@ text text_split(text *rest, char separator);
 /* These allocate from the arena. If that fails they return "", and the arena remembers. */
 const char *text_copy(arena *a, text t);
 const char *text_format(arena *a, const char *format, ...) __attribute__((format(printf, 2, 3)));
-/* For messages: cut to a few dozen bytes. */
+
+/* Returns a copy for a message, cut to a few dozen bytes. */
 const char *text_excerpt(arena *a, text t);
-/* "a, b or c", from a list that ends with NULL. */
+
+/* Returns "a, b or c" for a list of words that ends with NULL. */
 const char *text_choices(arena *a, const char *const *words);
-/* "[1, 2, 3]" */
+
+/* Returns the sizes as "[1, 2, 3]". */
 const char *text_sizes(arena *a, const int64_t *sizes, int count);
 
 /* Copies `from` as printable ASCII, writing other bytes as \xNN, and cuts it to fit. */

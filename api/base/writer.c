@@ -1,5 +1,7 @@
+/* Appends bytes to a list of parts in an arena. */
 #include "api/base/writer.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 /* Each part is as large as all before it, between these sizes. */
@@ -29,14 +31,18 @@ char *writer_reserve(writer *w, size_t bytes)
     room = room < SMALLEST_PART ? SMALLEST_PART : room;
     room = room < bytes ? bytes : room;
     char *start = arena_alloc(w->arena, room);
-    if (!start || !add_part(w, start))
+    if (!start)
+        return NULL;
+    if (!add_part(w, start))
         return NULL;
     w->end = start + room;
-    return w->next = start;
+    w->next = start;
+    return start;
 }
 
 void writer_commit(writer *w, char *end)
 {
+    assert(w->next && end >= w->next && end <= w->end);
     size_t written = (size_t)(end - w->next);
     w->parts[w->count - 1].size += written;
     w->size += written;

@@ -15,7 +15,7 @@ typedef struct writer {
     size_t size;      /* of all parts */
 } writer;
 
-/* Room for `bytes`, or NULL. Pass the end of what was written to writer_commit(). */
+/* Returns room for `bytes`, or NULL. Pass the end of what was written there to writer_commit(). */
 char *writer_reserve(writer *w, size_t bytes);
 void writer_commit(writer *w, char *end);
 
@@ -25,10 +25,11 @@ void writer_printf(writer *w, const char *format, ...) __attribute__((format(pri
 void writer_vprintf(writer *w, const char *format, va_list arguments)
     __attribute__((format(printf, 2, 0)));
 
-/* `bytes` must last as long as the arena. */
+/* Appends `bytes` without copying them, unless they are few. They must last as long as the arena.
+ */
 void writer_borrow(writer *w, text bytes);
 
-/* All of it in one piece, followed by a NUL. */
+/* Returns a copy of all parts in one piece, followed by a NUL. */
 text writer_join(const writer *w);
 
 #endif

@@ -1,3 +1,4 @@
+/* Tells a file's format by its first bytes, and turns text that a person typed into JSON. */
 #include "api/formats/file.h"
 
 #include "api/base/numbers.h"
@@ -11,6 +12,7 @@
 
 enum { LONGEST_TYPED_VALUE = 4096, WORK_PER_TYPED_BYTE = 4096 };
 
+/* Returns the JSON for a bare word, a number or a list with commas, such as SAME or 2,2. */
 static const char *typed_to_json(api_job *job, text value)
 {
     static const char *const literals[] = {"true", "false", "null"};
@@ -67,6 +69,8 @@ bool form_add_file(api_job *job, form *f, const char *name, text bytes)
     if (!ALLOCATE(job, t, 1))
         return false;
     t->name = name;
-    return (npy_detect(bytes) ? npy_read : picture_read)(job, t, bytes) &&
-           form_add(job, f, (field){.name = name, .binary = t});
+    bool read = npy_detect(bytes) ? npy_read(job, t, bytes) : picture_read(job, t, bytes);
+    if (!read)
+        return false;
+    return form_add(job, f, (field){.name = name, .binary = t});
 }

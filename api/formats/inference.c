@@ -1,3 +1,4 @@
+/* Reads the body of an inference request: its one input, and the outputs that it asks for. */
 #include "api/formats/inference.h"
 
 #include "api/base/numbers.h"
@@ -44,8 +45,9 @@ static bool read_input(api_job *job, const field *list, text binary, tensor *t)
     int64_t size = 0;
     if (list && !json_read_elements(job, list, MOST_OUTPUTS, &inputs))
         return false;
-    if (inputs.count == 1 && (!json_read_members(job, inputs.fields, &members) ||
-                              !read_string(job, form_find(&members, "name"), &name)))
+    if (inputs.count == 1 && !json_read_members(job, inputs.fields, &members))
+        return false;
+    if (!read_string(job, form_find(&members, "name"), &name))
         return false;
     if (strcmp(name, "input") != 0)
         return FAIL(job, SP_VALUE_ERROR, "inputs", "inputs must hold one tensor, named \"input\"");
@@ -54,12 +56,15 @@ static bool read_input(api_job *job, const field *list, text binary, tensor *t)
     if (!read_parameters(job, &members, &parameters))
         return false;
     const field *binary_size = form_find(&parameters, "binary_data_size");
-    if (!shape || !datatype || !data == !binary_size)
+    if (!shape || !datatype || (data != NULL) == (binary_size != NULL))
         return FAIL(
             job, SP_VALUE_ERROR, "inputs",
             "input needs a shape, a datatype, and either data or the parameter binary_data_size");
-    if (!tensor_read_shape(job, t, shape) || !read_word(job, datatype, datatypes, &dtype) ||
-        !read_integer(job, binary_size, &size))
+    if (!tensor_read_shape(job, t, shape))
+        return false;
+    if (!read_word(job, datatype, datatypes, &dtype))
+        return false;
+    if (!read_integer(job, binary_size, &size))
         return false;
     t->dtype = (sp_dtype)dtype;
     if ((size_t)size != binary.size)
@@ -74,18 +79,22 @@ static bool read_input(api_job *job, const field *list, text binary, tensor *t)
 static bool read_outputs(api_job *job, const field *list, inference *request)
 {
     form outputs = {0};
-    if ((list && !json_read_elements(job, list, MOST_OUTPUTS, &outputs)) ||
-        !ALLOCATE(job, request->outputs, outputs.count))
+    if (list && !json_read_elements(job, list, MOST_OUTPUTS, &outputs))
+        return false;
+    if (!ALLOCATE(job, request->outputs, outputs.count))
         return false;
     request->output_count = outputs.count;
     for (int i = 0; i < outputs.count; i++) {
         wanted_output *wanted = &request->outputs[i];
         form members = {0}, parameters;
         *wanted = (wanted_output){"", request->binary};
-        if (!json_read_members(job, &outputs.fields[i], &members) ||
-            !read_string(job, form_find(&members, "name"), &wanted->name) ||
-            !read_parameters(job, &members, &parameters) ||
-            !read_flag(job, form_find(&parameters, "binary_data"), &wanted->binary))
+        if (!json_read_members(job, &outputs.fields[i], &members))
+            return false;
+        if (!read_string(job, form_find(&members, "name"), &wanted->name))
+            return false;
+        if (!read_parameters(job, &members, &parameters))
+            return false;
+        if (!read_flag(job, form_find(&parameters, "binary_data"), &wanted->binary))
             return false;
     }
     return true;
@@ -95,34 +104,44 @@ static bool read_outputs(api_job *job, const field *list, inference *request)
 static bool read_raw(api_job *job, const tensor *declared, text body, inference *request)
 {
     tensor *t = &request->input;
-    int open = -1;
+    int open_axis = -1;
     *t = *declared;
     t->layout = NULL;
     request->binary = true;
     for (int i = 0; i < t->rank; i++) {
-        if (t->shape[i] == -1 && open >= 0)
+        if (t->shape[i] == -1 && open_axis >= 0)
             return FAIL(job, API_BAD_REQUEST, NULL,
                         "with an " INFERENCE_HEADER
                         " of 0, only one size of the input's %s may be open",
                         tensor_shape_text(job, declared));
-        if (t->shape[i] == -1)
-            t->shape[open = i] = 1;
+        if (t->shape[i] == -1) {
+            open_axis = i;
+            t->shape[i] = 1;
+        }
     }
     if (!tensor_count(job, t))
         return false;
-    if (open >= 0)
-        t->shape[open] = (int64_t)(body.size / tensor_bytes(t).size);
-    return tensor_count(job, t) && tensor_set_bytes(job, t, body);
+    if (open_axis >= 0)
+        t->shape[open_axis] = (int64_t)(body.size / tensor_bytes(t).size);
+    if (!tensor_count(job, t))
+        return false;
+    return tensor_set_bytes(job, t, body);
+}
+
+/* Whether `header` is a whole number of at most `most`. */
+static bool parse_length(const char *header, size_t most, sp_scalar *length_out)
+{
+    const char *at = header, *end = strchr(header, '\0');
+    number_status status = number_read(&at, end, SP_UINT64, length_out);
+    return status == NUMBER_OK && at == end && length_out->u <= most;
 }
 
 bool inference_read(api_job *job, text body, const char *header, const tensor *declared,
                     inference *request)
 {
-    const char *at = header;
     *request = (inference){.input = {.name = "input", .typed = true}};
     sp_scalar length = {.u = body.size};
-    if (header && (number_read(&at, strchr(header, '\0'), SP_UINT64, &length) != NUMBER_OK || *at ||
-                   length.u > body.size))
+    if (header && !parse_length(header, body.size, &length))
         return FAIL(job, API_BAD_REQUEST, NULL,
                     INFERENCE_HEADER " must be a length within the body's %zu bytes, got \"%s\"",
                     body.size, text_excerpt(job->arena, text_of(header)));
@@ -131,16 +150,22 @@ bool inference_read(api_job *job, text body, const char *header, const tensor *d
 
     field whole = {.name = "the body", .value = {body.data, length.u}, .origin = body.data};
     form members = {0}, parameters;
-    if (!job_charge_work(job, (double)length.u * WORK_PER_SCANNED_BYTE) ||
-        !form_open_text(job, NULL, &whole.value))
+    if (!job_charge_work(job, (double)length.u * WORK_PER_SCANNED_BYTE))
+        return false;
+    if (!form_open_text(job, NULL, &whole.value))
         return false;
     if (!text_starts(whole.value, "{"))
         return json_refuse(job, &whole, whole.value.data, "'{'");
-    return json_read_members(job, &whole, &members) &&
-           read_string(job, form_find(&members, "id"), &request->id) &&
-           read_parameters(job, &members, &parameters) &&
-           read_flag(job, form_find(&parameters, "binary_data_output"), &request->binary) &&
-           read_input(job, form_find(&members, "inputs"),
-                      text_between(body.data + length.u, text_end(body)), &request->input) &&
-           read_outputs(job, form_find(&members, "outputs"), request);
+    if (!json_read_members(job, &whole, &members))
+        return false;
+    if (!read_string(job, form_find(&members, "id"), &request->id))
+        return false;
+    if (!read_parameters(job, &members, &parameters))
+        return false;
+    if (!read_flag(job, form_find(&parameters, "binary_data_output"), &request->binary))
+        return false;
+    if (!read_input(job, form_find(&members, "inputs"),
+                    text_between(body.data + length.u, text_end(body)), &request->input))
+        return false;
+    return read_outputs(job, form_find(&members, "outputs"), request);
 }

@@ -13,13 +13,13 @@ enum { MOST_SCANS = 256, ROWS_AT_ONCE = 16, PIECE_BYTES = 64 << 10 };
 typedef struct session {
     api_job *job;
     const char *name; /* of the picture that is read */
-    text unread;      /* what the library has not been offered of its file */
+    text unread;      /* the part of the file that the library has not been given yet */
     text exif;        /* empty until it is found */
     writer *file;     /* of the picture that is written */
     struct jpeg_source_mgr source;
     struct jpeg_error_mgr errors;
     struct jpeg_progress_mgr progress;
-    jmp_buf out; /* the job's error is set */
+    jmp_buf on_failure; /* whoever jumps here has set the job's error */
 } session;
 
 bool jpeg_detect(text file)
@@ -37,10 +37,11 @@ static void on_error(j_common_ptr jpeg)
     else
         sp_fail(&s->job->error, API_BAD_REQUEST, s->name, "%s is a damaged or unsupported JPEG: %s",
                 s->name, cause);
-    longjmp(s->out, 1);
+    longjmp(s->on_failure, 1);
 }
 
-/* After most warnings the library makes pixels up. These few only mark a sloppy encoder. */
+/* After most warnings the library invents pixels, so they count as errors. The four that are let
+ * through only show a careless encoder. */
 static void on_message(j_common_ptr jpeg, int level)
 {
     int code = jpeg->err->msg_code;
@@ -52,15 +53,16 @@ static void on_message(j_common_ptr jpeg, int level)
 static void on_progress(j_common_ptr jpeg)
 {
     session *s = jpeg->client_data;
-    if (jpeg->is_decompressor && ((j_decompress_ptr)jpeg)->input_scan_number > MOST_SCANS)
+    if (jpeg->is_decompressor && ((j_decompress_ptr)jpeg)->input_scan_number > MOST_SCANS) {
         sp_fail(&s->job->error, SP_TOO_LARGE, s->name, "%s is a JPEG of more than %d scans",
                 s->name, MOST_SCANS);
-    else if (job_may_proceed(s->job))
-        return;
-    longjmp(s->out, 1);
+        longjmp(s->on_failure, 1);
+    }
+    if (!job_may_proceed(s->job))
+        longjmp(s->on_failure, 1);
 }
 
-static struct jpeg_error_mgr *begin(session *s, api_job *job, const char *name)
+static struct jpeg_error_mgr *begin_session(session *s, api_job *job, const char *name)
 {
     *s = (session){.job = job, .name = name, .progress.progress_monitor = on_progress};
     jpeg_std_error(&s->errors);
@@ -69,6 +71,7 @@ static struct jpeg_error_mgr *begin(session *s, api_job *job, const char *name)
     return &s->errors;
 }
 
+/* Points `rows` at the rows from number `first` on, and returns how many there are. */
 static int list_rows(JSAMPROW rows[ROWS_AT_ONCE], const void *data, size_t row_bytes, size_t first,
                      size_t total)
 {
@@ -81,14 +84,14 @@ static int list_rows(JSAMPROW rows[ROWS_AT_ONCE], const void *data, size_t row_b
 /* ---- Reading ---- */
 
 /* The library gets the file a piece at a time, so that it can be stopped among any markers. */
-static boolean offer_piece(j_decompress_ptr jpeg)
+static boolean fill_input_buffer(j_decompress_ptr jpeg)
 {
     session *s = jpeg->client_data;
     size_t size = s->unread.size < PIECE_BYTES ? s->unread.size : PIECE_BYTES;
     if (size == 0)
         ERREXIT(jpeg, JWRN_JPEG_EOF);
     if (!job_may_proceed(s->job))
-        longjmp(s->out, 1);
+        longjmp(s->on_failure, 1);
     s->source.next_input_byte = (const JOCTET *)s->unread.data;
     s->source.bytes_in_buffer = size;
     s->unread = text_between(s->unread.data + size, text_end(s->unread));
@@ -102,7 +105,7 @@ static text take_bytes(j_decompress_ptr jpeg, size_t count)
     text taken = {s->unread.data - s->source.bytes_in_buffer, count};
     while (count > s->source.bytes_in_buffer) {
         count -= s->source.bytes_in_buffer;
-        offer_piece(jpeg);
+        fill_input_buffer(jpeg);
     }
     s->source.next_input_byte += count;
     s->source.bytes_in_buffer -= count;
@@ -136,7 +139,7 @@ static void read_header(struct jpeg_decompress_struct *jpeg, session *s, text fi
 {
     s->unread = file;
     s->source = (struct jpeg_source_mgr){.init_source = do_nothing,
-                                         .fill_input_buffer = offer_piece,
+                                         .fill_input_buffer = fill_input_buffer,
                                          .skip_input_data = skip_bytes,
                                          .resync_to_restart = jpeg_resync_to_restart,
                                          .term_source = do_nothing};
@@ -148,7 +151,7 @@ static void read_header(struct jpeg_decompress_struct *jpeg, session *s, text fi
 }
 
 /* Adobe's programs store inks inverted, and say so with a marker. The rounding is TensorFlow's. */
-static void read_inks(struct jpeg_decompress_struct *jpeg, uint8_t *to)
+static void read_cmyk_as_rgb(struct jpeg_decompress_struct *jpeg, uint8_t *to)
 {
     JSAMPARRAY row =
         jpeg->mem->alloc_sarray((j_common_ptr)jpeg, JPOOL_IMAGE, 4 * jpeg->output_width, 1);
@@ -163,33 +166,34 @@ static void read_inks(struct jpeg_decompress_struct *jpeg, uint8_t *to)
 
 static bool read_pixels(struct jpeg_decompress_struct *jpeg, session *s, const picture *p, void *to)
 {
-    if (setjmp(s->out))
+    if (setjmp(s->on_failure))
         return false;
     read_header(jpeg, s, p->file);
     /* A progressive file's coefficients lie in the library's own memory. This holds their place in
      * the budget, and is never touched. */
     size_t cells = (size_t)(p->stored.width * p->stored.height);
-    void *deposit = arena_alloc(
+    void *reservation = arena_alloc(
         s->job->arena,
         jpeg_has_multiple_scans(jpeg) ? cells * (size_t)jpeg->num_components * sizeof(JCOEF) : 1);
-    if (!deposit)
+    if (!reservation)
         return false;
     jpeg_start_decompress(jpeg);
     if (jpeg->out_color_space == JCS_CMYK)
-        read_inks(jpeg, to);
+        read_cmyk_as_rgb(jpeg, to);
     for (JSAMPROW rows[ROWS_AT_ONCE]; jpeg->output_scanline < jpeg->output_height;)
         jpeg_read_scanlines(jpeg, rows,
                             (JDIMENSION)list_rows(rows, to,
                                                   (size_t)(p->stored.width * p->stored.channels),
                                                   jpeg->output_scanline, jpeg->output_height));
-    arena_free(s->job->arena, deposit);
+    arena_free(s->job->arena, reservation);
     return true;
 }
 
 static bool decode(api_job *job, const picture *p, void *to)
 {
     session s;
-    struct jpeg_decompress_struct jpeg = {.err = begin(&s, job, p->name), .client_data = &s};
+    struct jpeg_decompress_struct jpeg = {.err = begin_session(&s, job, p->name),
+                                          .client_data = &s};
     bool read = read_pixels(&jpeg, &s, p, to);
     jpeg_destroy_decompress(&jpeg);
     return read;
@@ -198,7 +202,7 @@ static bool decode(api_job *job, const picture *p, void *to)
 static bool read_description(struct jpeg_decompress_struct *jpeg, session *s, picture *p,
                              text *exif_out)
 {
-    if (setjmp(s->out))
+    if (setjmp(s->on_failure))
         return false;
     read_header(jpeg, s, p->file);
     if (jpeg->out_color_space == JCS_UNKNOWN)
@@ -213,7 +217,8 @@ static bool read_description(struct jpeg_decompress_struct *jpeg, session *s, pi
 bool jpeg_describe(api_job *job, picture *p, text *exif_out)
 {
     session s;
-    struct jpeg_decompress_struct jpeg = {.err = begin(&s, job, p->name), .client_data = &s};
+    struct jpeg_decompress_struct jpeg = {.err = begin_session(&s, job, p->name),
+                                          .client_data = &s};
     bool read = read_description(&jpeg, &s, p, exif_out);
     jpeg_destroy_decompress(&jpeg);
     return read;
@@ -227,7 +232,7 @@ static void start_piece(j_compress_ptr jpeg)
     jpeg->dest->next_output_byte = (JOCTET *)writer_reserve(s->file, PIECE_BYTES);
     jpeg->dest->free_in_buffer = PIECE_BYTES;
     if (!jpeg->dest->next_output_byte)
-        longjmp(s->out, 1);
+        longjmp(s->on_failure, 1);
 }
 
 static boolean next_piece(j_compress_ptr jpeg)
@@ -247,7 +252,7 @@ static bool write_pixels(struct jpeg_compress_struct *jpeg, session *s, const pi
                          int quality)
 {
     struct jpeg_destination_mgr pieces = {NULL, 0, start_piece, next_piece, end_piece};
-    if (setjmp(s->out))
+    if (setjmp(s->on_failure))
         return false;
     jpeg_create_compress(jpeg);
     jpeg->progress = &s->progress;
@@ -271,7 +276,7 @@ static bool write_pixels(struct jpeg_compress_struct *jpeg, session *s, const pi
 bool jpeg_write(api_job *job, writer *w, const pixels *image, int quality)
 {
     session s;
-    struct jpeg_compress_struct jpeg = {.err = begin(&s, job, NULL), .client_data = &s};
+    struct jpeg_compress_struct jpeg = {.err = begin_session(&s, job, NULL), .client_data = &s};
     s.file = w;
     bool written = write_pixels(&jpeg, &s, image, quality);
     jpeg_destroy_compress(&jpeg);

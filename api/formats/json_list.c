@@ -1,3 +1,5 @@
+/* Finds the shape of nested JSON lists, parses their numbers, names the mistakes in them, and
+ * writes them. */
 #include "api/formats/json_list.h"
 
 #include "api/base/numbers.h"
@@ -18,22 +20,22 @@ typedef struct json_list {
 
 /* ---- The shape ---- */
 
-typedef struct outline {
+typedef struct shape_scan {
     api_job *job;
     const field *source;
     const char *name, *at, *end;
     int rank;
     int64_t shape[TENSOR_MAX_RANK]; /* -1 until the first list of that depth has ended */
-} outline;
+} shape_scan;
 
-static bool refuse_ragged(outline *o, const char *what)
+static bool refuse_ragged(shape_scan *o, const char *what)
 {
     return FAIL(o->job, SP_VALUE_ERROR, o->name, "%s is ragged at byte %td: %s", o->name,
                 o->at - o->source->origin, what);
 }
 
 /* Counts the elements of an innermost list by its commas. */
-static bool outline_row(outline *o, int64_t *count_out)
+static bool scan_row(shape_scan *o, int64_t *count_out)
 {
     int64_t commas = 0;
     const char *stop = scan_to_bracket(o->job, o->at, o->end, &commas);
@@ -43,10 +45,13 @@ static bool outline_row(outline *o, int64_t *count_out)
         return json_refuse(o->job, o->source, o->end, "']'");
     *count_out = stop == o->at ? 0 : commas + 1;
     o->at = stop;
-    return *stop == ']' || refuse_ragged(o, "a list stands among numbers");
+    if (*stop == ']')
+        return true;
+    return refuse_ragged(o, "a list stands among numbers");
 }
 
-static bool outline_list(outline *o, int depth)
+/* Moves past one list at this depth, and checks its length against that of the first such list. */
+static bool scan_list(shape_scan *o, int depth)
 {
     if (o->at == o->end || *o->at == ']' || *o->at == ',')
         return json_refuse(o->job, o->source, o->at, "a value");
@@ -54,13 +59,13 @@ static bool outline_list(outline *o, int depth)
         return refuse_ragged(o, "a single value stands among lists");
     o->at = scan_past_space(o->job, o->at + 1, o->end);
     int64_t count = 0;
-    if (depth == o->rank - 1 && !outline_row(o, &count))
+    if (depth == o->rank - 1 && !scan_row(o, &count))
         return false;
     for (; o->at == o->end || *o->at != ']'; count++) {
         if (count > 0 && (o->at == o->end || *o->at != ','))
             return json_refuse(o->job, o->source, o->at, "',' or ']'");
         o->at = scan_past_space(o->job, o->at + (count > 0), o->end);
-        if (!outline_list(o, depth + 1))
+        if (!scan_list(o, depth + 1))
             return false;
     }
     if (o->shape[depth] >= 0 && o->shape[depth] != count)
@@ -72,9 +77,9 @@ static bool outline_list(outline *o, int depth)
     return true;
 }
 
-static bool outline_tensor(api_job *job, const field *data, tensor *t)
+static bool scan_shape(api_job *job, const field *data, tensor *t)
 {
-    outline o = {job, data, t->name, data->value.data, text_end(data->value), 0, {0}};
+    shape_scan o = {job, data, t->name, data->value.data, text_end(data->value), 0, {0}};
     for (const char *at = o.at; at < o.end && *at == '[';
          at = scan_past_space(job, at + 1, o.end)) {
         if (o.rank == TENSOR_MAX_RANK)
@@ -82,7 +87,7 @@ static bool outline_tensor(api_job *job, const field *data, tensor *t)
                         TENSOR_MAX_RANK);
         o.shape[o.rank++] = -1;
     }
-    if (!outline_list(&o, 0))
+    if (!scan_list(&o, 0))
         return false;
     if (o.at != o.end)
         return json_refuse(job, data, o.at, "nothing more");
@@ -112,8 +117,9 @@ static bool refuse_syntax(api_job *job, const field *source, const char *at, cha
     else if (after_value && rest.size > 0 && strchr("0123456789-.[", *at))
         cause = "put a comma between values";
     json_refuse(job, source, at, after_value ? "',' or ']'" : "a number");
-    return cause &&
-           FAIL(job, job->error.code, job->error.field, "%s; %s", job->error.message, cause);
+    if (!cause)
+        return false;
+    return FAIL(job, job->error.code, job->error.field, "%s; %s", job->error.message, cause);
 }
 
 /* The element at `at`, or enough of it for a message. */
@@ -165,7 +171,7 @@ static bool check_list(api_job *job, const json_list *list)
 {
     const char *at = list->source.value.data, *end = text_end(list->source.value);
     char previous = ',';
-    while ((at = scan_past_space(job, at, end)) < end) {
+    for (at = scan_past_space(job, at, end); at < end; at = scan_past_space(job, at, end)) {
         const char *start = at;
         bool after_value = previous != '[' && previous != ',';
         bool is_mark =
@@ -214,12 +220,14 @@ bool json_list_read_element(api_job *job, const tensor *t, int64_t index, const 
 /* Moves past white space and any of one kind of bracket. */
 static inline const char *skip_brackets(api_job *job, const char *at, const char *end, char bracket)
 {
-    while ((at = scan_past_space(job, at, end)) < end && *at == bracket)
-        at++;
+    at = scan_past_space(job, at, end);
+    while (at < end && *at == bracket)
+        at = scan_past_space(job, at + 1, end);
     return at;
 }
 
-/* The outline has checked all but the insides of the innermost lists. */
+/* Parses every number into `data`. scan_shape() has checked everything except the insides of the
+ * innermost lists. */
 static bool parse_values(api_job *job, const tensor *t, void *data)
 {
     const char *at = t->source.value.data, *end = text_end(t->source.value);
@@ -245,7 +253,9 @@ static bool parse_values(api_job *job, const tensor *t, void *data)
 static bool fill(api_job *job, tensor *t)
 {
     void *data = tensor_allocate(job, t);
-    if (!data || !job_charge_work(job, (double)t->count * WORK_PER_NUMBER_AS_TEXT))
+    if (!data)
+        return false;
+    if (!job_charge_work(job, (double)t->count * WORK_PER_NUMBER_AS_TEXT))
         return false;
     bool read = parse_values(job, t, data);
     /* After a syntax error the list stays unread, so that the final check names the mistake. */
@@ -255,7 +265,8 @@ static bool fill(api_job *job, tensor *t)
     return read;
 }
 
-static bool remember(api_job *job, const field *data, const tensor *t)
+/* Adds the list to those that json_list_check_unread() will check, unless it is there already. */
+static bool register_list(api_job *job, const field *data, const tensor *t)
 {
     json_list **link = &job->lists;
     while (*link && (*link)->source.value.data != data->value.data)
@@ -273,7 +284,9 @@ bool json_list_read(api_job *job, const field *data, bool shaped, tensor *t)
     if (data->binary || !text_starts(data->value, "["))
         return refuse_type(job, data, "a list of numbers");
     tensor found = {.name = t->name};
-    if (!remember(job, data, t) || !outline_tensor(job, data, shaped ? &found : t))
+    if (!register_list(job, data, t))
+        return false;
+    if (!scan_shape(job, data, shaped ? &found : t))
         return false;
     bool same = found.rank == t->rank && memcmp(found.shape, t->shape, sizeof t->shape) == 0;
     if (shaped && !same && (found.rank > 1 || found.count != t->count))
@@ -292,7 +305,9 @@ static bool write_row(api_job *job, writer *w, const tensor *t, int64_t first, i
     for (int64_t i = first, end = first + count; i < end;) {
         int64_t stop = end - i < NUMBERS_PER_PIECE ? end : i + NUMBERS_PER_PIECE;
         char *to = writer_reserve(w, (size_t)(stop - i) * (NUMBER_TEXT_BYTES + 1));
-        if (!to || !job_tick(job, 8 * (stop - i)))
+        if (!to)
+            return false;
+        if (!job_tick(job, 8 * (stop - i)))
             return false;
         if (t->dtype == SP_FLOAT32) {
             to = singles_write(to, (const float *)t->data + i, stop - i);
@@ -302,7 +317,7 @@ static bool write_row(api_job *job, writer *w, const tensor *t, int64_t first, i
             to = number_write(to, t->dtype, tensor_at(t, i));
             *to++ = ',';
         }
-        writer_commit(w, to - (i == end));
+        writer_commit(w, i == end ? to - 1 : to); /* the last number has no comma */
     }
     return true;
 }

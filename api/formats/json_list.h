@@ -20,6 +20,7 @@ bool json_list_read_element(api_job *job, const tensor *t, int64_t index, const 
  * is malformed: then its shape, and all that followed from it, may be wrong. */
 bool json_list_check_unread(api_job *job);
 
+/* Writes the tensor's values as one flat list, or as lists nested by its shape. */
 bool json_list_write(api_job *job, writer *w, const tensor *t, bool nested);
 
 #endif

@@ -1,3 +1,5 @@
+/* Reads the JSON forms of a tensor, which are nested lists and an object with a shape, and writes
+ * the object form. */
 #include "api/formats/json_tensor.h"
 
 #include "api/base/numbers.h"
@@ -12,7 +14,9 @@ static bool fill_with_constant(api_job *job, tensor *t)
     if (!json_list_read_element(job, t, 0, &at, &element))
         return false;
     void *data = tensor_allocate(job, t);
-    return data && tensor_gather(job, t->dtype, data, &element, 1, &t->count, (int64_t[]){0});
+    if (!data)
+        return false;
+    return tensor_gather(job, t->dtype, data, &element, 1, &t->count, (int64_t[]){0});
 }
 
 static bool read_object(api_job *job, const field *f, tensor *t)
@@ -27,10 +31,13 @@ static bool read_object(api_job *job, const field *f, tensor *t)
     const field *dtype = form_find(&members, "dtype"), *shape = form_find(&members, "shape");
     const field *data = form_find(&members, "data"), *fill = form_find(&members, "fill");
     t->typed = dtype != NULL;
-    if (!form_allow(job, &members, t->name, names) ||
-        (dtype && !tensor_parse_dtype(job, dtype, &t->dtype)) ||
-        (shape && !tensor_read_shape(job, t, shape)) ||
-        !read_string(job, form_find(&members, "layout"), &t->layout))
+    if (!form_allow(job, &members, t->name, names))
+        return false;
+    if (dtype && !tensor_parse_dtype(job, dtype, &t->dtype))
+        return false;
+    if (shape && !tensor_read_shape(job, t, shape))
+        return false;
+    if (!read_string(job, form_find(&members, "layout"), &t->layout))
         return false;
     if (data && fill)
         return FAIL(job, SP_VALUE_ERROR, t->name, "%s has both data and fill; keep one", t->name);
@@ -66,16 +73,22 @@ bool json_tensor_read(api_job *job, const field *f, tensor *t)
 
 bool json_tensor_write(api_job *job, writer *w, const tensor *t, bool nested)
 {
-    cJSON *object = cJSON_CreateObject();
-    json_add_string(object, "dtype", sp_dtype_name(t->dtype));
-    json_add_integers(object, "shape", t->shape, t->rank);
-    if (t->layout)
-        json_add_string(object, "layout", t->layout);
-    json_write_open(w, object);
-    if (t->data)
-        writer_puts(w, ",\"data\":");
-    if (t->data && !json_list_write(job, w, t, nested))
+    writer_puts(w, "{\"dtype\":\"");
+    writer_puts(w, sp_dtype_name(t->dtype));
+    writer_puts(w, "\",\"shape\":");
+    const tensor shape = {
+        .dtype = SP_INT64, .rank = 1, .shape = {t->rank}, .count = t->rank, .data = t->shape};
+    if (!json_list_write(job, w, &shape, false))
         return false;
+    if (t->layout) {
+        writer_puts(w, ",\"layout\":");
+        writer_puts(w, json_print(cJSON_CreateStringReference(t->layout)));
+    }
+    if (t->data) {
+        writer_puts(w, ",\"data\":");
+        if (!json_list_write(job, w, t, nested))
+            return false;
+    }
     writer_puts(w, "}");
     return true;
 }

@@ -25,6 +25,7 @@ static bool refuse(const header *h, const char *expected)
                 h->at - h->origin);
 }
 
+/* Moves past white space, and past `word` if that comes next. Returns whether it did. */
 static bool take(header *h, const char *word)
 {
     h->at = skip_space(h->at, h->end);
@@ -45,7 +46,7 @@ static bool take_string(header *h, text *string_out)
     return true;
 }
 
-/* "f4", without the mark for the byte order. */
+/* Writes NumPy's code for the type, such as "f4", without the mark for the byte order. */
 static const char *type_code(sp_dtype dtype, char code[3])
 {
     snprintf(code, 3, "%c%c", sp_dtype_kind(dtype), (char)('0' + sp_dtype_size(dtype)));
@@ -76,7 +77,9 @@ static bool read_descr(header *h)
 static bool read_order(header *h)
 {
     h->t->column_major = take(h, "True");
-    return h->t->column_major || take(h, "False") || refuse(h, "True or False");
+    if (h->t->column_major || take(h, "False"))
+        return true;
+    return refuse(h, "True or False");
 }
 
 static bool read_shape(header *h)
@@ -120,7 +123,9 @@ static bool read_header(header *h)
         seen |= 1U << key;
         take(h, ",");
     }
-    return take(h, "}") || refuse(h, "'}'");
+    if (take(h, "}"))
+        return true;
+    return refuse(h, "'}'");
 }
 
 bool npy_read(api_job *job, tensor *t, text bytes)
@@ -138,7 +143,9 @@ bool npy_read(api_job *job, tensor *t, text bytes)
         return FAIL(job, SP_TOO_LARGE, t->name, "%s has a .npy header of more than %d bytes",
                     t->name, LONGEST_HEADER);
     h.end = h.at + length;
-    return read_header(&h) && tensor_set_bytes(job, t, text_between(h.end, text_end(bytes)));
+    if (!read_header(&h))
+        return false;
+    return tensor_set_bytes(job, t, text_between(h.end, text_end(bytes)));
 }
 
 void npy_write(writer *w, const tensor *t)

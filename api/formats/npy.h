@@ -5,8 +5,13 @@
 #include "api/base/writer.h"
 #include "api/request/tensor.h"
 
+/* Whether the bytes begin as a .npy file does. */
 bool npy_detect(text bytes);
+
+/* Describes `t`, whose name is set, from the header. tensor_load() reads its values. */
 bool npy_read(api_job *job, tensor *t, text bytes);
+
+/* Writes a file of version 1.0. The tensor's data must last as long as the writer. */
 void npy_write(writer *w, const tensor *t);
 
 #endif

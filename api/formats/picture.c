@@ -1,8 +1,10 @@
+/* Presents a PNG, a JPEG or raw pixels as a tensor, turned upright as its EXIF orientation says. */
 #include "api/formats/picture.h"
 #include "api/formats/jpeg.h"
 #include "api/formats/png.h"
 #include "api/request/arguments.h"
 
+#include <assert.h>
 #include <libexif/exif-data.h>
 
 enum { WORK_PER_DECODED_SAMPLE = 100 };
@@ -14,7 +16,8 @@ bool picture_detect(text file)
 
 /* ---- Orientation ---- */
 
-/* `tiff` is what follows "Exif" in a JPEG. */
+/* Returns the EXIF orientation, or 1 if there is no valid one. `tiff` is what follows "Exif" in a
+ * JPEG. */
 static int read_orientation(api_job *job, text tiff)
 {
     static const char mark[] = "Exif\0"; /* and one more NUL */
@@ -37,6 +40,7 @@ upright picture_upright(const picture *p)
 {
     const pixels *s = &p->stored;
     int o = p->orientation;
+    assert(o >= 1 && o <= 8);
     bool from_right = o == 2 || o == 3 || o == 7 || o == 8,
          from_bottom = o == 3 || o == 4 || o == 6 || o == 7;
     int64_t across = from_right ? -s->channels : s->channels,
@@ -54,7 +58,7 @@ static int64_t tensor_channels(const picture *p)
     return p->stored.channels - (pixels_have_alpha(&p->stored) && p->alpha != ALPHA_FILTER);
 }
 
-/* Each move is a whole pixel, and the next one overwrites its alpha. */
+/* Copies RGBA pixels as RGB. Each copy moves four bytes, and the next one overwrites the fourth. */
 static void drop_alpha(uint8_t *to, const uint8_t *from, int64_t count)
 {
     for (int64_t i = 0; i < count - 1; i++)
@@ -69,18 +73,24 @@ static bool decode(api_job *job, picture *p)
         .name = p->name, .dtype = s->dtype, .count = s->width * s->height * s->channels};
     if (s->data)
         return true;
-    void *to = job_charge_work(job, (double)samples.count * WORK_PER_DECODED_SAMPLE)
-                   ? tensor_allocate(job, &samples)
-                   : NULL;
-    s->data = to && p->decode(job, p, to) ? to : NULL;
-    return s->data != NULL;
+    if (!job_charge_work(job, (double)samples.count * WORK_PER_DECODED_SAMPLE))
+        return false;
+    void *to = tensor_allocate(job, &samples);
+    if (!to)
+        return false;
+    if (!p->decode(job, p, to))
+        return false;
+    s->data = to;
+    return true;
 }
 
 /* Leaves the samples in their own type, for tensor_load() to convert. */
 static bool fill(api_job *job, tensor *t)
 {
     picture *p = t->picture;
-    if (!job_check_tensor_size(job, t->name, t->name, t->count, t->dtype) || !decode(job, p))
+    if (!job_check_tensor_size(job, t->name, t->name, t->count, t->dtype))
+        return false;
+    if (!decode(job, p))
         return false;
     upright u = picture_upright(p);
     int64_t channels = tensor_channels(p);
@@ -134,7 +144,9 @@ bool picture_read(api_job *job, tensor *t, text file)
     if (!ALLOCATE(job, t->picture, 1))
         return false;
     *t->picture = (picture){.name = t->name, .file = file};
-    if (!(png_detect(file) ? png_describe : jpeg_describe)(job, t->picture, &exif))
+    bool described = png_detect(file) ? png_describe(job, t->picture, &exif)
+                                      : jpeg_describe(job, t->picture, &exif);
+    if (!described)
         return false;
     const pixels *s = &t->picture->stored;
     t->picture->orientation = read_orientation(job, exif);
@@ -151,7 +163,9 @@ bool picture_read_rgba(api_job *job, tensor *t, text bytes, const field *width, 
     if (!width || !height)
         return FAIL(job, SP_VALUE_ERROR, width ? "height" : "width",
                     "raw RGBA pixels need both width and height in the query");
-    if (!read_integer(job, width, &s.width) || !read_integer(job, height, &s.height))
+    if (!read_integer(job, width, &s.width))
+        return false;
+    if (!read_integer(job, height, &s.height))
         return false;
     if (s.width < 1 || s.height < 1)
         return refuse_value(job, s.width < 1 ? width : height, "at least 1");

@@ -18,7 +18,8 @@ bool picture_read_options(api_job *job, form *f);
 /* Gives a picture's tensor these axes. It keeps a channel axis if it has several channels. */
 void picture_arrange(tensor *t, axes_form axes);
 
-/* Where the upright picture's cells lie in its stored pixels, in samples. */
+/* Where the cells of the upright picture lie among the stored samples: the cell at row y and column
+ * x begins at sample first + y * down + x * right. */
 typedef struct upright {
     int64_t height, width, first, down, right;
 } upright;

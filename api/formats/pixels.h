@@ -1,4 +1,4 @@
-/* A picture, as the image codecs see it. */
+/* Decoded pixels and encoded pictures, as the PNG and JPEG readers and writers share them. */
 #ifndef API_FORMATS_PIXELS_H
 #define API_FORMATS_PIXELS_H
 

@@ -1,5 +1,8 @@
+/* Decodes and encodes PNG files row by row, so that the work can be stopped. A `status` is 0 or an
+ * error code of libspng. */
 #include "api/formats/png.h"
 
+#include <assert.h>
 #include <endian.h>
 #include <spng.h>
 #include <zlib.h>
@@ -16,7 +19,7 @@ typedef struct stream {
 } stream;
 
 /* Text and suggested palettes change no pixel, and the library refuses over 1,000 of them. */
-static bool is_needless(const char *chunk_name)
+static bool is_skipped_chunk(const char *chunk_name)
 {
     static const char names[][4] = {"tEXt", "zTXt", "iTXt", "sPLT"};
     for (int i = 0; i < COUNT_OF(names); i++)
@@ -38,14 +41,15 @@ static bool open_next_chunk(stream *s)
         uint32_t length;
         memcpy(&length, s->unread.data, sizeof length);
         s->until_next_chunk = (size_t)be32toh(length) + CHUNK_FRAME_BYTES;
-        if (s->until_next_chunk > s->unread.size || !is_needless(s->unread.data + sizeof length))
+        if (s->until_next_chunk > s->unread.size ||
+            !is_skipped_chunk(s->unread.data + sizeof length))
             return true;
         advance(s, s->until_next_chunk);
     }
     return false;
 }
 
-static int get(spng_ctx *png, void *context, void *to, size_t size)
+static int read_bytes(spng_ctx *png, void *context, void *to, size_t size)
 {
     (void)png;
     stream *s = context;
@@ -66,43 +70,63 @@ bool png_detect(text file)
     return text_starts(file, "\x89PNG");
 }
 
-static bool refuse(api_job *job, const picture *p, int cause)
+static bool refuse(api_job *job, const picture *p, int status)
 {
-    if (cause == SPNG_EMEM)
+    if (status == SPNG_EMEM)
         return FAIL(job, SP_NO_MEMORY, NULL, "out of memory for a PNG");
-    if (cause == SPNG_ECHUNK_LIMITS)
+    if (status == SPNG_ECHUNK_LIMITS)
         return FAIL(job, SP_TOO_LARGE, p->name,
                     "%s is a PNG with a profile or an EXIF block of more than %d bytes", p->name,
                     LARGEST_CHUNK);
-    if (cause == SPNG_EUSER_WIDTH || cause == SPNG_EUSER_HEIGHT)
+    if (status == SPNG_EUSER_WIDTH || status == SPNG_EUSER_HEIGHT)
         return FAIL(job, SP_TOO_LARGE, p->name, "%s is a PNG with a side of more than %d pixels",
                     p->name, PNG_LONGEST_SIDE);
     return FAIL(job, API_BAD_REQUEST, p->name, "%s is a damaged PNG: %s", p->name,
-                cause == SPNG_IO_EOF ? "it ends early" : spng_strerror(cause));
+                status == SPNG_IO_EOF ? "it ends early" : spng_strerror(status));
 }
 
-/* Picks the form to decode to: whole bytes, no palette, and transparency as alpha. */
+/* Reads the chunks before the pixels. *has_trns_out says whether they name transparent colours. */
+static int read_header(spng_ctx *png, stream *file, struct spng_ihdr *header_out,
+                       bool *has_trns_out)
+{
+    if (!png)
+        return SPNG_EMEM;
+    int status = spng_set_png_stream(png, read_bytes, file);
+    if (status == 0)
+        status = spng_set_image_limits(png, PNG_LONGEST_SIDE, PNG_LONGEST_SIDE);
+    if (status == 0)
+        status = spng_set_chunk_limits(png, LARGEST_CHUNK, ALL_CHUNKS);
+    if (status == 0)
+        status = spng_get_ihdr(png, header_out);
+    if (status != 0)
+        return status;
+    struct spng_trns trns;
+    status = spng_get_trns(png, &trns);
+    *has_trns_out = status == 0;
+    return status == SPNG_ECHUNKAVAIL ? 0 : status;
+}
+
+/* Reads the header, and picks the format to decode to: whole bytes, no palette, and transparency as
+ * alpha. */
 static int open_png(spng_ctx *png, stream *file, pixels *out, int *format_out)
 {
     struct spng_ihdr header = {0};
-    struct spng_trns transparent;
-    int cause = png ? spng_set_png_stream(png, get, file) : SPNG_EMEM;
-    cause = cause ? cause : spng_set_image_limits(png, PNG_LONGEST_SIDE, PNG_LONGEST_SIDE);
-    cause = cause ? cause : spng_set_chunk_limits(png, LARGEST_CHUNK, ALL_CHUNKS);
-    cause = cause ? cause : spng_get_ihdr(png, &header);
-    cause = cause ? cause : spng_get_trns(png, &transparent);
-    if (cause && cause != SPNG_ECHUNKAVAIL)
-        return cause;
-    bool keyed = cause == 0, wide = header.bit_depth == 16, colour = header.color_type & 2,
-         alpha = header.color_type & 4;
-    *out = (pixels){header.width, header.height, 1 + 2 * colour + (alpha || keyed),
-                    wide ? SP_UINT16 : SP_UINT8};
-    if (keyed)
-        *format_out = colour ? (wide ? SPNG_FMT_RGBA16 : SPNG_FMT_RGBA8)
-                      : wide ? SPNG_FMT_GA16
-                             : SPNG_FMT_GA8;
+    bool has_trns = false;
+    int status = read_header(png, file, &header, &has_trns);
+    if (status != 0)
+        return status;
+    bool is_16_bit = header.bit_depth == 16;
+    bool has_colour = header.color_type & 2, has_alpha = header.color_type & 4;
+    *out = (pixels){header.width, header.height, (has_colour ? 3 : 1) + (has_alpha || has_trns),
+                    is_16_bit ? SP_UINT16 : SP_UINT8};
+    if (has_trns && has_colour)
+        *format_out = is_16_bit ? SPNG_FMT_RGBA16 : SPNG_FMT_RGBA8;
+    else if (has_trns)
+        *format_out = is_16_bit ? SPNG_FMT_GA16 : SPNG_FMT_GA8;
+    else if (is_16_bit || has_alpha)
+        *format_out = SPNG_FMT_PNG;
     else
-        *format_out = wide || alpha ? SPNG_FMT_PNG : colour ? SPNG_FMT_RGB8 : SPNG_FMT_G8;
+        *format_out = has_colour ? SPNG_FMT_RGB8 : SPNG_FMT_G8;
     return 0;
 }
 
@@ -111,18 +135,24 @@ static bool decode(api_job *job, const picture *p, void *to)
     spng_ctx *png = spng_ctx_new(0);
     pixels image = {0};
     stream file = {job, p->file, SIGNATURE_BYTES};
-    int layout = 0, cause = open_png(png, &file, &image, &layout);
+    int png_format = 0;
+    int status = open_png(png, &file, &image, &png_format);
+    if (status == 0)
+        status =
+            spng_decode_image(png, NULL, 0, png_format, SPNG_DECODE_TRNS | SPNG_DECODE_PROGRESSIVE);
     size_t row_bytes = (size_t)(image.width * image.channels) * sp_dtype_size(image.dtype);
-    cause =
-        cause ? cause
-              : spng_decode_image(png, NULL, 0, layout, SPNG_DECODE_TRNS | SPNG_DECODE_PROGRESSIVE);
-    for (struct spng_row_info row; !cause && job_tick(job, (int64_t)row_bytes);) {
-        cause = spng_get_row_info(png, &row);
-        cause =
-            cause ? cause : spng_decode_row(png, (char *)to + row.row_num * row_bytes, row_bytes);
+    while (status == 0 && job_tick(job, (int64_t)row_bytes)) {
+        struct spng_row_info row;
+        status = spng_get_row_info(png, &row);
+        if (status == 0)
+            status = spng_decode_row(png, (char *)to + row.row_num * row_bytes, row_bytes);
     }
     spng_ctx_free(png);
-    return cause == SPNG_EOI || (cause && refuse(job, p, cause));
+    if (status == 0) /* the job was stopped before the last row */
+        return false;
+    if (status == SPNG_EOI)
+        return true;
+    return refuse(job, p, status);
 }
 
 bool png_describe(api_job *job, picture *p, text *exif_out)
@@ -130,17 +160,20 @@ bool png_describe(api_job *job, picture *p, text *exif_out)
     spng_ctx *png = spng_ctx_new(0);
     struct spng_exif exif;
     stream file = {job, p->file, SIGNATURE_BYTES};
-    int cause = open_png(png, &file, &p->stored, &(int){0});
-    char *copy =
-        !cause && spng_get_exif(png, &exif) == 0 ? arena_alloc(job->arena, exif.length) : NULL;
-    if (copy)
-        *exif_out = (text){memcpy(copy, exif.data, exif.length), exif.length};
+    int status = open_png(png, &file, &p->stored, &(int){0});
+    if (status == 0 && spng_get_exif(png, &exif) == 0) {
+        char *copy = arena_alloc(job->arena, exif.length);
+        if (copy)
+            *exif_out = (text){memcpy(copy, exif.data, exif.length), exif.length};
+    }
     spng_ctx_free(png);
     p->decode = decode;
-    return !cause || refuse(job, p, cause);
+    if (status == 0)
+        return true;
+    return refuse(job, p, status);
 }
 
-static int put(spng_ctx *png, void *context, void *bytes, size_t size)
+static int write_bytes(spng_ctx *png, void *context, void *bytes, size_t size)
 {
     (void)png;
     writer *w = context;
@@ -148,28 +181,43 @@ static int put(spng_ctx *png, void *context, void *bytes, size_t size)
     return w->arena->state == ARENA_FINE ? 0 : SPNG_IO_ERROR;
 }
 
-bool png_write(api_job *job, writer *w, const pixels *image)
+/* Writes the header, and prepares the encoder to take rows. */
+static int start_encoding(spng_ctx *png, writer *w, const pixels *image)
 {
     static const uint8_t color_types[] = {
         0, SPNG_COLOR_TYPE_GRAYSCALE, SPNG_COLOR_TYPE_GRAYSCALE_ALPHA, SPNG_COLOR_TYPE_TRUECOLOR,
         SPNG_COLOR_TYPE_TRUECOLOR_ALPHA};
-    size_t sample = sp_dtype_size(image->dtype);
+    /* These are several times faster than the defaults, for a file that is a little larger. */
+    static const struct {
+        enum spng_option name;
+        int value;
+    } options[] = {{SPNG_IMG_COMPRESSION_LEVEL, 1},
+                   {SPNG_IMG_COMPRESSION_STRATEGY, Z_RLE},
+                   {SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_UP}};
+    assert(image->channels < COUNT_OF(color_types));
     struct spng_ihdr header = {(uint32_t)image->width, (uint32_t)image->height,
-                               (uint8_t)(8 * sample), color_types[image->channels]};
+                               (uint8_t)(8 * sp_dtype_size(image->dtype)),
+                               color_types[image->channels]};
+    int status = spng_set_png_stream(png, write_bytes, w);
+    if (status == 0)
+        status = spng_set_ihdr(png, &header);
+    for (int i = 0; i < COUNT_OF(options) && status == 0; i++)
+        status = spng_set_option(png, options[i].name, options[i].value);
+    if (status != 0)
+        return status;
+    return spng_encode_image(png, NULL, 0, SPNG_FMT_PNG,
+                             SPNG_ENCODE_PROGRESSIVE | SPNG_ENCODE_FINALIZE);
+}
+
+bool png_write(api_job *job, writer *w, const pixels *image)
+{
     spng_ctx *png = spng_ctx_new(SPNG_CTX_ENCODER);
-    int cause = png ? spng_set_png_stream(png, put, w) : SPNG_EMEM;
-    cause = cause ? cause : spng_set_ihdr(png, &header);
-    /* Several times faster than the defaults, for a file that is a little larger. */
-    cause = cause ? cause : spng_set_option(png, SPNG_IMG_COMPRESSION_LEVEL, 1);
-    cause = cause ? cause : spng_set_option(png, SPNG_IMG_COMPRESSION_STRATEGY, Z_RLE);
-    cause = cause ? cause : spng_set_option(png, SPNG_FILTER_CHOICE, SPNG_FILTER_CHOICE_UP);
-    cause = cause ? cause
-                  : spng_encode_image(png, NULL, 0, SPNG_FMT_PNG,
-                                      SPNG_ENCODE_PROGRESSIVE | SPNG_ENCODE_FINALIZE);
-    int64_t row_bytes = image->width * image->channels * (int64_t)sample;
-    for (const char *row = image->data; !cause && job_tick(job, row_bytes); row += row_bytes)
-        cause = spng_encode_row(png, row, (size_t)row_bytes);
+    int status = png ? start_encoding(png, w, image) : SPNG_EMEM;
+    int64_t row_bytes = image->width * image->channels * (int64_t)sp_dtype_size(image->dtype);
+    for (const char *row = image->data; status == 0 && job_tick(job, row_bytes); row += row_bytes)
+        status = spng_encode_row(png, row, (size_t)row_bytes);
     spng_ctx_free(png);
-    return cause == SPNG_EOI ||
-           FAIL(job, SP_NO_MEMORY, NULL, "cannot write the PNG: %s", spng_strerror(cause));
+    if (status == SPNG_EOI)
+        return true;
+    return FAIL(job, SP_NO_MEMORY, NULL, "cannot write the PNG: %s", spng_strerror(status));
 }

@@ -13,7 +13,8 @@ static const char *const type_names[SP_DTYPE_COUNT] = {
     [SP_UINT16] = "U16",  [SP_UINT32] = "U32",  [SP_UINT64] = "U64",
 };
 
-/* There is no magic number, but no text has the zeros at the top of the length. */
+/* The format has no magic number. But the top four bytes of the index's length are zeros, which no
+ * text has. */
 bool safetensors_detect(text bytes)
 {
     return bytes.size > INDEX_AT && memcmp(bytes.data + 4, "\0\0\0\0{", 5) == 0;
@@ -49,8 +50,11 @@ static bool read_entry(api_job *job, const field *entry, text data, tensor *t)
         return FAIL(job, API_BAD_REQUEST, t->name,
                     "the safetensors entry at byte %td needs dtype, shape and data_offsets",
                     entry->value.data - entry->origin);
-    if (!read_type(job, dtype, t) || !tensor_read_shape(job, t, shape) ||
-        !read_integers(job, offsets, &range))
+    if (!read_type(job, dtype, t))
+        return false;
+    if (!tensor_read_shape(job, t, shape))
+        return false;
+    if (!read_integers(job, offsets, &range))
         return false;
     int64_t begin = range.values[0], end = range.values[1];
     if (range.count != 2 || begin < 0 || end < begin || (size_t)end > data.size)
@@ -61,7 +65,7 @@ static bool read_entry(api_job *job, const field *entry, text data, tensor *t)
     return t->unknown_type || tensor_set_bytes(job, t, t->source.value);
 }
 
-static int by_place(const void *a, const void *b)
+static int compare_ranges(const void *a, const void *b)
 {
     const text *first = a, *second = b;
     if (first->data != second->data)
@@ -69,9 +73,10 @@ static int by_place(const void *a, const void *b)
     return (first->size > second->size) - (first->size < second->size);
 }
 
+/* Checks that the tensors' ranges cover the data exactly once. Sorts `ranges`. */
 static bool check_coverage(api_job *job, text *ranges, int count, text data, const char *origin)
 {
-    qsort(ranges, (size_t)count, sizeof *ranges, by_place);
+    qsort(ranges, (size_t)count, sizeof *ranges, compare_ranges);
     const char *next = data.data;
     int i = 0;
     for (; i < count && ranges[i].data == next; i++)
@@ -98,14 +103,19 @@ bool safetensors_read(api_job *job, form *f, const char *name, text bytes)
     text data = text_between(text_end(index.value), text_end(bytes)), *ranges;
     form entries = {0};
     tensor *tensors;
-    if (!job_charge_work(job, (double)length * 64) || !json_read_members(job, &index, &entries))
+    if (!job_charge_work(job, (double)length * WORK_PER_SCANNED_BYTE))
+        return false;
+    if (!json_read_members(job, &index, &entries))
         return false;
     form_take(&entries, "__metadata__");
-    if (!ALLOCATE(job, tensors, entries.count) || !ALLOCATE(job, ranges, entries.count))
+    if (!ALLOCATE(job, tensors, entries.count))
+        return false;
+    if (!ALLOCATE(job, ranges, entries.count))
         return false;
     for (int i = 0; i < entries.count; i++) {
-        if (!read_entry(job, &entries.fields[i], data, &tensors[i]) ||
-            !form_add(job, f,
+        if (!read_entry(job, &entries.fields[i], data, &tensors[i]))
+            return false;
+        if (!form_add(job, f,
                       (field){.name = tensors[i].name, .archive = name, .binary = &tensors[i]}))
             return false;
         ranges[i] = tensors[i].source.value;
@@ -113,7 +123,8 @@ bool safetensors_read(api_job *job, form *f, const char *name, text bytes)
     return check_coverage(job, ranges, entries.count, data, bytes.data);
 }
 
-/* Widest type first, after an index padded to 8 bytes, keeps every tensor aligned. */
+/* The index is padded to 8 bytes and the widest types come first, so that every tensor is aligned.
+ */
 void safetensors_write(writer *w, const tensor *tensors, int count)
 {
     const tensor **order = arena_alloc(w->arena, (size_t)count * sizeof(const tensor *));

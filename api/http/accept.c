@@ -1,3 +1,4 @@
+/* Chooses the format of a reply from the media ranges and weights of an Accept header. */
 #include "api/http/accept.h"
 
 #include "api/base/floats.h"
@@ -60,9 +61,13 @@ static preference preference_for(const char *header, const char *media_type)
 /* Whether the client wants `a` strictly more than `b`. */
 static bool prefers(preference a, preference b)
 {
-    if (!(a.quality > 0) || a.quality != b.quality)
-        return a.quality > 0 && !(b.quality > a.quality);
-    return a.specificity != b.specificity ? a.specificity > b.specificity : a.position < b.position;
+    if (!(a.quality > 0)) /* it may be NaN */
+        return false;
+    if (a.quality != b.quality)
+        return !(b.quality > a.quality);
+    if (a.specificity != b.specificity)
+        return a.specificity > b.specificity;
+    return a.position < b.position;
 }
 
 /* Whether the format holds every value as it is. Text abridges, and images round. */

@@ -1,3 +1,4 @@
+/* Tells the format of a request's body, and adds its fields to the form. */
 #include "api/http/body.h"
 #include "api/formats/file.h"
 #include "api/formats/picture.h"
@@ -29,7 +30,8 @@ static bool read_text_body(api_job *job, form *f, text body, const char *content
                 whole.value.size ? "in no known format" : "empty", whole.value.data - body.data);
 }
 
-/* Raw pixels have no first bytes to tell them by, so the query says. */
+/* Reads a body of raw RGBA pixels. They have no header, so the query gives their width and height.
+ */
 static bool read_pixels(api_job *job, form *f, text body)
 {
     const field *width = form_take(f, "width"), *height = form_take(f, "height");
@@ -37,22 +39,24 @@ static bool read_pixels(api_job *job, form *f, text body)
     if (!ALLOCATE(job, t, 1))
         return false;
     t->name = "input";
-    return picture_read_rgba(job, t, body, width, height) &&
-           form_add(job, f, (field){.name = t->name, .binary = t});
+    if (!picture_read_rgba(job, t, body, width, height))
+        return false;
+    return form_add(job, f, (field){.name = t->name, .binary = t});
 }
 
 bool body_read(api_job *job, form *f, text body, const char *content_type)
 {
     if (form_find(f, "width") || form_find(f, "height"))
         return read_pixels(job, f, body);
-    if (!job_charge_work(job, (double)body.size * (file_is_binary(body) ? WORK_PER_BYTE_MOVED
-                                                                        : WORK_PER_SCANNED_BYTE)))
+    bool is_binary = file_is_binary(body);
+    double work_per_byte = is_binary ? WORK_PER_BYTE_MOVED : WORK_PER_SCANNED_BYTE;
+    if (!job_charge_work(job, (double)body.size * work_per_byte))
         return false;
-    if (!file_is_binary(body))
+    if (!is_binary)
         return read_text_body(job, f, body, content_type);
     if (form_add_file(job, f, "input", body))
         return true;
-    /* Whatever the format, what curl -d leaves of a file has no NUL. */
+    /* curl -d drops every NUL, so a damaged binary file without one was probably sent that way. */
     if (job->error.code == API_BAD_REQUEST && !scan_for(job, body, (text){"", 1}))
         return FAIL(job, API_BAD_REQUEST, job->error.field, "%s. " CURL_HINT, job->error.message);
     return false;

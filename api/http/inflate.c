@@ -1,3 +1,4 @@
+/* Decompresses a request's body with zlib, within the limit on its size. */
 #include "api/http/inflate.h"
 #include "api/base/writer.h"
 
@@ -32,7 +33,9 @@ static bool inflate_all(api_job *job, text packed, z_stream *stream, writer *w)
         if (status == Z_STREAM_END)
             inflateReset(stream); /* gzip files may be concatenated */
         char *to = writer_reserve(w, LEAST_ROOM);
-        if (!to || !job_may_proceed(job))
+        if (!to)
+            return false;
+        if (!job_may_proceed(job))
             return false;
         stream->avail_in = left < MOST_AT_ONCE ? (uInt)left : MOST_AT_ONCE;
         stream->next_out = (Bytef *)to;

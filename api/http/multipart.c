@@ -53,9 +53,13 @@ static bool read_part(api_job *job, form *f, text part, const char *origin)
 {
     const char *start = part.data;
     text name = {0};
-    for (text line; (line = text_trim(take_line(job, &part))).size > 0;)
+    for (;;) {
+        text line = text_trim(take_line(job, &part));
+        if (line.size == 0) /* an empty line ends the part's headers */
+            break;
         if (starts_ignoring_case(line, "content-disposition:"))
             name = name_parameter(line);
+    }
     if (!name.data)
         return FAIL(job, API_BAD_REQUEST, NULL,
                     "the multipart part at byte %td has no name in a Content-Disposition header",

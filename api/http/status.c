@@ -1,7 +1,9 @@
+/* Gives each error code its HTTP status and its name in a JSON body. */
 #include "api/http/status.h"
 
 #include "api/base/text.h"
 
+#include <assert.h>
 #include <cJSON.h>
 
 static const struct {
@@ -29,6 +31,7 @@ static const struct {
 
 int error_status(int code)
 {
+    assert(code >= 0 && code < API_CODE_COUNT);
     return codes[code].status;
 }
 

@@ -1,3 +1,4 @@
+/* Reads a pipeline's input, steps and outputs into an sp_graph, and compiles that. */
 #include "api/models/definition.h"
 
 #include "api/calls/compute.h"
@@ -32,8 +33,9 @@ static bool choose_rank(reader *r, const form *steps, int count)
         rank = info ? info->rank : rank;
     }
     r->p->rank = rank;
-    return (rank >= 1 && rank <= SP_MAX_RANK) ||
-           FAIL(r->job, SP_VALUE_ERROR, "input",
+    if (rank >= 1 && rank <= SP_MAX_RANK)
+        return true;
+    return FAIL(r->job, SP_VALUE_ERROR, "input",
                 "input must have 1 to 3 spatial axes, got shape %s",
                 tensor_shape_text(r->job, input));
 }
@@ -96,8 +98,10 @@ static bool read_name(const reader *r, const field *f, const char **name_out)
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:";
     const char *name = NULL;
-    if (!f || !read_string(r->job, f, &name))
-        return !f;
+    if (!f)
+        return true;
+    if (!read_string(r->job, f, &name))
+        return false;
     size_t length = strspn(name, plain);
     if (length == 0 || length > LONGEST_NAME || name[length])
         return refuse_value(r->job, f, "1 to 128 letters, digits or _ - . / :");
@@ -123,8 +127,9 @@ static bool read_step_input(reader *r, const field *f, step *s)
     *added = (step){.index = -1};
     r->current = added + 1;
     s->input = added;
-    if (!json_tensor_read(r->job, &source, &t) ||
-        !pipeline_arrange(r->job, p, &t, &added->axes, &shape))
+    if (!json_tensor_read(r->job, &source, &t))
+        return false;
+    if (!pipeline_arrange(r->job, p, &t, &added->axes, &shape))
         return false;
     added->value = reader_add_constant(r, &source, &t, p->dtype, shape);
     return added->value != SP_NO_VALUE;
@@ -160,7 +165,9 @@ static bool add_step(reader *r, int index, form *arguments)
     sp_shape shape = sp_graph_value_type(p->graph, s.value).shape;
     s.axes = layout_form_of_output(s.axes, &shape);
     p->steps[p->count++] = s;
-    return sp_graph_check(p->graph, &r->job->error) || pipeline_blame_node(r->job, p);
+    if (sp_graph_check(p->graph, &r->job->error))
+        return true;
+    return pipeline_blame_node(r->job, p);
 }
 
 static bool read_steps(reader *r, const field *list, const field *input)
@@ -175,14 +182,20 @@ static bool read_steps(reader *r, const field *list, const field *input)
         return refuse_value(job, list, "a list of one step or more");
     if (!job_charge_work(job, (double)count * WORK_PER_STEP))
         return false;
-    if (!ALLOCATE(job, steps, count) || !ALLOCATE(job, p->steps, 2 * count + 1))
+    if (!ALLOCATE(job, steps, count))
+        return false;
+    if (!ALLOCATE(job, p->steps, 2 * count + 1))
         return false;
     for (int i = 0; i < count; i++)
         if (!json_read_members(job, &elements.fields[i], &steps[i]))
             return pipeline_blame(job, &(step){.index = i});
-    if (!json_tensor_read(job, input, &p->input) || !choose_rank(r, steps, count))
+    if (!json_tensor_read(job, input, &p->input))
         return false;
-    if (!choose_dtype(r, steps, count) || !add_input(r))
+    if (!choose_rank(r, steps, count))
+        return false;
+    if (!choose_dtype(r, steps, count))
+        return false;
+    if (!add_input(r))
         return false;
     for (int i = 0; i < count; i++)
         if (!add_step(r, i, &steps[i]))
@@ -195,9 +208,12 @@ static bool read_outputs(reader *r, const field *list)
     api_job *job = r->job;
     pipeline *p = r->p;
     form names = {0};
-    if (list && !(field_is_string(list) ? form_add(job, &names, *list)
-                                        : json_read_elements(job, list, MOST_STEPS, &names)))
-        return false;
+    if (list) {
+        bool listed = field_is_string(list) ? form_add(job, &names, *list)
+                                            : json_read_elements(job, list, MOST_STEPS, &names);
+        if (!listed)
+            return false;
+    }
     p->outputs = job_allocate_zeroed(job, (size_t)(names.count + 1) * sizeof(step *));
     if (!p->outputs)
         return false;
@@ -249,8 +265,9 @@ bool pipeline_read(api_job *job, form *body, const weights *stored, pipeline *p)
     const field *outputs = form_take(body, "outputs");
     r.dtype = form_take(body, "dtype");
     r.precision = form_take(body, "precision");
-    if (!dialect_read(job, form_take(body, "dialect"), &p->dialect) ||
-        !call_parse_precision(job, r.precision, &(sp_precision){0}))
+    if (!dialect_read(job, form_take(body, "dialect"), &p->dialect))
+        return false;
+    if (!call_parse_precision(job, r.precision, &(sp_precision){0}))
         return false;
     if (!steps || !input)
         return FAIL(job, SP_VALUE_ERROR, steps ? "input" : "steps", "a pipeline needs %s",
@@ -258,9 +275,15 @@ bool pipeline_read(api_job *job, form *body, const weights *stored, pipeline *p)
     r.tensors = *body;
     p->graph =
         sp_graph_create(&(sp_graph_options){arena_allocator(job->arena), .single_use = !stored});
-    if (!p->graph || !ALLOCATE(job, r.used, body->count))
+    if (!p->graph)
         return false;
-    return read_steps(&r, steps, input) && read_outputs(&r, outputs) && check_all_used(&r);
+    if (!ALLOCATE(job, r.used, body->count))
+        return false;
+    if (!read_steps(&r, steps, input))
+        return false;
+    if (!read_outputs(&r, outputs))
+        return false;
+    return check_all_used(&r);
 }
 
 bool pipeline_compile(api_job *job, pipeline *p)
@@ -274,5 +297,7 @@ bool pipeline_compile(api_job *job, pipeline *p)
     }
     job_add_time(job, &job->decode);
     sp_plan_options options = call_plan_options(job);
-    return sp_graph_compile(p->graph, &options, &job->error) || pipeline_blame_node(job, p);
+    if (sp_graph_compile(p->graph, &options, &job->error))
+        return true;
+    return pipeline_blame_node(job, p);
 }

@@ -1,3 +1,5 @@
+/* Works out each step's shape and receptive field for one input, checks the limits, and runs the
+ * graph. */
 #include "api/models/evaluation.h"
 
 #include "api/calls/compute.h"
@@ -14,10 +16,12 @@ static bool check_input(const evaluation *e, axes_form axes)
     for (const char *axis = "NCDHW"; *axis; axis++)
         fits &= tensor_size(declared, *axis) == SP_ANY_SIZE ||
                 tensor_size(declared, *axis) == tensor_size(given, *axis);
-    return fits || FAIL(e->job, SP_VALUE_ERROR, "input",
-                        "the model takes an input of shape %s (%s), got %s (%s)",
-                        tensor_shape_text(e->job, declared), declared->layout,
-                        tensor_shape_text(e->job, given), given->layout);
+    if (fits)
+        return true;
+    return FAIL(e->job, SP_VALUE_ERROR, "input",
+                "the model takes an input of shape %s (%s), got %s (%s)",
+                tensor_shape_text(e->job, declared), declared->layout,
+                tensor_shape_text(e->job, given), given->layout);
 }
 
 static bool resize_window(const evaluation *e, const step *s, outcome *o)
@@ -35,7 +39,7 @@ static bool resize_window(const evaluation *e, const step *s, outcome *o)
     return call_settle(c);
 }
 
-static void find_fields(const evaluation *e, const step *s, outcome *o)
+static void find_receptive_fields(const evaluation *e, const step *s, outcome *o)
 {
     const char *letters = &"DHW"[SP_MAX_RANK - e->p->rank];
     for (int i = 0; i < e->p->rank; i++) {
@@ -72,7 +76,9 @@ static bool describe_step(evaluation *e, const step *s, const sp_tensor_type *ty
                           const sp_error *graph_error)
 {
     outcome *o = &e->outcomes[s - e->p->steps];
-    if ((s->window && !resize_window(e, s, o)) || (s->operand && !check_other(e, s, types)))
+    if (s->window && !resize_window(e, s, o))
+        return pipeline_blame(e->job, s);
+    if (s->operand && !check_other(e, s, types))
         return pipeline_blame(e->job, s);
     const sp_shape *shape = &types[s->value].shape;
     if (shape->rank < 0) {
@@ -83,7 +89,7 @@ static bool describe_step(evaluation *e, const step *s, const sp_tensor_type *ty
         o->axes = s->input ? layout_form_of_output(evaluation_outcome(e, s->input)->axes, shape)
                            : s->axes;
     o->value = layout_describe(s->name, e->p->dtype, shape, o->axes);
-    find_fields(e, s, o);
+    find_receptive_fields(e, s, o);
     return job_tick(e->job, 256);
 }
 
@@ -91,11 +97,16 @@ bool evaluation_open(api_job *job, const pipeline *p, const tensor *input, evalu
 {
     *e = (evaluation){job, p, *input};
     sp_tensor_type *types;
-    if (!ALLOCATE(job, e->outcomes, p->count) || !ALLOCATE(job, e->results, p->output_count) ||
-        !ALLOCATE(job, types, sp_graph_value_count(p->graph)))
+    if (!ALLOCATE(job, e->outcomes, p->count))
+        return false;
+    if (!ALLOCATE(job, e->results, p->output_count))
+        return false;
+    if (!ALLOCATE(job, types, sp_graph_value_count(p->graph)))
         return false;
     axes_form *axes = &e->outcomes[0].axes;
-    if (!pipeline_arrange(job, p, &e->input, axes, &e->shape) || !check_input(e, *axes))
+    if (!pipeline_arrange(job, p, &e->input, axes, &e->shape))
+        return false;
+    if (!check_input(e, *axes))
         return false;
     sp_error graph_error = {0};
     sp_graph_infer(p->graph, &e->shape, types, &graph_error);
@@ -146,14 +157,20 @@ bool evaluation_plan(evaluation *e)
     sp_plan_options options = call_plan_options(job);
     e->runtime = sp_graph_reshape(e->p->graph, &e->shape, &options, &job->error);
     job_add_time(job, &job->compute);
-    return e->runtime && check_memory(e) && job_charge_work(job, sp_runtime_work(e->runtime));
+    if (!e->runtime)
+        return false;
+    if (!check_memory(e))
+        return false;
+    return job_charge_work(job, sp_runtime_work(e->runtime));
 }
 
 bool evaluation_run(evaluation *e)
 {
     api_job *job = e->job;
     void **outputs = job_allocate_zeroed(job, (size_t)e->p->output_count * sizeof(void *));
-    if (!outputs || !tensor_load(job, &e->input, e->p->dtype))
+    if (!outputs)
+        return false;
+    if (!tensor_load(job, &e->input, e->p->dtype))
         return false;
     job_add_time(job, &job->decode);
     for (int i = 0; i < e->p->output_count; i++) {

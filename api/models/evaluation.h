@@ -26,10 +26,10 @@ typedef struct evaluation {
 /* Works out every shape. The input must fit the one that the pipeline was read with. */
 bool evaluation_open(api_job *job, const pipeline *p, const tensor *input, evaluation *e);
 
-/* Holds every step's tensors against the limit on their size. */
+/* Fails if a tensor of any step is larger than the limit on tensors. */
 bool evaluation_check_sizes(const evaluation *e);
 
-/* Plans a compiled pipeline, and holds its work and memory against the limits. */
+/* Plans a compiled pipeline. Fails if its work or its memory is past the limits. */
 bool evaluation_plan(evaluation *e);
 
 /* Loads the input, and gives the results their data. */

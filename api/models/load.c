@@ -1,5 +1,5 @@
-/* A file of weights is read into scratch memory, and the graph keeps only what
- * it needs of it. */
+/* Loads the built-in models and the model folders. A file of weights is read into scratch memory,
+ * and the graph keeps only what it needs of it. */
 #include "api/models/load.h"
 #include "api/base/assets.h"
 #include "api/base/files.h"
@@ -24,7 +24,7 @@ typedef struct loader {
     api_job job; /* its arena is the one that the models live in */
     arena scratch;
     model *models;
-    const char *file; /* the one to blame */
+    const char *file; /* the file that an error is about */
 } loader;
 
 /* ---- model.json ---- */
@@ -41,7 +41,9 @@ static bool read_declaration(api_job *job, const field *f, form *body, tensor *i
     if (!dtype || !sizes)
         return FAIL(job, SP_VALUE_ERROR, NULL, "a model needs an input with a dtype and a shape");
     *input = (tensor){.name = "input", .typed = true};
-    if (!tensor_parse_dtype(job, dtype, &input->dtype) || !read_integers(job, sizes, &shape))
+    if (!tensor_parse_dtype(job, dtype, &input->dtype))
+        return false;
+    if (!read_integers(job, sizes, &shape))
         return false;
     for (int i = 0; i < shape.count; i++) {
         bool is_size = shape.values[i] == SP_ANY_SIZE || shape.values[i] > 0;
@@ -60,7 +62,9 @@ static bool read_json(api_job *job, text json, form *body, tensor *input)
 {
     field whole = {.name = "the file", .value = json, .origin = json.data};
     int64_t format = 0;
-    if (!form_open_text(job, whole.name, &whole.value) || !json_read_members(job, &whole, body))
+    if (!form_open_text(job, whole.name, &whole.value))
+        return false;
+    if (!json_read_members(job, &whole, body))
         return false;
     if (!read_integer(job, form_take(body, "format"), &format))
         return false;
@@ -140,11 +144,15 @@ static bool load_model(loader *l, text name, text json, const char *weights_path
     tensor input;
     weights stored = {.place = "beside the steps"};
     job->lists = NULL;
-    if (!ALLOCATE(job, m, 1) || !read_json(job, json, &body, &input))
+    if (!ALLOCATE(job, m, 1))
+        return false;
+    if (!read_json(job, json, &body, &input))
         return false;
     if (weights_path && !read_weights(l, weights_path, &stored))
         return false;
-    if (!pipeline_read(job, &body, &stored, &m->pipeline) || !compile(l, &m->pipeline))
+    if (!pipeline_read(job, &body, &stored, &m->pipeline))
+        return false;
+    if (!compile(l, &m->pipeline))
         return false;
     m->name = text_copy(job->arena, name);
     insert(&l->models, m);
@@ -159,7 +167,8 @@ static bool load_folder(loader *l, const char *parent, const char *name)
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
     api_job *job = &l->job;
     struct stat status;
-    const char *path = l->file = text_format(job->arena, "%s/%s", parent, name);
+    const char *path = text_format(job->arena, "%s/%s", parent, name);
+    l->file = path;
     if (name[0] == '.' || strcmp(name, "lost+found") == 0 || strcmp(name, "__MACOSX") == 0)
         return true;
     if (strcmp(name, "model.json") == 0)
@@ -183,7 +192,8 @@ static bool load_folder(loader *l, const char *parent, const char *name)
 static bool load_built_in(loader *l)
 {
     for (const asset *file = assets; file->path; file++) {
-        text path = text_of(l->file = file->path);
+        l->file = file->path;
+        text path = text_of(file->path);
         if (!text_starts(path, BUILT_IN))
             continue;
         text name = text_between(path.data + strlen(BUILT_IN), text_end(path) - strlen(".json"));
@@ -196,10 +206,14 @@ static bool load_built_in(loader *l)
 static bool load_folders(loader *l, const char *parent)
 {
     struct dirent **entries = NULL;
-    int count = scandir(l->file = parent, &entries, NULL, alphasort);
-    bool loaded = count >= 0 || FAIL(&l->job, SP_VALUE_ERROR, NULL, "%s", strerror(errno));
+    l->file = parent;
+    int count = scandir(parent, &entries, NULL, alphasort);
+    if (count < 0)
+        return FAIL(&l->job, SP_VALUE_ERROR, NULL, "%s", strerror(errno));
+    bool loaded = true;
     for (int i = 0; i < count; i++) {
-        loaded = loaded && load_folder(l, parent, entries[i]->d_name);
+        if (loaded)
+            loaded = load_folder(l, parent, entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
@@ -225,7 +239,9 @@ bool models_load(const char *folder, int threads, arena *model_arena, const mode
     loader l = {.job = {&unlimited, .arena = model_arena},
                 .scratch = {.budget = model_arena->budget}};
     json_use_arena(model_arena);
-    bool loaded = load_built_in(&l) && (!folder || load_folders(&l, folder));
+    bool loaded = load_built_in(&l);
+    if (loaded && folder)
+        loaded = load_folders(&l, folder);
     json_use_arena(NULL);
     if (l.scratch.state != ARENA_FINE || model_arena->state != ARENA_FINE)
         loaded = FAIL(&l.job, SP_NO_MEMORY, NULL, "out of memory");

@@ -1,3 +1,4 @@
+/* Finds a stored model by its name. */
 #include "api/models/models.h"
 
 #include "api/base/spelling.h"

@@ -13,7 +13,8 @@ typedef struct model {
     struct model *next;
 } model;
 
-/* The job's error is a 404 if there is none. */
+/* Returns the model of that name. If there is none, it sets the error API_NOT_FOUND and returns
+ * NULL. */
 const model *model_find(api_job *job, const model *models, text name);
 
 #endif

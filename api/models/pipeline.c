@@ -1,3 +1,4 @@
+/* Names a pipeline's steps in errors, and gives its inputs their layout. */
 #include "api/models/pipeline.h"
 
 #include "api/calls/layout.h"
@@ -20,8 +21,10 @@ static const char *field_within(api_job *job, const step *s)
 
 bool pipeline_blame(api_job *job, const step *s)
 {
-    return s->index >= 0 && FAIL(job, job->error.code, field_within(job, s), "%s: %s",
-                                 pipeline_label(job, s), job->error.message);
+    if (s->index < 0) /* it is a tensor, which the error names already */
+        return false;
+    return FAIL(job, job->error.code, field_within(job, s), "%s: %s", pipeline_label(job, s),
+                job->error.message);
 }
 
 bool pipeline_blame_node(api_job *job, const pipeline *p)

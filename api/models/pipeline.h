@@ -58,13 +58,14 @@ typedef struct weights {
 bool pipeline_arrange(api_job *job, const pipeline *p, tensor *t, axes_form *form_out,
                       sp_shape *shape_out);
 
-/* Such as "steps[2] (stem)". */
+/* Returns the step's name for messages, such as "steps[2] (stem)". */
 const char *pipeline_label(api_job *job, const step *s);
 
 /* Says in the job's error which step it is about. Returns false. */
 bool pipeline_blame(api_job *job, const step *s);
 
-/* The same for an error of the graph, whose message begins with a step's label. */
+/* Sets the field of an error from the graph to the step whose label begins its message. Returns
+ * false. */
 bool pipeline_blame_node(api_job *job, const pipeline *p);
 
 #endif

@@ -20,7 +20,9 @@ const field *reader_find_tensor(const reader *r, const char *name)
     const field *found = form_find(&r->tensors, name);
     if (found)
         r->used[found - r->tensors.fields] = true;
-    return found || !r->stored ? found : form_find(&r->stored->tensors, name);
+    else if (r->stored)
+        found = form_find(&r->stored->tensors, name);
+    return found;
 }
 
 static const char *place_of_tensors(const reader *r)
@@ -100,7 +102,9 @@ sp_value reader_add_constant(reader *r, const field *f, const tensor *t, sp_dtyp
             has_type(r->p->graph, (*link)->value, dtype, &shape))
             return (*link)->value;
     sp_value value = sp_graph_constant(r->p->graph, dtype, shape, NULL);
-    if (!sp_graph_check(r->p->graph, &r->job->error) || !ALLOCATE(r->job, *link, 1))
+    if (!sp_graph_check(r->p->graph, &r->job->error))
+        return SP_NO_VALUE;
+    if (!ALLOCATE(r->job, *link, 1))
         return SP_NO_VALUE;
     **link = (constant){*f, *t, value, r->current};
     return value;

@@ -1,3 +1,4 @@
+/* Reports each step's shape, padding and receptive field, as JSON or as a table. */
 #include "api/models/report.h"
 
 #include "api/base/table.h"

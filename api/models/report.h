@@ -7,7 +7,10 @@
 
 #include <cJSON.h>
 
+/* Returns a JSON list with an entry for each step. */
 cJSON *report_steps(const evaluation *e);
+
+/* Writes a text table with a row for each step. */
 void report_draw_steps(const evaluation *e, writer *w);
 
 /* The padding of the last step that pads, or NULL. */

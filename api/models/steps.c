@@ -1,3 +1,4 @@
+/* Reads the arguments of each kind of step into a node of the graph. */
 #include "api/models/steps.h"
 
 #include "api/base/spelling.h"
@@ -97,7 +98,9 @@ static bool read_op(draft *d, const op_info *info)
     if (info->rank != p->rank)
         return FAIL(d->job, SP_VALUE_ERROR, "op",
                     "the pipeline has %d spatial axes, and this op %d", p->rank, info->rank);
-    if (!complete_arguments(d, info) || !ALLOCATE(d->job, d->s->window, 1))
+    if (!complete_arguments(d, info))
+        return false;
+    if (!ALLOCATE(d->job, d->s->window, 1))
         return false;
     call *c = d->s->window;
     if (!call_read(d->job, info, p->dialect, d->arguments, c))
@@ -111,7 +114,9 @@ static bool read_op(draft *d, const op_info *info)
     d->s->reports_padding = true;
     d->node->window = c->op;
     d->node->window.groups = c->args[ROLE_GROUPS] ? c->op.groups : 0;
-    return settle_window(d) && add_weights(d, c);
+    if (!settle_window(d))
+        return false;
+    return add_weights(d, c);
 }
 
 static call *open_pool(const draft *d, sp_kind kind)
@@ -127,7 +132,9 @@ static call *open_pool(const draft *d, sp_kind kind)
 static bool read_global_pool(draft *d)
 {
     call *c = open_pool(d, SP_AVG_POOL);
-    if (!c || !allow(d, (const char *const[]){NULL}))
+    if (!c)
+        return false;
+    if (!allow(d, (const char *const[]){NULL}))
         return false;
     d->s->covers_input = true;
     d->node->window = c->op;
@@ -141,9 +148,12 @@ static bool read_pad(draft *d)
 {
     static const char rule[] = "a [before, after] pair for each spatial axis";
     call *c = open_pool(d, SP_MAX_POOL);
-    if (!c || !allow(d, (const char *const[]){"padding", "pad_fill", NULL}))
+    if (!c)
         return false;
-    const field *padding = c->args[ROLE_PADDING] = form_find(d->arguments, "padding");
+    if (!allow(d, (const char *const[]){"padding", "pad_fill", NULL}))
+        return false;
+    const field *padding = form_find(d->arguments, "padding");
+    c->args[ROLE_PADDING] = padding;
     c->args[ROLE_PAD_FILL] = form_find(d->arguments, "pad_fill");
     c->op.fill = SP_FILL_CONSTANT;
     integers pairs;
@@ -153,7 +163,9 @@ static bool read_pad(draft *d)
         return false;
     if (pairs.count != 2 * c->op.rank)
         return refuse_value(d->job, padding, rule);
-    if (!set_pads(c, pairs.values, 2, 1) || !call_read_pad_fill(c))
+    if (!set_pads(c, pairs.values, 2, 1))
+        return false;
+    if (!call_read_pad_fill(c))
         return false;
     if (c->op.fill == SP_FILL_IGNORED)
         return refuse_value(d->job, c->args[ROLE_PAD_FILL],
@@ -198,7 +210,9 @@ static bool find_norm_argument(const draft *d, int row, const field **found_out)
 static bool read_statistic(const draft *d, field f, sp_value *value_out)
 {
     tensor t;
-    if (!reader_resolve(d->r, &f, false) || !json_tensor_read(d->job, &f, &t))
+    if (!reader_resolve(d->r, &f, false))
+        return false;
+    if (!json_tensor_read(d->job, &f, &t))
         return false;
     int64_t channels = d->shape.sizes[d->node->batch_norm.axis];
     if (t.rank != 1 || (channels != SP_ANY_SIZE && t.count != channels))
@@ -220,11 +234,16 @@ static bool read_batch_norm(draft *d)
     d->node->batch_norm.axis = d->s->axes.order == SP_CHANNELS_FIRST ? 1 : p->rank + 1;
     d->node->input_count = 1 + NORM_TENSORS;
     const field *f;
-    for (int row = 0; row < NORM_TENSORS; row++)
-        if (!find_norm_argument(d, row, &f) || (f && !read_statistic(d, *f, &d->inputs[1 + row])))
+    for (int row = 0; row < NORM_TENSORS; row++) {
+        if (!find_norm_argument(d, row, &f))
             return false;
+        if (f && !read_statistic(d, *f, &d->inputs[1 + row]))
+            return false;
+    }
     sp_scalar epsilon = {.f = p->dialect == &tensorflow_dialect ? 1e-3 : 1e-5};
-    if (!find_norm_argument(d, NORM_EPSILON, &f) || !read_number(d->job, f, SP_FLOAT64, &epsilon))
+    if (!find_norm_argument(d, NORM_EPSILON, &f))
+        return false;
+    if (!read_number(d->job, f, SP_FLOAT64, &epsilon))
         return false;
     d->node->batch_norm.epsilon = epsilon.f;
     return true;
@@ -232,8 +251,8 @@ static bool read_batch_norm(draft *d)
 
 /* ---- Element-wise steps ---- */
 
-/* A tensor's last axes are the input's, as in NumPy. This gives it the axes that the input omits.
- */
+/* Lines up the tensor's axes with the input's last ones, as NumPy does, and adds the axes that the
+ * input omits. Returns false if it has more axes than the input. */
 static bool align_with_input(const draft *d, const tensor *t, sp_shape *shape_out)
 {
     const char *all = tensor_layout_name(d->r->p->rank, (axes_form){d->s->axes.order, true, true});
@@ -248,8 +267,8 @@ static bool align_with_input(const draft *d, const tensor *t, sp_shape *shape_ou
     return true;
 }
 
-/* Only `other` may stretch. */
-static bool stretches_to(const sp_shape *other, const sp_shape *input)
+/* Whether `other` broadcasts to `input`. The input itself is never broadcast. */
+static bool broadcasts_to(const sp_shape *other, const sp_shape *input)
 {
     for (int i = 0; i < input->rank; i++) {
         bool is_open = other->sizes[i] == SP_ANY_SIZE || input->sizes[i] == SP_ANY_SIZE;
@@ -284,7 +303,7 @@ static bool read_binary(draft *d)
     } else {
         return false;
     }
-    if (!aligned || !stretches_to(&shape, &d->shape))
+    if (!aligned || !broadcasts_to(&shape, &d->shape))
         return step_refuse_other(d->job, &t, &d->input);
     d->node->input_count = 2;
     d->inputs[1] = other ? other->value : reader_add_constant(d->r, &f, &t, p->dtype, shape);
@@ -316,16 +335,19 @@ static bool read_clip(draft *d)
 {
     sp_dtype dtype = d->r->p->dtype;
     sp_scalar low = bound_of(dtype, false), high = bound_of(dtype, true);
-    if (!allow(d, (const char *const[]){"min", "max", NULL}) ||
-        !read_number(d->job, form_find(d->arguments, "min"), dtype, &low) ||
-        !read_number(d->job, form_find(d->arguments, "max"), dtype, &high))
+    if (!allow(d, (const char *const[]){"min", "max", NULL}))
+        return false;
+    if (!read_number(d->job, form_find(d->arguments, "min"), dtype, &low))
+        return false;
+    if (!read_number(d->job, form_find(d->arguments, "max"), dtype, &high))
         return false;
     d->node->clip.low = low;
     d->node->clip.high = high;
     char kind = sp_dtype_kind(dtype);
     bool ordered = kind == 'f' ? low.f <= high.f : kind == 'i' ? low.i <= high.i : low.u <= high.u;
-    return ordered ||
-           FAIL(d->job, SP_VALUE_ERROR, "min", "min must be a number no greater than max");
+    if (ordered)
+        return true;
+    return FAIL(d->job, SP_VALUE_ERROR, "min", "min must be a number no greater than max");
 }
 
 /* ---- The table ---- */
@@ -359,8 +381,10 @@ static bool refuse_op(api_job *job, const field *op, const char *name)
 {
     spelling guess = {.typed = text_of(name)};
     const char *names[KIND_COUNT + 1] = {0};
-    for (int i = 0; i < KIND_COUNT; i++)
-        spelling_offer(&guess, names[i] = kind_at(i).name);
+    for (int i = 0; i < KIND_COUNT; i++) {
+        names[i] = kind_at(i).name;
+        spelling_offer(&guess, names[i]);
+    }
     for (const op_info *info = ops; info->name; info++)
         spelling_offer(&guess, info->name);
     if (guess.nearest)

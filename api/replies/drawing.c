@@ -1,3 +1,4 @@
+/* Draws tensors, padded inputs and tables of padding as plain text. */
 #include "api/replies/drawing.h"
 
 #include "api/base/numbers.h"
@@ -81,9 +82,12 @@ static const char *place_grid(grid *g, const tensor *t, int64_t number)
     for (int axis = t->rank - 1; axis >= 0; step *= t->shape[axis--]) {
         char letter = axis_letter(t, axis);
         int64_t size = t->shape[axis];
-        if (letter == 'W' || letter == 'H') {
-            *(letter == 'W' ? &g->columns : &g->rows) = size;
-            *(letter == 'W' ? &g->column_step : &g->row_step) = step;
+        if (letter == 'W') {
+            g->columns = size;
+            g->column_step = step;
+        } else if (letter == 'H') {
+            g->rows = size;
+            g->row_step = step;
         } else if (size > 1) {
             const char *name = letter == 'N'   ? "image"
                                : letter == 'C' ? "channel"
@@ -119,7 +123,8 @@ void draw_tensor(api_job *job, const tensor *t, writer *w)
 
 /* ---- The padded input ---- */
 
-/* What the position shows along one of the last two axes; a 1-D op has a single real row. */
+/* Returns the input cell that a padded position shows, as sp_locate() does, and sets the flags that
+ * apply to it. An axis of -1 stands for the single row of a 1-D op. */
 static int64_t source_along(const call *c, int axis, int64_t position, bool *padded, bool *dropped)
 {
     if (axis < 0)
@@ -145,14 +150,9 @@ static const char *padded_cell(const grid *g, int64_t row, int64_t column)
     const char *value = y < 0 || x < 0
                             ? number_text(g->job->arena, c->op.dtype, c->op.fill_value)
                             : value_text(g->job, &c->input, y * g->row_step + x * g->column_step);
-    return text_format(g->job->arena, "%s%s%s",
-                       padded    ? "("
-                       : dropped ? "["
-                                 : "",
-                       value,
-                       padded    ? ")"
-                       : dropped ? "]"
-                                 : " ");
+    if (padded)
+        return text_format(g->job->arena, "(%s)", value);
+    return text_format(g->job->arena, dropped ? "[%s]" : "%s ", value);
 }
 
 static const char *cropped_cell(const grid *g, int64_t row, int64_t column)

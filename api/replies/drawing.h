@@ -5,11 +5,11 @@
 #include "api/base/writer.h"
 #include "api/calls/call.h"
 
-/* A grid for each image, channel and depth; large tensors show their corners. */
+/* Draws a grid for each image, channel and depth. A large grid shows only its corners. */
 void draw_tensor(api_job *job, const tensor *t, writer *w);
 
-/* A heading, a table of the axes, the padded input, and the results; without values, their shapes.
- */
+/* Draws a heading, a table of the axes, the padded input and the results. A result without values
+ * shows only its shape. */
 void draw_call(const call *c, writer *w);
 
 #endif

@@ -9,14 +9,14 @@
 
 enum { WORK_PER_SAMPLE = 100, WORK_PER_PNG_SAMPLE = 500 };
 
-static bool is_wide(const picture *source)
+static bool is_16_bit(const picture *source)
 {
     return source && source->stored.dtype == SP_UINT16;
 }
 
 bool image_takes_bytes(const reply_style *style, const picture *source)
 {
-    return format_is_image(style->format) && !style->normalize && !is_wide(source);
+    return format_is_image(style->format) && !style->normalize && !is_16_bit(source);
 }
 
 bool image_charge_work(api_job *job, const reply_style *style, const results *r)
@@ -46,11 +46,11 @@ static inline double value_at(const tensor *t, int64_t index)
     return kind == 'f' ? value.f : kind == 'i' ? (double)value.i : (double)value.u;
 }
 
-typedef struct stretch {
+typedef struct value_range {
     double low, range; /* of the values that become black to white */
-} stretch;
+} value_range;
 
-static stretch find_range(api_job *job, const tensor *t)
+static value_range find_range(api_job *job, const tensor *t)
 {
     double low = INFINITY, high = -INFINITY;
     for (int64_t i = 0; i < t->count && job_tick(job, 1); i++) {
@@ -58,7 +58,7 @@ static stretch find_range(api_job *job, const tensor *t)
         low = value < low && isfinite(value) ? value : low;
         high = value > high && isfinite(value) ? value : high;
     }
-    return high > low ? (stretch){low, high - low} : (stretch){0}; /* nothing to stretch */
+    return high > low ? (value_range){low, high - low} : (value_range){0}; /* nothing to stretch */
 }
 
 static void scale_slice(void *to, sp_dtype dtype, const tensor *t, slice part, double low,
@@ -76,15 +76,15 @@ static void scale_slice(void *to, sp_dtype dtype, const tensor *t, slice part, d
     }
 }
 
-static const void *to_samples(api_job *job, const tensor *t, sp_dtype dtype, stretch s)
+static const void *to_samples(api_job *job, const tensor *t, sp_dtype dtype, value_range s)
 {
     double white = dtype == SP_UINT8 ? UINT8_MAX : UINT16_MAX, scale = white / s.range;
-    bool plain = s.low == 0 && scale == 1;
-    if (plain && t->dtype == dtype)
+    bool is_unscaled = s.low == 0 && scale == 1;
+    if (is_unscaled && t->dtype == dtype)
         return t->data;
     void *to = arena_alloc(job->arena, (size_t)t->count * sp_dtype_size(dtype));
     for (slice part = {0}; to && job_next_slice(job, &part, t->count);) {
-        if (plain && t->dtype == SP_FLOAT32 && dtype == SP_UINT8)
+        if (is_unscaled && t->dtype == SP_FLOAT32 && dtype == SP_UINT8)
             sp_to_bytes((uint8_t *)to + part.first, (const float *)t->data + part.first,
                         part.end - part.first);
         else
@@ -96,20 +96,25 @@ static const void *to_samples(api_job *job, const tensor *t, sp_dtype dtype, str
 static bool make_pixels(api_job *job, const reply_style *style, const results *r, pixels *out)
 {
     const tensor *t = r->tensors;
-    bool wide = r->source ? is_wide(r->source) : t->dtype == SP_UINT16;
+    bool has_16_bits = r->source ? is_16_bit(r->source) : t->dtype == SP_UINT16;
     *out = (pixels){tensor_size(t, 'W'), tensor_size(t, 'H'), tensor_size(t, 'C'),
-                    wide && style->format == FORMAT_PNG ? SP_UINT16 : SP_UINT8};
-    stretch s = style->normalize ? find_range(job, t) : (stretch){0};
-    out->data = to_samples(job, t, out->dtype,
-                           s.range > 0 ? s : (stretch){0, wide ? UINT16_MAX : UINT8_MAX});
-    if (!out->data || out->channels == 1 || !strstr(t->layout, "CH"))
-        return out->data != NULL;
+                    has_16_bits && style->format == FORMAT_PNG ? SP_UINT16 : SP_UINT8};
+    value_range s = style->normalize ? find_range(job, t) : (value_range){0};
+    out->data =
+        to_samples(job, t, out->dtype,
+                   s.range > 0 ? s : (value_range){0, has_16_bits ? UINT16_MAX : UINT8_MAX});
+    if (!out->data)
+        return false;
+    if (out->channels == 1 || !strstr(t->layout, "CH"))
+        return true; /* the channels are interleaved already */
     int64_t cells = out->width * out->height;
     void *interleaved = arena_alloc(job->arena, (size_t)t->count * sp_dtype_size(out->dtype));
     const void *planes = out->data;
     out->data = interleaved;
-    return interleaved && tensor_gather(job, out->dtype, interleaved, planes, 2,
-                                        (int64_t[]){cells, out->channels}, (int64_t[]){1, cells});
+    if (!interleaved)
+        return false;
+    return tensor_gather(job, out->dtype, interleaved, planes, 2, (int64_t[]){cells, out->channels},
+                         (int64_t[]){1, cells});
 }
 
 /* ---- Channels ---- */
@@ -133,10 +138,12 @@ static int64_t *list_centres(api_job *job, receptive_field r, int64_t outputs, i
     return job->stopped ? NULL : offsets;
 }
 
+/* Where each pixel of the output finds its alpha in the input: at sample first + rows[y] +
+ * columns[x]. */
 typedef struct alpha_plane {
-    const pixels *pixels; /* NULL: opaque */
+    const pixels *pixels; /* NULL if the image is opaque */
     int64_t first, *rows, *columns;
-    bool in_step; /* a row's are those of consecutive RGBA pixels */
+    bool is_contiguous; /* a row's alpha samples lie in consecutive RGBA pixels */
 } alpha_plane;
 
 static bool find_alpha(api_job *job, const results *r, const pixels *image, alpha_plane *out)
@@ -157,13 +164,14 @@ static bool find_alpha(api_job *job, const results *r, const pixels *image, alph
     return out->rows && out->columns;
 }
 
-/* The common case. A pixel's fourth byte belongs to the next, so the last is left to the caller. */
+/* Turns `count` RGB pixels of 8 bits into RGBA. It reads past the last of them, so the caller must
+ * leave a row's last pixel out. */
 static void add_alpha_to_rgb(uint8_t *to, const uint8_t *from, const uint8_t *alpha,
                              const alpha_plane *plane, int64_t count)
 {
     const int64_t *columns = plane->columns;
     int64_t i = 0;
-    for (int64_t pairs = alpha && plane->in_step ? count / 2 : 0; i < 2 * pairs; i += 2) {
+    for (int64_t pairs = alpha && plane->is_contiguous ? count / 2 : 0; i < 2 * pairs; i += 2) {
         uint64_t two, source;
         memcpy(&two, from + 3 * i, sizeof two);
         memcpy(&source, alpha - 3 + 4 * i, sizeof source);
@@ -182,10 +190,12 @@ static void compose_row(const pixels *to, const pixels *from, const alpha_plane 
 {
     int64_t x = 0, first = y * from->width, row = alpha->pixels ? alpha->first + alpha->rows[y] : 0;
     bool narrows = alpha->pixels && alpha->pixels->dtype != to->dtype;
-    if (from->channels == 3 && to->channels == 4 && to->dtype == SP_UINT8 && !narrows)
+    if (from->channels == 3 && to->channels == 4 && to->dtype == SP_UINT8 && !narrows) {
+        x = from->width - 1;
         add_alpha_to_rgb((uint8_t *)to->data + 4 * first, (const uint8_t *)from->data + 3 * first,
                          alpha->pixels ? (const uint8_t *)alpha->pixels->data + row : NULL, alpha,
-                         x = from->width - 1);
+                         x);
+    }
     for (; x < from->width; x++) {
         int64_t cell = (first + x) * from->channels;
         for (int64_t c = 0; c < to->channels; c++) {
@@ -226,7 +236,9 @@ static bool compose(api_job *job, format chosen, const results *r, pixels *image
 bool image_write(api_job *job, const reply_style *style, const results *r, api_reply *out)
 {
     pixels image;
-    if (!make_pixels(job, style, r, &image) || !compose(job, style->format, r, &image))
+    if (!make_pixels(job, style, r, &image))
+        return false;
+    if (!compose(job, style->format, r, &image))
         return false;
     out->width = image.width;
     out->height = image.height;

@@ -1,3 +1,4 @@
+/* Writes the outputs of an inference as JSON, followed by those that were asked for in binary. */
 #include "api/replies/inference.h"
 #include "api/formats/json_list.h"
 #include "api/request/json.h"

@@ -1,3 +1,4 @@
+/* Reads the style of a reply, and hands the results to the writer of its format. */
 #include "api/replies/reply.h"
 
 #include "api/base/numbers.h"
@@ -23,7 +24,9 @@ static bool read_image_style(api_job *job, form *f, reply_style *style)
 {
     const field *normalize = form_take(f, "normalize"), *quality = form_take(f, "quality");
     int64_t percent = DEFAULT_QUALITY;
-    if (!read_flag(job, normalize, &style->normalize) || !read_integer(job, quality, &percent))
+    if (!read_flag(job, normalize, &style->normalize))
+        return false;
+    if (!read_integer(job, quality, &percent))
         return false;
     if (style->normalize && !format_is_image(style->format))
         return refuse_value(job, normalize, "false unless the format is png, jpeg or rgba");
@@ -39,8 +42,9 @@ bool reply_read_style(api_job *job, form *f, reply_style *style)
     if (!read_word(job, form_take(f, "format"), format_words, &chosen))
         return false;
     style->format = (format)chosen;
-    return read_flag(job, form_take(f, "nested"), &style->nested) &&
-           read_image_style(job, f, style);
+    if (!read_flag(job, form_take(f, "nested"), &style->nested))
+        return false;
+    return read_image_style(job, f, style);
 }
 
 bool reply_charge_work(api_job *job, const reply_style *style, const results *r)

@@ -7,16 +7,17 @@
 /* Takes those fields out of the form. Without `format`, style->format stays as it is. */
 bool reply_read_style(api_job *job, form *f, reply_style *style);
 
-/* Such as "npy". */
+/* Returns the word that asks for the format, such as "npy". */
 const char *reply_format_name(format f);
 
-/* Call before computing: checks that the format can hold the results, and charges for writing them.
- */
+/* Checks that the format can hold the results, and charges for writing them. Call it before
+ * computing. */
 bool reply_charge_work(api_job *job, const reply_style *style, const results *r);
 
+/* Writes the results in the style's format, which must not be text. */
 bool reply_results(api_job *job, const reply_style *style, const results *r, api_reply *out);
 
-/* Returns true, so that a route can end with it. */
+/* Makes `value` the reply's body. Returns true, so that a route can end with it. */
 bool reply_json(const cJSON *value, api_reply *out);
 
 #endif

@@ -16,13 +16,13 @@ typedef enum format {
     FORMAT_JPEG,
     FORMAT_RGBA,
     FORMAT_COUNT,
-    FORMAT_BYTES =
-        FORMAT_COUNT, /* the inference protocol's binary form, which no one asks for by name */
+    /* The inference protocol's binary form. A client cannot ask for it by name. */
+    FORMAT_BYTES = FORMAT_COUNT,
 } format;
 
 static inline bool format_is_image(format f)
 {
-    return f >= FORMAT_PNG;
+    return f == FORMAT_PNG || f == FORMAT_JPEG || f == FORMAT_RGBA;
 }
 
 typedef struct reply_style {

@@ -1,3 +1,5 @@
+/* Reads a field as an integer, a list, a flag, a word or a number, and words the error if it is not
+ * one. */
 #include "api/request/arguments.h"
 
 #include "api/base/numbers.h"
@@ -23,6 +25,7 @@ bool refuse_value(api_job *job, const field *f, const char *rule)
     return refuse(job, SP_VALUE_ERROR, f, rule);
 }
 
+/* Parses the field as JSON. `rule` says what it must be, for the error if it is a binary tensor. */
 static bool parse(api_job *job, const field *f, const char *rule, const cJSON **value_out)
 {
     if (!f->binary)
@@ -31,8 +34,8 @@ static bool parse(api_job *job, const field *f, const char *rule, const cJSON **
     return false;
 }
 
-static bool append(api_job *job, const field *f, const char *rule, const cJSON *item,
-                   integers *list)
+static bool append_integer(api_job *job, const field *f, const char *rule, const cJSON *item,
+                           integers *list)
 {
     if (!cJSON_IsNumber(item) || item->valuedouble != floor(item->valuedouble))
         return refuse_type(job, f, rule);
@@ -48,13 +51,15 @@ bool read_integers(api_job *job, const field *f, integers *list_out)
 {
     static const char rule[] = "an integer or a list of integers";
     const cJSON *value, *item;
-    if (!f || !parse(job, f, rule, &value))
-        return !f;
+    if (!f)
+        return true;
+    if (!parse(job, f, rule, &value))
+        return false;
     *list_out = (integers){.is_list = cJSON_IsArray(value)};
     if (!list_out->is_list)
-        return append(job, f, rule, value, list_out);
+        return append_integer(job, f, rule, value, list_out);
     cJSON_ArrayForEach (item, value)
-        if (!append(job, f, rule, item, list_out))
+        if (!append_integer(job, f, rule, item, list_out))
             return false;
     return true;
 }
@@ -63,8 +68,12 @@ bool read_integer(api_job *job, const field *f, int64_t *value_out)
 {
     const cJSON *value;
     integers list = {0};
-    if (!f || !parse(job, f, "an integer", &value) || !append(job, f, "an integer", value, &list))
-        return !f;
+    if (!f)
+        return true;
+    if (!parse(job, f, "an integer", &value))
+        return false;
+    if (!append_integer(job, f, "an integer", value, &list))
+        return false;
     *value_out = list.values[0];
     return true;
 }
@@ -73,8 +82,10 @@ bool read_pairs(api_job *job, const field *f, integers *list_out)
 {
     static const char rule[] = "a word or a list of [before, after] pairs";
     const cJSON *value, *pair;
-    if (!f || !parse(job, f, rule, &value))
-        return !f;
+    if (!f)
+        return true;
+    if (!parse(job, f, rule, &value))
+        return false;
     *list_out = (integers){.is_list = true};
     if (!cJSON_IsArray(value))
         return refuse_type(job, f, rule);
@@ -83,8 +94,9 @@ bool read_pairs(api_job *job, const field *f, integers *list_out)
             return refuse_type(job, f, rule);
         if (cJSON_GetArraySize(pair) != 2)
             return refuse_value(job, f, rule);
-        if (!append(job, f, rule, pair->child, list_out) ||
-            !append(job, f, rule, pair->child->next, list_out))
+        if (!append_integer(job, f, rule, pair->child, list_out))
+            return false;
+        if (!append_integer(job, f, rule, pair->child->next, list_out))
             return false;
     }
     return true;
@@ -94,8 +106,10 @@ bool read_flag(api_job *job, const field *f, bool *value_out)
 {
     static const char rule[] = "true or false";
     const cJSON *value;
-    if (!f || !parse(job, f, rule, &value))
-        return !f;
+    if (!f)
+        return true;
+    if (!parse(job, f, rule, &value))
+        return false;
     if (!cJSON_IsBool(value) && !cJSON_IsNumber(value))
         return refuse_type(job, f, rule);
     if (cJSON_IsNumber(value) && value->valuedouble != 0 && value->valuedouble != 1)
@@ -107,8 +121,10 @@ bool read_flag(api_job *job, const field *f, bool *value_out)
 bool read_string(api_job *job, const field *f, const char **string_out)
 {
     const cJSON *value;
-    if (!f || !parse(job, f, "a string", &value))
-        return !f;
+    if (!f)
+        return true;
+    if (!parse(job, f, "a string", &value))
+        return false;
     if (!cJSON_IsString(value))
         return refuse_type(job, f, "a string");
     *string_out = value->valuestring;
@@ -118,8 +134,10 @@ bool read_string(api_job *job, const field *f, const char **string_out)
 bool read_word(api_job *job, const field *f, const char *const *words, int *index_out)
 {
     const cJSON *value = NULL;
-    if (!f || (!f->binary && !json_parse(job, f, &value)))
-        return !f;
+    if (!f)
+        return true;
+    if (!f->binary && !json_parse(job, f, &value))
+        return false;
     if (!value || !cJSON_IsString(value))
         return refuse_type(job, f, text_choices(job->arena, words));
     for (int i = 0; words[i]; i++) {

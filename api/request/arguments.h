@@ -13,13 +13,18 @@ typedef struct integers {
 } integers;
 
 bool read_integer(api_job *job, const field *f, int64_t *value_out);
+
+/* Reads one integer or a list of integers. */
 bool read_integers(api_job *job, const field *f, integers *list_out);
-/* A list of [before, after] pairs, flattened. */
+
+/* Reads a list of [before, after] pairs into one flat list. */
 bool read_pairs(api_job *job, const field *f, integers *list_out);
-/* true or false, or 1 or 0. */
+
+/* Reads true, false, 1 or 0. */
 bool read_flag(api_job *job, const field *f, bool *value_out);
 bool read_string(api_job *job, const field *f, const char **string_out);
-/* One of `words`, which end with NULL, in any letter case. */
+
+/* Reads one of `words` in any letter case, and sets its index. The list ends with NULL. */
 bool read_word(api_job *job, const field *f, const char *const *words, int *index_out);
 bool read_number(api_job *job, const field *f, sp_dtype dtype, sp_scalar *value_out);
 

@@ -1,3 +1,4 @@
+/* Keeps a request's fields in an array, in the order in which they came. */
 #include "api/request/form.h"
 
 #include "api/request/scan.h"
@@ -68,11 +69,18 @@ bool form_allow(api_job *job, const form *f, const char *what, const char *const
     return true;
 }
 
-/* Windows tools write UTF-16 unless asked, so that gets its name. */
+/* Whether the text has a UTF-16 byte-order mark, or begins with two ASCII characters in UTF-16.
+ * Windows tools write UTF-16 by default, so the error names it. */
+static bool looks_like_utf16(text t)
+{
+    if (text_starts(t, "\xff\xfe") || text_starts(t, "\xfe\xff"))
+        return true;
+    return t.size >= 4 && (t.data[0] == 0) != (t.data[1] == 0) &&
+           (t.data[2] == 0) != (t.data[3] == 0);
+}
 bool form_open_text(api_job *job, const char *name, text *t)
 {
-    bool marked = text_starts(*t, "\xff\xfe") || text_starts(*t, "\xfe\xff");
-    if (marked || (t->size >= 4 && (!t->data[0] != !t->data[1]) && (!t->data[2] != !t->data[3])))
+    if (looks_like_utf16(*t))
         return FAIL(job, API_BAD_REQUEST, name,
                     "%s is UTF-16 from byte 0; save it as UTF-8 (in PowerShell, -Encoding utf8)",
                     name ? name : "the body");

@@ -18,16 +18,19 @@ typedef struct form {
     int count, capacity;
 } form;
 
-/* Refuses a name that is already there. */
+/* Appends a field, and refuses a name that is already there. Earlier pointers to the form's fields
+ * may no longer be valid. */
 bool form_add(api_job *job, form *f, field added);
 
-/* Takes a byte-order mark and spaces off a text file, and refuses UTF-16. NULL names the body. */
+/* Removes a byte-order mark and white space from the ends of a text file, and refuses UTF-16.
+ * `name` is for the error, and is NULL for the request's body. */
 bool form_open_text(api_job *job, const char *name, text *t);
 
-/* NULL if absent or null. */
+/* Returns the field of that name, or NULL if it is absent or is JSON's null. */
 const field *form_find(const form *f, const char *name);
 
-/* Like form_find(), but the field is no longer listed. */
+/* Returns what form_find() would, and removes the field from the form. The pointer is valid until
+ * the next form_add(). */
 const field *form_take(form *f, const char *name);
 
 /* Refuses a field whose name is not in `names`, which ends with NULL. */

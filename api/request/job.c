@@ -1,6 +1,12 @@
+/* Charges a job's work against its limits, times it, and asks its caller whether it may go on. */
 #include "api/request/job.h"
 
+#include <assert.h>
 #include <time.h>
+
+/* A charge of work counts as ticks, so that a few small charges share one question to the caller,
+ * who reads the clock for each. */
+enum { WORK_PER_TICK = 16, TICKS_PER_CHARGE = TICKS_PER_CHECK / 32 };
 
 static bool may_grow(void *job)
 {
@@ -21,8 +27,9 @@ bool job_end(api_job *job, bool succeeded)
     a->may_grow = NULL;
     if (job->stopped)
         return job_may_proceed(job);
-    return a->state == ARENA_FINE ? succeeded
-                                  : arena_explain_failure(a->budget, a->state, &job->error);
+    if (a->state != ARENA_FINE)
+        return arena_explain_failure(a->budget, a->state, &job->error);
+    return succeeded;
 }
 
 void *job_allocate_zeroed(api_job *job, size_t bytes)
@@ -41,6 +48,8 @@ bool job_charge_work(api_job *job, double work)
                     "the request needs the work of %.3g multiply-adds or more, over the limit of "
                     "%.3g (--max-work)",
                     job->work, job->limits->max_work);
+    if (work < (double)WORK_PER_TICK * TICKS_PER_CHECK)
+        return job_tick(job, TICKS_PER_CHARGE + (int64_t)(work / WORK_PER_TICK));
     return job_may_proceed(job);
 }
 
@@ -49,11 +58,14 @@ bool job_may_proceed(api_job *job)
     if (!job->stopped && job->control.proceed)
         job->stopped = !job->control.proceed(job->control.context, job->work);
     job->ticks = job->stopped ? TICKS_PER_CHECK : 0;
-    return !job->stopped || FAIL(job, SP_STOPPED, NULL, "the work was stopped");
+    if (job->stopped)
+        return FAIL(job, SP_STOPPED, NULL, "the work was stopped");
+    return true;
 }
 
 bool job_next_slice(api_job *job, slice *s, int64_t total)
 {
+    assert(s->first <= s->end);
     s->first = s->end;
     s->end = total - s->first < TICKS_PER_CHECK ? total : s->first + TICKS_PER_CHECK;
     return s->first < total && job_tick(job, s->end - s->first);

@@ -13,7 +13,7 @@ typedef struct job_limits {
     int64_t max_body;    /* bytes, also after inflating */
     int64_t max_tensor;  /* bytes of any input, padded input or output */
     double max_work;     /* in units of sp_plan_work() */
-    sp_threads *threads; /* that may help; NULL for none */
+    sp_threads *threads; /* the threads that may help a job, or NULL */
     int thread_count;
 } job_limits;
 
@@ -34,11 +34,12 @@ typedef struct api_job {
     job_control control;
     arena *arena;
     sp_error error;
-    bool stopped;                    /* control.proceed has said no */
-    int64_t ticks;                   /* since it was last asked */
-    double work;                     /* charged so far */
-    struct json_list *lists;         /* whose shapes have been read */
-    double started, decode, compute; /* seconds */
+    bool stopped;            /* control.proceed has said no */
+    int64_t ticks;           /* counted since control.proceed was last asked */
+    double work;             /* charged so far */
+    struct json_list *lists; /* the JSON lists whose shapes have been read */
+    double started;          /* when job_add_time() was last called, in seconds */
+    double decode, compute;  /* the timers: seconds spent on reading and on computing */
 } api_job;
 
 /* Starts the job's clock. Until job_end(), the arena asks the job before it grows. */
@@ -62,8 +63,8 @@ enum { WORK_PER_BYTE_MOVED = 4, WORK_PER_SCANNED_BYTE = 64, WORK_PER_NUMBER_AS_T
 /* Call before doing `work`. Fails past the limit on work, or if the request must stop. */
 bool job_charge_work(api_job *job, double work);
 
-/* Fails if the request must stop. Then it always fails again, and the reply is discarded. Taking
- * memory from the arena asks the same question. */
+/* Fails if the job must stop. Once it has failed it always fails, and the reply is discarded. The
+ * arena calls it too, before it takes a new block. */
 bool job_may_proceed(api_job *job);
 
 /* A tick is the handling of one byte or element, which takes some nanoseconds. */
@@ -76,11 +77,13 @@ static inline bool job_tick(api_job *job, int64_t ticks)
     return job->ticks < TICKS_PER_CHECK || job_may_proceed(job);
 }
 
-/* For loops that must stay tight. Start from a zeroed slice: each call moves it on to the next part
- * of 0..total. False at the end, or if the request must stop. */
+/* A part of a long range, for loops that are too tight to call job_tick() on each turn. */
 typedef struct slice {
     int64_t first, end;
 } slice;
+
+/* Moves `s`, which starts zeroed, on to the next part of 0..total. Returns false at the end, or if
+ * the job must stop. */
 bool job_next_slice(api_job *job, slice *s, int64_t total);
 
 /* A memcpy() that can be stopped. */
@@ -90,7 +93,8 @@ bool job_copy(api_job *job, void *to, text from);
 bool job_check_tensor_size(api_job *job, const char *field, const char *what, int64_t count,
                            sp_dtype dtype);
 
-/* Adds the time since the last call, or the start, to one of the timers. */
+/* Adds the seconds since the last call, or since job_begin(), to *timer. A NULL timer only restarts
+ * the clock. */
 void job_add_time(api_job *job, double *timer);
 
 #endif

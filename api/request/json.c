@@ -1,3 +1,5 @@
+/* Splits JSON objects and arrays into fields, parses small values with cJSON, and builds the trees
+ * of replies. */
 #include "api/request/json.h"
 
 #include "api/base/numbers.h"
@@ -8,7 +10,7 @@
 #include <unistr.h>
 
 /* cJSON takes over 32 bytes of memory for each byte of text, and recurses. */
-enum { MOST_DEPTH = 32, LONGEST_PARSED = 64 << 10, WORK_PER_PARSED_BYTE = 2048 };
+enum { MOST_DEPTH = 32, MOST_PARSED_BYTES = 64 << 10, WORK_PER_PARSED_BYTE = 2048 };
 
 static _Thread_local arena *current_arena;
 
@@ -41,17 +43,15 @@ bool json_refuse(api_job *job, const field *f, const char *at, const char *expec
     const char *found =
         at >= end ? "the end"
                   : text_format(job->arena, "'%.*s'", end - at < 16 ? (int)(end - at) : 16, at);
-    bool whole = strcmp(f->name, "the body") == 0;
-    return FAIL(job, API_BAD_REQUEST,
-                whole      ? NULL
-                : f->owner ? f->owner
-                           : f->name,
+    const char *name = f->owner ? f->owner : f->name;
+    bool is_body = strcmp(f->name, "the body") == 0;
+    return FAIL(job, API_BAD_REQUEST, is_body ? NULL : name,
                 "invalid JSON in %s at byte %td: expected %s, found %s",
-                text_excerpt(job->arena, text_of(f->owner ? f->owner : f->name)), at - f->origin,
-                expected, found);
+                text_excerpt(job->arena, text_of(name)), at - f->origin, expected, found);
 }
 
-/* cJSON would cut a string at a NUL, and so at any \u that it reads as one. */
+/* Moves *at past an escape. A NUL or a malformed \u is refused, because cJSON would end the string
+ * there. */
 static bool skip_escape(api_job *job, const field *f, const char **at)
 {
     text rest = text_between(*at, text_end(f->value));
@@ -81,9 +81,12 @@ static bool skip_character(api_job *job, const field *f, const char **at)
 static bool skip_string(api_job *job, const field *f, const char **at)
 {
     const char *end = text_end(f->value);
-    for (++*at; *at < end && **at != '"';)
-        if (!skip_character(job, f, at) || !job_tick(job, 1))
+    for (++*at; *at < end && **at != '"';) {
+        if (!skip_character(job, f, at))
             return false;
+        if (!job_tick(job, 1))
+            return false;
+    }
     if (*at == end)
         return json_refuse(job, f, end, "a closing quote");
     ++*at;
@@ -104,7 +107,8 @@ static bool skip_nested(api_job *job, const field *f, const char **at)
         } else if (*at < end && (**at == '[' || **at == '{')) {
             if (depth == MOST_DEPTH)
                 return json_refuse(job, f, *at, "at most 32 levels of nesting");
-            closers[depth++] = *(*at)++ == '[' ? ']' : '}';
+            closers[depth++] = **at == '[' ? ']' : '}';
+            ++*at;
         } else if (depth > 0 && *at < end && **at == closers[depth - 1]) {
             depth--;
             ++*at;
@@ -116,9 +120,11 @@ static bool skip_nested(api_job *job, const field *f, const char **at)
     return true;
 }
 
+/* Sets *value_out to the text of the next value, and moves *at past it. */
 static bool take_value(api_job *job, const field *f, const char **at, text *value_out)
 {
-    const char *end = text_end(f->value), *start = *at = scan_past_space(job, *at, end);
+    const char *end = text_end(f->value), *start = scan_past_space(job, *at, end);
+    *at = start;
     if (start < end && *start == '"') {
         if (!skip_string(job, f, at))
             return false;
@@ -138,7 +144,8 @@ static bool take_value(api_job *job, const field *f, const char **at, text *valu
     return true;
 }
 
-static bool take_mark(api_job *job, const field *f, const char **at, char mark)
+/* Moves *at past white space, and past `mark` if that comes next. Returns whether it did. */
+static bool take_punctuation(api_job *job, const field *f, const char **at, char mark)
 {
     *at = scan_past_space(job, *at, text_end(f->value));
     bool found = *at < text_end(f->value) && **at == mark;
@@ -146,6 +153,7 @@ static bool take_mark(api_job *job, const field *f, const char **at, char mark)
     return found;
 }
 
+/* Reads a member's name and the colon after it. */
 static bool take_name(api_job *job, const field *object, const char **at, const char **name_out)
 {
     field key = *object;
@@ -154,72 +162,82 @@ static bool take_name(api_job *job, const field *object, const char **at, const 
         return json_refuse(job, object, *at, "a name in double quotes");
     if (!take_value(job, object, at, &key.value))
         return false;
-    if (key.value.size > LONGEST_PARSED)
+    if (key.value.size > MOST_PARSED_BYTES)
         return FAIL(job, SP_TOO_LARGE, NULL, "the name at byte %td has more than %d bytes",
-                    key.value.data - key.origin, LONGEST_PARSED);
+                    key.value.data - key.origin, MOST_PARSED_BYTES);
     const cJSON *unescaped = NULL;
     if (memchr(key.value.data, '\\', key.value.size) && !json_parse(job, &key, &unescaped))
         return false;
     *name_out = unescaped ? unescaped->valuestring
                           : text_copy(job->arena, (text){key.value.data + 1, key.value.size - 2});
-    return take_mark(job, object, at, ':') || json_refuse(job, object, *at, "':'");
+    if (take_punctuation(job, object, at, ':'))
+        return true;
+    return json_refuse(job, object, *at, "':'");
 }
 
 /* Calls form_add() for each member or element; elements are named by their index. */
-static bool split(api_job *job, const field *whole, const char brackets[2], int most, form *f)
+static bool split_container(api_job *job, const field *whole, const char brackets[2], int most,
+                            form *f)
 {
     const char *at = whole->value.data;
     bool is_object = brackets[0] == '{';
-    if (whole->binary || !take_mark(job, whole, &at, brackets[0]))
+    if (whole->binary || !take_punctuation(job, whole, &at, brackets[0]))
         return FAIL(job, SP_TYPE_ERROR, whole->name, "%s must be %s, got %s", whole->name,
                     is_object ? "an object" : "a list",
                     whole->binary       ? "a binary tensor"
                     : whole->value.size ? text_excerpt(job->arena, whole->value)
                                         : "nothing");
-    for (int i = 0; !take_mark(job, whole, &at, brackets[1]); i++) {
+    for (int i = 0; !take_punctuation(job, whole, &at, brackets[1]); i++) {
         field member = {.origin = whole->origin};
-        if (i > 0 && !take_mark(job, whole, &at, ','))
+        if (i > 0 && !take_punctuation(job, whole, &at, ','))
             return json_refuse(job, whole, at, is_object ? "',' or '}'" : "',' or ']'");
         if (i == most)
             return FAIL(job, SP_TOO_LARGE, whole->name, "%s may have at most %d entries",
                         whole->name, most);
         if (!is_object)
             member.name = text_format(job->arena, "%s[%d]", whole->name, i);
-        if ((is_object && !take_name(job, whole, &at, &member.name)) ||
-            !take_value(job, whole, &at, &member.value) || !form_add(job, f, member))
+        if (is_object && !take_name(job, whole, &at, &member.name))
+            return false;
+        if (!take_value(job, whole, &at, &member.value))
+            return false;
+        if (!form_add(job, f, member))
             return false;
     }
     at = scan_past_space(job, at, text_end(whole->value));
-    return at == text_end(whole->value) || json_refuse(job, whole, at, "nothing more");
+    if (at == text_end(whole->value))
+        return true;
+    return json_refuse(job, whole, at, "nothing more");
 }
 
 bool json_read_members(api_job *job, const field *object, form *f)
 {
-    return split(job, object, "{}", INT32_MAX, f);
+    return split_container(job, object, "{}", INT32_MAX, f);
 }
 
 bool json_read_elements(api_job *job, const field *array, int most, form *f)
 {
-    return split(job, array, "[]", most, f);
+    return split_container(job, array, "[]", most, f);
 }
 
 bool json_parse(api_job *job, const field *f, const cJSON **value_out)
 {
-    if (f->value.size > LONGEST_PARSED)
+    if (f->value.size > MOST_PARSED_BYTES)
         return FAIL(job, SP_TOO_LARGE, f->name, "%s takes %zu bytes, and only a tensor may pass %d",
-                    f->name, f->value.size, LONGEST_PARSED);
+                    f->name, f->value.size, MOST_PARSED_BYTES);
     const char *at = f->value.data, *end = text_end(f->value);
     text checked;
-    if (!job_charge_work(job, (double)f->value.size * WORK_PER_PARSED_BYTE) ||
-        !take_value(job, f, &at, &checked))
+    if (!job_charge_work(job, (double)f->value.size * WORK_PER_PARSED_BYTE))
+        return false;
+    if (!take_value(job, f, &at, &checked))
         return false;
     *value_out = cJSON_ParseWithLengthOpts(checked.data, checked.size, &at, false);
     if (!*value_out && text_is_number(checked)) { /* a bare NaN: readable, but wrong */
         *value_out = cJSON_CreateNull();
         return *value_out != NULL;
     }
-    return (*value_out && at == end) ||
-           json_refuse(job, f, at, *value_out ? "nothing more" : "a value");
+    if (*value_out && at == end)
+        return true;
+    return json_refuse(job, f, at, *value_out ? "nothing more" : "a value");
 }
 
 /* ---- Writing ---- */

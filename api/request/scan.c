@@ -1,3 +1,4 @@
+/* Searches long text in pieces, and asks between pieces whether the job may go on. */
 #include "api/request/scan.h"
 
 text scan_trim(api_job *job, text t)
@@ -24,34 +25,62 @@ const char *scan_for(api_job *job, text t, text needle)
     return NULL;
 }
 
-/* Setting bit 5 turns a bracket into the matching brace. Works on a byte or a vector of them. */
+/* Whether `c`, a byte or a vector of bytes, is a bracket, a brace or a double quote. Setting bit 5
+ * turns a bracket into the matching brace. */
 #define IS_BRACKET(c) ((((c) | 0x20) == '{') | (((c) | 0x20) == '}') | ((c) == '"'))
 
-typedef char bytes __attribute__((vector_size(16)));
+enum { BLOCK_BYTES = 16, MOST_BLOCKS_PER_RUN = 255 }; /* a run's counts must fit in bytes */
 
-/* Takes the two halves of a vector in which each byte is 0 or 1. */
-static int64_t count_ones(const uint64_t halves[2])
+typedef unsigned char byte_vector __attribute__((vector_size(BLOCK_BYTES)));
+typedef uint64_t word_vector __attribute__((vector_size(BLOCK_BYTES)));
+
+/* Returns the sum of the vector's bytes. */
+static int64_t sum_bytes(byte_vector counts)
 {
-    return (int64_t)((halves[0] + halves[1]) * 0x0101010101010101U >> 56);
+    const uint64_t even_bytes = 0x00ff00ff00ff00ffU;
+    word_vector words = (word_vector)counts;
+    word_vector pairs = (words & even_bytes) + (words >> 8 & even_bytes);
+    return (int64_t)((pairs[0] + pairs[1]) * 0x0001000100010001U >> 48);
+}
+
+/* Scans `blocks` whole blocks as scan_to_bracket() does. Returns their end if none has a bracket.
+ */
+static const char *scan_blocks(const char *at, ptrdiff_t blocks, int64_t *commas)
+{
+    const byte_vector positions = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
+    byte_vector counts = {0}; /* a true comparison is -1, so subtracting it counts */
+    for (const char *end = at + blocks * BLOCK_BYTES; at < end; at += BLOCK_BYTES) {
+        byte_vector block;
+        memcpy(&block, at, sizeof block);
+        word_vector brackets = (word_vector)IS_BRACKET(block);
+        if (brackets[0] | brackets[1]) {
+            int bit =
+                brackets[0] ? __builtin_ctzll(brackets[0]) : 64 + __builtin_ctzll(brackets[1]);
+            unsigned char first = (unsigned char)(bit / 8);
+            counts -= (byte_vector)((block == ',') & (positions < first));
+            at += first;
+            break;
+        }
+        counts -= (byte_vector)(block == ',');
+    }
+    *commas += sum_bytes(counts);
+    return at;
 }
 
 const char *scan_to_bracket(api_job *job, const char *at, const char *end, int64_t *commas)
 {
-    int64_t count = 0;
-    for (; end - at >= (ptrdiff_t)sizeof(bytes); at += sizeof(bytes)) {
-        bytes block;
-        uint64_t halves[2];
-        memcpy(&block, at, sizeof block);
-        memcpy(halves, &(bytes[]){(bytes)IS_BRACKET(block)}, sizeof halves);
-        if (halves[0] | halves[1])
-            break;
-        memcpy(halves, &(bytes[]){(bytes)(block == ',') & 1}, sizeof halves);
-        count += count_ones(halves);
-        if (!job_tick(job, 1))
+    while (end - at >= BLOCK_BYTES) {
+        ptrdiff_t blocks = (end - at) / BLOCK_BYTES;
+        if (blocks > MOST_BLOCKS_PER_RUN)
+            blocks = MOST_BLOCKS_PER_RUN;
+        const char *start = at;
+        at = scan_blocks(start, blocks, commas);
+        if (!job_tick(job, (at - start) / BLOCK_BYTES + 1))
             return end;
+        if (at < start + blocks * BLOCK_BYTES)
+            return at;
     }
     for (; at < end && !IS_BRACKET(*at); at++)
-        count += *at == ',';
-    *commas += count;
+        *commas += *at == ',';
     return job_tick(job, 1) ? at : end;
 }

@@ -1,13 +1,17 @@
+/* Checks a tensor's shape, and fills it with values in the type and order that an op needs. */
 #include "api/request/tensor.h"
 
 #include "api/base/numbers.h"
 #include "api/request/arguments.h"
 
+#include <assert.h>
+
 enum { WORK_PER_CONVERSION = 256, MOST_GATHERED_AT_ONCE = 1 << 19 };
 
 const char *tensor_layout_name(int rank, axes_form axes)
 {
-    /* Each begins with the batch, which is easy to skip. */
+    assert(rank >= 1 && rank <= SP_MAX_RANK);
+    /* Each name begins with N, which is skipped for a tensor without a batch axis. */
     static const char *const names[][SP_MAX_RANK] = {
         {"NW", "NHW", "NDHW"}, {"NWC", "NHWC", "NDHWC"}, {"NCW", "NCHW", "NCDHW"}};
     int row = !axes.has_channels ? 0 : axes.order == SP_CHANNELS_LAST ? 1 : 2;
@@ -16,6 +20,7 @@ const char *tensor_layout_name(int rank, axes_form axes)
 
 bool tensor_count(api_job *job, tensor *t)
 {
+    assert(t->rank <= TENSOR_MAX_RANK);
     int64_t nonzero = 1; /* so that an empty axis cannot hide an overflow */
     bool empty = false;
     for (int i = 0; i < t->rank; i++) {
@@ -64,8 +69,9 @@ bool tensor_parse_dtype(api_job *job, const field *f, sp_dtype *dtype_out)
 
 void *tensor_allocate(api_job *job, tensor *t)
 {
-    if (!job_check_tensor_size(job, t->name, t->name, t->count, t->dtype) ||
-        !job_charge_work(job, (double)tensor_bytes(t).size * WORK_PER_BYTE_MOVED))
+    if (!job_check_tensor_size(job, t->name, t->name, t->count, t->dtype))
+        return NULL;
+    if (!job_charge_work(job, (double)tensor_bytes(t).size * WORK_PER_BYTE_MOVED))
         return NULL;
     void *data = arena_alloc_resident(job->arena, tensor_bytes(t).size);
     t->data = data;
@@ -78,8 +84,12 @@ bool tensor_gather(api_job *job, sp_dtype dtype, void *to, const void *first, in
     int64_t inner = 1, size = (int64_t)sp_dtype_size(dtype), part[SP_MAX_AXES] = {0};
     for (int i = 1; i < axes; i++)
         inner *= shape[i];
-    if (axes == 0 || inner == 0)
-        return axes > 0 || memcpy(to, first, (size_t)size);
+    if (inner == 0)
+        return true;
+    if (axes == 0) {
+        memcpy(to, first, (size_t)size);
+        return true;
+    }
 
     bool one_by_one = inner > MOST_GATHERED_AT_ONCE || axes > SP_MAX_AXES;
     int64_t most = one_by_one ? 1 : MOST_GATHERED_AT_ONCE / inner;
@@ -183,7 +193,9 @@ static bool convert(api_job *job, tensor *t, sp_dtype dtype)
                           s.end - s.first);
         return !job->stopped;
     }
-    if (!to || !job_charge_work(job, (double)t->count * WORK_PER_CONVERSION))
+    if (!to)
+        return false;
+    if (!job_charge_work(job, (double)t->count * WORK_PER_CONVERSION))
         return false;
     for (int64_t i = 0; i < t->count; i++) {
         sp_scalar value = sp_load(from.dtype, from.data, i);
@@ -207,5 +219,7 @@ bool tensor_load(api_job *job, tensor *t, sp_dtype dtype)
                     "%s has a shape but no values; add data or fill, or ask /padding", t->name);
     if (!t->data && !t->fill(job, t))
         return false;
-    return t->dtype == dtype || convert(job, t, dtype);
+    if (t->dtype == dtype)
+        return true;
+    return convert(job, t, dtype);
 }

@@ -39,7 +39,7 @@ typedef struct axes_form {
     bool has_batch, has_channels;
 } axes_form;
 
-/* Such as "NHWC" or "CHW", for `rank` spatial axes. */
+/* Returns a layout such as "NHWC" or "CHW", for `rank` spatial axes. */
 const char *tensor_layout_name(int rank, axes_form axes);
 
 /* Checks the shape and sets `count`. */
@@ -48,6 +48,7 @@ bool tensor_count(api_job *job, tensor *t);
 /* Reads `shape` from a JSON array, then counts. */
 bool tensor_read_shape(api_job *job, tensor *t, const field *shape);
 
+/* Reads the name of an element type. An unknown name is a type error. */
 bool tensor_parse_dtype(api_job *job, const field *f, sp_dtype *dtype_out);
 
 /* Makes `bytes` the source of a typed and counted tensor, if they are as many as it needs. */
@@ -68,7 +69,7 @@ static inline sp_scalar tensor_at(const tensor *t, int64_t flat_index)
     return sp_load(t->dtype, t->data, flat_index);
 }
 
-/* Along the axis with this letter; 1 if the layout leaves it out. */
+/* Returns the size of the axis with this letter, or 1 if the layout has no such axis. */
 static inline int64_t tensor_size(const tensor *t, char letter)
 {
     const char *axis = strchr(t->layout, letter);
@@ -85,8 +86,10 @@ static inline const char *tensor_shape_text(api_job *job, const tensor *t)
     return text_sizes(job->arena, t->shape, t->rank);
 }
 
-/* The coordinates of an element, and the same as "[1, 0, 2]". */
+/* Sets `index` to the coordinates of an element. */
 void tensor_locate(const tensor *t, int64_t flat_index, int64_t index[TENSOR_MAX_RANK]);
+
+/* Returns the coordinates of an element as "[1, 0, 2]". */
 const char *tensor_index_text(api_job *job, const tensor *t, int64_t flat_index);
 
 #endif

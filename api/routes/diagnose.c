@@ -1,4 +1,4 @@
-/* POST /v1/OP/diagnose */
+/* POST /v1/OP/diagnose, which finds the mistake that explains a candidate's output. */
 #include "api/calls/dialect.h"
 #include "api/diagnosis/diagnosis.h"
 #include "api/routes/route.h"
@@ -9,7 +9,9 @@ bool answer_diagnose(api_job *job, route_input *in, api_reply *out)
     diagnosis d;
     const field *values = form_take(&in->fields, "candidate"),
                 *tolerance = form_take(&in->fields, "tolerance");
-    if (!route_describe_call(job, in, &c) || !diagnosis_open(&c, values, tolerance, &d))
+    if (!route_describe_call(job, in, &c))
+        return false;
+    if (!diagnosis_open(&c, values, tolerance, &d))
         return false;
     job_add_time(job, &job->decode);
     if (!diagnosis_run(&d))

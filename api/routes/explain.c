@@ -1,4 +1,4 @@
-/* POST /v1/OP/explain */
+/* POST /v1/OP/explain, which lists the taps and the arithmetic behind one output cell. */
 #include "api/base/numbers.h"
 #include "api/base/table.h"
 #include "api/calls/compute.h"
@@ -56,8 +56,13 @@ static bool trace(explanation *e, int64_t cell)
         return FAIL(job, SP_TOO_LARGE, NULL, "a window has %.0f taps, and explain lists at most %d",
                     taps, MOST_TAPS);
     e->trace = (sp_trace){.visit = keep_tap, .context = e};
-    if (!job_charge_work(job, taps * WORK_PER_LISTED_TAP) || !call_load(c) ||
-        !tensor_load(job, &c->input, c->op.dtype) || !ALLOCATE(job, e->taps, taps))
+    if (!job_charge_work(job, taps * WORK_PER_LISTED_TAP))
+        return false;
+    if (!call_load(c))
+        return false;
+    if (!tensor_load(job, &c->input, c->op.dtype))
+        return false;
+    if (!ALLOCATE(job, e->taps, taps))
         return false;
     job_add_time(job, &job->decode);
     bool traced = sp_trace_cell(&c->op, c->input.data, c->filter.data, c->bias.data, cell,
@@ -90,7 +95,7 @@ static sp_scalar tap_value(const call *c, const sp_tap *tap)
     return tap->input == SP_CONSTANT_CELL ? c->op.fill_value : tensor_at(&c->input, tap->input);
 }
 
-static const char *shown(const call *c, sp_scalar value)
+static const char *value_text(const call *c, sp_scalar value)
 {
     return number_text(c->job->arena, c->op.dtype, value);
 }
@@ -114,19 +119,19 @@ static const char *arithmetic(const explanation *e)
         if (tap->input == SP_IGNORED_CELL || terms++ >= MOST_TERMS)
             continue;
         writer_printf(&w, "%s%s", terms > 1 ? forms[kind].between : "",
-                      shown(c, tap_value(c, tap)));
+                      value_text(c, tap_value(c, tap)));
         if (c->filter.name)
             writer_printf(&w, "%s%s", forms[kind].with_weight,
-                          shown(c, tensor_at(&c->filter, tap->weight)));
+                          value_text(c, tensor_at(&c->filter, tap->weight)));
     }
     if (terms > MOST_TERMS)
         writer_printf(&w, "%s%d more", forms[kind].between, terms - MOST_TERMS);
     writer_printf(&w, "%s%s", terms ? "" : "nothing", forms[kind].open[0] ? ")" : "");
     if (c->bias.name)
-        writer_printf(&w, " + %s", shown(c, tensor_at(&c->bias, e->channel)));
+        writer_printf(&w, " + %s", value_text(c, tensor_at(&c->bias, e->channel)));
     if (kind == SP_AVG_POOL && terms)
         writer_printf(&w, " / %" PRId64, e->trace.divisor);
-    writer_printf(&w, " = %s", shown(c, e->trace.value));
+    writer_printf(&w, " = %s", value_text(c, e->trace.value));
     return writer_join(&w).data;
 }
 
@@ -193,9 +198,9 @@ static void add_row(table *t, const explanation *e, const sp_tap *tap)
                  : tap->input < 0 ? "padding"
                                   : text_format(t->arena, "padding from %s",
                                                 tensor_index_text(c->job, &c->input, tap->input)));
-    table_add(t, tap->input == SP_IGNORED_CELL ? "ignored" : shown(c, tap_value(c, tap)));
+    table_add(t, tap->input == SP_IGNORED_CELL ? "ignored" : value_text(c, tap_value(c, tap)));
     if (c->filter.name) {
-        table_add(t, shown(c, tensor_at(&c->filter, tap->weight)));
+        table_add(t, value_text(c, tensor_at(&c->filter, tap->weight)));
         table_add(t, tensor_index_text(c->job, &c->filter, tap->weight));
     }
 }
@@ -205,7 +210,7 @@ static void write_text(const explanation *e, writer *w)
     static const char *const headings[] = {"input", "", "value", "weight", "filter"};
     const call *c = &e->call;
     writer_printf(w, "%s in %s: output%s = %s\n\n", c->info->name, c->dialect->name,
-                  text_sizes(w->arena, e->cell, c->output.rank), shown(c, e->trace.value));
+                  text_sizes(w->arena, e->cell, c->output.rank), value_text(c, e->trace.value));
     table t = {.arena = w->arena, .left_columns = 2};
     for (int i = 0; i < (c->filter.name ? 5 : 3); i++)
         table_add(&t, headings[i]);
@@ -228,7 +233,11 @@ bool answer_explain(api_job *job, route_input *in, api_reply *out)
     explanation e = {0};
     int64_t cell = 0;
     const field *asked = form_take(&in->fields, "cell");
-    if (!route_describe_call(job, in, &e.call) || !read_cell(&e, asked, &cell) || !trace(&e, cell))
+    if (!route_describe_call(job, in, &e.call))
+        return false;
+    if (!read_cell(&e, asked, &cell))
+        return false;
+    if (!trace(&e, cell))
         return false;
     if (in->style.format == FORMAT_JSON)
         return reply_json(to_json(&e), out);

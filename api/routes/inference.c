@@ -133,9 +133,15 @@ static bool charge_reply(api_job *job, const inference *request, const tensor *c
 /* `chosen` gets the results that the request wants. */
 static bool compute(evaluation *e, const inference *request, tensor *chosen)
 {
-    if (!choose(e, request, chosen) || !evaluation_check_sizes(e) || !evaluation_plan(e))
+    if (!choose(e, request, chosen))
         return false;
-    if (!charge_reply(e->job, request, chosen) || !evaluation_run(e))
+    if (!evaluation_check_sizes(e))
+        return false;
+    if (!evaluation_plan(e))
+        return false;
+    if (!charge_reply(e->job, request, chosen))
+        return false;
+    if (!evaluation_run(e))
         return false;
     return choose(e, request, chosen); /* now with their data */
 }
@@ -150,8 +156,11 @@ bool answer_infer(api_job *job, route_input *in, api_reply *out)
         return false;
     evaluation e;
     tensor *chosen;
-    if (!evaluation_open(job, &m->pipeline, &request.input, &e) ||
-        !ALLOCATE(job, chosen, request.output_count) || !compute(&e, &request, chosen))
+    if (!evaluation_open(job, &m->pipeline, &request.input, &e))
+        return false;
+    if (!ALLOCATE(job, chosen, request.output_count))
+        return false;
+    if (!compute(&e, &request, chosen))
         return false;
 
     cJSON *head = cJSON_CreateObject(), *padding = report_last_padding(&e);

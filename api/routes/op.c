@@ -1,4 +1,5 @@
-/* POST /v1/OP and /v1/OP/padding */
+/* POST /v1/OP, which computes one op, and /v1/OP/padding, which reports only its shapes and
+ * padding. */
 #include "api/calls/compute.h"
 #include "api/calls/dialect.h"
 #include "api/calls/padding.h"
@@ -24,8 +25,14 @@ static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
                  .count = c.returns_indices ? 2 : 1,
                  .source = c.input.picture,
                  .fields = seen};
-    if (computes && (!call_plan(&c) || !reply_charge_work(job, &in->style, &r) || !call_run(&c)))
-        return false;
+    if (computes) {
+        if (!call_plan(&c))
+            return false;
+        if (!reply_charge_work(job, &in->style, &r))
+            return false;
+        if (!call_run(&c))
+            return false;
+    }
     job_add_time(job, &job->decode);
 
     if (in->style.format != FORMAT_TEXT) {

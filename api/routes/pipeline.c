@@ -1,4 +1,5 @@
-/* POST /v1/pipeline and /v1/models/NAME, each also with /padding */
+/* POST /v1/pipeline and /v1/models/NAME, which run a pipeline or a stored model. With /padding,
+ * each reports only shapes and padding. */
 #include "api/formats/json_tensor.h"
 #include "api/models/definition.h"
 #include "api/models/models.h"
@@ -14,12 +15,16 @@ static bool open_model(api_job *job, const model *m, const form *f, evaluation *
         return false;
     if (!given)
         return FAIL(job, SP_VALUE_ERROR, "input", "the model needs an input");
-    return json_tensor_read(job, given, &input) && evaluation_open(job, &m->pipeline, &input, e);
+    if (!json_tensor_read(job, given, &input))
+        return false;
+    return evaluation_open(job, &m->pipeline, &input, e);
 }
 
 static bool open_pipeline(api_job *job, form *f, pipeline *p, evaluation *e)
 {
-    return pipeline_read(job, f, NULL, p) && evaluation_open(job, p, &p->input, e);
+    if (!pipeline_read(job, f, NULL, p))
+        return false;
+    return evaluation_open(job, p, &p->input, e);
 }
 
 /* `uncompiled` is the pipeline if it came with the request, and NULL for a stored model. */
@@ -29,7 +34,11 @@ static bool compute(evaluation *e, pipeline *uncompiled, const reply_style *styl
         return false;
     if (uncompiled && !pipeline_compile(e->job, uncompiled))
         return false;
-    return evaluation_plan(e) && reply_charge_work(e->job, style, r) && evaluation_run(e);
+    if (!evaluation_plan(e))
+        return false;
+    if (!reply_charge_work(e->job, style, r))
+        return false;
+    return evaluation_run(e);
 }
 
 static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
@@ -37,7 +46,9 @@ static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
     const model *m = in->model;
     pipeline own;
     evaluation e;
-    if (m ? !open_model(job, m, &in->fields, &e) : !open_pipeline(job, &in->fields, &own, &e))
+    bool opened =
+        m ? open_model(job, m, &in->fields, &e) : open_pipeline(job, &in->fields, &own, &e);
+    if (!opened)
         return false;
     results r = {.tensors = e.results,
                  .count = e.p->output_count,

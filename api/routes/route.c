@@ -1,3 +1,4 @@
+/* What the routes about one op share. */
 #include "api/routes/route.h"
 #include "api/frameworks/frameworks.h"
 #include "api/frameworks/tensorflow/dialect.h"

@@ -1,3 +1,4 @@
+/* Matches a path against the table of routes, and runs the route. */
 #include "api/routes/routes.h"
 
 #include "api/base/spelling.h"
@@ -32,7 +33,7 @@ static text segment_at(const char *path)
 }
 
 /* Under /v2, a version may follow the variable. */
-static bool fits(const char *pattern, const char *path, route_match *match)
+static bool matches_pattern(const char *pattern, const char *path, route_match *match)
 {
     static const char versions[] = "/versions/";
     size_t fixed = strcspn(pattern, "{");
@@ -40,9 +41,12 @@ static bool fits(const char *pattern, const char *path, route_match *match)
         return false;
     if (!pattern[fixed])
         return !path[fixed];
-    const char *rest = text_end(match->name = segment_at(path + fixed));
-    if (text_starts(text_of(pattern), "/v2") && text_starts(text_of(rest), versions))
-        rest = text_end(match->version = segment_at(rest + strlen(versions)));
+    match->name = segment_at(path + fixed);
+    const char *rest = text_end(match->name);
+    if (text_starts(text_of(pattern), "/v2") && text_starts(text_of(rest), versions)) {
+        match->version = segment_at(rest + strlen(versions));
+        rest = text_end(match->version);
+    }
     return match->name.size > 0 && strcmp(strchr(pattern, '}') + 1, rest) == 0;
 }
 
@@ -52,7 +56,7 @@ route_match routes_find(const char *path)
     route_match none = {.name = text_of("")};
     for (const route *r = routes; r < routes + COUNT_OF(routes); r++) {
         route_match match = {r};
-        if (!fits(r->pattern, path, &match))
+        if (!matches_pattern(r->pattern, path, &match))
             continue;
         if (!strstr(r->pattern, "{op}"))
             return match;
@@ -96,9 +100,12 @@ bool routes_open(api_job *job, const char *path, const route_match *match, const
 
 static bool answer(api_job *job, const route *r, route_input *in, api_reply *out)
 {
-    if (!picture_read_options(job, &in->fields) || !reply_read_style(job, &in->fields, &in->style))
+    if (!picture_read_options(job, &in->fields))
         return false;
-    if (r->kind == ROUTE_REPORTS && in->style.format > FORMAT_TEXT)
+    if (!reply_read_style(job, &in->fields, &in->style))
+        return false;
+    bool is_readable = in->style.format == FORMAT_JSON || in->style.format == FORMAT_TEXT;
+    if (r->kind == ROUTE_REPORTS && !is_readable)
         return FAIL(job, API_NOT_ACCEPTABLE, "format", "this route answers in json or text, not %s",
                     reply_format_name(in->style.format));
     *out = (api_reply){in->style.format, {.arena = job->arena}};

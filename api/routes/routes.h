@@ -7,7 +7,7 @@
 /* What a route reads, and so what it can reply. */
 typedef enum route_kind {
     ROUTE_DESCRIBES, /* reads nothing, and replies in JSON */
-    ROUTE_IGNORES,   /* the same, but its protocol sends a body */
+    ROUTE_IGNORES,   /* ignores the body that its protocol sends, and replies in JSON */
     ROUTE_REPORTS,   /* reads fields, and replies in JSON or text */
     ROUTE_COMPUTES,  /* reads fields, and replies in any format */
     ROUTE_INFERS,    /* speaks the inference protocol */
@@ -26,14 +26,16 @@ typedef struct route_match {
     const op_info *op;  /* if the name is an op's */
 } route_match;
 
+/* Returns the route that the path names. The match points into `path`. */
 route_match routes_find(const char *path);
 
-/* Starts the route's input. Fails if the path names no route, or a model that is not in `models`.
+/* Starts the route's input. Fails if the path names no route, or names a model that `models` lacks.
  */
 bool routes_open(api_job *job, const char *path, const route_match *match, const model *models,
                  route_input *in_out);
 
-/* Call once the input has its fields, and in its style the format to use if they name none. */
+/* Runs the route. `in` must have its fields, and in its style the format to use if they name none.
+ */
 bool routes_answer(api_job *job, const route *r, route_input *in, api_reply *out);
 
 #endif

@@ -1,13 +1,9 @@
+/* Checks a request's Origin, Host and bearer token against the settings. */
 #include "server/http/access.h"
 
 #include <arpa/inet.h>
 #include <stdio.h>
 #include <strings.h>
-
-static bool same_ignoring_case(text a, text b)
-{
-    return a.size == b.size && strncasecmp(a.data, b.data, a.size) == 0;
-}
 
 /* Takes the host off the front of host[:port], and leaves the port. */
 static text split_host(text *authority)
@@ -41,8 +37,8 @@ static host_kind classify(text host)
 {
     static const char suffix[] = ".localhost";
     size_t tail = host.size < strlen(suffix) ? 0 : host.size - strlen(suffix);
-    if (same_ignoring_case(host, text_of(suffix + 1)) ||
-        same_ignoring_case(text_between(host.data + tail, text_end(host)), text_of(suffix)))
+    if (text_equals_ignoring_case(host, text_of(suffix + 1)) ||
+        text_equals_ignoring_case(text_between(host.data + tail, text_end(host)), text_of(suffix)))
         return LOOPBACK;
     char address[INET6_ADDRSTRLEN + 1];
     struct in6_addr parsed;
@@ -70,12 +66,12 @@ bool access_allows_origin(const char *origin, text host, const char *listed)
         return false;
     for (text list = text_of(listed ? listed : ""); list.size > 0;) {
         text entry = next_entry(&list);
-        if (text_is(entry, "*") || same_ignoring_case(entry, text_of(origin)))
+        if (text_is(entry, "*") || text_equals_ignoring_case(entry, text_of(origin)))
             return true;
     }
     /* A name that matches Host proves nothing: that is what DNS rebinding looks like. */
     host_kind kind = opaque ? NAMED : classify(name);
-    return kind == LOOPBACK || (kind == NUMERIC && same_ignoring_case(authority, host));
+    return kind == LOOPBACK || (kind == NUMERIC && text_equals_ignoring_case(authority, host));
 }
 
 bool access_allows_host(text host, const char *listed)
@@ -87,7 +83,8 @@ bool access_allows_host(text host, const char *listed)
         text entry = next_entry(&list), listed_name, authority;
         if (text_is(entry, "*"))
             return true;
-        if (parse_origin(entry, &listed_name, &authority) && same_ignoring_case(listed_name, name))
+        if (parse_origin(entry, &listed_name, &authority) &&
+            text_equals_ignoring_case(listed_name, name))
             return true;
     }
     return false;

@@ -4,7 +4,8 @@
 
 #include "api/base/text.h"
 
-/* `host` is the request's Host header, or empty. `listed` is the --cors-origin list, or NULL. */
+/* Whether a page from `origin` may call this server. `host` is the request's Host header, or empty.
+ * `listed` is the --cors-origin list, or NULL. */
 bool access_allows_origin(const char *origin, text host, const char *listed);
 
 /* Whether `host` is localhost, an address or a listed origin's. Any other name may be a stranger's,
@@ -14,7 +15,8 @@ bool access_allows_host(text host, const char *listed);
 /* Refuses an entry that no browser's Origin could equal. */
 bool access_check_list(const char *listed, sp_error *error);
 
-/* Takes a time that depends on the header's length alone. */
+/* Whether the Authorization header, which may be NULL, bears the key. The time that this takes
+ * depends only on the header's length. */
 bool access_has_key(const char *authorization, text key);
 
 #endif

@@ -1,3 +1,4 @@
+/* Gives each request an id, and formats its line of the access log. */
 #include "server/http/access_log.h"
 
 #include "server/http/connection.h"

@@ -1,3 +1,4 @@
+/* Checks a request's head before its body is read: origin, host, framing, key, size and memory. */
 #include "server/http/admission.h"
 
 #include "server/http/access.h"
@@ -83,8 +84,9 @@ static bool check_framing(const request *r, sp_error *error)
 bool admission_check_size(const request *r, int64_t body_bytes, sp_error *error)
 {
     int64_t limit = r->server->config.max_body;
-    return body_bytes <= limit ||
-           sp_fail(error, SP_TOO_LARGE, NULL,
+    if (body_bytes <= limit)
+        return true;
+    return sp_fail(error, SP_TOO_LARGE, NULL,
                    "the body has %s%" PRId64 " bytes, over the limit of %" PRId64 " (--max-body)",
                    r->body.declared < 0 ? "at least " : "", body_bytes, limit);
 }
@@ -92,21 +94,23 @@ bool admission_check_size(const request *r, int64_t body_bytes, sp_error *error)
 /* Spares the client from sending a large body that there is no room for. */
 static bool check_memory(const request *r, sp_error *error)
 {
-    budget *p = r->arena.budget;
+    budget *memory = r->arena.budget;
     size_t needed = budget_block_size((size_t)r->body.declared + 1),
-           limit = budget_request_limit(p);
-    if (needed <= BUDGET_SMALL_BLOCK || budget_used(p) + needed <= limit)
+           limit = budget_request_limit(memory);
+    if (needed <= BUDGET_SMALL_BLOCK || budget_used(memory) + needed <= limit)
         return true;
-    return arena_explain_failure(p, needed > limit ? ARENA_TOO_LARGE : ARENA_CROWDED, error);
+    return arena_explain_failure(memory, needed > limit ? ARENA_TOO_LARGE : ARENA_CROWDED, error);
 }
 
 static bool check_connections(const request *r, sp_error *error)
 {
     const server *s = r->server;
     connection *c = r->connection;
-    c->over_limit &= s->connections > s->config.max_connections;
-    return !c->over_limit || probes_is_probe(r->api.path) ||
-           sp_fail(error, API_OVERLOADED, NULL,
+    if (s->connections <= s->config.max_connections) /* others have closed since it opened */
+        c->over_limit = false;
+    if (!c->over_limit || probes_is_probe(r->api.path))
+        return true;
+    return sp_fail(error, API_OVERLOADED, NULL,
                    "the server has its limit of %" PRId64
                    " connections (--max-connections); try again",
                    s->config.max_connections);
@@ -120,11 +124,17 @@ bool admission_check(request *r, sp_error *error)
                                                               : 0;
     if (!head_check_size(r->http, error))
         return false;
-    if (!check_origin(r, error) || !check_host(r, error))
+    if (!check_origin(r, error))
         return false;
-    if (!check_framing(r, error) || !check_connections(r, error))
+    if (!check_host(r, error))
+        return false;
+    if (!check_framing(r, error))
+        return false;
+    if (!check_connections(r, error))
         return false;
     if (!check_key(r, error))
         return false;
-    return admission_check_size(r, r->body.declared, error) && check_memory(r, error);
+    if (!admission_check_size(r, r->body.declared, error))
+        return false;
+    return check_memory(r, error);
 }

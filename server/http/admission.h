@@ -4,9 +4,10 @@
 
 #include "server/http/request.h"
 
-/* Also sets r->origin and r->body.declared. */
+/* Fails if the request must be refused. Sets r->origin and r->body.declared. */
 bool admission_check(request *r, sp_error *error);
 
+/* Fails if a body of this size is past --max-body. */
 bool admission_check_size(const request *r, int64_t body_bytes, sp_error *error);
 
 #endif

@@ -1,4 +1,8 @@
+/* Stores a body as it arrives: in one growing piece if its length is known, and otherwise in a list
+ * of pieces. */
 #include "server/http/body.h"
+
+#include <assert.h>
 
 enum {
     GROWTH = 64,             /* of the buffer for a body of known length */
@@ -25,6 +29,7 @@ static body_piece *new_piece(arena *a, size_t capacity)
 
 static void fill(body_piece *piece, const char *data, size_t size)
 {
+    assert(size <= piece->capacity - piece->size);
     memcpy(piece->data + piece->size, data, size);
     piece->size += size;
     piece->data[piece->size] = '\0';

@@ -14,7 +14,7 @@ typedef struct request_body {
 bool body_append(request_body *b, arena *a, const char *data, size_t size);
 
 /* Sets request->body, joining the pieces in request->arena if there are several. Returns false if
- * the arena has no room or request->proceed stopped it; it may then be called again. */
+ * the arena has no room or request->control stopped it; it may then be called again. */
 bool body_finish(request_body *b, api_request *request);
 
 #endif

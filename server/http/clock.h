@@ -1,3 +1,4 @@
+/* The clock of all timeouts and deadlines. */
 #ifndef SERVER_HTTP_CLOCK_H
 #define SERVER_HTTP_CLOCK_H
 

@@ -1,3 +1,5 @@
+/* Tracks the open connections, ends those whose client is too slow, and closes refused ones without
+ * a reset. */
 #include "server/http/connection.h"
 
 #include "server/http/sockets.h"
@@ -17,18 +19,18 @@
 
 enum { DISCARDED_PER_TURN = 4 << 20 };
 
-void connection_allow(connection *c)
+void connection_restart_timeout(connection *c)
 {
     c->due = clock_now() + c->loop->server->config.timeout;
     c->is_idle = false;
 }
 
-void connection_rest(connection *c)
+void connection_begin_idle(connection *c)
 {
     if (c->daemon_times_reply)
         MHD_set_connection_option(c->http, MHD_CONNECTION_OPTION_TIMEOUT, 0U);
     c->daemon_times_reply = false;
-    connection_allow(c);
+    connection_restart_timeout(c);
     c->is_idle = true;
 }
 
@@ -38,9 +40,12 @@ void connection_progress(connection *c, uint64_t bytes)
         fmin(c->due + (double)bytes / SLOWEST_RATE, clock_now() + c->loop->server->config.timeout);
 }
 
-static void forget(connection *c)
+static void free_connection(connection *c)
 {
-    *(c->previous ? &c->previous->next : &c->loop->connections) = c->next;
+    if (c->previous)
+        c->previous->next = c->next;
+    else
+        c->loop->connections = c->next;
     if (c->next)
         c->next->previous = c->previous;
     c->loop->server->connections--;
@@ -55,7 +60,7 @@ static void on_lingering_closed(uv_handle_t *handle)
 {
     connection *c = handle->data;
     close(c->fd);
-    forget(c);
+    free_connection(c);
 }
 
 static void stop_lingering(connection *c)
@@ -74,7 +79,7 @@ static void on_unread_data(uv_poll_t *handle, int status, int events)
         stop_lingering(c);
 }
 
-static bool linger(connection *c)
+static bool start_lingering(connection *c)
 {
     c->http = NULL;
     c->fd = fcntl(c->fd, F_DUPFD_CLOEXEC, 0); /* the daemon is about to close its own */
@@ -85,7 +90,7 @@ static bool linger(connection *c)
         return false;
     }
     c->lingering.data = c;
-    connection_allow(c);
+    connection_restart_timeout(c);
     uv_poll_start(&c->lingering, UV_READABLE, on_unread_data);
     return true;
 }
@@ -120,10 +125,11 @@ static connection *open_connection(loop *l, struct MHD_Connection *http)
     *c = (connection){.loop = l, .http = http, .fd = fd, .next = l->connections};
     c->over_limit = l->server->connections++ >= l->server->config.max_connections;
     c->request.arena.budget = &l->server->budget;
-    connection_allow(c);
+    connection_restart_timeout(c);
     if (c->next)
         c->next->previous = c;
-    return l->connections = c;
+    l->connections = c;
+    return c;
 }
 
 void connection_on_change(void *context, struct MHD_Connection *http, void **slot,
@@ -136,8 +142,11 @@ void connection_on_change(void *context, struct MHD_Connection *http, void **slo
     }
     connection *c = *slot;
     l->closed_some = true;
-    if (c && !(c->unread && linger(c)))
-        forget(c);
+    if (!c)
+        return;
+    if (c->unread && start_lingering(c))
+        return;
+    free_connection(c);
 }
 
 /* ---- Timeouts ---- */

@@ -26,13 +26,14 @@ void connection_on_change(void *context, struct MHD_Connection *http, void **slo
                           enum MHD_ConnectionNotificationCode change);
 
 /* Gives the client one timeout from now. */
-void connection_allow(connection *c);
+void connection_restart_timeout(connection *c);
 
 /* Call when a request has ended. The client has the idle timeout to begin another. */
-void connection_rest(connection *c);
+void connection_begin_idle(connection *c);
 
-/* Answers past the daemon, which needs room beside a request's head to send a reply, and closes in
- * silence if a head has left it none. Returns false, having done nothing, under TLS. */
+/* Writes an error reply straight to the socket. The daemon needs room beside a request's head to
+ * send a reply, and closes without one if the head has left none. Under TLS this does nothing and
+ * returns false. */
 bool connection_refuse(connection *c, const sp_error *error);
 
 /* Credits the client with the time that `bytes` may take, up to one timeout ahead. */

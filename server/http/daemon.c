@@ -1,3 +1,5 @@
+/* Sets up a libmicrohttpd daemon on a libuv loop, with its timers and signals, and shuts it down.
+ */
 #include "server/http/daemon.h"
 
 #include "server/http/connection.h"
@@ -108,7 +110,9 @@ static bool catch_signal(loop *l, uv_signal_t *handle, int number)
 
 static bool catch_signals(loop *l)
 {
-    if (!catch_signal(l, &l->terminate, SIGTERM) || !catch_signal(l, &l->interrupt, SIGINT))
+    if (!catch_signal(l, &l->terminate, SIGTERM))
+        return false;
+    if (!catch_signal(l, &l->interrupt, SIGINT))
         return false;
     struct sigaction inherited;
     sigaction(SIGHUP, NULL, &inherited);
@@ -143,7 +147,9 @@ bool daemon_open(loop *l, server *s, int listener, sp_error *error)
                        s->tls_cert.size ? "; --tls-cert and --tls-key must be a matching pair in "
                                           "PEM, the key without a password"
                                         : "");
-    return start_handles(l) || sp_fail(error, SP_NO_MEMORY, NULL, "cannot start an event loop");
+    if (start_handles(l))
+        return true;
+    return sp_fail(error, SP_NO_MEMORY, NULL, "cannot start an event loop");
 }
 
 void daemon_run(loop *l)

@@ -1,3 +1,4 @@
+/* Takes one request through its stages: admission, the body, the work, the reply and the log. */
 #include "server/http/exchange.h"
 
 #include "server/http/access_log.h"
@@ -13,7 +14,7 @@ enum { STATUS_CLIENT_LEFT = 499 }; /* nginx's; only counted, never sent */
 static enum MHD_Result respond(request *r)
 {
     r->stage = REQUEST_SENDING;
-    connection_allow(r->connection);
+    connection_restart_timeout(r->connection);
     return response_queue(r);
 }
 
@@ -44,7 +45,7 @@ static enum MHD_Result begin(connection *c, const char *method, const char *targ
     r->started = clock_now();
     r->owed = !s->draining;
     s->owed += r->owed;
-    connection_allow(c);
+    connection_restart_timeout(c);
     if (s->config.access_log)
         access_log_begin(r);
 
@@ -83,11 +84,13 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
     return MHD_YES;
 }
 
-static void describe(request *r)
+static void collect_query_and_headers(request *r)
 {
     struct MHD_Connection *http = r->http;
     int count = MHD_get_connection_values_n(http, MHD_GET_ARGUMENT_KIND, NULL, NULL);
-    if (count > 0 && (r->api.query = arena_alloc(&r->arena, (size_t)count * sizeof(api_parameter))))
+    if (count > 0)
+        r->api.query = arena_alloc(&r->arena, (size_t)count * sizeof(api_parameter));
+    if (r->api.query)
         MHD_get_connection_values_n(http, MHD_GET_ARGUMENT_KIND, add_parameter, &r->api);
     r->api.content_type = request_header(r, "Content-Type");
     r->api.content_encoding = request_header(r, "Content-Encoding");
@@ -99,7 +102,7 @@ static enum MHD_Result dispatch(request *r)
 {
     if (r->refused || probes_answer(r))
         return respond(r);
-    describe(r);
+    collect_query_and_headers(r);
     return work_begin(r) ? respond(r) : MHD_YES;
 }
 
@@ -119,7 +122,7 @@ void *exchange_on_target(void *context, const char *target, struct MHD_Connectio
     if (!c)
         return NULL;
     if (c->is_idle)
-        connection_allow(c);
+        connection_restart_timeout(c);
     if (target && !head_check_target(strlen(target), &error))
         connection_refuse(c, &error);
     return NULL;
@@ -171,5 +174,5 @@ void exchange_on_end(void *context, struct MHD_Connection *http, void **slot,
     arena_clear(&r->arena);
     s->owed -= r->owed;
     r->stage = REQUEST_NONE;
-    connection_rest(r->connection);
+    connection_begin_idle(r->connection);
 }

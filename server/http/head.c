@@ -1,3 +1,4 @@
+/* Limits the size of a request's head, and splits a target that is a whole URL. */
 #include "server/http/head.h"
 
 #include "api/request/errors.h"

@@ -11,7 +11,10 @@
  * requests, and less would slow large ones. */
 enum { HEAD_BUFFER_BYTES = 64 << 10 };
 
+/* Fails if the URL alone is too long. */
 bool head_check_target(size_t target_bytes, sp_error *error);
+
+/* Fails if the head leaves the daemon too little room for the reply's headers. */
 bool head_check_size(struct MHD_Connection *http, sp_error *error);
 
 /* Returns the path of a target whose query has been removed. If the target is a whole URL, as one

@@ -1,3 +1,4 @@
+/* Passes lines to the writing thread through two buffers, which are swapped under the lock. */
 #include "server/http/log_writer.h"
 
 #include <assert.h>

@@ -1,3 +1,4 @@
+/* Runs the daemon from the event loop. */
 #include "server/http/loop.h"
 
 static void on_again(uv_idle_t *handle)

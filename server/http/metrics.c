@@ -1,3 +1,4 @@
+/* Counts requests by route, op and status, and writes the counts in Prometheus's text format. */
 #include "server/http/metrics.h"
 
 #include <inttypes.h>

@@ -1,7 +1,9 @@
+/* Serves the playground's files from the assets in the binary. */
 #include "server/http/playground.h"
 
 #include "api/base/assets.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 static const asset *find(const char *path)
@@ -25,6 +27,7 @@ void playground_answer(const char *path, api_response *response)
                                            {".svg", "image/svg+xml"},
                                            {".js", "text/javascript; charset=utf-8"}};
     const asset *file = find(path);
+    assert(file);
     int type = 0;
     while (type < COUNT_OF(types) - 1 && strcmp(strrchr(file->path, '.'), types[type][0]) != 0)
         type++;

@@ -4,9 +4,10 @@
 
 #include "api/api.h"
 
+/* Whether the path names one of the files. */
 bool playground_has(const char *path);
 
-/* The path must be one that it has. */
+/* Makes the file the response's body. playground_has() must be true of the path. */
 void playground_answer(const char *path, api_response *response);
 
 #endif

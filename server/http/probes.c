@@ -1,3 +1,5 @@
+/* Answers health probes, /metrics, the playground and CORS preflights, none of which reach
+ * api_handle(). */
 #include "server/http/probes.h"
 
 #include "server/http/playground.h"
@@ -36,7 +38,7 @@ bool probes_name(const char *path, api_response *response)
 bool probes_is_probe(const char *path)
 {
     const struct own_route *route = find(path);
-    return route && route->subject <= READINESS;
+    return route && (route->subject == LIVENESS || route->subject == READINESS);
 }
 
 bool probes_is_public(const char *path)

@@ -7,7 +7,7 @@
 /* Sets the response's route if the path is one of these. */
 bool probes_name(const char *path, api_response *response);
 
-/* A probe is answered past the limit on connections. */
+/* Whether the path is a health probe, which is answered even past the limit on connections. */
 bool probes_is_probe(const char *path);
 
 /* Whether the path needs no API key. */

@@ -1,3 +1,4 @@
+/* Looks up a request's headers, and refuses a request. */
 #include "server/http/request.h"
 
 const char *request_header(const request *r, const char *name)

@@ -1,3 +1,4 @@
+/* Wraps a response's body and headers for libmicrohttpd. */
 #include "server/http/response.h"
 
 #include "server/http/connection.h"
@@ -20,27 +21,38 @@ static struct MHD_Response *wrap_body(const writer *body)
     return wrapped;
 }
 
-static bool add(struct MHD_Response *wrapped, const char *name, const char *value)
+static bool add_header(struct MHD_Response *wrapped, const char *name, const char *value)
 {
     return MHD_add_response_header(wrapped, name, value) == MHD_YES;
+}
+
+static bool add_cors_headers(struct MHD_Response *wrapped, const char *origin)
+{
+    if (!add_header(wrapped, "Access-Control-Allow-Origin", origin))
+        return false;
+    if (!add_header(wrapped, "Timing-Allow-Origin", origin))
+        return false;
+    return add_header(wrapped, "Access-Control-Expose-Headers",
+                      API_EXPOSED_HEADERS ", X-Request-Id");
 }
 
 static bool add_headers(struct MHD_Response *wrapped, const request *r)
 {
     const server *s = r->server;
-    bool added =
-        add(wrapped, "X-Content-Type-Options", "nosniff") && add(wrapped, "Vary", "Origin");
+    if (!add_header(wrapped, "X-Content-Type-Options", "nosniff"))
+        return false;
+    if (!add_header(wrapped, "Vary", "Origin"))
+        return false;
     for (int i = 0; i < r->response.header_count; i++)
-        added = added && add(wrapped, r->response.headers[i].name, r->response.headers[i].value);
-    if (r->origin)
-        added = added && add(wrapped, "Access-Control-Allow-Origin", r->origin) &&
-                add(wrapped, "Timing-Allow-Origin", r->origin) &&
-                add(wrapped, "Access-Control-Expose-Headers", API_EXPOSED_HEADERS ", X-Request-Id");
-    if (s->config.access_log)
-        added = added && add(wrapped, "X-Request-Id", r->id);
+        if (!add_header(wrapped, r->response.headers[i].name, r->response.headers[i].value))
+            return false;
+    if (r->origin && !add_cors_headers(wrapped, r->origin))
+        return false;
+    if (s->config.access_log && !add_header(wrapped, "X-Request-Id", r->id))
+        return false;
     if (s->draining || r->connection->over_limit)
-        added = added && add(wrapped, "Connection", "close");
-    return added;
+        return add_header(wrapped, "Connection", "close");
+    return true;
 }
 
 enum MHD_Result response_queue(request *r)

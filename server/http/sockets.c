@@ -1,3 +1,4 @@
+/* Opens the listener, asks a running server for its health, and reads a socket's state. */
 #include "server/http/sockets.h"
 
 #include <errno.h>
@@ -72,18 +73,28 @@ bool sockets_is_loopback(int fd)
     return IN6_IS_ADDR_LOOPBACK(&bound.v6.sin6_addr);
 }
 
-bool sockets_check_health(const config *c, sp_error *error)
+/* Asks for /healthz on a connected socket, and returns whether the status is 200. */
+static bool answers_healthz(int fd)
 {
     static const char request[] = "GET /healthz HTTP/1.0\r\n\r\n";
     char reply[sizeof "HTTP/1.1 200"] = "";
+    if (send(fd, request, sizeof request - 1, MSG_NOSIGNAL) <= 0)
+        return false;
+    if (recv(fd, reply, sizeof reply - 1, MSG_WAITALL) <= 0)
+        return false;
+    return strcmp(reply + strlen("HTTP/1.1"), " 200") == 0;
+}
+
+bool sockets_check_health(const config *c, sp_error *error)
+{
     int fd = open_socket(c, false, error);
     if (fd < 0)
         return false;
-    bool healthy = c->tls_cert || (send(fd, request, sizeof request - 1, MSG_NOSIGNAL) > 0 &&
-                                   recv(fd, reply, sizeof reply - 1, MSG_WAITALL) > 0 &&
-                                   strcmp(reply + strlen("HTTP/1.1"), " 200") == 0);
+    bool healthy = c->tls_cert || answers_healthz(fd);
     close(fd);
-    return healthy || sp_fail(error, SP_VALUE_ERROR, NULL, "/healthz did not answer 200");
+    if (healthy)
+        return true;
+    return sp_fail(error, SP_VALUE_ERROR, NULL, "/healthz did not answer 200");
 }
 
 uint64_t sockets_bytes_acked(int fd)

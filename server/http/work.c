@@ -1,3 +1,5 @@
+/* Tries each request on the event loop, and hands it to the workers if it needs more time or memory
+ * than the loop can spare. */
 #include "server/http/work.h"
 
 #include "server/http/connection.h"
@@ -14,7 +16,8 @@ static workers *workers_of(const request *r)
     return &r->server->workers;
 }
 
-/* Runs on either kind of thread. */
+/* Tries to answer the request, on the event loop or on a worker. If it is stopped or crowded out,
+ * it gives back the memory that it took. */
 static job_result attempt(void *context)
 {
     request *r = context;
@@ -118,7 +121,7 @@ static void on_watch_closed(uv_handle_t *handle)
     if (--r->open_watches > 0)
         return;
     r->stage = REQUEST_WORKED;
-    connection_allow(r->connection);
+    connection_restart_timeout(r->connection);
     MHD_resume_connection(r->http);
     loop_pump(r->connection->loop); /* resuming does not wake the daemon */
 }
@@ -126,7 +129,10 @@ static void on_watch_closed(uv_handle_t *handle)
 void work_on_mail(uv_async_t *wake)
 {
     loop *l = wake->data;
-    for (job *j; (j = workers_collect(&l->server->workers, &l->mailbox));) {
+    for (;;) {
+        job *j = workers_collect(&l->server->workers, &l->mailbox);
+        if (!j)
+            return;
         request *r = j->context;
         refuse_unless_done(r, j->result);
         r->client_left &= j->result == JOB_STOPPED; /* one that half-closed may yet read a result */
@@ -139,9 +145,9 @@ static bool attempt_on_loop(request *r, double until)
 {
     r->leave_loop = until;
     r->api.control.proceed = may_stay_on_loop;
-    budget_ration_thread(r->arena.budget->limit / LOOP_DIVISOR);
+    budget_set_thread_quota(r->arena.budget->limit / LOOP_DIVISOR);
     job_result result = attempt(r);
-    budget_ration_thread(SIZE_MAX);
+    budget_set_thread_quota(SIZE_MAX);
     return result == JOB_DONE;
 }
 

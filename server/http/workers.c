@@ -1,3 +1,5 @@
+/* Queues jobs for trial slots and long slots, and runs them on threads that start when they are
+ * needed. */
 #include "server/http/workers.h"
 
 #include "server/http/clock.h"
@@ -43,28 +45,28 @@ static bool is_wanted(const job *j)
     return !j->cancelled && clock_now() <= j->deadline;
 }
 
-/* ---- Lines and slots. Every function here needs the lock. ---- */
+/* ---- Queues and slots. Every function here needs the lock. ---- */
 
 static worker *start_worker(workers *w);
 
-static void join_line(workers *w, job *j, slot_kind slot)
+static void enqueue(workers *w, job *j, slot_kind slot)
 {
     j->state = JOB_WAITING;
     j->slot = slot;
-    job *ahead = TAILQ_LAST(&w->lines[slot], job_list);
+    job *ahead = TAILQ_LAST(&w->queues[slot], job_list);
     while (ahead && ahead->ticket > j->ticket) /* trials do not end in the order of arrival */
         ahead = TAILQ_PREV(ahead, job_list, link);
     if (ahead)
-        TAILQ_INSERT_AFTER(&w->lines[slot], ahead, j, link);
+        TAILQ_INSERT_AFTER(&w->queues[slot], ahead, j, link);
     else
-        TAILQ_INSERT_HEAD(&w->lines[slot], j, link);
+        TAILQ_INSERT_HEAD(&w->queues[slot], j, link);
     w->waiting++;
 }
 
-static void leave_line(workers *w, job *j)
+static void dequeue(workers *w, job *j)
 {
     assert(j->state == JOB_WAITING);
-    TAILQ_REMOVE(&w->lines[j->slot], j, link);
+    TAILQ_REMOVE(&w->queues[j->slot], j, link);
     w->waiting--;
 }
 
@@ -105,7 +107,7 @@ static worker *find_worker(workers *w)
 /* Gives a waiting job the slot that it waits for, and a thread unless it is parked on one. */
 static void grant(workers *w, job *j)
 {
-    leave_line(w, j);
+    dequeue(w, j);
     if (!j->worker)
         j->worker = find_worker(w);
     if (!j->worker) {
@@ -120,17 +122,17 @@ static void grant(workers *w, job *j)
 static void fill_slots(workers *w)
 {
     for (int slot = 0; slot < SLOT_KINDS; slot++)
-        while (w->slots_taken[slot] < w->cores && !TAILQ_EMPTY(&w->lines[slot]))
-            grant(w, TAILQ_FIRST(&w->lines[slot]));
+        while (w->slots_taken[slot] < w->cores && !TAILQ_EMPTY(&w->queues[slot]))
+            grant(w, TAILQ_FIRST(&w->queues[slot]));
 }
 
 /* Long jobs tend to come in bursts. After one, the newest arrival is tried next, so that a short
  * job does not wait for the trials of a whole burst. Short jobs alone keep their order. */
-static void fail_trial(workers *w, job *j)
+static void end_trial(workers *w, job *j)
 {
     release_slot(w, j);
-    if (!TAILQ_EMPTY(&w->lines[SLOT_TRIAL]))
-        grant(w, TAILQ_LAST(&w->lines[SLOT_TRIAL], job_list));
+    if (!TAILQ_EMPTY(&w->queues[SLOT_TRIAL]))
+        grant(w, TAILQ_LAST(&w->queues[SLOT_TRIAL], job_list));
     fill_slots(w);
 }
 
@@ -147,7 +149,7 @@ static bool may_park(workers *w, size_t bytes)
 /* Returns when the job has a long slot or has been cancelled. */
 static void park(workers *w, job *j, size_t bytes)
 {
-    join_line(w, j, SLOT_LONG);
+    enqueue(w, j, SLOT_LONG);
     w->parked++;
     w->parked_bytes += bytes;
     while (j->state == JOB_WAITING)
@@ -165,7 +167,7 @@ static void settle(workers *w, job *j, job_result result)
     j->worker = NULL;
 
     /* Jobs on trial or parked may have held the memory, so a job gets a second turn. Until that
-     * has ended no job parks, and those that are parked now are ahead of it in the line. */
+     * has ended no job parks, and those that are parked now are ahead of it in the queue. */
     bool is_final = result == JOB_DONE || (result == JOB_CROWDED && j->was_crowded);
     if (is_final) {
         end_job(w, j, result);
@@ -177,7 +179,7 @@ static void settle(workers *w, job *j, job_result result)
             w->crowded++;
             j->ticket = w->next_ticket++;
         }
-        join_line(w, j, SLOT_LONG);
+        enqueue(w, j, SLOT_LONG);
     }
     fill_slots(w);
 }
@@ -193,12 +195,12 @@ static job_result run_job(worker *self, job *j)
     /* A job that wants more on trial is crowded out, and so runs again in a long slot. */
     const workers *w = self->workers;
     size_t trial_bytes = w->budget->limit / TRIAL_DIVISOR / (size_t)w->cores;
-    budget_ration_thread(j->slot == SLOT_TRIAL ? trial_bytes : SIZE_MAX);
+    budget_set_thread_quota(j->slot == SLOT_TRIAL ? trial_bytes : SIZE_MAX);
     return is_wanted(j) ? j->run(j->context) : JOB_STOPPED;
 }
 
 /* A job's memory outlives its slot until its reply has gone, so the next job may find it taken. */
-static job_result run_patiently(worker *self, job *j)
+static job_result run_retrying_for_memory(worker *self, job *j)
 {
     job_result result = run_job(self, j);
     double until = self->started + MEMORY_WAIT_SECONDS;
@@ -221,7 +223,7 @@ static void *serve_jobs(void *context)
             continue;
         }
         pthread_mutex_unlock(&w->lock);
-        job_result result = run_patiently(self, j);
+        job_result result = run_retrying_for_memory(self, j);
         pthread_mutex_lock(&w->lock);
 
         /* On top of the stack, this thread gets the next job without a context switch. */
@@ -258,7 +260,7 @@ void workers_init(workers *w, int cores, budget *memory)
 {
     *w = (workers){.cores = cores, .budget = memory, .lock = PTHREAD_MUTEX_INITIALIZER};
     for (int slot = 0; slot < SLOT_KINDS; slot++)
-        TAILQ_INIT(&w->lines[slot]);
+        TAILQ_INIT(&w->queues[slot]);
 }
 
 void workers_destroy(workers *w)
@@ -280,7 +282,7 @@ void workers_submit(workers *w, job *j)
 {
     pthread_mutex_lock(&w->lock);
     j->ticket = w->next_ticket++;
-    join_line(w, j, SLOT_TRIAL);
+    enqueue(w, j, SLOT_TRIAL);
     fill_slots(w);
     pthread_mutex_unlock(&w->lock);
 }
@@ -290,7 +292,7 @@ void workers_cancel(workers *w, job *j)
     pthread_mutex_lock(&w->lock);
     j->cancelled = true;
     if (j->state == JOB_WAITING) {
-        leave_line(w, j);
+        dequeue(w, j);
         if (j->worker) {
             j->state = JOB_UNWINDING;
             pthread_cond_signal(&j->worker->wake);
@@ -333,9 +335,9 @@ bool workers_proceed(workers *w, job *j, double work)
 
     size_t held = j->arena->held;
     size_t bytes = held > self->started_bytes ? held - self->started_bytes : 0;
-    budget_ration_thread(SIZE_MAX);
+    budget_set_thread_quota(SIZE_MAX);
     pthread_mutex_lock(&w->lock);
-    fail_trial(w, j);
+    end_trial(w, j);
     if (w->slots_taken[SLOT_LONG] < w->cores)
         take_slot(w, j, SLOT_LONG);
     else if (!j->cancelled && may_park(w, bytes))

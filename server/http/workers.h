@@ -37,9 +37,9 @@ typedef struct job {
     enum { JOB_WAITING, JOB_HOLDS_SLOT, JOB_UNWINDING, JOB_ENDED } state;
     slot_kind slot;        /* the kind that it holds or waits for */
     struct worker *worker; /* the thread that is inside `run`, if any */
-    uint64_t ticket;       /* its place in the lines; lower is earlier */
+    uint64_t ticket;       /* its place in the queues; lower is earlier */
     bool was_crowded;      /* it has run out of memory in a long slot */
-    TAILQ_ENTRY(job) link; /* in a waiting line or the mailbox */
+    TAILQ_ENTRY(job) link; /* in a queue or the mailbox */
 } job;
 
 typedef TAILQ_HEAD(job_list, job) job_list;
@@ -56,7 +56,7 @@ typedef struct workers {
     atomic_int running, waiting; /* jobs; changed under the lock */
 
     pthread_mutex_t lock; /* guards the rest, and every mailbox's jobs */
-    job_list lines[SLOT_KINDS];
+    job_list queues[SLOT_KINDS];
     uint64_t next_ticket;
     int slots_taken[SLOT_KINDS];
     int parked;          /* jobs that wait inside workers_proceed() */

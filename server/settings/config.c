@@ -1,3 +1,4 @@
+/* Reads each setting from its flag, its environment variable or its default, all by one table. */
 #include "server/settings/config.h"
 
 #include "api/base/spelling.h"
@@ -66,6 +67,12 @@ static const struct flag {
 #undef AT
 };
 
+/* Whether the flag needs no value after it. */
+static bool is_boolean(const struct flag *f)
+{
+    return f->kind == SWITCH || f->kind == ACTION;
+}
+
 void config_print_help(void)
 {
     puts("Usage: samepad [FLAGS]\n\nServes padded convolution, pooling and dilation over HTTP.\n");
@@ -115,10 +122,11 @@ static bool set(config *c, const struct flag *f, const char *source, const char 
     }
     if (f->kind == LIST)
         return append(member, value, error);
-    if (f->kind >= SWITCH) {
+    if (is_boolean(f)) {
         *(bool *)member = strcmp(value, "1") == 0 || strcasecmp(value, "true") == 0;
-        return *(bool *)member || strcmp(value, "0") == 0 || strcasecmp(value, "false") == 0 ||
-               sp_fail(error, SP_VALUE_ERROR, NULL, "%s must be 1 or 0, got \"%s\"", source, value);
+        if (*(bool *)member || strcmp(value, "0") == 0 || strcasecmp(value, "false") == 0)
+            return true;
+        return sp_fail(error, SP_VALUE_ERROR, NULL, "%s must be 1 or 0, got \"%s\"", source, value);
     }
     double number = parse_number(value, f->kind == SIZE);
     if (!(number >= f->least && number <= f->most) || (f->kind != REAL && number != floor(number)))
@@ -157,7 +165,9 @@ static bool read_variable(config *c, const struct flag *f, sp_error *error)
         strcpy(name, "PORT"); /* as Cloud Run and Heroku set it */
         value = is_port_setting(getenv(name)) ? getenv(name) : NULL;
     }
-    return !value || !*value || set(c, f, name, value, error);
+    if (!value || !*value)
+        return true;
+    return set(c, f, name, value, error);
 }
 
 static const struct flag *find_flag(const char *argument, sp_error *error)
@@ -183,7 +193,11 @@ static bool read_flags(config *c, int argc, char **argv, bool given[], sp_error 
         char source[64];
         snprintf(source, sizeof source, "--%s", f->name);
         const char *equals = strchr(argv[i], '=');
-        const char *value = equals ? equals + 1 : f->kind >= SWITCH ? "1" : argv[++i];
+        const char *value = "1";
+        if (equals)
+            value = equals + 1;
+        else if (!is_boolean(f))
+            value = argv[++i];
         if (!value)
             return sp_fail(error, SP_VALUE_ERROR, NULL, "%s needs a value", source);
         if (!set(c, f, source, value, error))
@@ -224,11 +238,12 @@ static bool borrow_flags(config *c, bool given[], sp_error *error)
 static bool check_isa(sp_error *error)
 {
     const char *forced = getenv("SAMEPAD_ISA");
-    for (sp_isa isa = SP_ISA_BASELINE; forced && *forced && isa <= SP_ISA_AVX512; isa++)
+    if (!forced || !*forced)
+        return true;
+    for (sp_isa isa = SP_ISA_BASELINE; isa <= SP_ISA_AVX512; isa++)
         if (strcasecmp(forced, sp_isa_name(isa)) == 0)
             return true;
-    return !forced || !*forced ||
-           sp_fail(error, SP_VALUE_ERROR, NULL,
+    return sp_fail(error, SP_VALUE_ERROR, NULL,
                    "SAMEPAD_ISA must be baseline, avx2 or avx512, got \"%s\"", forced);
 }
 
@@ -246,10 +261,14 @@ bool config_read(config *c, int argc, char **argv, sp_error *error)
         return sp_fail(error, SP_VALUE_ERROR, NULL, "--flags-of goes with --check-health");
     if (c->flags_of && !borrow_flags(c, given, error))
         return false;
-    for (const struct flag *f = flags; f < flags + COUNT_OF(flags); f++)
-        if (!given[f - flags] &&
-            ((f->preset && !set(c, f, f->name, f->preset, error)) || !read_variable(c, f, error)))
+    for (const struct flag *f = flags; f < flags + COUNT_OF(flags); f++) {
+        if (given[f - flags])
+            continue;
+        if (f->preset && !set(c, f, f->name, f->preset, error))
             return false;
+        if (!read_variable(c, f, error))
+            return false;
+    }
     if (c->idle_timeout == 0)
         c->idle_timeout = fmax(DEFAULT_IDLE_TIMEOUT, c->timeout);
     if (!c->tls_cert != !c->tls_key)

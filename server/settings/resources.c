@@ -1,4 +1,5 @@
-/* libuv reads CPU quotas only from 1.49, and cgroup v2 memory limits only from 1.45. */
+/* Reads the CPU and memory limits of this process's cgroups. libuv reads CPU quotas only from
+ * version 1.49, and cgroup v2 memory limits only from 1.45. */
 #include "server/settings/resources.h"
 
 #include "api/base/text.h"
@@ -59,7 +60,7 @@ static double tightest(const char *root, limit_reader *read_limit)
         if (top < 0 || (size_t)top + path.size >= sizeof folder)
             continue;
         snprintf(folder + top, sizeof folder - (size_t)top, "%.*s/", (int)path.size, path.data);
-        for (char *slash; (slash = strrchr(folder + top, '/'));) {
+        for (char *slash = strrchr(folder + top, '/'); slash; slash = strrchr(folder + top, '/')) {
             *slash = '\0';
             limit = fmin(limit, read_limit(folder));
         }

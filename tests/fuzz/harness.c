@@ -1,3 +1,4 @@
+/* Sends a request written as text to api_handle(), and checks what every reply must satisfy. */
 #include "harness.h"
 
 #include "api/models/load.h"
@@ -84,7 +85,10 @@ int harness_send_and_stop(text request, long *checks_left)
     text query = text_split(&line, ' ');
     r.path = copy(&c, text_split(&query, '?')).data;
     const char *option = line.size ? copy(&c, line).data : NULL;
-    *(option && is_digit(option[0]) ? &r.inference_header : &r.content_encoding) = option;
+    if (option && is_digit(option[0]))
+        r.inference_header = option;
+    else
+        r.content_encoding = option;
     r.body = copy(&c, request);
     while (query.size > 0 && r.query_count < MOST_PARAMETERS) {
         text value = text_split(&query, '&'), name = text_split(&value, '=');
