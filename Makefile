@@ -48,7 +48,7 @@ CORE_LIBS := -lpthreadpool -lm
 
 # ---- The service ----
 
-PACKAGES := libmicrohttpd libuv libcjson zlib spng libjpeg libexif
+PACKAGES := libmicrohttpd libuv libcjson zlib minizip spng libjpeg libexif
 SERVICE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
 SERVICE_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lunistring $(CORE_LIBS)
 API_SOURCES := $(wildcard api/*.c api/*/*.c api/*/*/*.c api/*/*.cc)
