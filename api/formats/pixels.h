@@ -2,7 +2,6 @@
 #ifndef API_FORMATS_PIXELS_H
 #define API_FORMATS_PIXELS_H
 
-#include "api/base/writer.h"
 #include "api/request/job.h"
 
 /* Rows of interleaved samples: gray, gray and alpha, RGB or RGBA. */

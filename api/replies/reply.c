@@ -1,10 +1,8 @@
 /* Reads the style of a reply, and hands the results to the writer of its format. */
 #include "api/replies/reply.h"
 
-#include "api/base/numbers.h"
 #include "api/formats/json_tensor.h"
 #include "api/formats/npy.h"
-#include "api/formats/picture.h"
 #include "api/formats/safetensors.h"
 #include "api/replies/image.h"
 #include "api/request/arguments.h"

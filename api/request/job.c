@@ -4,8 +4,8 @@
 #include <assert.h>
 #include <time.h>
 
-/* A charge of work counts as ticks, so that a few small charges share one question to the caller,
- * who reads the clock for each. */
+/* With batches_charges, a small charge counts as ticks, so that several share one question to the
+ * caller, who may read a clock to answer it. */
 enum { WORK_PER_TICK = 16, TICKS_PER_CHARGE = TICKS_PER_CHECK / 32 };
 
 static bool may_grow(void *job)
@@ -48,7 +48,7 @@ bool job_charge_work(api_job *job, double work)
                     "the request needs the work of %.3g multiply-adds or more, over the limit of "
                     "%.3g (--max-work)",
                     job->work, job->limits->max_work);
-    if (work < (double)WORK_PER_TICK * TICKS_PER_CHECK)
+    if (job->control.batches_charges && work < (double)WORK_PER_TICK * TICKS_PER_CHECK)
         return job_tick(job, TICKS_PER_CHARGE + (int64_t)(work / WORK_PER_TICK));
     return job_may_proceed(job);
 }

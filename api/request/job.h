@@ -27,6 +27,8 @@ typedef struct job_control {
      * job_limits.threads. NULL keeps the job on the calling thread. */
     bool (*may_help)(void *context, int worker);
     void *context;
+    /* If true, a small charge of work need not ask `proceed`. Otherwise every charge asks it. */
+    bool batches_charges;
 } job_control;
 
 typedef struct api_job {

@@ -4,7 +4,6 @@
 #include "api/calls/dialect.h"
 #include "api/calls/padding.h"
 #include "api/calls/setup.h"
-#include "api/formats/picture.h"
 #include "api/replies/drawing.h"
 #include "api/replies/image.h"
 #include "api/routes/route.h"

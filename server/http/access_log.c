@@ -1,8 +1,6 @@
 /* Gives each request an id, and formats its line of the access log. */
 #include "server/http/access_log.h"
 
-#include "server/http/connection.h"
-
 #include <cJSON.h>
 #include <inttypes.h>
 #include <math.h>

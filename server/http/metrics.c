@@ -1,7 +1,6 @@
 /* Counts requests by route, op and status, and writes the counts in Prometheus's text format. */
 #include "server/http/metrics.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
 static const double bounds[METRICS_BUCKETS] = {0.0001, 0.0003, 0.001, 0.003, 0.01, 0.03,

@@ -145,6 +145,7 @@ static bool attempt_on_loop(request *r, double until)
 {
     r->leave_loop = until;
     r->api.control.proceed = may_stay_on_loop;
+    r->api.control.batches_charges = true;
     budget_set_thread_quota(r->arena.budget->limit / LOOP_DIVISOR);
     job_result result = attempt(r);
     budget_set_thread_quota(SIZE_MAX);

@@ -1,3 +1,4 @@
+/* Numbers to and from text. */
 #include "api/base/singles.h"
 #include "draw.h"
 
