@@ -78,7 +78,7 @@ sp_run_options call_run_options(api_job *job)
 bool call_run(call *c)
 {
     api_job *job = c->job;
-    if (!tensor_load(job, &c->input, c->op.byte_input ? SP_UINT8 : c->op.dtype))
+    if (!tensor_load(job, &c->input, sp_operand_dtype(&c->op, &c->op.input)))
         return false;
     job_add_time(job, &job->decode);
 

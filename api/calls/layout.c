@@ -238,7 +238,7 @@ void layout_describe_output(call *c)
         full.sizes[first + i] = c->geometry.axes[i].output;
     axes_form axes =
         layout_form_of_output((axes_form){c->op.layout, c->has_batch, c->has_channels}, &full);
-    c->output = layout_describe("output", c->op.byte_output ? SP_UINT8 : c->op.dtype, &full, axes);
+    c->output = layout_describe("output", sp_operand_dtype(&c->op, &c->op.output), &full, axes);
     c->indices = c->output;
     c->indices.name = "indices";
     c->indices.dtype = SP_INT64;

@@ -201,8 +201,9 @@ void call_work_on_pixels(call *c, bool replies_image, bool replies_bytes)
                       op->precision == SP_PRECISION_NATIVE &&
                       number_convert(&fill, SP_FLOAT32, SP_UINT8);
     if (fits_bytes && (op->kind == SP_CONV || op->kind == SP_AVG_POOL)) {
-        op->byte_input = true;
-        op->byte_output = replies_bytes;
+        op->input = (sp_operand){.has_dtype = true, .dtype = SP_UINT8};
+        if (replies_bytes)
+            op->output = op->input;
     } else if (fits_bytes && replies_bytes && (op->kind == SP_MAX_POOL || has_named_element(c))) {
         op->dtype = SP_UINT8;
         op->fill_value = fill;

@@ -9,7 +9,7 @@
 #include "samepad.h"
 
 enum {
-    SP_STEPS_PER_QUESTION = 1 << 16,
+    SP_STEPS_PER_CHECK = 1 << 16,
     SP_STEPS_PER_CALL = 1 << 18,    /* a kernel cannot be stopped, so a call gets about this many */
     SP_ELEMENTS_PER_CALL = 1 << 15, /* of a conversion, which may take several steps for each */
 };
@@ -18,12 +18,12 @@ typedef struct sp_meter {
     bool (*proceed)(void *context, int worker); /* may be NULL */
     void *context;
     int worker;
-    int64_t spent; /* since the last question */
+    int64_t spent; /* since `proceed` was last called */
     bool stopped;  /* once set, it stays set */
 } sp_meter;
 
-/* Returns whether the work may go on. */
-static inline bool sp_ask(sp_meter *meter)
+/* Calls `proceed` now, and returns whether the work may go on. */
+static inline bool sp_may_proceed(sp_meter *meter)
 {
     meter->spent = 0;
     if (meter->proceed && !meter->stopped)
@@ -36,9 +36,9 @@ static inline bool sp_ask(sp_meter *meter)
 static inline bool sp_spend(sp_meter *meter, int64_t steps)
 {
     meter->spent += steps;
-    if (meter->spent < SP_STEPS_PER_QUESTION)
+    if (meter->spent < SP_STEPS_PER_CHECK)
         return !meter->stopped;
-    bool proceeds = sp_ask(meter);
+    bool proceeds = sp_may_proceed(meter);
     meter->spent = steps;
     return proceeds;
 }

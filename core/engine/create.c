@@ -1,72 +1,22 @@
 /* Creating and resizing plans. */
-#include "core/engine/tiling/plan.h"
+#include "core/engine/create.h"
 
 #include "core/base/arith.h"
 #include "core/base/memory.h"
-#include "core/engine/tiling/convert.h"
+#include "core/engine/select.h"
 #include "core/engine/tiling/passes.h"
-#include "core/kernels/box.h"
+#include "core/engine/weights.h"
 #include "core/kernels/isa.h"
 
 #include <math.h>
-
-/* A copy of `count` of the op's elements, or zeros if `values` is NULL. */
-static const void *keep(sp_plan *plan, const void *values, int64_t count)
-{
-    void *copy = sp_plan_allocate(plan, count, plan->element_size);
-    if (!copy)
-        return NULL;
-    const sp_kernels *movers = sp_kernels_for(plan->problem.op.dtype, SP_ISA_DEFAULT);
-    return sp_copy_run(plan->meter, movers, plan->element_size, copy, values, count) ? copy : NULL;
-}
-
-/* `values` as the kernels take them: rounded to half if the op asks, in the lane type. */
-static const void *to_lanes(sp_plan *plan, const void *values, int64_t count)
-{
-    if (!values || plan->problem.value_type != SP_FLOAT16)
-        return values;
-    char *lanes = sp_plan_allocate(plan, count, plan->lane_size);
-    if (!lanes)
-        return NULL;
-    if (plan->problem.op.dtype == SP_FLOAT16)
-        sp_widen(plan->meter, plan, SP_FLOAT16, lanes, values, count);
-    else
-        sp_round_to_half(plan->meter, plan, lanes, values, count);
-    return plan->meter->stopped ? NULL : lanes;
-}
-
-static sp_survey survey(const sp_plan *plan, const char *lanes, int64_t count)
-{
-    sp_survey all = {.smallest = INFINITY, .coarse = true};
-    for (int64_t done = 0, batch; (batch = sp_next_batch(plan->meter, count - done));
-         done += batch) {
-        sp_survey part = plan->kernels->survey(lanes + done * plan->lane_size, batch);
-        all.largest = fmax(all.largest, part.largest);
-        all.smallest = fmin(all.smallest, part.smallest);
-        all.coarse &= part.coarse;
-    }
-    return all;
-}
-
-static bool load_weights(sp_plan *plan, const void *filter, const void *bias, sp_weights *weights)
-{
-    const sp_geometry *geometry = &plan->problem.geometry;
-    if (sp_is_pool(plan->problem.op.kind))
-        return true;
-    weights->filter = to_lanes(plan, filter, geometry->filter_count);
-    if (!weights->filter || !sp_is_conv(plan->problem.op.kind))
-        return weights->filter != NULL;
-    weights->survey = survey(plan, weights->filter, geometry->filter_count);
-    plan->operands.bias = keep(plan, bias, geometry->out_channels);
-    weights->bias = to_lanes(plan, plan->operands.bias, geometry->out_channels);
-    return weights->bias != NULL;
-}
+#include <string.h>
 
 static bool prepare_reference(sp_plan *plan, const void *filter)
 {
     const sp_problem *problem = &plan->problem;
     plan->work = sp_reference_taps(problem) * SP_WORK_PER_TRACED_TAP;
-    plan->operands.filter = keep(plan, filter, problem->geometry.filter_count);
+    plan->operands.filter =
+        sp_plan_copy(plan, problem->op.filter.dtype, filter, problem->geometry.filter_count);
     return plan->operands.filter != NULL;
 }
 
@@ -75,8 +25,12 @@ static bool prepare_passes(sp_plan *plan, const sp_weights *weights)
     const sp_algorithm *algorithm = plan->algorithm;
     if (!(algorithm->lower ? algorithm->lower(plan) : sp_lower(plan)))
         return false;
+    char *states = sp_plan_allocate(plan, plan->pass_count, (int64_t)algorithm->state_size);
+    if (!states)
+        return false;
     for (int64_t i = 0; i < plan->pass_count; i++) {
         sp_pass *pass = &plan->passes[i];
+        pass->state = memset(states + (size_t)i * algorithm->state_size, 0, algorithm->state_size);
         if (plan->meter->stopped || !algorithm->prepare(plan, pass, weights))
             return false;
         plan->tiles += pass->tiles;
@@ -97,33 +51,59 @@ static void choose_kernels(sp_plan *plan, sp_isa isa)
     sp_dtype dtype = plan->problem.op.dtype;
     plan->lane_type = dtype == SP_FLOAT16 ? SP_FLOAT32 : dtype;
     plan->lane_size = (int64_t)sp_dtype_size(plan->lane_type);
-    plan->element_size = (int64_t)sp_dtype_size(dtype);
+
     plan->kernels = sp_kernels_for(plan->lane_type, isa);
-    plan->input = storage_of(plan, plan->problem.input_type, isa);
-    plan->output = storage_of(plan, plan->problem.output_type, isa);
+    plan->input = storage_of(plan, plan->problem.op.input.dtype, isa);
+    plan->output = storage_of(plan, plan->problem.op.output.dtype, isa);
     plan->ignored = plan->problem.identity;
 }
 
-static bool prepare(sp_plan *plan, const void *filter, const void *bias,
-                    const sp_plan_options *options)
+/* Whether a plan that was made from the same filter has packed it as `plan` would. */
+static bool packs_alike(const sp_plan *plan, const sp_plan *donor)
 {
-    sp_weights weights = {0};
-    choose_kernels(plan, options->isa);
-    if (!load_weights(plan, filter, bias, &weights))
+    const sp_problem *a = &plan->problem, *b = &donor->problem;
+    if (!plan->resizable || !donor->resizable)
         return false;
-    const sp_op *op = &plan->problem.op;
-    bool adds_zeros = op->kind == SP_CONV && op->fill == SP_FILL_CONSTANT && op->fill_value.f == 0;
-    plan->padding_is_idle =
-        op->fill == SP_FILL_IGNORED || (adds_zeros && isfinite(weights.survey.largest));
-    plan->algorithm = sp_select(plan, &weights);
+    /* The passes of a transposed convolution split the filter by the stride. */
+    if (a->kind->is_transposed || b->kind->is_transposed)
+        return false;
+    if (plan->algorithm != donor->algorithm || plan->kernels != donor->kernels)
+        return false;
+    if (a->value_type != b->value_type || a->op.filter_layout != b->op.filter_layout)
+        return false;
+    return a->geometry.groups == b->geometry.groups;
+}
+
+static bool padding_has_no_effect(const sp_problem *problem, const sp_weights *weights)
+{
+    const sp_op *op = &problem->op;
+    bool pads_with_zeros = op->fill == SP_FILL_CONSTANT && op->fill_value.f == 0;
+    if (pads_with_zeros && problem->kind->is_convolution)
+        return isfinite(weights->stats.largest); /* 0 x infinity is NaN */
+    return op->fill == SP_FILL_IGNORED;
+}
+
+static bool prepare(sp_plan *plan, const void *filter, const void *bias,
+                    const sp_plan_options *options, const sp_plan_choices *choices)
+{
+    sp_weights weights;
+    choose_kernels(plan, options->isa);
+    if (!sp_load_weights(plan, filter, bias, &weights))
+        return false;
+    plan->padding_has_no_effect = padding_has_no_effect(&plan->problem, &weights);
+    plan->algorithm = sp_select(plan, &weights, ~choices->excluded);
     if (!plan->algorithm)
         return prepare_reference(plan, filter);
     plan->cold = options->cold;
-    plan->resizable = options->resizable && plan->algorithm->lends;
+    plan->resizable = options->resizable && plan->algorithm->shares_weights;
+    for (int i = 0; i < choices->donor_count; i++)
+        if (packs_alike(plan, choices->donors[i]))
+            plan->weights_owner = choices->donors[i];
     if (!prepare_passes(plan, &weights))
         return false;
     /* A small transposed convolution may have no output for some of its taps. */
-    plan->resizable &= op->kind == SP_CONV || plan->pass_count == sp_count_passes(op);
+    if (plan->problem.kind->is_transposed)
+        plan->resizable &= plan->pass_count == sp_count_passes(&plan->problem.op);
     return true;
 }
 
@@ -131,7 +111,7 @@ static bool prepare(sp_plan *plan, const void *filter, const void *bias,
 static sp_plan *begin(const sp_plan *model, const sp_plan_options *options, sp_meter *meter)
 {
     *meter = (sp_meter){options->proceed, options->context};
-    sp_plan *plan = sp_ask(meter) ? sp_allocate(&options->allocator, sizeof *plan) : NULL;
+    sp_plan *plan = sp_may_proceed(meter) ? sp_allocate(&options->allocator, sizeof *plan) : NULL;
     if (plan) {
         *plan = *model;
         plan->meter = meter;
@@ -156,21 +136,33 @@ static sp_plan *conclude(sp_plan *plan, bool prepared, const sp_meter *meter, sp
     return NULL;
 }
 
-sp_plan *sp_plan_create(const sp_op *op, const void *filter, const void *bias,
-                        const sp_plan_options *options, sp_error *error)
+sp_plan *sp_plan_create_with(const sp_op *op, const void *filter, const void *bias,
+                             const sp_plan_options *options, const sp_plan_choices *choices,
+                             sp_error *error)
 {
     sp_plan_options chosen = options ? *options : (sp_plan_options){0};
     sp_plan blank = {0};
     if (!sp_problem_init(&blank.problem, op, error))
         return NULL;
-    if (!filter && !sp_is_pool(op->kind)) {
+    if (!filter && blank.problem.kind->has_filter) {
         sp_fail(error, SP_VALUE_ERROR, "filter", "this op needs a filter");
         return NULL;
     }
     sp_meter meter;
     sp_plan *plan = begin(&blank, &chosen, &meter);
-    bool prepared = plan && prepare(plan, filter, bias, &chosen);
+    bool prepared = plan && prepare(plan, filter, bias, &chosen, choices);
     return conclude(plan, prepared, &meter, error);
+}
+
+sp_plan *sp_plan_create(const sp_op *op, const void *filter, const void *bias,
+                        const sp_plan_options *options, sp_error *error)
+{
+    return sp_plan_create_with(op, filter, bias, options, &(sp_plan_choices){0}, error);
+}
+
+bool sp_plan_shares_filter(const sp_plan *plan)
+{
+    return plan->weights_owner != NULL;
 }
 
 bool sp_plan_is_resizable(const sp_plan *plan)
@@ -190,7 +182,8 @@ sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes
     for (int i = 0; i < op.rank; i++)
         op.axes[i].input = sizes[i];
     sp_plan blank = *plan;
-    blank.lender = plan->lender ? plan->lender : plan;
+    blank.is_resized = true;
+    blank.weights_owner = plan->is_resized ? plan->weights_owner : plan;
     blank.blocks = blank.passes = NULL;
     blank.pass_count = blank.tiles = 0;
     blank.scratch_bytes = 0;
@@ -199,7 +192,9 @@ sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes
         return NULL;
     sp_meter meter;
     sp_plan *resized = begin(&blank, options ? options : &(sp_plan_options){0}, &meter);
-    bool prepared = resized && (batch == 0 || prepare_passes(resized, NULL));
+    bool prepared = resized != NULL;
+    if (prepared && batch > 0)
+        prepared = prepare_passes(resized, NULL);
     return conclude(resized, prepared, &meter, error);
 }
 

@@ -60,7 +60,7 @@ static void finish_box(const sp_tile *tile, const sp_epilogue *whole, int64_t at
 void sp_finish_tile(const sp_tile *tile, const sp_epilogue *epilogue)
 {
     sp_view view = sp_tile_output(tile);
-    bool planar = tile->plan->problem.op.layout == SP_CHANNELS_FIRST;
+    bool planar = tile->plan->problem.op.output.layout == SP_CHANNELS_FIRST;
     sp_span spans[SP_MAX_RANK + 1];
     spans[planar ? 0 : SP_MAX_RANK] = (sp_span){view.channels, view.channel_step};
     for (int axis = SP_Z; axis <= SP_X; axis++)

@@ -4,7 +4,9 @@
 #include "core/engine/finish.h"
 #include "core/engine/tiling/tiles.h"
 #include "core/kernels/box.h"
+#include "core/ops/output_stage.h"
 
+#include <assert.h>
 #include <pthreadpool.h>
 #include <sanitizer/tsan_interface.h>
 #include <sched.h>
@@ -46,12 +48,12 @@ void sp_threads_destroy(sp_threads *threads)
 }
 
 typedef struct job {
-    sp_tile blank; /* what all tiles share */
+    sp_tile shared; /* what all tiles share */
     const sp_run_options *options;
     int64_t pieces;
     int64_t cells_per_piece; /* for the reference */
     int workers;
-    int64_t *given_back; /* by each helper: the piece that it was sent home from, or NO_PIECE */
+    int64_t *unfinished; /* by each helper: the piece that it left unfinished, or NO_PIECE */
     atomic_int helping;  /* how many helpers are at work */
     atomic_bool begun;   /* by worker 0 */
     _Atomic int64_t next, guarded, fell_back;
@@ -59,7 +61,7 @@ typedef struct job {
 } job;
 
 /* The pool orders memory with fences, which ThreadSanitizer cannot see. This tells it. */
-static void hand_over(job *j)
+static void annotate_barrier(job *j)
 {
 #ifdef __SANITIZE_THREAD__
     __tsan_release(j);
@@ -72,7 +74,7 @@ static void hand_over(job *j)
 static void run_reference_piece(const job *j, const sp_tile *tensors, int64_t piece)
 {
     const sp_problem *problem = &tensors->plan->problem;
-    sp_operands operands = tensors->plan->operands;
+    sp_operand_data operands = tensors->plan->operands;
     operands.input = tensors->input;
     int64_t end = sp_min((piece + 1) * j->cells_per_piece, problem->geometry.output_count);
     for (int64_t cell = piece * j->cells_per_piece; cell < end; cell++) {
@@ -80,10 +82,7 @@ static void run_reference_piece(const job *j, const sp_tile *tensors, int64_t pi
         sp_reference_cell(problem, &operands, cell, &trace, tensors->meter);
         if (tensors->meter->stopped)
             return;
-        if (problem->op.byte_output)
-            sp_to_bytes((uint8_t *)tensors->output + cell, &(float){(float)trace.value.f}, 1);
-        else
-            sp_store(problem->op.dtype, tensors->output, cell, trace.value);
+        sp_store_output(problem, tensors->epilogue, tensors->output, cell, trace.value);
         if (problem->op.index_order != SP_INDEX_NONE)
             tensors->indices[cell] = trace.index;
     }
@@ -102,10 +101,21 @@ static bool may_proceed(void *context, int worker)
     return false;
 }
 
-/* Several passes interleave their outputs. */
-static bool finishes_by_tile(const sp_plan *plan)
+/* Where in a run the epilogue is applied. */
+typedef enum epilogue_time {
+    NO_EPILOGUE,
+    BEFORE_STORING, /* by the reference, or on a canvas that is then narrowed */
+    AFTER_EACH_TILE,
+    AFTER_ALL_TILES, /* several passes interleave their outputs */
+} epilogue_time;
+
+static epilogue_time time_epilogue(const sp_plan *plan, const sp_run_options *options)
 {
-    return plan->pass_count == 1 && !plan->has_gaps;
+    if (!options->epilogue)
+        return NO_EPILOGUE;
+    if (!plan->algorithm || sp_narrows_output(plan))
+        return BEFORE_STORING;
+    return plan->pass_count == 1 && !plan->has_gaps ? AFTER_EACH_TILE : AFTER_ALL_TILES;
 }
 
 typedef struct worker {
@@ -117,16 +127,16 @@ typedef struct worker {
 
 static worker make_worker(job *j, int number)
 {
-    return (worker){j, {may_proceed, j, number}, j->blank.pass};
+    return (worker){j, {may_proceed, j, number}, j->shared.pass};
 }
 
 /* A worker's pieces must ascend. Returns false if it was stopped before the piece was done. */
 static bool run_piece(worker *w, int64_t piece)
 {
     job *j = w->job;
-    const sp_plan *plan = j->blank.plan;
+    const sp_plan *plan = j->shared.plan;
     sp_run_stats stats = {0};
-    sp_tile tile = j->blank;
+    sp_tile tile = j->shared;
     tile.scratch += (size_t)w->meter.worker * plan->scratch_bytes;
     tile.stats = &stats;
     tile.meter = &w->meter;
@@ -136,10 +146,11 @@ static bool run_piece(worker *w, int64_t piece)
     }
     for (; piece >= w->passed + w->pass->tiles; w->pass++)
         w->passed += w->pass->tiles;
+    assert(w->pass < plan->passes + plan->pass_count);
     tile.pass = w->pass;
     sp_place_tile(&tile, piece - w->passed);
     plan->algorithm->run(&tile);
-    if (j->options->epilogue && finishes_by_tile(plan))
+    if (time_epilogue(plan, j->options) == AFTER_EACH_TILE)
         sp_finish_tile(&tile, j->options->epilogue);
     if (w->meter.stopped)
         return false;
@@ -154,7 +165,7 @@ static bool run_piece(worker *w, int64_t piece)
 static int64_t take_pieces(job *j, int number)
 {
     worker w = make_worker(j, number);
-    while (j->next < j->pieces && sp_ask(&w.meter)) {
+    while (j->next < j->pieces && sp_may_proceed(&w.meter)) {
         int64_t piece = j->next++;
         if (piece < j->pieces && !run_piece(&w, piece))
             return piece;
@@ -180,34 +191,34 @@ static void wait_for_helpers(job *j)
 static void run_task(void *context, size_t number)
 {
     job *j = context;
-    hand_over(j);
+    annotate_barrier(j);
     if (number == 0) {
         j->begun = true;
         take_pieces(j, 0);
         wait_for_helpers(j);
     } else if (number < (size_t)j->workers) {
         j->helping++;
-        j->given_back[number] = take_pieces(j, (int)number);
+        j->unfinished[number] = take_pieces(j, (int)number);
         j->helping--;
     }
     /* A thread that returns steals the tasks that have not begun, and task 0 must not move. */
     while (!j->begun)
         sched_yield();
-    hand_over(j);
+    annotate_barrier(j);
 }
 
 static void run_on_threads(job *j, const sp_threads *threads)
 {
     for (int i = 1; i < j->workers; i++)
-        j->given_back[i] = NO_PIECE;
-    hand_over(j);
+        j->unfinished[i] = NO_PIECE;
+    annotate_barrier(j);
     pthreadpool_parallelize_1d(threads->pool, run_task, j, (size_t)threads->count,
                                threads->spin ? 0 : PTHREADPOOL_FLAG_YIELD_WORKERS);
-    hand_over(j);
+    annotate_barrier(j);
     for (int i = 1; i < j->workers; i++) {
         worker w = make_worker(j, 0);
-        if (j->given_back[i] != NO_PIECE && sp_ask(&w.meter))
-            run_piece(&w, j->given_back[i]);
+        if (j->unfinished[i] != NO_PIECE && sp_may_proceed(&w.meter))
+            run_piece(&w, j->unfinished[i]);
     }
 }
 
@@ -215,17 +226,16 @@ static void run_on_threads(job *j, const sp_threads *threads)
 static void fill_gaps(const sp_plan *plan, void *output, void *scratch, sp_meter *meter)
 {
     const sp_problem *problem = &plan->problem;
-    sp_dtype dtype = problem->op.dtype;
     int64_t channels = problem->geometry.out_channels;
     for (int64_t i = 0; i < channels && sp_spend(meter, STEPS_PER_BIAS); i++)
-        sp_store(dtype, scratch, i,
-                 sp_narrow(problem->value_type, sp_load(dtype, plan->operands.bias, i)));
+        sp_store_output(problem, NULL, scratch, i,
+                        sp_apply_bias(problem, plan->operands.bias, i, problem->identity));
     const sp_span spans[] = {
         {problem->op.batch, problem->output.batch, 0},
         {problem->output.batch / channels, problem->output.axes[problem->op.rank - 1], 0},
         {channels, problem->output.channel, 1},
     };
-    sp_copy_box(meter, plan->output.movers, plan->output.size, output, scratch, spans, 3);
+    sp_copy_box(meter, plan->output.copy_kernels, plan->output.size, output, scratch, spans, 3);
 }
 
 /* Returns how many workers the job gets; with more than one, the threads are now taken. */
@@ -234,7 +244,7 @@ static int take_threads(sp_threads *threads, job *j)
     if (!threads || !may_proceed(j, 1))
         return 1;
     double share = threads->spin ? WORK_PER_SPINNING_THREAD : WORK_PER_SLEEPING_THREAD;
-    double worth = j->blank.plan->work / share;
+    double worth = j->shared.plan->work / share;
     int workers = (int)sp_min(j->pieces, worth < threads->count ? (int)worth : threads->count);
     return workers > 1 && !atomic_exchange(&threads->busy, true) ? workers : 1;
 }
@@ -242,28 +252,28 @@ static int take_threads(sp_threads *threads, job *j)
 /* Returns false if there is no memory for scratch space. */
 static bool run_job(job *j)
 {
-    const sp_plan *plan = j->blank.plan;
+    const sp_plan *plan = j->shared.plan;
     const sp_run_options *options = j->options;
     const sp_geometry *geometry = &plan->problem.geometry;
     int64_t bytes = sp_max(sp_times(j->workers, (int64_t)plan->scratch_bytes),
-                           plan->has_gaps ? geometry->out_channels * plan->element_size : 0);
+                           plan->has_gaps ? geometry->out_channels * plan->output.size : 0);
     bytes = sp_round_up(bytes, SP_ALIGNMENT);
     char *scratch = sp_allocate(&options->allocator,
-                                (size_t)bytes + (size_t)j->workers * sizeof *j->given_back);
+                                (size_t)bytes + (size_t)j->workers * sizeof *j->unfinished);
     if (!scratch)
         return false;
-    j->blank.scratch = scratch;
-    j->given_back = (int64_t *)(scratch + bytes);
+    j->shared.scratch = scratch;
+    j->unfinished = (int64_t *)(scratch + bytes);
 
     sp_meter meter = {may_proceed, j, 0};
     if (plan->has_gaps)
-        fill_gaps(plan, j->blank.output, scratch, &meter);
+        fill_gaps(plan, j->shared.output, scratch, &meter);
     if (j->workers > 1)
         run_on_threads(j, options->threads);
     else
         take_pieces(j, 0);
-    if (options->epilogue && !finishes_by_tile(plan) && sp_ask(&meter))
-        sp_finish_run(&meter, plan, j->blank.output, 0, geometry->output_count, options->epilogue);
+    if (time_epilogue(plan, options) == AFTER_ALL_TILES && sp_may_proceed(&meter))
+        sp_finish_run(&meter, plan, j->shared.output, 0, geometry->output_count, options->epilogue);
     sp_release(&options->allocator, scratch);
     return true;
 }
@@ -277,12 +287,12 @@ bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *
         return true;
     if (!input || !output || (!indices && plan->problem.op.index_order != SP_INDEX_NONE))
         return sp_fail(error, SP_VALUE_ERROR, NULL, "the input, output or indices are NULL");
-    if (chosen.epilogue && plan->problem.op.byte_output)
-        return sp_fail(error, SP_VALUE_ERROR, NULL, "an output in bytes takes no epilogue");
 
-    job j = {.blank = {plan, plan->passes, input, output, indices},
+    job j = {.shared = {plan, plan->passes, input, output, indices},
              .options = &chosen,
              .pieces = plan->tiles};
+    if (time_epilogue(plan, &chosen) == BEFORE_STORING)
+        j.shared.epilogue = chosen.epilogue;
     if (!plan->algorithm) {
         double cell_work = plan->work / (double)geometry->output_count;
         j.cells_per_piece = 1 + (int64_t)(WORK_PER_REFERENCE_PIECE / cell_work);

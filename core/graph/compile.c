@@ -25,7 +25,7 @@ static bool check_constants(sp_compiler *compiler)
     return true;
 }
 
-static bool is_needed(const sp_graph *graph, const sp_entry *node)
+static bool is_needed(const sp_graph *graph, const sp_node_entry *node)
 {
     for (int i = 0; i < node->output_count; i++) {
         const sp_value_entry *entry = &graph->values[node->output + i];
@@ -47,13 +47,13 @@ static void link_program(sp_graph *graph)
     for (int i = 0; i < graph->outputs.count; i++)
         graph->values[graph->outputs.items[i]].readers++;
     for (int i = program->count - 1; i >= 0; i--) {
-        const sp_entry *node = &program->items[i];
+        const sp_node_entry *node = &program->items[i];
         for (int k = 0; k < node->def.input_count && is_needed(graph, node); k++)
             graph->values[node->inputs[k]].readers++;
     }
     int kept = 0;
     for (int i = 0; i < program->count; i++) {
-        const sp_entry *node = &program->items[i];
+        const sp_node_entry *node = &program->items[i];
         if (!is_needed(graph, node)) {
             sp_release(&graph->options.allocator, node->inputs);
             continue;
@@ -80,7 +80,7 @@ bool sp_graph_compile(sp_graph *graph, const sp_plan_options *options, sp_error 
     compiler.meter = (sp_meter){compiler.options.proceed, compiler.options.context};
     for (size_t i = 0; i < sizeof passes / sizeof *passes; i++) {
         bool passed = passes[i](&compiler);
-        if (!sp_ask(&compiler.meter))
+        if (!sp_may_proceed(&compiler.meter))
             passed = sp_fail(&graph->failure, SP_STOPPED, NULL, "the compiling was stopped");
         if (!passed)
             return sp_graph_check(graph, error);

@@ -80,7 +80,7 @@ void sp_graph_set_data(sp_graph *graph, sp_value constant, const void *data)
         sp_fail(&graph->failure, SP_VALUE_ERROR, NULL, "value %d is not a constant", constant);
 }
 
-static bool check_inputs(const sp_graph *graph, const sp_entry *node, sp_error *error)
+static bool check_inputs(const sp_graph *graph, const sp_node_entry *node, sp_error *error)
 {
     const sp_node_class *kind = sp_class_of(node);
     const sp_node *def = &node->def;
@@ -109,7 +109,8 @@ sp_value sp_graph_node(sp_graph *graph, const sp_node *node)
         return SP_NO_VALUE;
     }
     bool has_indices = node->kind == SP_NODE_WINDOW && node->window.index_order != SP_INDEX_NONE;
-    const sp_entry given = {*node, .output = graph->value_count, .output_count = 1 + has_indices};
+    const sp_node_entry given = {*node, .output = graph->value_count,
+                                 .output_count = 1 + has_indices};
     if (!check_inputs(graph, &given, error)) {
         sp_blame_node(&given, error);
         return SP_NO_VALUE;
@@ -117,7 +118,7 @@ sp_value sp_graph_node(sp_graph *graph, const sp_node *node)
     for (int i = 0; i < given.output_count; i++)
         if (!sp_add_value(graph, SP_COMPUTED, (sp_tensor_type){0}))
             return SP_NO_VALUE;
-    const sp_entry *added = sp_append_node(graph, &graph->defined, &given);
+    const sp_node_entry *added = sp_append_node(graph, &graph->defined, &given);
     if (!added || !sp_infer_node(added, graph->types, error))
         return SP_NO_VALUE;
     graph->defined_value_count = graph->value_count;

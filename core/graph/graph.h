@@ -14,6 +14,7 @@ typedef struct sp_value_entry {
     const void *data;   /* of a constant; NULL once nothing needs it */
     bool owns_data;     /* the graph allocated it */
     bool channels_last; /* as in sp_tensor */
+    bool leaves_graph;  /* it is read only to make an output, unchanged or clipped */
     /* Within the program, kept up to date between passes. */
     int readers;  /* being an output of the graph counts as one */
     int producer; /* an index into the program, or -1 */
@@ -21,7 +22,7 @@ typedef struct sp_value_entry {
 
 /* Each node reads only values that come before it. */
 typedef struct sp_node_list {
-    sp_entry *items;
+    sp_node_entry *items;
     int count, capacity;
 } sp_node_list;
 
@@ -52,7 +53,7 @@ bool sp_append_value(sp_graph *graph, sp_value_list *list, sp_value value);
 
 /* Appends a copy of `node` that has its own array of inputs, with room for SP_MOST_WEIGHTS more. */
 enum { SP_MOST_WEIGHTS = 4 };
-sp_entry *sp_append_node(sp_graph *graph, sp_node_list *list, const sp_entry *node);
+sp_node_entry *sp_append_node(sp_graph *graph, sp_node_list *list, const sp_node_entry *node);
 
 /* Makes the value a constant that the graph owns, and returns its uninitialised data. */
 void *sp_allocate_constant(sp_graph *graph, sp_value value);

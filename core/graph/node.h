@@ -5,7 +5,7 @@
 #include "core/base/meter.h"
 #include "core/kernels/kernels.h"
 
-typedef struct sp_entry {
+typedef struct sp_node_entry {
     sp_node def;
     sp_value *inputs; /* def.inputs, which the graph owns and passes may change */
     sp_value output;  /* the first */
@@ -14,10 +14,10 @@ typedef struct sp_entry {
      * was packed ahead. The first node owns the plan. */
     int weights_owner;
     sp_plan *packed;
-} sp_entry;
+} sp_node_entry;
 
 /* Input number `index`, or SP_NO_VALUE if it is absent. */
-static inline sp_value sp_input_of(const sp_entry *node, int index)
+static inline sp_value sp_input_of(const sp_node_entry *node, int index)
 {
     return index < node->def.input_count ? node->inputs[index] : SP_NO_VALUE;
 }
@@ -31,7 +31,7 @@ typedef struct sp_tensor {
 
 /* A node during a run, together with any later ones that were fused into it. */
 typedef struct sp_task {
-    const sp_entry *node;
+    const sp_node_entry *node;
     sp_value output;      /* in place of the node's first */
     sp_epilogue epilogue; /* its `other` is set only during the run */
     sp_value other;       /* the value that the epilogue adds, if any */
@@ -48,14 +48,14 @@ typedef struct sp_run {
 
 /* Sets the types of the node's outputs in `types`, which is indexed by value. Any size of an input
  * may be SP_ANY_SIZE. */
-typedef bool sp_infer_function(const sp_entry *node, sp_tensor_type *types, sp_error *error);
+typedef bool sp_infer_function(const sp_node_entry *node, sp_tensor_type *types, sp_error *error);
 
 /* Its outputs are not empty. It need not report that the meter has stopped. */
 typedef bool sp_run_function(const sp_task *task, const sp_run *run);
 
 /* How a kind of node deals with values that are stored channels last. */
 typedef enum sp_layout_rule {
-    SP_NEEDS_ONE_LAYOUT, /* its first input must be stored as its output is */
+    SP_NEEDS_ROW_MAJOR,  /* of its first input, unless it is a channels-first window */
     SP_READS_ANY_LAYOUT, /* and writes row-major */
     SP_KEEPS_LAYOUT,     /* it reads any, and its output is stored like its inputs */
 } sp_layout_rule;

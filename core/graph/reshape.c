@@ -32,17 +32,17 @@ static bool infer_types(sp_runtime *runtime, const sp_shape *inputs, sp_error *e
 }
 
 /* The latest earlier task with the same weights, if its input has the same shape too. */
-static const sp_task *find_twin(const sp_runtime *runtime, const sp_task *task)
+static const sp_task *find_task_with_same_plan(const sp_runtime *runtime, const sp_task *task)
 {
-    const sp_entry *node = task->node;
+    const sp_node_entry *node = task->node;
     sp_value filter = sp_input_of(node, SP_WINDOW_FILTER);
     if (!filter || runtime->graph->values[filter].readers == 1)
         return NULL;
-    for (const sp_task *twin = task; twin-- > runtime->tasks;)
-        if (twin->node->weights_owner == node->weights_owner)
-            return sp_shapes_equal(&runtime->types[twin->node->inputs[SP_WINDOW_INPUT]].shape,
+    for (const sp_task *earlier = task; earlier-- > runtime->tasks;)
+        if (earlier->node->weights_owner == node->weights_owner)
+            return sp_shapes_equal(&runtime->types[earlier->node->inputs[SP_WINDOW_INPUT]].shape,
                                    &runtime->types[node->inputs[SP_WINDOW_INPUT]].shape)
-                       ? twin
+                       ? earlier
                        : NULL;
     return NULL;
 }
@@ -51,10 +51,10 @@ static bool plan_window(const sp_runtime *runtime, sp_task *task, const sp_plan_
                         sp_error *error)
 {
     const sp_graph *graph = runtime->graph;
-    const sp_entry *node = task->node;
-    const sp_task *twin = find_twin(runtime, task);
-    if (twin) {
-        task->plan = twin->plan;
+    const sp_node_entry *node = task->node;
+    const sp_task *earlier = find_task_with_same_plan(runtime, task);
+    if (earlier) {
+        task->plan = earlier->plan;
         return true;
     }
     sp_op op;
@@ -74,15 +74,15 @@ static bool plan_tasks(sp_runtime *runtime, const sp_plan_options *options, sp_e
     sp_meter meter = {options->proceed, options->context};
     sp_fuse_tasks(runtime);
     sp_place_values(runtime, &meter);
-    for (int i = 0; i < runtime->task_count && sp_ask(&meter); i++) {
+    for (int i = 0; i < runtime->task_count && sp_may_proceed(&meter); i++) {
         sp_task *task = &runtime->tasks[i];
         bool is_window = task->node->def.kind == SP_NODE_WINDOW;
         if (is_window && !plan_window(runtime, task, options, error))
             return false;
-        int streams = (is_window                         ? 0
-                       : task->node->def.input_count > 1 ? 3
-                                                         : 2) +
-                      (task->other != 0);
+        /* Tensors of the output's size that are read or written, beyond what a plan counts. */
+        int streams = task->other != SP_NO_VALUE;
+        if (!is_window)
+            streams += task->node->def.input_count > 1 ? 3 : 2;
         runtime->work +=
             streams * WORK_PER_BYTE * (double)sp_type_bytes(&runtime->types[task->output]);
         runtime->work += is_window ? sp_plan_work(task->plan) : 0;
@@ -107,7 +107,10 @@ sp_runtime *sp_graph_reshape(const sp_graph *graph, const sp_shape *inputs,
         sp_fail(error, SP_NO_MEMORY, NULL, "out of memory for the runtime");
         return NULL;
     }
-    if (infer_types(runtime, inputs, error) && plan_tasks(runtime, &chosen, error))
+    bool planned = infer_types(runtime, inputs, error);
+    if (planned)
+        planned = plan_tasks(runtime, &chosen, error);
+    if (planned)
         return runtime;
     sp_runtime_destroy(runtime);
     return NULL;

@@ -41,8 +41,9 @@ bool sp_runtime_run(const sp_runtime *runtime, const void *const *inputs, void *
 
     sp_meter meter = {chosen.proceed, chosen.context};
     const sp_run run = {tensors, &chosen, &meter, error};
-    bool ran = bind(&graph->inputs, inputs, "input", tensors, error) &&
-               bind(&graph->outputs, (const void *const *)outputs, "output", tensors, error);
+    bool ran = bind(&graph->inputs, inputs, "input", tensors, error);
+    if (ran)
+        ran = bind(&graph->outputs, (const void *const *)outputs, "output", tensors, error);
     for (int i = 0; ran && i < runtime->task_count; i++)
         ran = sp_run_task(&runtime->tasks[i], &run);
     sp_release(&chosen.allocator, tensors);

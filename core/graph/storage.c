@@ -99,9 +99,10 @@ bool sp_append_value(sp_graph *graph, sp_value_list *list, sp_value value)
     return true;
 }
 
-sp_entry *sp_append_node(sp_graph *graph, sp_node_list *list, const sp_entry *node)
+sp_node_entry *sp_append_node(sp_graph *graph, sp_node_list *list, const sp_node_entry *node)
 {
-    sp_entry *items = make_room(graph, list->items, list->count, &list->capacity, sizeof *items);
+    sp_node_entry *items =
+        make_room(graph, list->items, list->count, &list->capacity, sizeof *items);
     if (!items)
         return NULL;
     list->items = items;
@@ -109,7 +110,7 @@ sp_entry *sp_append_node(sp_graph *graph, sp_node_list *list, const sp_entry *no
     sp_value *inputs = sp_graph_allocate(graph, (int64_t)count + SP_MOST_WEIGHTS, sizeof *inputs);
     if (!inputs)
         return NULL;
-    sp_entry *copy = &items[list->count++];
+    sp_node_entry *copy = &items[list->count++];
     *copy = *node;
     copy->def.inputs = copy->inputs =
         memcpy(inputs, node->def.inputs, (size_t)count * sizeof *inputs);

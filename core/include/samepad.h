@@ -87,9 +87,10 @@ SP_API sp_scalar sp_narrow(sp_dtype dtype, sp_scalar value);
 
 /* ---- Whole tensors ---- */
 
-/* What may follow an op, element by element and in this order. */
+/* What may follow an op, element by element and in this order: a sum, and then a clip. Both work in
+ * the op's dtype, after the bias and before the conversion to the output's own type. */
 typedef struct sp_epilogue {
-    const void *other; /* laid out like the result, and added to it; may be NULL. Integers wrap */
+    const void *other; /* laid out like the output, and added to it; may be NULL. Integers wrap */
     bool subtracts;    /* it is subtracted instead */
     bool clips;        /* to low..high; NaN stays */
     sp_scalar low, high;
@@ -107,7 +108,7 @@ enum { SP_MAX_AXES = 7 };
 SP_API bool sp_gather(sp_dtype dtype, void *to, const void *first, int axes, const int64_t *shape,
                       const int64_t *steps);
 
-/* Between float32 and uint8, as sp_op.byte_input and .byte_output do it. */
+/* Convert between float32 and uint8, as an op does for an sp_operand. */
 SP_API void sp_from_bytes(float *to, const uint8_t *from, int64_t count);
 SP_API void sp_to_bytes(uint8_t *to, const float *from, int64_t count);
 
@@ -137,12 +138,13 @@ typedef enum sp_filter_layout {
 typedef enum sp_pad_mode {
     SP_PAD_VALID,      /* none */
     SP_PAD_SAME,       /* output = ceil(input / stride); an odd cell goes after */
-    SP_PAD_SAME_LOWER, /* likewise, but an odd cell goes before */
+    SP_PAD_SAME_LOWER, /* the same output; an odd cell goes before */
     SP_PAD_CAUSAL,     /* effective_kernel - 1 cells before */
     SP_PAD_EXPLICIT,   /* sp_axis.before and .after */
 } sp_pad_mode;
 
-/* What padded cells hold. Any but ignored ones count as input, also in an average's divisor. */
+/* What padded cells hold. Unless they are ignored, they count as input, also in an average's
+ * divisor. */
 typedef enum sp_fill {
     SP_FILL_IGNORED,
     SP_FILL_CONSTANT,  /* sp_op.fill_value */
@@ -185,10 +187,21 @@ typedef struct sp_axis {
     int64_t output; /* transposed: the size to crop or extend to, or 0 to derive it */
 } sp_axis;
 
+/* How one tensor is stored, where that differs from the op's dtype and layout. Zeroed, it does not.
+ *
+ * A float32 op may store any tensor as float16 or uint8. An output is then rounded to nearest even.
+ * In uint8 it saturates, and NaN becomes 0. The input and the output may each have a layout of
+ * their own. The filter's is sp_op.filter_layout. */
+typedef struct sp_operand {
+    bool has_dtype, has_layout;
+    sp_dtype dtype;
+    sp_layout layout;
+} sp_operand;
+
 typedef struct sp_op {
     sp_kind kind;
-    sp_dtype dtype; /* of every tensor but the indices, which are int64 */
-    sp_layout layout;
+    sp_dtype dtype;   /* of the arithmetic, and by default of the tensors; indices are int64 */
+    sp_layout layout; /* by default of the input and the output; indices lie as the output does */
     sp_filter_layout filter_layout;
     int rank; /* spatial axes, 1..SP_MAX_RANK */
     int64_t batch, channels;
@@ -204,10 +217,12 @@ typedef struct sp_op {
     sp_index_order index_order;
     sp_precision precision;
     bool footprint; /* dilation and erosion leave out the taps whose weight is not 0 */
-    /* For a float32 op on pixels: the tensor is stored as uint8. Results are rounded to nearest
-     * even and saturate, and NaN becomes 0. */
-    bool byte_input, byte_output;
+    sp_operand input, filter, bias, output;
 } sp_op;
+
+/* The type and the layout in which `operand`, one of the op's four, is stored. */
+SP_API sp_dtype sp_operand_dtype(const sp_op *op, const sp_operand *operand);
+SP_API sp_layout sp_operand_layout(const sp_op *op, const sp_operand *operand);
 
 /* ---- Geometry ---- */
 
@@ -332,13 +347,12 @@ typedef struct sp_run_options {
     sp_allocator allocator; /* for scratch memory; called on the calling thread only */
     sp_threads *threads;    /* a run that finds them busy works alone */
     /* Asked by each worker every few milliseconds, and free to block. False for worker 0, the
-     * calling thread, stops the run. False for any other sends that worker home at once, and
-     * leaves its share to the rest. */
+     * calling thread, stops the run. False for any other makes that worker leave the run at once,
+     * and the rest do its share. */
     bool (*proceed)(void *context, int worker);
     void *context;
-    sp_run_stats *stats; /* added to */
-    const sp_epilogue
-        *epilogue; /* applied to each tile while it is in cache; not with byte_output */
+    sp_run_stats *stats;         /* added to */
+    const sp_epilogue *epilogue; /* applied to each tile while it is in cache */
 } sp_run_options;
 
 /* `indices` is needed only with an index_order. `options` may be NULL. */
@@ -406,7 +420,8 @@ typedef struct sp_node {
     union {
         /* The inputs supply its dtype, rank, batch, channels, input sizes and, with a filter, its
          * kernel and out_channels. A stride or dilation of 0 means 1, `groups` of 0 follows from
-         * the filter, and a pool's kernel of SP_ANY_SIZE covers the whole axis. */
+         * the filter, and a pool's kernel of SP_ANY_SIZE covers the whole axis. Its
+         * operands stay zeroed: cast and transpose nodes change types and layouts. */
         sp_op window;
         struct {
             int64_t before[SP_MAX_AXES], after[SP_MAX_AXES];

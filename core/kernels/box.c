@@ -2,9 +2,10 @@
 
 #include "core/base/arith.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
-enum { PAGE_BYTES = 4096, STEPS_PER_PAGE = 256, STEPS_PER_BOX = 64 };
+enum { PAGE_BYTES = 4096, STEPS_PER_PAGE = 256, STEPS_PER_BOX = 64, FEW_PAGES = 256 };
 
 /* Orders the axes by their step in the target, largest first, and drops those of one element. */
 static int sort_axes(sp_span *sorted, const sp_span *spans, int axes)
@@ -83,12 +84,16 @@ static bool copy_in_halves(sp_meter *meter, const sp_kernels *kernels, int64_t s
                            const char *from, sp_span *spans, int axes)
 {
     sp_span *longest = spans;
-    int64_t elements = 1;
+    int64_t elements = 1, extent = 0; /* the extent is that of both sides together */
     for (sp_span *span = spans; span < spans + axes; span++) {
         elements *= span->count;
+        extent += (span->count - 1) * (llabs(span->to) + llabs(span->from));
         longest = span->count > longest->count ? span : longest;
     }
-    int64_t pages = count_pages(spans, axes, size, true) + count_pages(spans, axes, size, false);
+    /* Most boxes are so compact that this upper bound will do. */
+    int64_t pages = extent * size / PAGE_BYTES + 2;
+    if (pages > FEW_PAGES)
+        pages = count_pages(spans, axes, size, true) + count_pages(spans, axes, size, false);
     int64_t steps = STEPS_PER_BOX + elements + sp_times(pages, STEPS_PER_PAGE);
     if (steps <= SP_STEPS_PER_CALL) {
         if (!sp_spend(meter, steps))
@@ -110,10 +115,11 @@ static bool copy_in_halves(sp_meter *meter, const sp_kernels *kernels, int64_t s
 bool sp_copy_box(sp_meter *meter, const sp_kernels *kernels, int64_t size, void *to,
                  const void *from, const sp_span *spans, int axes)
 {
+    assert(axes <= SP_MAX_AXES);
     for (int i = 0; i < axes; i++)
         if (spans[i].count == 0)
             return true;
-    /* Three idle axes in front make up the kernel's three when fewer are left. */
+    /* The kernel takes three axes, so fewer are preceded by axes of one element. */
     sp_span all[3 + SP_MAX_AXES];
     all[0] = all[1] = all[2] = (sp_span){1, 1, 1};
     sp_span *real = all + 3;

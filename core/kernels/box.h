@@ -10,7 +10,7 @@
 bool sp_copy_box(sp_meter *meter, const sp_kernels *kernels, int64_t size, void *to,
                  const void *from, const sp_span *spans, int axes);
 
-/* Likewise for `count` contiguous elements. A NULL `from` writes zeros. */
+/* Copies `count` contiguous elements in the same way. A NULL `from` writes zeros. */
 bool sp_copy_run(sp_meter *meter, const sp_kernels *kernels, int64_t size, void *to,
                  const void *from, int64_t count);
 

@@ -55,9 +55,9 @@ static void transpose(lane *to, const lane *from, sp_span rows, sp_span run)
     for (int64_t top = 0; top < rows.count; top += band) {
         int64_t bottom = top + band < rows.count ? top + band : rows.count;
         for (int64_t next = 0; next < run.count; next += SIDE) {
-            int64_t i = pulled_back(next, SIDE, run.count);
+            int64_t i = clamp_start(next, SIDE, run.count);
             for (int64_t row = top; row < bottom; row += SIDE) {
-                int64_t r = pulled_back(row, SIDE, rows.count);
+                int64_t r = clamp_start(row, SIDE, rows.count);
                 transpose_square(to + r * rows.to + i, rows.to, from + r + i * run.from, run.from);
             }
         }
@@ -102,7 +102,7 @@ static void fill_runs(lane *to, const lane *from, sp_span rows, int64_t length)
         lane_bits bits;
         memcpy(&bits, from, sizeof bits);
         for (int64_t i = 0; i < length; i += LANES)
-            store(to + pulled_back(i, LANES, length), (vec)(bits | (vec_bits){0}));
+            store(to + clamp_start(i, LANES, length), (vec)(bits | (vec_bits){0}));
     }
 }
 
@@ -121,7 +121,7 @@ static void copy_alternate(lane *to, const lane *from, sp_span rows, int64_t cou
     int64_t last = count - 1; /* has nothing after it to pair with */
     for (int64_t r = 0; r < rows.count; r++, to += rows.to, from += rows.from) {
         for (int64_t next = 0; next < last; next += LANES) {
-            int64_t i = pulled_back(next, LANES, last);
+            int64_t i = clamp_start(next, LANES, last);
             store(to + i, (vec) __builtin_convertvector(*(const unaligned_pairs *)(from + 2 * i),
                                                         vec_bits));
         }

@@ -21,17 +21,17 @@ INLINE lane add_lanes(vec v)
     return sum;
 }
 
-/* Lanes outside `fresh` have been counted already. */
+/* The last vector of a run overlaps the one before. `uncounted` masks off the overlap. */
 INLINE void dot_step(dot_block sums, const lane *const *in, int64_t at, const lane *weight,
-                     int64_t weight_step, int channels, vec_bits fresh)
+                     int64_t weight_step, int channels, vec_bits uncounted)
 {
     vec weights[SP_DOT_CHANNELS];
     UNROLL
     for (int c = 0; c < channels; c++)
-        weights[c] = (vec)(fresh & (vec_bits)load(weight + c * weight_step));
+        weights[c] = (vec)(uncounted & (vec_bits)load(weight + c * weight_step));
     UNROLL
     for (int i = 0; i < DOT_PIXELS; i++) {
-        vec value = (vec)(fresh & (vec_bits)load_once(in[i] + at));
+        vec value = (vec)(uncounted & (vec_bits)load_once(in[i] + at));
         UNROLL
         for (int c = 0; c < channels; c++)
             sums[i][c] = multiply_add(value, weights[c], sums[i][c]);
@@ -45,7 +45,7 @@ INLINE void dot_run_block(const sp_product *p, int64_t first, int channels, vec_
     const lane *in[DOT_PIXELS];
     UNROLL
     for (int i = 0; i < DOT_PIXELS; i++) {
-        in[i] = (const lane *)p->in + p->pixel_in[pulled_back(first + i, 1, p->pixels)];
+        in[i] = (const lane *)p->in + p->pixel_in[clamp_start(first + i, 1, p->pixels)];
         UNROLL
         for (int c = 0; c < channels; c++)
             sums[i][c] = splat(0);
@@ -59,7 +59,7 @@ INLINE void dot_run_block(const sp_product *p, int64_t first, int channels, vec_
     }
     UNROLL
     for (int i = 0; i < DOT_PIXELS; i++) {
-        lane *out = (lane *)p->out + p->pixel_out[pulled_back(first + i, 1, p->pixels)];
+        lane *out = (lane *)p->out + p->pixel_out[clamp_start(first + i, 1, p->pixels)];
         UNROLL
         for (int c = 0; c < channels; c++)
             out[c] = add_lanes(sums[i][c]) + ((const lane *)p->bias)[c];

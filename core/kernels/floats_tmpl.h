@@ -1,4 +1,4 @@
-/* Whole arrays of floats: conversion to and from half, totals, and a look at a filter's values. */
+/* Whole arrays of floats: conversion to and from half, totals, and statistics of a filter. */
 #include "core/base/half.h"
 #include "core/kernels/vector.h"
 
@@ -48,13 +48,13 @@ INLINE vec magnitude(vec value)
     return (vec)((vec_bits)value & ((lane_bits)-1 >> 1));
 }
 
-static sp_survey survey(const void *values, int64_t count)
+static sp_filter_stats measure_filter(const void *values, int64_t count)
 {
     /* This number's last place is 1/256, so adding it rounds a smaller one to a multiple of that.
      */
     const vec rounder = splat(LANE_BITS == 32 ? 0x1p15 : 0x1p44);
     vec largest = splat(0), smallest = splat(INFINITY);
-    vec_bits nan = {0}, fine = {0};
+    vec_bits nan = {0}, has_more_bits = {0};
     for (int64_t i = 0; i < count; i += LANES) {
         vec value = splat(0);
         if (i + LANES <= count)
@@ -67,15 +67,15 @@ static sp_survey survey(const void *values, int64_t count)
         smallest = minimum((vec)((vec_bits)value | (vec_bits)(value == 0)), smallest);
         nan |= is_nan(value);
         value = minimum(value, rounder);
-        fine |= (vec_bits)(value + rounder - rounder != value);
+        has_more_bits |= (vec_bits)(value + rounder - rounder != value);
     }
-    sp_survey found = {.smallest = INFINITY, .coarse = true};
+    sp_filter_stats found = {.smallest = INFINITY, .has_few_bits = true};
     for (int64_t i = 0; i < LANES; i++) {
         if (nan[i] || largest[i] > found.largest)
             found.largest = nan[i] ? INFINITY : largest[i];
         if (smallest[i] < found.smallest)
             found.smallest = smallest[i];
-        found.coarse &= !fine[i];
+        found.has_few_bits &= !has_more_bits[i];
     }
     return found;
 }

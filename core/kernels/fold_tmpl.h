@@ -82,15 +82,16 @@ INLINE void fold_with(sp_fold_op op, const sp_fold *fold)
             for (; at + FOLD_VECTORS * LANES <= s->length; at += FOLD_VECTORS * LANES)
                 fold_vectors(op, &run, s, at, FOLD_VECTORS);
             for (; at + LANES < s->length && s->length >= 4 * LANES; at += 4 * LANES)
-                fold_vectors(op, &run, s, pulled_back(at, 4 * LANES, s->length), 4);
+                fold_vectors(op, &run, s, clamp_start(at, 4 * LANES, s->length), 4);
             for (; at < s->length; at += LANES)
-                fold_vectors(op, &run, s, pulled_back(at, LANES, s->length), 1);
+                fold_vectors(op, &run, s, clamp_start(at, LANES, s->length), 1);
         }
     }
 }
 
 /* Walks along a row with the last column's fold, and that of the last two, in registers. */
-INLINE void triple_vectors(sp_fold_op op, const sp_fold *f, int64_t row, int64_t at, int vectors)
+INLINE void three_column_vectors(sp_fold_op op, const sp_fold *f, int64_t row, int64_t at,
+                                 int vectors)
 {
     const sp_sweep *s = &f->sweep;
     fold_run run = fold_begin(op, f, row, 0);
@@ -99,8 +100,8 @@ INLINE void triple_vectors(sp_fold_op op, const sp_fold *f, int64_t row, int64_t
     for (int v = 0; v < vectors; v++)
         last[v] = pair[v] = run.start;
     for (int64_t cell = -2; cell < s->cells; cell++) {
-        int64_t source = cell + 2 - f->missing;
-        bool present = source >= 0 && source < f->present;
+        int64_t source = cell + 2 - f->omitted;
+        bool present = source >= 0 && source < f->stored;
         vec results[FOLD_VECTORS];
         fold_taps(op, &run, s->offsets, present ? s->count : 0, at + source * s->in.cell, column,
                   vectors);
@@ -119,7 +120,7 @@ INLINE void triple_vectors(sp_fold_op op, const sp_fold *f, int64_t row, int64_t
     }
 }
 
-INLINE void triples_with(sp_fold_op op, const sp_fold *fold)
+INLINE void three_columns_with(sp_fold_op op, const sp_fold *fold)
 {
     enum { WIDE = VECTOR_REGISTERS / 4 };
     const sp_fold f = *fold;
@@ -129,11 +130,11 @@ INLINE void triples_with(sp_fold_op op, const sp_fold *fold)
     for (int64_t row = 0; row < f.sweep.rows; row++) {
         for (int64_t next = 0; next < length; next += step) {
             if (step == LANES)
-                triple_vectors(op, &f, row, pulled_back(next, step, length), 1);
+                three_column_vectors(op, &f, row, clamp_start(next, step, length), 1);
             else if (step == WIDE / 2 * LANES)
-                triple_vectors(op, &f, row, pulled_back(next, step, length), WIDE / 2);
+                three_column_vectors(op, &f, row, clamp_start(next, step, length), WIDE / 2);
             else
-                triple_vectors(op, &f, row, pulled_back(next, step, length), WIDE);
+                three_column_vectors(op, &f, row, clamp_start(next, step, length), WIDE);
         }
     }
 }
@@ -141,7 +142,7 @@ INLINE void triples_with(sp_fold_op op, const sp_fold *fold)
 INLINE void slide_row(sp_fold_op op, const sp_fold *f, const lane *in, int64_t row, vec *running,
                       int vectors)
 {
-    if (row < 0 || row >= f->present)
+    if (row < 0 || row >= f->stored)
         return;
     UNROLL
     for (int v = 0; v < vectors; v++)
@@ -190,11 +191,11 @@ INLINE void slide_with(sp_fold_op op, const sp_fold *fold)
             lane *out = grid_at(s->out, row, cell);
             int64_t outputs = s->rows - row < s->count ? s->rows - row : s->count;
             for (int64_t next = 0; next < s->length; next += step) {
-                int64_t at = pulled_back(next, step, s->length);
+                int64_t at = clamp_start(next, step, s->length);
                 if (step == LANES)
-                    slide_vectors(op, &f, in + at, out + at, row - f.missing, outputs, 1);
+                    slide_vectors(op, &f, in + at, out + at, row - f.omitted, outputs, 1);
                 else
-                    slide_vectors(op, &f, in + at, out + at, row - f.missing, outputs,
+                    slide_vectors(op, &f, in + at, out + at, row - f.omitted, outputs,
                                   SLIDE_VECTORS);
             }
         }
@@ -215,8 +216,8 @@ INLINE void with_constant_op(const sp_fold *f, void loops(sp_fold_op, const sp_f
 
 static void fold(const sp_fold *f)
 {
-    if (f->triples)
-        with_constant_op(f, triples_with);
+    if (f->three_columns)
+        with_constant_op(f, three_columns_with);
     else
         with_constant_op(f, fold_with);
 }

@@ -36,9 +36,10 @@ typedef struct sp_fold {
     /* Sums: if set, row r is divided by row_divisors[r] x the one row of `divisors`. */
     const void *row_divisors;
     sp_grid divisors;
-    bool triples; /* an output also folds the offsets from the next two cells */
-    /* For a slide's rows and triples' cells: `in` holds `present`, after `missing` idle ones. */
-    int64_t missing, present;
+    bool three_columns; /* an output also folds the offsets from the next two cells */
+    /* For the rows of a slide, and the cells with three_columns. The first `omitted` are padding
+     * that `in` does not hold, the next `stored` are in it, and the rest are padding again. */
+    int64_t omitted, stored;
 } sp_fold;
 
 typedef enum sp_stencil_op { SP_MULTIPLY_ADD, SP_ADD_MAX, SP_SUBTRACT_MIN } sp_stencil_op;
@@ -72,9 +73,10 @@ typedef struct sp_product {
     int64_t pixels, runs, run_length;
     int64_t channels;           /* at most sp_kernels.panel */
     const void *weights, *bias; /* rows are `channels` rounded up to whole vectors */
-    bool adds;                  /* to what `out` holds; multiply_points only */
-    bool looks_ahead;    /* the next product's weights follow, and are not in cache; likewise */
-    int64_t weight_step; /* between the channels of `weights`; dots only */
+    /* For multiply_points only. */
+    bool accumulates;     /* the result is added to what `out` holds */
+    bool prefetches_next; /* the next product's weights follow these, and are not in cache */
+    int64_t weight_step;  /* between the channels of `weights`; dots only */
 } sp_product;
 
 enum { SP_DOT_CHANNELS = 3 };
@@ -95,16 +97,17 @@ typedef struct sp_transform {
     const float *bias;   /* outputs only */
 } sp_transform;
 
-/* What a filter's values allow. */
-typedef struct sp_survey {
-    double largest;  /* magnitude; not finite if any value is not */
-    double smallest; /* magnitude other than 0 */
-    bool coarse;     /* every value is a multiple of 1/256, as whole numbers are */
-} sp_survey;
+/* The facts about a filter's values that decide which algorithms may take it. */
+typedef struct sp_filter_stats {
+    double largest;    /* magnitude; not finite if any value is not */
+    double smallest;   /* magnitude other than 0 */
+    bool has_few_bits; /* every value is a multiple of 1/256, as whole numbers are */
+} sp_filter_stats;
 
 /* x, mean, factor, bias: (x - mean) x factor + bias. A compiled batch norm becomes this node. */
 #define SP_NODE_AFFINE SP_NODE_KIND_COUNT
 
+/* A new function also needs a line in overwrite_entries(), in isa.c. */
 typedef struct sp_kernels {
     int64_t lanes; /* elements in a vector */
     int64_t panel; /* channels in a full panel of sp_product */
@@ -125,7 +128,7 @@ typedef struct sp_kernels {
     /* A product for up to SP_DOT_CHANNELS, with weights[channel][k] and runs of a vector or more.
      */
     void (*dots)(const sp_product *product);
-    sp_survey (*survey)(const void *values, int64_t count);
+    sp_filter_stats (*measure_filter)(const void *values, int64_t count);
     /* Adds lanes to float64 totals, or with `first` sets them; and rounds totals to lanes. */
     void (*add_to_totals)(double *totals, const void *from, int64_t count, bool first);
     void (*round_totals)(void *to, const double *totals, int64_t count);

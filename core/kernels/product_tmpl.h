@@ -52,7 +52,7 @@ INLINE void product_steps(product_block sums, const lane *const *in, int64_t k, 
 
 /* The first blocks of pixels each fetch a share of the weights that follow this product's, which
  * the next would otherwise wait for. */
-INLINE void product_look_ahead(const sp_product *p, int64_t first, int64_t k, product_form form)
+INLINE void product_prefetch_next(const sp_product *p, int64_t first, int64_t k, product_form form)
 {
     const int64_t row = form.vectors * VECTOR_BYTES, share = first / form.pixels;
     if (share * SP_ALIGNMENT >= row)
@@ -64,15 +64,15 @@ INLINE void product_look_ahead(const sp_product *p, int64_t first, int64_t k, pr
         __builtin_prefetch(ahead + line * SP_ALIGNMENT, 0, 2);
 }
 
-/* Sums a single run in short parts, whose totals wait in memory. */
+/* Sums a single run in short parts, whose totals are kept in memory. */
 INLINE void product_in_parts(product_block sums, const lane *const *in, const sp_product *p,
                              int64_t first, product_form form)
 {
     volatile product_block totals;
     for (int64_t k = 0;; k += SP_PART_LENGTH) {
         bool last = k + SP_PART_LENGTH >= p->run_length;
-        if (p->looks_ahead)
-            product_look_ahead(p, first, k, form);
+        if (p->prefetches_next)
+            product_prefetch_next(p, first, k, form);
         product_steps(sums, in, k, last ? p->run_length : k + SP_PART_LENGTH,
                       (const lane *)p->weights + k * form.vectors * LANES, form);
         if (k > 0) {
@@ -98,7 +98,7 @@ INLINE void product_run_block(const sp_product *p, int64_t first, product_form f
     const lane *in[PRODUCT_PIXELS];
     UNROLL
     for (int i = 0; i < form.pixels; i++) {
-        in[i] = (const lane *)p->in + p->pixel_in[pulled_back(first + i, 1, p->pixels)];
+        in[i] = (const lane *)p->in + p->pixel_in[clamp_start(first + i, 1, p->pixels)];
         UNROLL
         for (int v = 0; v < form.vectors; v++)
             sums[i][v] = form.in_parts ? splat(0) : load((const lane *)p->bias + v * LANES);
@@ -114,8 +114,8 @@ INLINE void product_run_block(const sp_product *p, int64_t first, product_form f
     for (int i = 0; i < form.pixels; i++) {
         if (form.in_parts && first + i >= p->pixels)
             break;
-        product_store(p, (lane *)p->out + p->pixel_out[pulled_back(first + i, 1, p->pixels)],
-                      sums[i], form, form.in_parts && p->adds);
+        product_store(p, (lane *)p->out + p->pixel_out[clamp_start(first + i, 1, p->pixels)],
+                      sums[i], form, form.in_parts && p->accumulates);
     }
 }
 
@@ -125,7 +125,7 @@ INLINE void product_run(const sp_product *product, int vectors, bool in_parts)
     const sp_product p = *product; /* a copy that no store can alias */
     for (int64_t first = 0; first < p.pixels;) {
         int64_t left = p.pixels - first;
-        if (vectors == 1 && (left == 8 || left >= 12)) { /* six sums alone would wait too */
+        if (vectors == 1 && (left == 8 || left >= 12)) { /* six sums cannot hide the latency */
             product_run_block(&p, first, (product_form){8, 1, in_parts});
             first += 8;
         } else if (left == 6 || left >= 10) {

@@ -25,8 +25,8 @@ INLINE void scan_vector(sp_nan_rule rule, const sp_sweep *s, int64_t at, lane *o
         vec_bits first = (vec_bits)(winner == 0);
         vec_bits wins = scan_wins(rule, value, best, first);
         number += 1;
-        best = pick(wins & counts, value, best);
-        winner = (vec_bits)pick((wins | first) & counts, (vec)number, (vec)winner);
+        best = blend(wins & counts, value, best);
+        winner = (vec_bits)blend((wins | first) & counts, (vec)number, (vec)winner);
     }
     store(out, best);
     store(winner_out, (vec)winner);
@@ -39,7 +39,7 @@ INLINE void scan_with(sp_nan_rule rule, const sp_scan *scan)
         for (int64_t cell = 0; cell < s.cells; cell++) {
             lane *out = grid_at(s.out, row, cell), *winners = grid_at(scan->winners, row, cell);
             for (int64_t next = 0; next < s.length; next += LANES) {
-                int64_t at = pulled_back(next, LANES, s.length);
+                int64_t at = clamp_start(next, LANES, s.length);
                 scan_vector(rule, &s, row * s.in.row + cell * s.in.cell + at, out + at,
                             winners + at);
             }

@@ -60,7 +60,7 @@ INLINE void stencil_taps(stencil_form form, const sp_stencil *s, stencil_block b
                 if (form.masked) {
                     const lane *mask =
                         (const lane *)s->sweep.mask + (at - (const lane *)s->sweep.in.data);
-                    combined = pick((vec_bits)load(mask), combined, *result);
+                    combined = blend((vec_bits)load(mask), combined, *result);
                 }
                 *result = combined;
             }
@@ -129,7 +129,7 @@ INLINE int64_t stencil_run_cells(stencil_form form, const sp_stencil *s, int64_t
     lane *out = grid_at(s->sweep.out, row, cell);
     for (; cell + form.cells <= s->sweep.cells; cell += form.cells) {
         for (int64_t next = 0; next < length; next += LANES) {
-            int64_t at = pulled_back(next, LANES, length);
+            int64_t at = clamp_start(next, LANES, length);
             stencil_run_block(form, s, in + at, out + at, at);
         }
         in += form.cells * (form.shared ? LANES : s->sweep.in.cell);
@@ -146,7 +146,7 @@ INLINE void stencil_run_rows(stencil_form form, const sp_stencil *s)
     stencil_form narrow = form;
     narrow.cells = 1;
     for (int64_t next = 0; next < s->sweep.rows; next += form.rows) {
-        int64_t row = pulled_back(next, form.rows, s->sweep.rows);
+        int64_t row = clamp_start(next, form.rows, s->sweep.rows);
         stencil_run_cells(narrow, s, row, stencil_run_cells(form, s, row, 0));
     }
 }

@@ -101,7 +101,7 @@ INLINE vec splat_scalar(sp_scalar value)
     return splat(LANE_KIND == 'f' ? (lane)value.f : (lane)value.i);
 }
 
-INLINE vec pick(vec_bits mask, vec yes, vec no)
+INLINE vec blend(vec_bits mask, vec yes, vec no)
 {
     return (vec)((mask & (vec_bits)yes) | (~mask & (vec_bits)no));
 }
@@ -121,7 +121,7 @@ INLINE vec maximum(vec value, vec best)
 #ifdef NATIVE_MAX
     return (vec)NATIVE_MAX(value, best);
 #else
-    return pick((vec_bits)(value > best), value, best);
+    return blend((vec_bits)(value > best), value, best);
 #endif
 }
 
@@ -130,7 +130,7 @@ INLINE vec minimum(vec value, vec best)
 #ifdef NATIVE_MIN
     return (vec)NATIVE_MIN(value, best);
 #else
-    return pick((vec_bits)(value < best), value, best);
+    return blend((vec_bits)(value < best), value, best);
 #endif
 }
 
@@ -154,9 +154,9 @@ INLINE vec multiply_add(vec a, vec b, vec sum)
 #endif
 }
 
-/* Where a piece of `size` that would begin at `at` must begin to end within `total`. Redoing a few
- * elements is cheaper than a masked or scalar tail. */
-INLINE int64_t pulled_back(int64_t at, int64_t size, int64_t total)
+/* Moves the start `at` of a piece of `size` back, if needed, so that the piece ends within `total`.
+ * Computing a few elements twice is cheaper than a masked or scalar tail. */
+INLINE int64_t clamp_start(int64_t at, int64_t size, int64_t total)
 {
     return at + size <= total ? at : total - size;
 }

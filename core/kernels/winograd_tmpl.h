@@ -56,7 +56,7 @@ INLINE void block_to_points(const sp_transform *transform, int size, void line(v
 {
     const sp_transform t = *transform; /* a copy that no store can alias */
     for (int64_t next = 0; next < t.channels; next += LANES) {
-        int64_t channel = pulled_back(next, LANES, t.channels);
+        int64_t channel = clamp_start(next, LANES, t.channels);
         vec columns[SP_BLOCK_IN][SP_BLOCK_IN], in[SP_BLOCK_IN], out[SP_BLOCK_IN];
         UNROLL
         for (int x = 0; x < size; x++) {
@@ -129,8 +129,8 @@ static void magnitudes(uint32_t *to, sp_grid from, int64_t rows, int64_t cells, 
 {
     for (int64_t row = 0; row < rows; row++) {
         for (int64_t cell = 0; cell < cells; cell++) {
-            /* As integers, magnitudes keep their order and NaN tops them. The compiler vectorises
-             * this form of the loop. */
+            /* As integers, magnitudes keep their order and NaN is the largest. The compiler
+             * vectorises this form of the loop. */
             const float *values = grid_at(from, row, cell);
             int32_t largest = 0;
             for (int64_t i = 0; i < channels; i++) {

@@ -41,21 +41,22 @@ static bool check_ranges(const sp_op *op, int index, sp_error *error)
     return true;
 }
 
-/* A size that the op would ignore means that the caller expects another result. */
-static bool check_unused_sizes(const sp_op *op, int index, sp_error *error)
+/* Checks what all shape rules ask of an axis, and sets the effective kernel. */
+static bool start_extent(const sp_op *op, int index, sp_extent *extent, sp_error *error)
 {
+    if (!check_ranges(op, index, error))
+        return false;
     const sp_axis *axis = &op->axes[index];
+    /* A size that the op would ignore means that the caller expects another result. */
     if (op->pad_mode != SP_PAD_EXPLICIT && (axis->before != 0 || axis->after != 0))
         return sp_fail(error, SP_VALUE_ERROR, "pad_mode",
                        "before and after are %" PRId64 " and %" PRId64
                        " on %s, which needs the pad_mode SP_PAD_EXPLICIT",
                        axis->before, axis->after, sp_axis_name(op, index));
-    if (op->kind != SP_CONV_TRANSPOSE && (axis->output_padding != 0 || axis->output != 0)) {
-        const char *field = axis->output != 0 ? "output" : "output_padding";
-        return sp_fail(error, SP_VALUE_ERROR, field,
-                       "%s is set on %s, but only a transposed convolution takes it", field,
+    *extent = (sp_extent){.effective_kernel = sp_times(axis->kernel - 1, axis->dilation) + 1};
+    if (extent->effective_kernel > SP_SIZE_LIMIT)
+        return sp_fail(error, SP_TOO_LARGE, "dilation", "kernel x dilation overflows on %s",
                        sp_axis_name(op, index));
-    }
     return true;
 }
 
@@ -82,9 +83,17 @@ static void split_padding(sp_pad_mode mode, const sp_axis *axis, int64_t same_to
     }
 }
 
-static bool resolve_forward(const sp_op *op, int index, sp_extent *extent, sp_error *error)
+bool sp_resolve_forward_axis(const sp_op *op, int index, sp_extent *extent, sp_error *error)
 {
+    if (!start_extent(op, index, extent, error))
+        return false;
     const sp_axis *axis = &op->axes[index];
+    if (axis->output_padding != 0 || axis->output != 0) {
+        const char *field = axis->output != 0 ? "output" : "output_padding";
+        return sp_fail(error, SP_VALUE_ERROR, field,
+                       "%s is set on %s, but only a transposed convolution takes it", field,
+                       sp_axis_name(op, index));
+    }
     int64_t window = extent->effective_kernel;
     int64_t same_end = (sp_ceil_div(axis->input, axis->stride) - 1) * axis->stride + window;
     split_padding(op->pad_mode, axis, same_end - axis->input, extent);
@@ -111,8 +120,10 @@ static bool resolve_forward(const sp_op *op, int index, sp_extent *extent, sp_er
     return true;
 }
 
-static bool resolve_transposed(const sp_op *op, int index, sp_extent *extent, sp_error *error)
+bool sp_resolve_transposed_axis(const sp_op *op, int index, sp_extent *extent, sp_error *error)
 {
+    if (!start_extent(op, index, extent, error))
+        return false;
     const sp_axis *axis = &op->axes[index];
     int64_t same_output = sp_times(axis->input, axis->stride);
     if (same_output == SP_SIZE_LIMIT)
@@ -135,19 +146,6 @@ static bool resolve_transposed(const sp_op *op, int index, sp_extent *extent, sp
     extent->output = output;
     extent->after = extent->padded - extent->before - output;
     return true;
-}
-
-bool sp_resolve_axis(const sp_op *op, int index, sp_extent *extent_out, sp_error *error)
-{
-    if (!check_ranges(op, index, error) || !check_unused_sizes(op, index, error))
-        return false;
-    const sp_axis *axis = &op->axes[index];
-    *extent_out = (sp_extent){.effective_kernel = sp_times(axis->kernel - 1, axis->dilation) + 1};
-    if (extent_out->effective_kernel > SP_SIZE_LIMIT)
-        return sp_fail(error, SP_TOO_LARGE, "dilation", "kernel x dilation overflows on %s",
-                       sp_axis_name(op, index));
-    return op->kind == SP_CONV_TRANSPOSE ? resolve_transposed(op, index, extent_out, error)
-                                         : resolve_forward(op, index, extent_out, error);
 }
 
 int64_t sp_locate(int64_t position, int64_t input, int64_t after, sp_fill fill)

@@ -4,6 +4,9 @@
 
 #include "samepad.h"
 
-bool sp_resolve_axis(const sp_op *op, int index, sp_extent *extent_out, sp_error *error);
+/* Checks axis number `index` of the op, and derives its sizes. */
+typedef bool sp_shape_rule(const sp_op *op, int index, sp_extent *extent, sp_error *error);
+
+sp_shape_rule sp_resolve_forward_axis, sp_resolve_transposed_axis;
 
 #endif

@@ -12,7 +12,7 @@ static bool check_enums(const sp_op *op, sp_error *error)
         const char *field;
         unsigned value, last;
     } enums[] = {
-        {"kind", op->kind, SP_EROSION},
+        {"kind", op->kind, SP_KIND_COUNT - 1},
         {"dtype", op->dtype, SP_DTYPE_COUNT - 1},
         {"layout", op->layout, SP_CHANNELS_FIRST},
         {"filter_layout", op->filter_layout, SP_TAPS_ONLY},
@@ -29,36 +29,75 @@ static bool check_enums(const sp_op *op, sp_error *error)
     return true;
 }
 
+sp_dtype sp_operand_dtype(const sp_op *op, const sp_operand *operand)
+{
+    return operand->has_dtype ? operand->dtype : op->dtype;
+}
+
+sp_layout sp_operand_layout(const sp_op *op, const sp_operand *operand)
+{
+    return operand->has_layout ? operand->layout : op->layout;
+}
+
+static bool check_operand(const sp_op *op, const sp_operand *operand, const char *name,
+                          sp_error *error)
+{
+    /* Without its flag a value would be ignored, and the tensor would be misread. */
+    if ((operand->dtype && !operand->has_dtype) || (operand->layout && !operand->has_layout))
+        return sp_fail(error, SP_VALUE_ERROR, name,
+                       "%s.dtype needs has_dtype, and %s.layout needs has_layout", name, name);
+    sp_dtype dtype = sp_operand_dtype(op, operand);
+    bool converts = op->dtype == SP_FLOAT32 && (dtype == SP_FLOAT16 || dtype == SP_UINT8);
+    if (dtype != op->dtype && !converts)
+        return sp_fail(error, SP_TYPE_ERROR, name,
+                       "the op is %s and its %s %s, but only a float32 op converts, and only "
+                       "float16 and uint8",
+                       sp_dtype_name(op->dtype), name, sp_dtype_name(dtype));
+    if (operand->has_layout && (operand == &op->filter || operand == &op->bias))
+        return sp_fail(error, SP_VALUE_ERROR, name,
+                       "the %s takes no layout; filter_layout orders the filter's axes", name);
+    if ((unsigned)operand->layout > SP_CHANNELS_FIRST)
+        return sp_fail(error, SP_VALUE_ERROR, name, "%u is no layout", operand->layout);
+    return true;
+}
+
+static bool check_operands(const sp_op *op, sp_error *error)
+{
+    const sp_operand *operands[] = {&op->input, &op->filter, &op->bias, &op->output};
+    static const char *const names[] = {"input", "filter", "bias", "output"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++)
+        if (!check_operand(op, operands[i], names[i], error))
+            return false;
+    return true;
+}
+
 static bool check_options(const sp_op *op, sp_error *error)
 {
+    const sp_kind_info *kind = sp_kind_info_of(op->kind);
     if (op->rank < 1 || op->rank > SP_MAX_RANK)
         return sp_fail(error, SP_VALUE_ERROR, "rank", "rank must be in 1..%d, got %d", SP_MAX_RANK,
                        op->rank);
-    if ((sp_is_conv(op->kind) || op->kind == SP_AVG_POOL) && sp_dtype_kind(op->dtype) != 'f')
+    if (kind->reduction == SP_REDUCE_SUM && sp_dtype_kind(op->dtype) != 'f')
         return sp_fail(error, SP_TYPE_ERROR, "dtype",
                        "%s takes float16, float32 or float64, got %s; set dtype to convert",
-                       sp_is_conv(op->kind) ? "convolution" : "average pooling",
-                       sp_dtype_name(op->dtype));
-    if (op->kind == SP_CONV_TRANSPOSE && op->fill != SP_FILL_IGNORED)
-        return sp_fail(error, SP_VALUE_ERROR, "fill",
-                       "a transposed convolution crops its output and has no cells to fill");
-    if ((op->byte_input || op->byte_output) && op->dtype != SP_FLOAT32)
-        return sp_fail(error, SP_TYPE_ERROR, "dtype",
-                       "only a float32 op can store a tensor as bytes");
-    if (op->kind != SP_MAX_POOL && op->index_order != SP_INDEX_NONE)
+                       kind->name, sp_dtype_name(op->dtype));
+    if (kind->check && !kind->check(op, error))
+        return false;
+    if (!kind->takes_indices && op->index_order != SP_INDEX_NONE)
         return sp_fail(error, SP_VALUE_ERROR, "index_order", "only a max pool has indices");
-    if (op->kind != SP_AVG_POOL && op->divisor != 0)
+    if (!kind->takes_divisor && op->divisor != 0)
         return sp_fail(error, SP_VALUE_ERROR, "divisor", "only an average pool has a divisor");
-    if (op->kind != SP_DILATION && op->kind != SP_EROSION && op->footprint)
+    if (!kind->takes_footprint && op->footprint)
         return sp_fail(error, SP_VALUE_ERROR, "footprint",
                        "only dilation and erosion have a footprint");
-    return true;
+    return check_operands(op, error);
 }
 
 static bool resolve_channels(const sp_op *op, sp_geometry *geometry, sp_error *error)
 {
-    int64_t out = geometry->out_channels = sp_is_conv(op->kind) ? op->out_channels : op->channels;
-    int64_t groups = geometry->groups = sp_is_conv(op->kind) ? op->groups : op->channels;
+    bool is_convolution = sp_kind_info_of(op->kind)->is_convolution;
+    int64_t out = geometry->out_channels = is_convolution ? op->out_channels : op->channels;
+    int64_t groups = geometry->groups = is_convolution ? op->groups : op->channels;
     if (op->batch < 0 || op->channels < 1)
         return sp_fail(error, SP_VALUE_ERROR, "input",
                        "the input needs a batch of 0 or more and 1 or more channels, got %" PRId64
@@ -82,18 +121,19 @@ static bool resolve_channels(const sp_op *op, sp_geometry *geometry, sp_error *e
 
 static bool count_elements(const sp_op *op, sp_geometry *geometry, sp_error *error)
 {
+    const sp_kind_info *kind = sp_kind_info_of(op->kind);
     /* Counted per image first, so that an empty batch cannot hide an overflow. */
     int64_t input = op->channels, padded = op->channels, output = geometry->out_channels, taps = 1;
     for (int i = 0; i < op->rank; i++) {
         const sp_extent *extent = &geometry->axes[i];
-        int64_t read = op->kind == SP_CONV_TRANSPOSE ? op->axes[i].input + extent->effective_kernel
-                                                     : extent->padded + extent->overhang;
+        int64_t read = kind->is_transposed ? op->axes[i].input + extent->effective_kernel
+                                           : extent->padded + extent->overhang;
         input = sp_times(input, op->axes[i].input);
         padded = sp_times(padded, read);
         output = sp_times(output, extent->output);
         taps = sp_times(taps, op->axes[i].kernel);
     }
-    if (sp_is_pool(op->kind))
+    if (!kind->has_filter)
         geometry->filter_count = 0;
     else if (op->filter_layout == SP_TAPS_ONLY)
         geometry->filter_count = taps;
@@ -114,11 +154,14 @@ static bool count_elements(const sp_op *op, sp_geometry *geometry, sp_error *err
 bool sp_resolve(const sp_op *op, sp_geometry *geometry_out, sp_error *error)
 {
     sp_geometry geometry = {0};
-    if (!check_enums(op, error) || !check_options(op, error) ||
-        !resolve_channels(op, &geometry, error))
+    if (!check_enums(op, error))
+        return false;
+    if (!check_options(op, error))
+        return false;
+    if (!resolve_channels(op, &geometry, error))
         return false;
     for (int i = 0; i < op->rank; i++)
-        if (!sp_resolve_axis(op, i, &geometry.axes[i], error))
+        if (!sp_kind_info_of(op->kind)->resolve_axis(op, i, &geometry.axes[i], error))
             return false;
     if (!count_elements(op, &geometry, error))
         return false;
@@ -159,7 +202,7 @@ static sp_steps index_steps(const sp_op *op, const int64_t *sizes)
 static sp_filter_steps filter_steps(const sp_problem *problem, const int64_t *kernel)
 {
     const sp_op *op = &problem->op;
-    bool transposed = op->kind == SP_CONV_TRANSPOSE;
+    bool transposed = problem->kind->is_transposed;
     /* One channel axis of the filter spans all groups, and the other a single group. */
     int64_t all_groups = transposed ? op->channels : problem->geometry.out_channels;
     int64_t one_group = transposed ? problem->group_out : problem->group_in;
@@ -178,13 +221,13 @@ static sp_filter_steps filter_steps(const sp_problem *problem, const int64_t *ke
         .out = transposed ? one_step : all_step,
     };
     for (int i = 0; i < op->rank; i++) {
-        steps.axes[i] = op->kind == SP_EROSION ? -taps.axes[i] : taps.axes[i];
-        steps.first += op->kind == SP_EROSION ? (kernel[i] - 1) * taps.axes[i] : 0;
+        steps.axes[i] = problem->kind->reverses_filter ? -taps.axes[i] : taps.axes[i];
+        steps.first += problem->kind->reverses_filter ? (kernel[i] - 1) * taps.axes[i] : 0;
     }
     return steps;
 }
 
-/* By the extended Euclidean algorithm. */
+/* Inverts the dilation modulo the stride, by the extended Euclidean algorithm. */
 static sp_tap_cycle tap_cycle(const sp_axis *axis)
 {
     int64_t remainder = axis->stride, next_remainder = axis->dilation;
@@ -204,13 +247,31 @@ static sp_tap_cycle tap_cycle(const sp_axis *axis)
 
 static sp_scalar identity_of(const sp_op *op, sp_dtype type)
 {
-    if (sp_is_conv(op->kind) || op->kind == SP_AVG_POOL)
+    const sp_kind_info *kind = sp_kind_info_of(op->kind);
+    if (kind->reduction == SP_REDUCE_SUM)
         return (sp_scalar){.f = 0};
-    if (op->kind == SP_EROSION)
+    if (kind->reduction == SP_REDUCE_MIN)
         return sp_dtype_highest(type);
-    if (op->kind == SP_MAX_POOL && sp_dtype_kind(type) == 'f' && op->unbounded)
+    if (kind->takes_nan_rule && sp_dtype_kind(type) == 'f' && op->unbounded)
         return (sp_scalar){.f = -INFINITY};
     return sp_dtype_lowest(type);
+}
+
+static sp_operand fill_in(const sp_op *op, const sp_operand *operand, bool has_layout)
+{
+    return (sp_operand){.has_dtype = true,
+                        .has_layout = has_layout,
+                        .dtype = sp_operand_dtype(op, operand),
+                        .layout = has_layout ? sp_operand_layout(op, operand) : operand->layout};
+}
+
+sp_scalar sp_load_operand(const sp_problem *problem, const sp_operand *operand, const void *tensor,
+                          int64_t index)
+{
+    sp_scalar value = sp_load(operand->dtype, tensor, index);
+    if (operand->dtype == SP_UINT8 && problem->op.dtype != SP_UINT8)
+        value.f = (double)value.u;
+    return sp_narrow(problem->value_type, value);
 }
 
 bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error)
@@ -220,26 +281,31 @@ bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error)
     if (!sp_resolve(op, &problem->geometry, error))
         return false;
 
+    problem->kind = sp_kind_info_of(op->kind);
+    problem->op.input = fill_in(op, &op->input, true);
+    problem->op.filter = fill_in(op, &op->filter, false);
+    problem->op.bias = fill_in(op, &op->bias, false);
+    problem->op.output = fill_in(op, &op->output, true);
+
     int64_t inputs[SP_MAX_RANK] = {0}, outputs[SP_MAX_RANK] = {0}, kernel[SP_MAX_RANK] = {0};
     for (int i = 0; i < op->rank; i++) {
         inputs[i] = op->axes[i].input;
         outputs[i] = geometry->axes[i].output;
         kernel[i] = op->axes[i].kernel;
-        if (op->kind == SP_CONV_TRANSPOSE)
+        if (problem->kind->is_transposed)
             problem->cycles[i] = tap_cycle(&op->axes[i]);
     }
     problem->group_in = op->channels / geometry->groups;
     problem->group_out = geometry->out_channels / geometry->groups;
-    problem->input = tensor_steps(op->layout, op->channels, op->rank, inputs);
-    problem->output = tensor_steps(op->layout, geometry->out_channels, op->rank, outputs);
+    problem->input = tensor_steps(problem->op.input.layout, op->channels, op->rank, inputs);
+    problem->output =
+        tensor_steps(problem->op.output.layout, geometry->out_channels, op->rank, outputs);
     problem->index = index_steps(op, inputs);
-    if (!sp_is_pool(op->kind))
+    if (problem->kind->has_filter)
         problem->filter = filter_steps(problem, kernel);
 
     bool halved = op->precision == SP_PRECISION_FLOAT16 && sp_dtype_kind(op->dtype) == 'f';
     problem->value_type = halved ? SP_FLOAT16 : op->dtype;
-    problem->input_type = op->byte_input ? SP_UINT8 : op->dtype;
-    problem->output_type = op->byte_output ? SP_UINT8 : op->dtype;
     problem->identity = identity_of(op, problem->value_type);
     problem->op.fill_value = sp_narrow(problem->value_type, op->fill_value);
     return true;

@@ -1,8 +1,9 @@
-/* What follows from a valid op: where its elements lie and what it starts from. */
-#ifndef SP_OP_H
-#define SP_OP_H
+/* A problem is a valid op together with all that follows from it, such as where its elements lie.
+ */
+#ifndef SP_PROBLEM_H
+#define SP_PROBLEM_H
 
-#include "samepad.h"
+#include "core/ops/kinds.h"
 
 /* Distances between neighbours, in elements. */
 typedef struct sp_steps {
@@ -21,27 +22,22 @@ typedef struct sp_tap_cycle {
 } sp_tap_cycle;
 
 typedef struct sp_problem {
-    sp_op op;
+    sp_op op; /* every operand has its dtype and layout filled in */
+    const sp_kind_info *kind;
     sp_geometry geometry;
     int64_t group_in, group_out; /* channels per group */
     sp_steps input, output, index;
     sp_filter_steps filter;
     sp_tap_cycle cycles[SP_MAX_RANK];
-    sp_dtype input_type, output_type; /* as stored */
-    sp_dtype value_type;              /* what operands and results are rounded to */
-    sp_scalar identity;               /* the result of a window with no cells */
+
+    sp_dtype value_type; /* what operands and results are rounded to */
+    sp_scalar identity;  /* the result of a window with no cells */
 } sp_problem;
 
 bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error);
 
-static inline bool sp_is_conv(sp_kind kind)
-{
-    return kind == SP_CONV || kind == SP_CONV_TRANSPOSE;
-}
-
-static inline bool sp_is_pool(sp_kind kind)
-{
-    return kind == SP_MAX_POOL || kind == SP_AVG_POOL;
-}
+/* Element `index` of a tensor that is stored as `operand` says, rounded to the value_type. */
+sp_scalar sp_load_operand(const sp_problem *problem, const sp_operand *operand, const void *tensor,
+                          int64_t index);
 
 #endif

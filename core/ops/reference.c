@@ -1,6 +1,7 @@
 #include "core/ops/reference.h"
 
 #include "core/base/arith.h"
+#include "core/ops/output_stage.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -14,15 +15,13 @@ typedef struct tap_range {
 /* One output cell's window, and the result so far. */
 typedef struct window {
     const sp_problem *problem;
-    const sp_operands *operands;
+    const sp_operand_data *operands;
     const sp_trace *trace;
     sp_meter *meter;
     int64_t position[SP_MAX_RANK]; /* in the output */
     tap_range taps[SP_MAX_RANK];
     sp_tap shown; /* the current tap's position and first channel */
-    sp_scalar result;
-    int64_t cells; /* taken in so far */
-    int64_t index; /* of the maximum */
+    sp_accumulator accumulator;
 } window;
 
 /* Flat indices of a tap's first channel. The flags mark padded cells that show no input. */
@@ -31,70 +30,22 @@ typedef struct tap {
     bool constant, ignored;
 } tap;
 
-static sp_scalar operand(const window *w, const void *tensor, int64_t index)
+static sp_scalar weight_at(const window *w, int64_t index)
 {
-    return sp_narrow(w->problem->value_type, sp_load(w->problem->op.dtype, tensor, index));
+    return sp_load_operand(w->problem, &w->problem->op.filter, w->operands->filter, index);
 }
 
-static sp_scalar input_at(const window *w, tap t)
+static sp_term term_at(const window *w, tap t)
 {
-    if (t.constant)
-        return w->problem->op.fill_value;
-    if (w->problem->op.byte_input)
-        return (sp_scalar){.f = ((const uint8_t *)w->operands->input)[t.input]};
-    return operand(w, w->operands->input, t.input);
-}
-
-static bool greater(sp_dtype type, sp_scalar a, sp_scalar b)
-{
-    char kind = sp_dtype_kind(type);
-    return kind == 'f' ? a.f > b.f : kind == 'i' ? a.i > b.i : a.u > b.u;
-}
-
-static void take_products(window *w, tap t)
-{
-    for (int64_t channel = 0; channel < w->problem->group_in; channel++) {
-        if (!sp_spend(w->meter, STEPS_PER_TAP))
-            return;
-        w->result.f += input_at(w, t).f * operand(w, w->operands->filter, t.weight).f;
-        t.input += w->problem->input.channel;
-        t.weight += w->problem->filter.in;
+    const sp_problem *problem = w->problem;
+    sp_term term = {.input = problem->op.fill_value, .index = -1};
+    if (!t.constant) {
+        term.input = sp_load_operand(problem, &problem->op.input, w->operands->input, t.input);
+        term.index = t.index;
     }
-}
-
-static void take_maximum(window *w, tap t)
-{
-    sp_dtype type = w->problem->value_type;
-    sp_nan_rule rule = w->problem->op.nan_rule;
-    sp_scalar value = input_at(w, t);
-    bool is_float = sp_dtype_kind(type) == 'f';
-    bool first = w->cells == 0;
-
-    bool wins = greater(type, value, w->result);
-    if (rule == SP_NAN_PROPAGATES)
-        wins |= is_float && isnan(value.f);
-    else if (rule == SP_NAN_IF_FIRST)
-        wins |= first;
-    else if (rule == SP_NAN_RESTARTS)
-        wins |= is_float && (isnan(value.f) || isnan(w->result.f));
-    if (wins)
-        w->result = value;
-    if (wins || first)
-        w->index = t.constant ? -1 : t.index;
-}
-
-static void take_extreme(window *w, tap t)
-{
-    sp_dtype type = w->problem->value_type;
-    bool erodes = w->problem->op.kind == SP_EROSION;
-    sp_scalar value = input_at(w, t), weight = operand(w, w->operands->filter, t.weight);
-    if (sp_dtype_kind(type) == 'f')
-        value.f = erodes ? value.f - weight.f : value.f + weight.f;
-    else
-        value.u = erodes ? value.u - weight.u : value.u + weight.u;
-    value = sp_narrow(type, value);
-    if (erodes ? greater(type, w->result, value) : greater(type, value, w->result))
-        w->result = value;
+    if (problem->kind->has_filter)
+        term.weight = weight_at(w, t.weight);
+    return term;
 }
 
 static void show(const window *w, tap t)
@@ -114,28 +65,19 @@ static void show(const window *w, tap t)
 static void take(window *w, tap t)
 {
     if (w->problem->op.footprint)
-        t.ignored |= operand(w, w->operands->filter, t.weight).u != 0;
+        t.ignored |= weight_at(w, t.weight).u != 0;
     if (w->trace->visit)
         show(w, t);
     if (t.ignored)
         return;
-    switch (w->problem->op.kind) {
-    case SP_CONV:
-    case SP_CONV_TRANSPOSE:
-        take_products(w, t);
-        break;
-    case SP_MAX_POOL:
-        take_maximum(w, t);
-        break;
-    case SP_AVG_POOL:
-        w->result.f += input_at(w, t).f;
-        break;
-    case SP_DILATION:
-    case SP_EROSION:
-        take_extreme(w, t);
-        break;
+    for (int64_t channel = 0; channel < w->problem->group_in; channel++) {
+        if (!sp_spend(w->meter, STEPS_PER_TAP))
+            return;
+        w->problem->kind->reduce(&w->accumulator, term_at(w, t));
+        t.input += w->problem->input.channel;
+        t.weight += w->problem->filter.in;
     }
-    w->cells++;
+    w->accumulator.cells++;
 }
 
 /* The input cell under tap `k` along one axis, or SP_CONSTANT_CELL or SP_IGNORED_CELL. */
@@ -145,7 +87,7 @@ static int64_t cell_under(window *w, int index, int64_t k)
     const sp_axis *axis = &op->axes[index];
     const sp_extent *extent = &w->problem->geometry.axes[index];
     int64_t *position = &w->shown.position[index];
-    if (op->kind != SP_CONV_TRANSPOSE) {
+    if (!w->problem->kind->is_transposed) {
         *position = w->position[index] * axis->stride - extent->before + k * axis->dilation;
         return sp_locate(*position, axis->input, extent->after, op->fill);
     }
@@ -170,12 +112,12 @@ static tap_range transposed_taps(const window *w, int index)
                        sp_min(target / axis->dilation + 1, axis->kernel), cycle->period};
 }
 
-/* The taps along one axis, less those over ignored padding unless a trace is to show them. */
+/* The taps along one axis. Those on ignored padding are left out, unless a trace shows them. */
 static tap_range taps_to_take(const window *w, int index)
 {
     const sp_op *op = &w->problem->op;
     const sp_axis *axis = &op->axes[index];
-    if (op->kind == SP_CONV_TRANSPOSE)
+    if (w->problem->kind->is_transposed)
         return transposed_taps(w, index);
     if (op->fill != SP_FILL_IGNORED || w->trace->visit)
         return (tap_range){0, axis->kernel, 1};
@@ -208,7 +150,7 @@ static void walk(window *w, int axis, tap outer)
     }
 }
 
-void sp_reference_cell(const sp_problem *problem, const sp_operands *operands, int64_t cell,
+void sp_reference_cell(const sp_problem *problem, const sp_operand_data *operands, int64_t cell,
                        sp_trace *trace, sp_meter *meter)
 {
     const sp_op *op = &problem->op;
@@ -216,8 +158,7 @@ void sp_reference_cell(const sp_problem *problem, const sp_operands *operands, i
                 .operands = operands,
                 .trace = trace,
                 .meter = meter,
-                .result = problem->identity,
-                .index = -1};
+                .accumulator = {op, problem->value_type, problem->identity, .index = -1}};
     bool has_taps = true;
     for (int i = 0; i < op->rank; i++) {
         w.position[i] = cell / problem->output.axes[i] % problem->geometry.axes[i].output;
@@ -238,13 +179,11 @@ void sp_reference_cell(const sp_problem *problem, const sp_operands *operands, i
     if (sp_spend(meter, TAPS_PER_CELL * STEPS_PER_TAP) && has_taps)
         walk(&w, 0, first);
 
-    if (sp_is_conv(op->kind) && operands->bias)
-        w.result.f += operand(&w, operands->bias, channel).f;
-    trace->divisor = op->divisor ? op->divisor : w.cells;
-    if (op->kind == SP_AVG_POOL && w.cells > 0)
-        w.result.f /= (double)trace->divisor;
-    trace->index = w.index;
-    trace->value = sp_narrow(problem->value_type, w.result);
+    if (problem->kind->conclude)
+        problem->kind->conclude(&w.accumulator);
+    trace->divisor = op->divisor ? op->divisor : w.accumulator.cells;
+    trace->index = w.accumulator.index;
+    trace->value = sp_apply_bias(problem, operands->bias, channel, w.accumulator.result);
 }
 
 double sp_reference_taps(const sp_problem *problem)
@@ -255,7 +194,7 @@ double sp_reference_taps(const sp_problem *problem)
     for (int i = 0; i < op->rank; i++) {
         const sp_axis *axis = &op->axes[i];
         double outputs = (double)problem->geometry.axes[i].output;
-        if (op->kind == SP_CONV_TRANSPOSE)
+        if (problem->kind->is_transposed)
             taps *=
                 fmin(outputs * (double)sp_min(sp_ceil_div(axis->kernel, problem->cycles[i].period),
                                               axis->input),
@@ -279,10 +218,10 @@ bool sp_trace_cell(const sp_op *op, const void *input, const void *filter, const
         return sp_fail(error, SP_VALUE_ERROR, "cell",
                        "the output has %" PRId64 " cells, so none is number %" PRId64,
                        problem.geometry.output_count, cell);
-    if (!input || (!filter && !sp_is_pool(op->kind)))
+    if (!input || (!filter && problem.kind->has_filter))
         return sp_fail(error, SP_VALUE_ERROR, NULL, "the input or the filter is NULL");
     sp_meter meter = {trace->proceed, trace->context};
-    if (sp_ask(&meter))
-        sp_reference_cell(&problem, &(sp_operands){input, filter, bias}, cell, trace, &meter);
+    if (sp_may_proceed(&meter))
+        sp_reference_cell(&problem, &(sp_operand_data){input, filter, bias}, cell, trace, &meter);
     return !meter.stopped || sp_fail(error, SP_STOPPED, NULL, "the trace was stopped");
 }

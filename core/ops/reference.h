@@ -6,12 +6,12 @@
 #include "core/base/meter.h"
 #include "core/ops/problem.h"
 
-typedef struct sp_operands {
+typedef struct sp_operand_data {
     const void *input, *filter, *bias;
-} sp_operands;
+} sp_operand_data;
 
 /* `cell` is a flat index into the output. If the meter stops, the result means nothing. */
-void sp_reference_cell(const sp_problem *problem, const sp_operands *operands, int64_t cell,
+void sp_reference_cell(const sp_problem *problem, const sp_operand_data *operands, int64_t cell,
                        sp_trace *trace, sp_meter *meter);
 
 /* About how many taps all the cells take together. */

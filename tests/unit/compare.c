@@ -1,5 +1,6 @@
 #include "compare.h"
 
+#include "core/engine/create.h"
 #include "core/ops/problem.h"
 #include "draw.h"
 
@@ -17,13 +18,26 @@ typedef struct result {
     sp_run_stats stats;
 } result;
 
-static result compute(const trial *t, sp_isa isa, sp_threads *threads)
+/* Returns NULL if the algorithm does not apply. */
+static sp_plan *force(const trial *t, sp_algorithm_id algorithm, sp_isa isa, int threads)
+{
+    const sp_plan_options options = {.isa = isa, .threads = threads, .cold = threads > 1};
+    const sp_plan_choices choices = {.excluded = ~(1U << algorithm)};
+    sp_error error;
+    sp_plan *plan = sp_plan_create_with(&t->op, t->filter, t->bias, &options, &choices, &error);
+    cr_assert(plan, "%s", error.message);
+    if (strcmp(sp_plan_kernel(plan), "reference") != 0)
+        return plan;
+    sp_plan_destroy(plan);
+    return NULL;
+}
+
+/* Destroys the plan. */
+static result run_plan(const trial *t, sp_plan *plan, sp_threads *threads)
 {
     sp_geometry geometry;
     sp_error error;
-    sp_plan_options options = {.isa = isa, .threads = threads ? 3 : 1, .cold = threads != NULL};
-    sp_plan *plan = sp_plan_create(&t->op, t->filter, t->bias, &options, &error);
-    cr_assert(plan && sp_resolve(&t->op, &geometry, &error), "%s", error.message);
+    cr_assert(plan && sp_resolve(&t->op, &geometry, NULL));
 
     size_t count = (size_t)geometry.output_count, bytes = count * sp_dtype_size(t->op.dtype);
     result r = {malloc(bytes + GUARD_BYTES), calloc(count + 1, sizeof(int64_t)),
@@ -36,6 +50,11 @@ static result compute(const trial *t, sp_isa isa, sp_threads *threads)
             cr_assert_fail("%s wrote past the output: %s", r.kernel, describe(&t->op));
     sp_plan_destroy(plan);
     return r;
+}
+
+static result compute(const trial *t)
+{
+    return run_plan(t, sp_plan_create(&t->op, t->filter, t->bias, NULL, NULL), NULL);
 }
 
 static void discard(result r)
@@ -64,7 +83,7 @@ static double *term_sums(const trial *t, const sp_problem *problem)
     sums.op.precision = SP_PRECISION_EXACT;
     sums.op.fill_value.f = fabs(t->op.fill_value.f);
     sums.op.divisor = llabs(t->op.divisor);
-    result r = compute(&sums, SP_ISA_DEFAULT, NULL);
+    result r = compute(&sums);
     free(input);
     free(filter);
     free(bias);
@@ -84,7 +103,7 @@ static double *promised_scales(const trial *t, const sp_problem *problem)
     pool.op.fill_value.f = fabs(t->op.fill_value.f);
     pool.op.dtype = SP_FLOAT64;
     pool.op.precision = SP_PRECISION_EXACT;
-    result largest = compute(&pool, SP_ISA_DEFAULT, NULL);
+    result largest = compute(&pool);
     sp_problem pooled;
     cr_assert(sp_problem_init(&pooled, &pool.op, NULL));
 
@@ -115,17 +134,6 @@ static double *promised_scales(const trial *t, const sp_problem *problem)
     return scales;
 }
 
-/* Winograd is held to the promise, and every other kernel to the tighter sum of its terms. */
-static double *scales_of(const trial *t, const sp_problem *problem)
-{
-    if (!sp_is_conv(t->op.kind) && t->op.kind != SP_AVG_POOL)
-        return NULL;
-    sp_plan *plan = sp_plan_create(&t->op, t->filter, t->bias, NULL, NULL);
-    bool transforms = strcmp(sp_plan_kernel(plan), "winograd") == 0;
-    sp_plan_destroy(plan);
-    return transforms ? promised_scales(t, problem) : term_sums(t, problem);
-}
-
 /* The reference sums in float64, which for half precision needs the operands rounded first. */
 static result truth_of(const trial *t, const sp_problem *problem)
 {
@@ -138,7 +146,7 @@ static result truth_of(const trial *t, const sp_problem *problem)
     trial exact = *t;
     exact.op.precision = SP_PRECISION_EXACT;
     if (!halved)
-        return compute(&exact, SP_ISA_DEFAULT, NULL);
+        return compute(&exact);
 
     void *halves[3] = {0};
     for (int k = 0; k < 3; k++) {
@@ -148,7 +156,7 @@ static result truth_of(const trial *t, const sp_problem *problem)
     }
     exact = (trial){exact.op, halves[0], halves[1], halves[2]};
     exact.op.dtype = SP_FLOAT16;
-    result r = compute(&exact, SP_ISA_DEFAULT, NULL);
+    result r = compute(&exact);
     for (int k = 0; k < 3; k++)
         free(halves[k]);
     return r;
@@ -159,35 +167,31 @@ static double allowed_share(const trial *t, const sp_problem *problem)
     double taps = (double)problem->group_in;
     for (int i = 0; i < t->op.rank; i++)
         taps *= (double)t->op.axes[i].kernel;
-    if (t->whole && sp_is_conv(t->op.kind))
+    if (t->whole && sp_kind_info_of(t->op.kind)->is_convolution)
         return 0;
     double share =
         t->op.dtype == SP_FLOAT64 ? (taps + 2) * 0x1p-52 : 1e-5 + fmin(taps, 1024) * 0x1p-24;
     return share + (problem->value_type == SP_FLOAT16 ? 0x1p-10 : 0);
 }
 
-static double check_elements(const trial *t, const sp_problem *problem, const result *truth,
-                             const double *scales, const result *got)
+static void check_elements(const trial *t, const sp_problem *problem, const result *truth,
+                           const double *scales, const result *got)
 {
     bool is_float = sp_dtype_kind(t->op.dtype) == 'f';
-    double share = allowed_share(t, problem), worst = 0;
+    double share = allowed_share(t, problem);
     double underflow = problem->value_type == SP_FLOAT16 && share > 0 ? 0x1p-24 : 0;
     for (int64_t i = 0; i < problem->geometry.output_count; i++) {
         sp_scalar a = sp_load(problem->value_type, truth->values, i);
         sp_scalar b = sp_load(t->op.dtype, got->values, i);
         bool right = is_float ? a.f == b.f || (isnan(a.f) && isnan(b.f)) : a.u == b.u;
-        if (!right && scales && isfinite(a.f)) {
-            double used = fabs(a.f - b.f) / (share * scales[i] + underflow);
-            right = used <= 1;
-            worst = fmax(worst, used);
-        }
+        if (!right && scales && isfinite(a.f))
+            right = fabs(a.f - b.f) <= share * scales[i] + underflow;
         if (!right || truth->indices[i] != got->indices[i])
             cr_assert_fail("%s, element %" PRId64 ": expected %.9g (%" PRId64 ") at %" PRId64
                            ", got %.9g (%" PRId64 ") at %" PRId64 ": %s",
                            got->kernel, i, a.f, a.i, truth->indices[i], b.f, b.i, got->indices[i],
                            describe(&t->op));
     }
-    return worst;
 }
 
 static bool same_bits(const sp_problem *problem, const result *a, const result *b)
@@ -202,25 +206,46 @@ static bool same_bits(const sp_problem *problem, const result *a, const result *
     return true;
 }
 
+/* Returns whether the algorithm applies. */
+static bool check_algorithm(const trial *t, const sp_problem *problem, const result *truth,
+                            const double *scales, sp_algorithm_id algorithm, sp_isa isa,
+                            sp_threads *threads)
+{
+    sp_plan *plan = force(t, algorithm, isa, 1);
+    if (!plan)
+        return false;
+    result alone = run_plan(t, plan, NULL);
+    result shared = run_plan(t, force(t, algorithm, isa, 3), threads);
+    /* Winograd is held to the promise, and every other algorithm to the tighter sum of its terms.
+     */
+    double *promised = algorithm == SP_ALGORITHM_WINOGRAD ? promised_scales(t, problem) : NULL;
+    check_elements(t, problem, truth, promised ? promised : scales, &alone);
+    if (!same_bits(problem, &alone, &shared))
+        cr_assert_fail("threads changed %s's result: %s", alone.kernel, describe(&t->op));
+    free(promised);
+    discard(alone);
+    discard(shared);
+    return true;
+}
+
 verdict compare_with_reference(const trial *t)
 {
     sp_problem problem;
     cr_assert(sp_problem_init(&problem, &t->op, NULL));
     result truth = truth_of(t, &problem);
-    double *scales = scales_of(t, &problem);
+    double *scales = problem.kind->reduction == SP_REDUCE_SUM ? term_sums(t, &problem) : NULL;
     sp_threads *threads = sp_threads_create(3, false);
+    unsigned tested = problem.kind->algorithms;
+    for (sp_isa isa = SP_ISA_BASELINE; isa <= sp_default_isa(); isa++)
+        for (sp_algorithm_id id = 0; id < SP_ALGORITHM_COUNT; id++)
+            if (!check_algorithm(t, &problem, &truth, scales, id, isa, threads))
+                tested &= ~(1U << id);
 
-    verdict v = {0};
-    for (sp_isa isa = SP_ISA_BASELINE; isa <= sp_default_isa(); isa++) {
-        result alone = compute(t, isa, NULL), shared = compute(t, isa, threads);
-        v.worst = fmax(v.worst, check_elements(t, &problem, &truth, scales, &alone));
-        if (!same_bits(&problem, &alone, &shared))
-            cr_assert_fail("threads changed %s's result: %s", alone.kernel, describe(&t->op));
-        v.kernel = alone.kernel;
-        v.stats = alone.stats;
-        discard(alone);
-        discard(shared);
-    }
+    result selected = compute(t);
+    if (strcmp(selected.kernel, "reference") == 0)
+        check_elements(t, &problem, &truth, scales, &selected);
+    verdict v = {selected.kernel, selected.stats, tested};
+    discard(selected);
     sp_threads_destroy(threads);
     discard(truth);
     free(scales);
@@ -243,20 +268,21 @@ verdict compare_on_random_values(rng *r, sp_op op)
 {
     sp_geometry geometry;
     cr_assert(sp_resolve(&op, &geometry, NULL));
-    flavour taste = (flavour)draw_between(r, 0, FLAVOURS - 1);
+    distribution values = (distribution)draw_between(r, 0, DISTRIBUTIONS - 1);
     /* Outliers would overflow a half, where the order of a sum decides between infinities. */
-    if (taste == OUTLIERS && op.precision == SP_PRECISION_FLOAT16)
-        taste = ORDINARY;
-    flavour weights = taste == WHOLE || (taste == EXTREME && draw_one_in(r, 3)) ? taste : ORDINARY;
+    if (values == OUTLIERS && op.precision == SP_PRECISION_FLOAT16)
+        values = ORDINARY;
+    distribution weights =
+        values == WHOLE || (values == EXTREME && draw_one_in(r, 3)) ? values : ORDINARY;
 
-    void *input = draw_values(r, op.dtype, geometry.input_count, taste);
+    void *input = draw_values(r, op.dtype, geometry.input_count, values);
     void *filter = draw_values(r, op.dtype, geometry.filter_count, weights);
     void *bias = draw_values(r, op.dtype, geometry.out_channels, weights);
-    if (!sp_is_conv(op.kind) && draw_one_in(r, 3))
+    if (!sp_kind_info_of(op.kind)->is_convolution && draw_one_in(r, 3))
         memset(filter, 0, (size_t)geometry.filter_count * sp_dtype_size(op.dtype));
-    else if (op.kind >= SP_DILATION && draw_one_in(r, 3))
+    else if (sp_kind_info_of(op.kind)->takes_footprint && draw_one_in(r, 3))
         carve_footprint(r, &op, filter, geometry.filter_count);
-    trial t = {op, input, filter, draw_one_in(r, 2) ? bias : NULL, taste == WHOLE};
+    trial t = {op, input, filter, draw_one_in(r, 2) ? bias : NULL, values == WHOLE};
     verdict v = compare_with_reference(&t);
     free(input);
     free(filter);

@@ -55,21 +55,21 @@ static void draw_axes(rng *r, sp_op *op)
         op->axes[i] = (sp_axis){
             .input = draw_size(r, 14, longest),
             .kernel = draw_size(r, 4,
-                                sp_is_conv(op->kind) ? 9
-                                : op->rank == 1      ? 200
-                                                     : 40),
+                                sp_kind_info_of(op->kind)->is_convolution ? 9
+                                : op->rank == 1                           ? 200
+                                                                          : 40),
             .stride = draw_one_in(r, 2) ? 1 : draw_size(r, 3, 7),
             .dilation = draw_one_in(r, 3) ? draw_size(r, 3, 20) : 1,
             .before = draw_size(r, 3, 12) - 1,
             .after = draw_size(r, 3, 12) - 1,
-            .output_padding = op->kind == SP_CONV_TRANSPOSE ? draw_between(r, 0, 2) : 0,
+            .output_padding = sp_kind_info_of(op->kind)->is_transposed ? draw_between(r, 0, 2) : 0,
         };
     }
 }
 
 static sp_op draw_any_op(rng *r, sp_kind kind)
 {
-    bool floats_only = sp_is_conv(kind) || kind == SP_AVG_POOL;
+    bool floats_only = sp_kind_info_of(kind)->reduction == SP_REDUCE_SUM;
     sp_op op = {.kind = kind};
     op.dtype = draw_one_in(r, 3)
                    ? SP_FLOAT32
@@ -79,7 +79,7 @@ static sp_op draw_any_op(rng *r, sp_kind kind)
     op.rank = draw_one_in(r, 2) ? 2 : (int)draw_between(r, 1, 3);
     op.batch = draw_size(r, 1, 6);
     op.groups = draw_one_in(r, 2) ? 1 : draw_channels(r);
-    bool depthwise = op.filter_layout == SP_TAPS_ONLY || !sp_is_conv(kind);
+    bool depthwise = op.filter_layout == SP_TAPS_ONLY || !sp_kind_info_of(kind)->is_convolution;
     op.groups = depthwise ? draw_channels(r) : op.groups;
     op.channels = op.groups * (depthwise ? 1 : draw_channels(r));
     op.out_channels = op.groups * (depthwise ? 1 : draw_channels(r));
@@ -88,15 +88,16 @@ static sp_op draw_any_op(rng *r, sp_kind kind)
     for (int i = 0; i < op.rank && op.pad_mode != SP_PAD_EXPLICIT; i++)
         op.axes[i].before = op.axes[i].after = 0;
     op.ceil_mode = draw_one_in(r, 4);
-    if (kind != SP_CONV_TRANSPOSE && draw_one_in(r, 2))
+    if (!sp_kind_info_of(kind)->is_transposed && draw_one_in(r, 2))
         op.fill = (sp_fill)draw_between(r, 0, SP_FILL_WRAP);
     op.fill_value.i = draw_between(r, -3, 3);
     if (sp_dtype_kind(op.dtype) == 'f')
         op.fill_value.f = (double)op.fill_value.i;
-    op.divisor = kind == SP_AVG_POOL && draw_one_in(r, 5) ? draw_between(r, -3, 9) : 0;
+    op.divisor =
+        sp_kind_info_of(kind)->takes_divisor && draw_one_in(r, 5) ? draw_between(r, -3, 9) : 0;
     op.nan_rule = (sp_nan_rule)draw_between(r, 0, draw_one_in(r, 2) ? 1 : SP_NAN_RESTARTS);
     op.unbounded = draw_one_in(r, 2);
-    if (kind == SP_MAX_POOL && draw_one_in(r, 3))
+    if (sp_kind_info_of(kind)->takes_indices && draw_one_in(r, 3))
         op.index_order = (sp_index_order)draw_between(r, 1, SP_INDEX_BATCH_CHANNEL_REVERSED);
     op.precision = draw_one_in(r, 10) ? SP_PRECISION_FLOAT16 : SP_PRECISION_NATIVE;
     return op;
@@ -117,33 +118,33 @@ sp_op draw_op(rng *r, sp_kind kind, double most_taps)
     }
 }
 
-static sp_scalar draw_element(rng *r, sp_dtype dtype, flavour taste)
+static sp_scalar draw_element(rng *r, sp_dtype dtype, distribution values)
 {
     bool is_float = sp_dtype_kind(dtype) == 'f';
-    if (taste == EXTREME && draw_one_in(r, 12)) {
+    if (values == EXTREME && draw_one_in(r, 12)) {
         static const double odd[] = {NAN, INFINITY, -INFINITY, -INFINITY};
         if (is_float)
             return (sp_scalar){.f = odd[draw_between(r, 0, 3)]};
         return draw_one_in(r, 2) ? sp_dtype_lowest(dtype) : sp_dtype_highest(dtype);
     }
-    if (taste == WHOLE) {
+    if (values == WHOLE) {
         int64_t whole = draw_between(r, -4, 4);
         return is_float ? (sp_scalar){.f = (double)whole} : (sp_scalar){.i = whole};
     }
     if (!is_float)
         return (sp_scalar){.u = draw_bits(r)};
-    bool outlier = taste == OUTLIERS && dtype != SP_FLOAT16 && draw_one_in(r, 300);
+    bool outlier = values == OUTLIERS && dtype != SP_FLOAT16 && draw_one_in(r, 300);
     return (sp_scalar){.f = draw_signed(r) * (outlier ? 1e8 : 1)};
 }
 
-void *draw_values(rng *r, sp_dtype dtype, int64_t count, flavour taste)
+void *draw_values(rng *r, sp_dtype dtype, int64_t count, distribution values)
 {
     void *tensor = calloc((size_t)count + (count == 0), sp_dtype_size(dtype));
     for (int64_t i = 0; i < count; i++) {
-        if (taste == SPARSE && draw_one_in(r, 1 + count / 8))
+        if (values == SPARSE && draw_one_in(r, 1 + count / 8))
             i += draw_between(r, 0, count / 4);
         else
-            sp_store(dtype, tensor, i, draw_element(r, dtype, taste));
+            sp_store(dtype, tensor, i, draw_element(r, dtype, values));
     }
     return tensor;
 }

@@ -20,17 +20,17 @@ double draw_signed(rng *r); /* in [-1, 1) */
  * the kernels' vectors and register blocks. */
 sp_op draw_op(rng *r, sp_kind kind, double most_taps);
 
-typedef enum flavour {
+typedef enum distribution {
     ORDINARY,
     WHOLE,    /* small whole numbers */
     SPARSE,   /* long runs of zeros */
     OUTLIERS, /* a few values 1e8 times the rest */
     EXTREME,  /* NaN, infinities and the ends of the type's range */
-    FLAVOURS,
-} flavour;
+    DISTRIBUTIONS,
+} distribution;
 
 /* The caller frees these. The second takes float types only. */
-void *draw_values(rng *r, sp_dtype dtype, int64_t count, flavour taste);
+void *draw_values(rng *r, sp_dtype dtype, int64_t count, distribution values);
 void *fill_values(sp_dtype dtype, int64_t count, double value);
 
 /* For failure messages; valid until the next call. */

@@ -165,7 +165,48 @@ Test(graph, each_failed_allocation_is_an_error_and_leaks_nothing)
 Test(graph, layers_that_share_a_filter_share_its_packed_copy)
 {
     enum { LAYERS = 200, FILTER_BYTES = CHANNELS * CHANNELS * 9 * sizeof(float) };
-    ledger l = {.allowed = -1};
-    cr_assert(run_layers(&l, LAYERS, false, NULL));
-    cr_assert(l.bytes < LAYERS * FILTER_BYTES, "%zu bytes", l.bytes);
+    for (int own_biases = 0; own_biases < 2; own_biases++) {
+        ledger l = {.allowed = -1};
+        cr_assert(run_layers(&l, LAYERS, own_biases, NULL));
+        cr_assert(l.bytes < LAYERS * FILTER_BYTES, "%zu bytes", l.bytes);
+    }
+}
+
+static void expect_shared_filter_to_change_nothing(int64_t outputs)
+{
+    enum {
+        NODES = 6,
+        WIDTH = 12,
+        CELLS = WIDTH * WIDTH * CHANNELS,
+        WEIGHTS = 9 * CHANNELS * CHANNELS
+    };
+    static float image[CELLS], weights[WEIGHTS], results[2][NODES][CELLS];
+    for (int i = 0; i < WEIGHTS; i++)
+        weights[i] = image[i % CELLS] = sinf((float)i);
+    const sp_shape filter_shape = {4, {3, 3, CHANNELS, outputs}};
+    for (int shares = 0; shares < 2; shares++) {
+        sp_graph *graph = sp_graph_create(NULL);
+        sp_value x = sp_graph_input(graph, SP_FLOAT32, (sp_shape){4, {1, WIDTH, WIDTH, CHANNELS}});
+        sp_value shared = sp_graph_constant(graph, SP_FLOAT32, filter_shape, weights);
+        void *to[NODES];
+        for (int i = 0; i < NODES; i++) {
+            sp_value filter =
+                shares ? shared : sp_graph_constant(graph, SP_FLOAT32, filter_shape, weights);
+            sp_value bias =
+                sp_graph_constant(graph, SP_FLOAT32, (sp_shape){1, {outputs}}, weights + i);
+            const sp_op op = {.axes = {{.stride = 1 + i % 2}},
+                              .pad_mode = i < 4 ? SP_PAD_SAME : SP_PAD_VALID};
+            sp_graph_output(graph,
+                            NODE(graph, SP_NODE_WINDOW, INPUTS(x, filter, bias), .window = op));
+            to[i] = results[shares][i];
+        }
+        run_once(graph, (const void *[]){image}, to);
+    }
+    cr_assert_arr_eq(results[0], results[1], sizeof results[0]);
+}
+
+Test(graph, nodes_that_share_a_filter_keep_their_own_bias_stride_and_padding)
+{
+    expect_shared_filter_to_change_nothing(CHANNELS);
+    expect_shared_filter_to_change_nothing(2);
 }

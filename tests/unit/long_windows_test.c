@@ -87,7 +87,8 @@ static sp_op draw_long_op(rng *r, sp_kind kind)
     for (;;) {
         sp_op op = draw_op(r, kind, 3e3);
         sp_axis *axis = &op.axes[draw_between(r, 0, op.rank - 1)];
-        if (sp_is_conv(kind) && op.filter_layout != SP_TAPS_ONLY && draw_one_in(r, 2)) {
+        if (sp_kind_info_of(kind)->is_convolution && op.filter_layout != SP_TAPS_ONLY &&
+            draw_one_in(r, 2)) {
             op.channels = op.groups * draw_between(r, 100, 9000);
         } else {
             axis->kernel = draw_between(r, 200, 2500);
@@ -108,5 +109,5 @@ Test(long_windows, every_kind_matches_the_reference)
 {
     rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
     for (long i = 0; i < 180 * from_environment("TEST_ROUNDS", 1); i++)
-        compare_on_random_values(&r, draw_long_op(&r, (sp_kind)(i % (SP_EROSION + 1))));
+        compare_on_random_values(&r, draw_long_op(&r, (sp_kind)(i % SP_KIND_COUNT)));
 }

@@ -1,4 +1,6 @@
-/* Epilogues, resized plans and byte storage, each against the plain way to the same result. */
+/* Epilogues, resized plans and operands of their own types and layouts, each against the plain way
+ * to the same result. */
+#include "core/ops/kinds.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>
@@ -70,8 +72,9 @@ Test(options, an_epilogue_reaches_every_output_once)
 {
     rng r = {1};
     for (int round = 0; round < 600; round++) {
-        sp_op op = draw_op(&r, (sp_kind)(round % 6), round % 7 ? 1e5 : 3e6);
+        sp_op op = draw_op(&r, (sp_kind)(round % SP_KIND_COUNT), round % 7 ? 1e5 : 3e6);
         op.index_order = SP_INDEX_NONE;
+        op.precision = round % 5 == 0 ? SP_PRECISION_EXACT : op.precision;
         operands o = draw_operands(&r, &op);
         void *other = draw_values(&r, op.dtype, o.geometry.output_count, WHOLE);
         bool is_float = sp_dtype_kind(op.dtype) == 'f';
@@ -127,26 +130,111 @@ Test(options, a_resized_plan_computes_what_a_new_one_does)
     cr_assert_geq(resized_count, 30);
 }
 
-Test(options, bytes_are_floats_rounded_and_saturated)
+/* Copies an input or output of the op from its layout to the other one. */
+static void *transposed(const sp_op *op, sp_dtype dtype, const void *tensor, int64_t count,
+                        int64_t channels)
+{
+    int64_t cells = count / op->batch / channels;
+    int64_t inner = op->layout == SP_CHANNELS_LAST ? channels : cells,
+            outer = channels * cells / inner;
+    void *copy = calloc((size_t)count, sp_dtype_size(dtype));
+    cr_assert(sp_gather(dtype, copy, tensor, 3, (int64_t[]){op->batch, inner, outer},
+                        (int64_t[]){inner * outer, 1, inner}));
+    return copy;
+}
+
+Test(options, the_input_and_the_output_may_differ_in_layout)
+{
+    rng r = {4};
+    for (int round = 0; round < 600; round++) {
+        sp_op op = draw_op(&r, (sp_kind)(round % SP_KIND_COUNT), round % 7 ? 1e5 : 3e6);
+        op.precision = round % 11 == 0 ? SP_PRECISION_EXACT : op.precision;
+        operands o = draw_operands(&r, &op);
+        int64_t count = o.geometry.output_count, channels = o.geometry.out_channels;
+        void *input = transposed(&op, op.dtype, o.input, o.geometry.input_count, op.channels);
+        const sp_operand other = {.has_layout = true, .layout = (sp_layout)!op.layout};
+        const sp_epilogue epilogue = {.clips = true, .low = sp_dtype_lowest(op.dtype), .high = {0}};
+        int64_t *indices[2];
+        for (int i = 0; i < 2; i++) {
+            sp_op variant = op;
+            *(i ? &variant.output : &variant.input) = other;
+            indices[i] = calloc((size_t)count, sizeof(int64_t));
+            sp_plan *plan = sp_plan_create(&variant, o.filter, o.bias, NULL, NULL);
+            cr_assert(sp_plan_run(plan, i ? o.input : input, i ? o.got : o.expected, indices[i],
+                                  &(sp_run_options){.epilogue = round % 5 ? NULL : &epilogue},
+                                  NULL));
+            sp_plan_destroy(plan);
+        }
+        void *moved_values = transposed(&op, op.dtype, o.expected, count, channels);
+        void *moved_indices = transposed(&op, SP_INT64, indices[0], count, channels);
+        free(o.expected);
+        o.expected = moved_values;
+        check_same(&op, &o);
+        cr_assert(memcmp(moved_indices, indices[1], (size_t)count * sizeof(int64_t)) == 0, "%s",
+                  describe(&op));
+        free(moved_indices);
+        free(indices[0]);
+        free(indices[1]);
+        free(input);
+        discard(o);
+    }
+}
+
+static sp_operand draw_operand(rng *r)
+{
+    static const sp_dtype dtypes[] = {SP_FLOAT32, SP_FLOAT16, SP_UINT8};
+    return (sp_operand){.has_dtype = true, .dtype = dtypes[draw_between(r, 0, 2)]};
+}
+
+/* Draws whole numbers that every type holds into `floats`, and returns them in `dtype`. */
+static void *draw_stored(rng *r, sp_dtype dtype, float *floats, int64_t count, int64_t most)
+{
+    void *stored = calloc((size_t)count + 1, sp_dtype_size(dtype));
+    for (int64_t i = 0; i < count; i++) {
+        int64_t value = draw_between(r, dtype == SP_UINT8 ? 0 : -most, most);
+        floats[i] = (float)value;
+        sp_store(dtype, stored, i,
+                 dtype == SP_UINT8 ? (sp_scalar){.i = value} : (sp_scalar){.f = floats[i]});
+    }
+    return stored;
+}
+
+Test(options, operands_of_other_types_are_converted_around_a_float32_op)
 {
     rng r = {3};
     for (int round = 0; round < 400; round++) {
-        sp_op op =
-            draw_op(&r, round % 2 ? SP_CONV : (sp_kind)(round / 2 % 6), round % 7 ? 1e5 : 3e6);
-        if (op.dtype != SP_FLOAT32 || op.index_order != SP_INDEX_NONE)
-            continue;
-        operands o = draw_operands(&r, &op);
-        uint8_t *pixels = draw_values(&r, SP_UINT8, o.geometry.input_count, ORDINARY);
-        for (int64_t i = 0; i < o.geometry.input_count; i++)
-            ((float *)o.input)[i] = pixels[i];
-        run(&op, &o, o.input, o.expected, NULL);
-        op.byte_input = op.byte_output = true;
-        run(&op, &o, pixels, o.got, NULL);
-        for (int64_t i = 0; i < o.geometry.output_count; i++)
-            if (((uint8_t *)o.got)[i] !=
-                (int)fminf(fmaxf(nearbyintf(((float *)o.expected)[i]), 0), 255))
+        sp_kind kind = round % 2 ? SP_CONV : (sp_kind)(round / 2 % SP_KIND_COUNT);
+        sp_op op = draw_op(&r, kind, round % 7 ? 1e5 : 3e6);
+        op.fill_value.f = (double)draw_between(&r, -1, 3);
+        op.dtype = SP_FLOAT32;
+        op.index_order = SP_INDEX_NONE;
+        sp_op mixed = op;
+        mixed.input = draw_operand(&r);
+        mixed.filter = draw_operand(&r);
+        mixed.bias = draw_operand(&r);
+        mixed.output = draw_operand(&r);
+        operands o = draw_operands(&r, &op), stored = {0};
+        const sp_geometry *g = &o.geometry;
+        stored.input =
+            draw_stored(&r, mixed.input.dtype, o.input, g->input_count, round % 3 ? 4 : 255);
+        stored.filter = draw_stored(&r, mixed.filter.dtype, o.filter, g->filter_count, 2);
+        stored.bias = draw_stored(&r, mixed.bias.dtype, o.bias, g->out_channels, 9);
+        float *other = draw_values(&r, SP_FLOAT32, g->output_count, ORDINARY);
+        const sp_epilogue epilogue = {other, true, true, {.f = -3.5}, {.f = 300}};
+        const sp_epilogue *chosen = draw_one_in(&r, 2) ? &epilogue : NULL;
+        run(&op, &o, o.input, o.expected, chosen);
+        run(&mixed, &stored, stored.input, o.got, chosen);
+        for (int64_t i = 0; i < g->output_count; i++) {
+            sp_scalar exact = sp_load(SP_FLOAT32, o.expected, i),
+                      got = sp_load(mixed.output.dtype, o.got, i);
+            bool right = mixed.output.dtype == SP_UINT8
+                             ? (double)got.u == fmin(fmax(nearbyint(exact.f), 0), 255)
+                             : got.f == sp_narrow(mixed.output.dtype, exact).f;
+            if (!right)
                 cr_assert_fail("element %ld: %s", (long)i, describe(&op));
-        free(pixels);
+        }
+        free(other);
+        discard(stored);
         discard(o);
     }
 }

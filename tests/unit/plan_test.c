@@ -1,4 +1,5 @@
 /* The library's contract with its caller, apart from the values. */
+#include "core/ops/kinds.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>
@@ -26,7 +27,7 @@ Test(plan, each_failed_allocation_is_an_error_and_leaks_nothing)
 {
     rng r = {1};
     for (int i = 0; i < 120; i++) {
-        sp_op op = draw_op(&r, (sp_kind)(i % (SP_EROSION + 1)), 1e4);
+        sp_op op = draw_op(&r, (sp_kind)(i % SP_KIND_COUNT), 1e4);
         sp_geometry g;
         cr_assert(sp_resolve(&op, &g, NULL));
         void *input = draw_values(&r, op.dtype, g.input_count, ORDINARY);
@@ -132,6 +133,12 @@ Test(plan, a_setting_that_would_be_ignored_is_an_error)
     op = large_pool;
     op.footprint = true;
     expect_refusal(op, "footprint");
+    op = large_pool;
+    op.input.dtype = SP_UINT8;
+    expect_refusal(op, "input");
+    op = large_pool;
+    op.filter.has_layout = true;
+    expect_refusal(op, "filter");
 }
 
 Test(plan, values_out_of_range_have_defined_results)

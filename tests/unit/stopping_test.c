@@ -86,14 +86,15 @@ static sp_op draw_extreme_op(rng *r, sp_kind kind, int64_t most_bytes, sp_geomet
 {
     for (;;) {
         sp_op op = draw_op(r, kind, 1e6);
-        bool depthwise = op.filter_layout == SP_TAPS_ONLY || !sp_is_conv(kind);
+        bool depthwise = op.filter_layout == SP_TAPS_ONLY || !sp_kind_info_of(kind)->is_convolution;
         op.batch = draw_one_in(r, 2) ? 1 : draw_extreme(r, 26);
         op.groups = draw_extreme(r, 22);
         op.channels = op.groups * (depthwise ? 1 : draw_extreme(r, 24));
         op.out_channels = op.groups * (depthwise ? 1 : draw_extreme(r, 24));
         op.precision = draw_one_in(r, 8) ? SP_PRECISION_EXACT : op.precision;
-        op.byte_input = op.dtype == SP_FLOAT32 && draw_one_in(r, 8);
-        op.footprint = kind >= SP_DILATION && draw_one_in(r, 3);
+        if (op.dtype == SP_FLOAT32 && draw_one_in(r, 8))
+            op.input = (sp_operand){.has_dtype = true, .dtype = SP_UINT8};
+        op.footprint = sp_kind_info_of(kind)->takes_footprint && draw_one_in(r, 3);
         draw_extreme_axes(r, &op);
         if (kind == SP_CONV && draw_one_in(r, 16))
             make_3x3(r, &op);
@@ -194,7 +195,7 @@ Test(stopping, no_op_goes_long_without_asking)
     int stops = 0;
     for (long i = 0; i < rounds; i++) {
         sp_geometry geometry;
-        sp_op op = draw_extreme_op(&r, (sp_kind)(i % (SP_EROSION + 1)), most_bytes, &geometry);
+        sp_op op = draw_extreme_op(&r, (sp_kind)(i % SP_KIND_COUNT), most_bytes, &geometry);
         double gap = try_extreme_op(r, &op, &geometry, most_bytes, allowed, &stops);
         /* The system's own pauses are charged to the thread too, but they do not repeat. */
         if (gap > worst)
@@ -246,7 +247,7 @@ static bool dismiss_helper(void *context, int worker)
     return true;
 }
 
-Test(stopping, a_helper_that_is_sent_home_gives_its_piece_back, .timeout = 60)
+Test(stopping, the_caller_finishes_a_dismissed_helpers_piece, .timeout = 60)
 {
     sp_plan *plan = plan_long_pieces(1000000);
     float output[CELLS] = {0};

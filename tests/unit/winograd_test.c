@@ -18,16 +18,16 @@ static sp_op conv3x3(int64_t side, int64_t channels, int64_t out_channels)
                    .fill = SP_FILL_CONSTANT};
 }
 
-static verdict try_flavour(rng *r, sp_op op, flavour taste)
+static verdict try_distribution(rng *r, sp_op op, distribution values)
 {
     sp_geometry g;
     cr_assert(sp_resolve(&op, &g, NULL));
-    flavour weights = taste == WHOLE ? WHOLE : ORDINARY;
-    void *input = draw_values(r, op.dtype, g.input_count, taste);
+    distribution weights = values == WHOLE ? WHOLE : ORDINARY;
+    void *input = draw_values(r, op.dtype, g.input_count, values);
     void *filter = draw_values(r, op.dtype, g.filter_count, weights);
     void *bias = draw_values(r, op.dtype, g.out_channels, weights);
     verdict v = compare_with_reference(
-        &(trial){op, input, filter, draw_one_in(r, 2) ? bias : NULL, taste == WHOLE});
+        &(trial){op, input, filter, draw_one_in(r, 2) ? bias : NULL, values == WHOLE});
     free(input);
     free(filter);
     free(bias);
@@ -49,20 +49,22 @@ Test(winograd, random_shapes_layouts_and_borders)
         op.pad_mode = (sp_pad_mode)draw_between(&r, 0, SP_PAD_EXPLICIT);
         op.fill = (sp_fill)draw_between(&r, 0, SP_FILL_WRAP);
         for (int axis = 0; axis < 2; axis++) {
-            op.axes[axis].input = draw_between(&r, 12, 27);
+            op.axes[axis].input = draw_between(&r, 5, 27);
             op.axes[axis].dilation = draw_one_in(&r, 4) ? 2 : 1;
             op.axes[axis].before = op.pad_mode == SP_PAD_EXPLICIT ? draw_between(&r, 0, 4) : 0;
         }
-        runs += strcmp(try_flavour(&r, op, (flavour)(i % FLAVOURS)).kernel, "winograd") == 0;
+        verdict v = try_distribution(&r, op, (distribution)(i % DISTRIBUTIONS));
+        runs += (int)(v.tested >> SP_ALGORITHM_WINOGRAD & 1);
     }
-    cr_assert_geq(runs, 20);
+    cr_assert_eq(runs, 24); /* all but those of whole numbers */
 }
 
 Test(winograd, a_large_filter_that_is_transformed_as_it_is_used)
 {
     rng r = {4};
     for (int64_t side = 7; side <= 12; side += 5) {
-        verdict v = try_flavour(&r, conv3x3(side, 170 + side, 167), side == 7 ? ORDINARY : SPARSE);
+        verdict v =
+            try_distribution(&r, conv3x3(side, 170 + side, 167), side == 7 ? ORDINARY : SPARSE);
         cr_assert(strcmp(v.kernel, "winograd") == 0 && v.stats.fell_back < v.stats.guarded);
     }
 }
@@ -71,13 +73,13 @@ Test(winograd, the_guard_passes_ordinary_data_and_no_other)
 {
     rng r = {2};
     sp_op op = conv3x3(24, 16, 16);
-    verdict v = try_flavour(&r, op, ORDINARY);
+    verdict v = try_distribution(&r, op, ORDINARY);
     cr_assert(v.stats.guarded == 36 && v.stats.fell_back == 0);
-    v = try_flavour(&r, op, EXTREME);
+    v = try_distribution(&r, op, EXTREME);
     cr_assert(v.stats.guarded == 36 && v.stats.fell_back == 36);
-    cr_assert_gt(try_flavour(&r, op, OUTLIERS).stats.fell_back, 0);
-    cr_assert_gt(try_flavour(&r, op, SPARSE).stats.fell_back, 0);
-    cr_assert_str_eq(try_flavour(&r, op, WHOLE).kernel, "dense");
+    cr_assert_gt(try_distribution(&r, op, OUTLIERS).stats.fell_back, 0);
+    cr_assert_gt(try_distribution(&r, op, SPARSE).stats.fell_back, 0);
+    cr_assert_str_eq(try_distribution(&r, op, WHOLE).kernel, "dense");
 }
 
 /* Filters whose errors cannot cancel: one tap, one sign, or one pattern in every channel. */
@@ -151,7 +153,8 @@ Test(winograd, hostile_data_up_to_the_guards_limit_keeps_the_promise)
         op.pad_mode = SP_PAD_VALID;
         sp_run_stats stats = {0};
         double worst = 0;
-        for (int round = 0; round<40; round += channels> 256 ? 2 : 1) {
+        int step = channels > 256 ? 2 : 1;
+        for (int round = 0; round < 40; round += step) {
             float *input = hostile_input(&r, 18, channels, powf(1.12F, (float)round));
             float *filter = hostile_filter(&r, channels, 36);
             worst = fmax(worst, worst_share(&op, input, filter, &stats));

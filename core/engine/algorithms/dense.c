@@ -2,15 +2,18 @@
 
 #include "core/base/arith.h"
 #include "core/base/parts.h"
+#include "core/engine/algorithms/costs.h"
 #include "core/engine/tiling/tiles.h"
 #include "core/engine/tiling/totals.h"
 #include "core/kernels/box.h"
 
+#include <assert.h>
 #include <string.h>
 
 enum {
     PIXEL_GRAIN = 24,     /* a multiple of the kernels' register blocks */
     TOTALLED_PIXELS = 96, /* at once, when sums are long */
+    STEPS_PER_PASS = 8,
 };
 
 sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel)
@@ -21,28 +24,42 @@ sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel)
                       group * sp_round_up(group_out, lanes) + first_channel};
 }
 
-void sp_dense_borrow(const sp_plan *plan, sp_pass *pass, const sp_plan *lender)
+void sp_dense_share(const sp_plan *plan, sp_pass *pass, const sp_plan *owner)
 {
-    const sp_pass *twin = lender->passes;
-    while (twin->filter_offset != pass->filter_offset)
-        twin++;
-    sp_spend(plan->meter, 8 * (twin - lender->passes));
-    pass->weights = twin->weights;
-    pass->bias = twin->bias;
-    pass->points = twin->points;
+    const sp_pass *same = owner->passes;
+    while (same->filter_offset != pass->filter_offset) {
+        same++;
+        assert(same < owner->passes + owner->pass_count);
+    }
+    sp_spend(plan->meter, STEPS_PER_PASS * (same - owner->passes));
+    sp_dense_state *state = pass->state;
+    const sp_dense_state *packed = same->state;
+    state->weights = packed->weights;
+    state->bias = packed->bias;
 }
 
-bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+static bool pack_bias(sp_plan *plan, sp_dense_state *state, const void *bias)
+{
+    int64_t size = plan->lane_size, groups = plan->problem.geometry.groups;
+    int64_t group_out = plan->problem.group_out, width = sp_panel_at(plan, 1, 0).place;
+    void *packed = sp_plan_allocate(plan, groups * width, size);
+    if (!packed)
+        return false;
+    state->bias = packed;
+    sp_copy_run(plan->meter, plan->kernels, size, packed, NULL, groups * width);
+    const sp_span spans[] = {{groups, width, group_out}, {group_out, 1, 1}};
+    return sp_copy_box(plan->meter, plan->kernels, size, packed, bias, spans, 2);
+}
+
+static bool pack_filter(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     const sp_problem *problem = &plan->problem;
     const sp_line *z = &pass->lines[SP_Z], *y = &pass->lines[SP_Y], *x = &pass->lines[SP_X];
     int64_t size = plan->lane_size, depth = sp_pass_taps(pass) * problem->group_in;
     int64_t columns = sp_panel_at(plan, problem->geometry.groups, 0).place;
     char *packed = sp_plan_allocate(plan, sp_times(columns, depth), size);
-    char *bias = sp_plan_allocate(plan, columns, size);
-    if (!packed || !bias)
+    if (!packed)
         return false;
-    sp_copy_run(plan->meter, plan->kernels, size, bias, NULL, columns);
 
     for (int64_t group = 0; group < problem->geometry.groups; group++) {
         for (int64_t first = 0; first < problem->group_out; first += plan->kernels->panel) {
@@ -63,23 +80,29 @@ bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
             if (!sp_copy_box(plan->meter, plan->kernels, size, to,
                              (const char *)weights->filter + from * size, spans, 5))
                 return false;
-            memcpy(bias + panel.place * size,
-                   (const char *)weights->bias + (group * problem->group_out + first) * size,
-                   (size_t)(panel.channels * size));
         }
     }
-    pass->weights = packed;
-    pass->bias = bias;
+    sp_dense_state *state = pass->state;
+    state->weights = packed;
     return true;
+}
+
+bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    sp_dense_state *state = pass->state;
+    if (!state->weights && !pack_filter(plan, pass, weights))
+        return false;
+    return pack_bias(plan, state, weights->bias);
 }
 
 void sp_dense_reserve(const sp_plan *plan, sp_pass *pass)
 {
+    sp_dense_state *state = pass->state;
     int64_t pixels = pass->cuts[SP_Z].largest * pass->cuts[SP_Y].largest * pass->cuts[SP_X].largest;
-    pass->slots.own[SP_PIXELS_IN] = sp_reserve(pass, pixels, sizeof(int64_t));
-    pass->slots.own[SP_PIXELS_OUT] = sp_reserve(pass, pixels, sizeof(int64_t));
+    state->pixels_in = sp_reserve(pass, pixels, sizeof(int64_t));
+    state->pixels_out = sp_reserve(pass, pixels, sizeof(int64_t));
     int64_t runs = sp_min(sp_pass_taps(pass), SP_LONGEST_SUM);
-    pass->slots.own[SP_RUN_WEIGHTS] = sp_reserve(pass, runs, sizeof(int64_t));
+    state->run_weights = sp_reserve(pass, runs, sizeof(int64_t));
     pass->slots.offsets = sp_reserve(pass, runs, sizeof(int64_t));
     if (sp_pass_taps(pass) * plan->problem.group_in > SP_LONGEST_SUM)
         sp_reserve_totals(plan, pass);
@@ -88,8 +111,9 @@ void sp_dense_reserve(const sp_plan *plan, sp_pass *pass)
 sp_pixels sp_pixels_empty(const sp_tile *tile)
 {
     const sp_pass *pass = tile->pass;
-    return (sp_pixels){.in = (int64_t *)(tile->scratch + pass->slots.own[SP_PIXELS_IN]),
-                       .out = (int64_t *)(tile->scratch + pass->slots.own[SP_PIXELS_OUT]),
+    const sp_dense_state *state = pass->state;
+    return (sp_pixels){.in = (int64_t *)(tile->scratch + state->pixels_in),
+                       .out = (int64_t *)(tile->scratch + state->pixels_out),
                        .taps = {{0, pass->lines[SP_Z].taps}, {0, pass->lines[SP_Y].taps}}};
 }
 
@@ -112,18 +136,19 @@ enum { CHANNEL = SP_MAX_RANK, TERM_AXES };
 
 /* Lists the product's runs for `count` terms from `first` on. */
 static void list_runs(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
-                      bool joins, const int64_t first[TERM_AXES], const int64_t count[TERM_AXES],
-                      sp_product *product)
+                      bool joins_taps, const int64_t first[TERM_AXES],
+                      const int64_t count[TERM_AXES], sp_product *product)
 {
     const sp_pass *pass = tile->pass;
+    const sp_dense_state *state = pass->state;
     int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
-    int64_t *weights = (int64_t *)(tile->scratch + pass->slots.own[SP_RUN_WEIGHTS]);
+    int64_t *weights = (int64_t *)(tile->scratch + state->run_weights);
     int64_t channels = patch->view.channels, height = pass->lines[SP_Y].taps,
             width = pass->lines[SP_X].taps;
     int64_t step[SP_MAX_RANK];
     for (int axis = SP_Z; axis <= SP_X; axis++)
         step[axis] = patch->tracks[axis].per_tap * patch->view.step[axis];
-    int64_t joined = joins && step[SP_X] == count[CHANNEL] ? count[SP_X] : 1, runs = 0;
+    int64_t joined = joins_taps && step[SP_X] == count[CHANNEL] ? count[SP_X] : 1, runs = 0;
     int64_t front = pixels->taps[SP_Z].first + first[SP_Z],
             top = pixels->taps[SP_Y].first + first[SP_Y];
     for (int64_t z = front; z < front + count[SP_Z]; z++) {
@@ -160,6 +185,7 @@ static void multiply_long(const sp_tile *tile, const sp_patch *patch, const sp_p
 {
     static const double no_bias[4 * SP_ALIGNMENT / sizeof(double)]; /* the widest panel */
     int64_t places[TOTALLED_PIXELS + PIXEL_GRAIN], size = tile->plan->lane_size;
+    assert(whole->pixels <= TOTALLED_PIXELS + PIXEL_GRAIN);
     for (int64_t i = 0; i < whole->pixels; i++)
         places[i] = i * whole->channels;
     sp_totals totals = sp_totals_open(tile, SP_FOLD_SUM, whole->pixels * whole->channels);
@@ -170,7 +196,7 @@ static void multiply_long(const sp_tile *tile, const sp_patch *patch, const sp_p
     sp_parts part = sp_parts_of(TERM_AXES, terms, (int64_t[]){1, 1, 1, multiplier->least_run},
                                 multiplier->longest_sum);
     while (sp_next_part(&part)) {
-        list_runs(tile, patch, pixels, multiplier->joins, part.first, part.count, &product);
+        list_runs(tile, patch, pixels, multiplier->joins_taps, part.first, part.count, &product);
         if (!sp_spend(tile->meter, product.pixels * steps_per_pixel(&product)))
             return;
         multiplier->kernel(&product);
@@ -194,7 +220,8 @@ void sp_dense_multiply(const sp_tile *tile, const sp_patch *patch, const sp_pixe
         terms[SP_Z] * terms[SP_Y] * terms[SP_X] * terms[CHANNEL] > multiplier->longest_sum;
     product.in = patch->view.data;
     if (!is_long)
-        list_runs(tile, patch, pixels, multiplier->joins, (int64_t[TERM_AXES]){0}, terms, &product);
+        list_runs(tile, patch, pixels, multiplier->joins_taps, (int64_t[TERM_AXES]){0}, terms,
+                  &product);
 
     int64_t most = is_long ? TOTALLED_PIXELS : SP_STEPS_PER_CALL / steps_per_pixel(&product);
     sp_parts part = sp_parts_of(1, &pixels->count, (int64_t[]){PIXEL_GRAIN}, most);
@@ -213,6 +240,7 @@ void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view 
     const sp_plan *plan = tile->plan;
     const sp_pass *pass = tile->pass;
     int64_t depth = sp_pass_taps(pass) * plan->problem.group_in, size = plan->lane_size;
+    const sp_dense_state *state = pass->state;
     const sp_multiplier multiplier = {plan->kernels->product, SP_LONGEST_SUM, 1, true};
     sp_product product = {0};
     for (int64_t done = 0; done < tile->count[SP_OUT] && !tile->meter->stopped;
@@ -220,8 +248,8 @@ void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view 
         sp_panel panel = sp_panel_at(plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
         product.out = canvas->data + done * size;
         product.channels = panel.channels;
-        product.weights = (const char *)pass->weights + panel.place * depth * size;
-        product.bias = (const char *)pass->bias + panel.place * size;
+        product.weights = (const char *)state->weights + panel.place * depth * size;
+        product.bias = (const char *)state->bias + panel.place * size;
         sp_dense_multiply(tile, patch, pixels, &multiplier, product);
     }
 }
@@ -254,17 +282,20 @@ bool sp_dense_prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights, s
         tiling.work *= (double)sp_round_up(plan->problem.group_out, plan->kernels->lanes) /
                        (double)plan->problem.group_out;
     /* Outputs that share their taps go through the kernel together, so they must fill its block. */
+    sp_dense_state *state = pass->state;
     int64_t row = pass->lines[SP_X].outputs, plane = row * pass->lines[SP_Y].outputs;
     int64_t images = pass->lines[SP_Z].taps == 1 ? pass->lines[SP_Z].outputs : 1;
-    pass->trims[SP_Z] = plan->padding_is_idle && plane >= 3 && is_mostly_border(&pass->lines[SP_Z]);
-    pass->trims[SP_Y] =
-        plan->padding_is_idle && row * images >= 3 && is_mostly_border(&pass->lines[SP_Y]);
+    state->skips_padded_taps[SP_Z] =
+        plan->padding_has_no_effect && plane >= 3 && is_mostly_border(&pass->lines[SP_Z]);
+    state->skips_padded_taps[SP_Y] =
+        plan->padding_has_no_effect && row * images >= 3 && is_mostly_border(&pass->lines[SP_Y]);
     sp_cut(plan, pass, &tiling);
     sp_dense_reserve(plan, pass);
-    if (!plan->lender)
-        return pack(plan, pass, weights);
-    sp_dense_borrow(plan, pass, plan->lender);
-    return true;
+    if (plan->weights_owner)
+        sp_dense_share(plan, pass, plan->weights_owner);
+    if (plan->is_resized)
+        return true;
+    return pack(plan, pass, weights);
 }
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
@@ -273,10 +304,11 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 }
 
 /* How many of the tile's outputs from `first` on need the same taps along the axis, and which. */
-static int64_t take_alike(const sp_tile *tile, int axis, int64_t first, sp_range *taps)
+static int64_t count_with_same_taps(const sp_tile *tile, int axis, int64_t first, sp_range *taps)
 {
     const sp_line *line = &tile->pass->lines[axis];
-    if (!tile->pass->trims[axis])
+    const sp_dense_state *state = tile->pass->state;
+    if (!state->skips_padded_taps[axis])
         return tile->count[axis];
     *taps = sp_taps_on_input(line, tile->first[axis] + first);
     int64_t end = first + 1;
@@ -288,15 +320,15 @@ static int64_t take_alike(const sp_tile *tile, int axis, int64_t first, sp_range
     return end - first;
 }
 
-void sp_dense_visit(const sp_tile *tile, sp_computer *compute)
+void sp_dense_visit(const sp_tile *tile, sp_pixel_function *compute)
 {
     sp_patch patch = sp_patch_open(tile);
     sp_view canvas = sp_canvas_open(tile);
     sp_pixels pixels = sp_pixels_empty(tile);
     for (int64_t front = 0, planes; front < tile->count[SP_Z]; front += planes) {
-        planes = take_alike(tile, SP_Z, front, &pixels.taps[SP_Z]);
+        planes = count_with_same_taps(tile, SP_Z, front, &pixels.taps[SP_Z]);
         for (int64_t top = 0, rows; top < tile->count[SP_Y]; top += rows) {
-            rows = take_alike(tile, SP_Y, top, &pixels.taps[SP_Y]);
+            rows = count_with_same_taps(tile, SP_Y, top, &pixels.taps[SP_Y]);
             pixels.count = 0;
             for (int64_t z = front; z < front + planes; z++)
                 sp_pixels_add(&pixels, &patch, &canvas, (int64_t[]){z, top, 0}, rows,
@@ -312,4 +344,30 @@ static void run(const sp_tile *tile)
     sp_dense_visit(tile, sp_dense_compute);
 }
 
-const sp_algorithm sp_dense = {.name = "dense", .prepare = prepare, .run = run, .lends = true};
+/* Measured, in cycles. */
+#define CYCLES_PER_TAP 0.6             /* for each vector of output channels */
+#define CYCLES_PER_TRANSPOSED_CELL 0.5 /* of a channels-first input */
+#define CYCLES_PER_OUTPUT_CELL 4.0
+
+double sp_dense_cost(const sp_plan *plan)
+{
+    const sp_problem *problem = &plan->problem;
+    sp_window_size window = sp_measure_window(problem);
+    double vectors = (double)sp_ceil_div(problem->group_out, plan->kernels->lanes);
+    double reading = CYCLES_PER_TAP * window.taps * vectors, writing = CYCLES_PER_OUTPUT_CELL;
+    if (problem->op.input.layout == SP_CHANNELS_FIRST)
+        reading += CYCLES_PER_TRANSPOSED_CELL * window.new_cells;
+    if (problem->op.output.layout == SP_CHANNELS_FIRST)
+        writing += (double)problem->group_out;
+    return reading + writing / (double)problem->group_in;
+}
+
+const sp_algorithm sp_dense = {
+    .name = "dense",
+    .cost = sp_dense_cost,
+    .applies = sp_can_tile_convolution,
+    .state_size = sizeof(sp_dense_state),
+    .shares_weights = true,
+    .prepare = prepare,
+    .run = run,
+};

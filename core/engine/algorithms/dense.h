@@ -14,20 +14,30 @@ typedef struct sp_panel {
 
 sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel);
 
-/* Packs pass->weights as [panel][tap][input channel][width] and pass->bias as [panel][width]. */
-bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
+/* The state of a pass. Winograd's own begins with one. */
+typedef struct sp_dense_state {
+    const void *weights, *bias;
+    bool skips_padded_taps[2];                 /* along z and y */
+    size_t pixels_in, pixels_out, run_weights; /* offsets into scratch memory */
+} sp_dense_state;
 
-/* Takes what was packed for the pass of `lender` that has the same taps. */
-void sp_dense_borrow(const sp_plan *plan, sp_pass *pass, const sp_plan *lender);
+/* Packs the pass's filter unless it has one already, and then its bias. */
+typedef bool sp_packer(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
+
+/* Packs the filter as [panel][tap][input channel][width], and the bias as [panel][width]. */
+sp_packer sp_dense_pack;
+
+/* Takes the packed filter and bias from the pass of `owner` that has the same taps. */
+void sp_dense_share(const sp_plan *plan, sp_pass *pass, const sp_plan *owner);
+
+/* The cost of the direct method, as for sp_algorithm. */
+double sp_dense_cost(const sp_plan *plan);
 
 /* Offsets of some of a tile's outputs, in its patch and on its canvas. */
 typedef struct sp_pixels {
     int64_t *in, *out, count;
     sp_range taps[2]; /* those along z and y that they need */
 } sp_pixels;
-
-/* The pass's own slots, up to SP_DENSE_SLOTS. */
-enum { SP_PIXELS_IN, SP_PIXELS_OUT, SP_RUN_WEIGHTS, SP_DENSE_SLOTS };
 
 /* Call after sp_cut(). */
 void sp_dense_reserve(const sp_plan *plan, sp_pass *pass);
@@ -43,24 +53,22 @@ typedef struct sp_multiplier {
     void (*kernel)(const sp_product *product);
     int64_t longest_sum; /* in products for each output */
     int64_t least_run;
-    bool joins; /* a row of taps that lie end to end may be one run */
+    bool joins_taps; /* a row of taps that lie end to end may be one run */
 } sp_multiplier;
 
 /* Computes some channels of the pixels. `product` gives their number, output, weights and bias. */
 void sp_dense_multiply(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
                        const sp_multiplier *multiplier, sp_product product);
 
-typedef void sp_computer(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
-                         const sp_pixels *pixels);
+typedef void sp_pixel_function(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
+                               const sp_pixels *pixels);
 
-sp_computer sp_dense_compute;
+sp_pixel_function sp_dense_compute;
 
-typedef bool sp_packer(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
-
-/* Cuts the pass, reserves its scratch, and packs its filter or borrows the lender's. */
+/* Cuts the pass, reserves its scratch, and packs its filter or shares that of its owner. */
 bool sp_dense_prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights, sp_packer *pack);
 
 /* Runs a tile, grouping outputs by their taps. */
-void sp_dense_visit(const sp_tile *tile, sp_computer *compute);
+void sp_dense_visit(const sp_tile *tile, sp_pixel_function *compute);
 
 #endif

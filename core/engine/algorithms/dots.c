@@ -1,13 +1,20 @@
 /* Convolution from many channels to very few, as in the last layer of a network that makes an
  * image. Vectors run along the input channels. */
 #include "core/base/arith.h"
+#include "core/engine/algorithms/costs.h"
 #include "core/engine/algorithms/dense.h"
 #include "core/engine/tiling/totals.h"
 #include "core/kernels/box.h"
 
-/* Packs pass->weights as [output channel][tap][input channel]. */
+#include <math.h>
+
+/* Packs the filter as [output channel][tap][input channel]. */
 static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
+    sp_dense_state *state = pass->state;
+    state->bias = weights->bias; /* the plan's own copy */
+    if (state->weights)
+        return true;
     const sp_problem *problem = &plan->problem;
     const sp_line *z = &pass->lines[SP_Z], *y = &pass->lines[SP_Y], *x = &pass->lines[SP_X];
     int64_t size = plan->lane_size, tap = problem->group_in, depth = sp_pass_taps(pass) * tap;
@@ -23,8 +30,7 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     if (packed)
         sp_copy_box(plan->meter, plan->kernels, size, packed,
                     (const char *)weights->filter + pass->filter_offset * size, spans, 6);
-    pass->weights = packed;
-    pass->bias = weights->bias; /* the plan's own copy */
+    state->weights = packed;
     return packed != NULL;
 }
 
@@ -37,11 +43,12 @@ static void compute(const sp_tile *tile, const sp_patch *patch, const sp_view *c
                     const sp_pixels *pixels)
 {
     const sp_plan *plan = tile->plan;
+    const sp_dense_state *state = tile->pass->state;
     int64_t size = plan->lane_size, total = tile->count[SP_OUT];
     int64_t first = tile->first[SP_GROUP] * plan->problem.group_out + tile->first[SP_OUT];
     int64_t lanes = plan->kernels->lanes;
-    /* Each lane has a sum of its own, of up to twice its share when the channels are ragged.
-     * Whether taps could be joined depends on the tile, and the order of a sum must not. */
+    /* Each lane has a sum of its own, of up to twice its share if the channels end in part of a
+     * vector. Whether taps could be joined depends on the tile, and the order of a sum must not. */
     const sp_multiplier multiplier = {plan->kernels->dots, SP_LONGEST_SUM / 2 * lanes, lanes,
                                       false};
     sp_product product = {.weight_step = sp_pass_taps(tile->pass) * plan->problem.group_in};
@@ -49,8 +56,8 @@ static void compute(const sp_tile *tile, const sp_patch *patch, const sp_view *c
         product.channels = total - done == 4 ? 2 : sp_min(total - done, SP_DOT_CHANNELS);
         product.out = canvas->data + done * size;
         product.weights =
-            (const char *)tile->pass->weights + (first + done) * product.weight_step * size;
-        product.bias = (const char *)tile->pass->bias + (first + done) * size;
+            (const char *)state->weights + (first + done) * product.weight_step * size;
+        product.bias = (const char *)state->bias + (first + done) * size;
         sp_dense_multiply(tile, patch, pixels, &multiplier, product);
     }
 }
@@ -60,4 +67,41 @@ static void run(const sp_tile *tile)
     sp_dense_visit(tile, compute);
 }
 
-const sp_algorithm sp_dots = {.name = "dots", .prepare = prepare, .run = run, .lends = true};
+static bool applies(const sp_plan *plan, const sp_weights *weights)
+{
+    return plan->problem.group_in >= plan->kernels->lanes && sp_can_tile_convolution(plan, weights);
+}
+
+/* Measured, in cycles. */
+#define CYCLES_PER_PRODUCT 0.45 /* of two vectors */
+#define CYCLES_PER_LOAD 1.1     /* of a vector, which serves SP_DOT_CHANNELS outputs */
+#define CYCLES_PER_OUTPUT 7.0   /* to add up its lanes */
+#define CYCLES_PER_INPUT 0.2
+#define CYCLES_PER_TRANSPOSED_CELL 0.6
+
+static double cost(const sp_plan *plan)
+{
+    const sp_problem *problem = &plan->problem;
+    if (problem->group_out >= plan->kernels->lanes)
+        return INFINITY; /* the dense algorithm fills its vectors */
+    sp_window_size window = sp_measure_window(problem);
+    double inputs = (double)problem->group_in, outputs = (double)problem->group_out;
+    double vectors = window.taps * ceil(inputs / (double)plan->kernels->lanes);
+    double per_vector =
+        CYCLES_PER_PRODUCT * outputs + CYCLES_PER_LOAD * ceil(outputs / SP_DOT_CHANNELS);
+    double cycles =
+        (vectors * per_vector + CYCLES_PER_OUTPUT * outputs) / inputs + CYCLES_PER_INPUT;
+    if (problem->op.input.layout == SP_CHANNELS_FIRST)
+        cycles += CYCLES_PER_TRANSPOSED_CELL * window.new_cells;
+    return cycles;
+}
+
+const sp_algorithm sp_dots = {
+    .name = "dots",
+    .cost = cost,
+    .applies = applies,
+    .state_size = sizeof(sp_dense_state),
+    .shares_weights = true,
+    .prepare = prepare,
+    .run = run,
+};

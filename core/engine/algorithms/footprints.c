@@ -4,13 +4,11 @@
  * strip is folded along the whole row, starting from the longest shorter strip inside it. An output
  * then folds one cell of each column's strips. A disk costs its diameter, not its area. */
 #include "core/base/arith.h"
+#include "core/engine/algorithms/costs.h"
 #include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/sweeps.h"
 
 enum { MOST_STRIPS = 128, NO_STRIP = -1, STEPS_PER_WEIGHT = 16 };
-
-/* The pass's own slot. */
-enum { STRIP_ROWS };
 
 typedef struct strip {
     int64_t top, height;
@@ -27,6 +25,11 @@ typedef struct shape {
     int64_t strip_count, term_count, loads;
     term terms[];
 } shape;
+
+typedef struct footprint_state {
+    const shape *shape;
+    size_t strip_rows; /* an offset into scratch memory */
+} footprint_state;
 
 /* ---- Planning ---- */
 
@@ -86,7 +89,7 @@ static void nest_strips(shape *s)
     }
 }
 
-/* Counts the terms if `s` has no room for them yet. */
+/* Returns the number of terms, and writes them unless `terms` is NULL. */
 static int64_t list_terms(const reader *r, const shape *s, term *terms)
 {
     int64_t count = 0;
@@ -124,21 +127,22 @@ static const shape *read_shape(sp_plan *plan, const reader *r)
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
-    const shape *s = pass->weights = read_shape(plan, &(reader){plan, pass, weights->filter});
+    footprint_state *state = pass->state;
+    const shape *s = state->shape = read_shape(plan, &(reader){plan, pass, weights->filter});
     if (!s)
         return false;
     sp_tiling tiling = sp_lay_lanes(plan, pass);
-    for (int axis = SP_Y; axis <= SP_X;
-         axis++) /* keeps the cells that two tiles share a minority */
+    /* Neighbouring tiles both read the cells between them, so a tile must be larger than that. */
+    for (int axis = SP_Y; axis <= SP_X; axis++)
         tiling.least[axis] =
             sp_max(tiling.least[axis], 2 * (pass->lines[axis].taps - 1) / pass->lines[axis].stride);
     tiling.align[SP_Y] = 1;
     tiling.work = (double)(s->loads * sp_min(pass->lines[SP_X].stride, pass->lines[SP_X].taps) *
                            plan->lane_size) /
                   2;
-    pass->copied = true; /* so that a strip's row can be laid out like the patch's */
+    pass->always_copies = true; /* so that a strip's row can be laid out like the patch's */
     sp_cut(plan, pass, &tiling);
-    pass->slots.own[STRIP_ROWS] =
+    state->strip_rows =
         sp_reserve(pass, sp_times(s->strip_count, sp_largest_row(plan, pass)), plan->lane_size);
     int64_t offsets = sp_max(s->term_count, pass->lines[SP_Y].taps + 1);
     pass->slots.offsets = sp_reserve(pass, offsets, sizeof(int64_t));
@@ -165,8 +169,9 @@ static int64_t tap_offset(const sp_patch *patch, int axis, int64_t tap)
 static void fold_row(row_job *j, char *in, char *out)
 {
     const sp_plan *plan = j->tile->plan;
-    const shape *s = j->tile->pass->weights;
-    char *rows = j->tile->scratch + j->tile->pass->slots.own[STRIP_ROWS];
+    const footprint_state *state = j->tile->pass->state;
+    const shape *s = state->shape;
+    char *rows = j->tile->scratch + state->strip_rows;
     int64_t first_row = (rows - in) / plan->lane_size, pitch = j->patch->view.step[SP_Y];
     sp_sweep *sweep = &j->across_patch.sweep;
     sweep->in.data = j->across_canvas.sweep.in.data = in;
@@ -196,8 +201,7 @@ static void fold_row(row_job *j, char *in, char *out)
 static sp_fold fold_of_one_row(const row_job *j, const sp_view *in, const sp_view *out)
 {
     const sp_problem *problem = &j->tile->plan->problem;
-    sp_fold fold = {sp_shape_sweep(j->tile, in, out),
-                    problem->op.kind == SP_EROSION ? SP_FOLD_MIN : SP_FOLD_MAX};
+    sp_fold fold = {sp_shape_sweep(j->tile, in, out), sp_fold_op_of(problem)};
     fold.sweep.rows = 1;
     fold.sweep.in.cell = in->step[SP_X];
     fold.sweep.out.cell = out->step[SP_X];
@@ -224,4 +228,24 @@ static void run(const sp_tile *tile)
     sp_canvas_close(tile, &canvas);
 }
 
-const sp_algorithm sp_footprints = {.name = "footprint", .prepare = prepare, .run = run};
+static bool applies(const sp_plan *plan, const sp_weights *weights)
+{
+    return weights->is_footprint && plan->problem.op.rank <= 2;
+}
+
+/* A convex shape takes the loads of a box, and a store for its strips. */
+static double cost(const sp_plan *plan)
+{
+    const double store = 0.5;
+    return (sp_measure_window(&plan->problem).separable_taps + store) /
+           (double)plan->kernels->lanes;
+}
+
+const sp_algorithm sp_footprints = {
+    .name = "footprint",
+    .cost = cost,
+    .applies = applies,
+    .state_size = sizeof(footprint_state),
+    .prepare = prepare,
+    .run = run,
+};

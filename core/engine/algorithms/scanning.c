@@ -1,9 +1,13 @@
 /* Max pools that must see their taps in order: for indices, or for a NaN rule that depends on it.
  */
+#include "core/engine/algorithms/costs.h"
 #include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/sweeps.h"
 
-enum { WINNERS, INDEX_OFFSETS }; /* the pass's own slots */
+/* Offsets into scratch memory. */
+typedef struct scan_state {
+    size_t winners, index_offsets;
+} scan_state;
 
 enum { STEPS_PER_RUN = 64 };
 
@@ -16,8 +20,9 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     tiling.work = (double)(taps * plan->lane_size) * 2 + (plan->problem.op.index_order ? 32 : 0);
     sp_cut(plan, pass, &tiling);
     pass->slots.offsets = sp_reserve(pass, taps, sizeof(int64_t));
-    pass->slots.own[WINNERS] = sp_reserve(pass, sp_largest_canvas(pass), plan->lane_size);
-    pass->slots.own[INDEX_OFFSETS] = sp_reserve(pass, taps + 1, sizeof(int64_t));
+    scan_state *state = pass->state;
+    state->winners = sp_reserve(pass, sp_largest_canvas(pass), plan->lane_size);
+    state->index_offsets = sp_reserve(pass, taps + 1, sizeof(int64_t));
     return true;
 }
 
@@ -25,7 +30,8 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 static const int64_t *list_index_offsets(const sp_tile *tile)
 {
     const sp_line *z = &tile->pass->lines[SP_Z], *y = z + 1, *x = z + 2;
-    int64_t *list = (int64_t *)(tile->scratch + tile->pass->slots.own[INDEX_OFFSETS]), *next = list;
+    const scan_state *state = tile->pass->state;
+    int64_t *list = (int64_t *)(tile->scratch + state->index_offsets), *next = list;
     *next++ = 0;
     for (int64_t k = 0; k < z->taps; k++)
         for (int64_t j = 0; j < y->taps; j++)
@@ -60,22 +66,22 @@ static void write_indices(const sp_tile *tile, const sp_view *winners)
     if (!sp_spend(tile->meter, sp_pass_taps(tile->pass)))
         return;
     const int64_t *offsets = list_index_offsets(tile);
-    /* By way: z, y, x and channel. */
+    /* By axis: z, y, x and channel. */
     int64_t winner_step[4] = {[SP_GROUP] = winners->channel_step};
     int64_t corner_step[4] = {[SP_GROUP] = problem->index.channel};
     int64_t output_step[4] = {[SP_GROUP] = problem->output.channel};
     int64_t corner = tile->image * problem->index.batch,
             output = tile->image * problem->output.batch;
-    for (int way = SP_Z; way <= SP_GROUP; way++) {
-        if (way != SP_GROUP) {
-            const sp_line *line = &tile->pass->lines[way];
-            winner_step[way] = winners->step[way];
-            corner_step[way] = line->stride * line->index_step;
-            output_step[way] = line->output_step;
+    for (int axis = SP_Z; axis <= SP_GROUP; axis++) {
+        if (axis != SP_GROUP) {
+            const sp_line *line = &tile->pass->lines[axis];
+            winner_step[axis] = winners->step[axis];
+            corner_step[axis] = line->stride * line->index_step;
+            output_step[axis] = line->output_step;
             corner += line->origin * line->index_step;
         }
-        corner += tile->first[way] * corner_step[way];
-        output += tile->first[way] * output_step[way];
+        corner += tile->first[axis] * corner_step[axis];
+        output += tile->first[axis] * output_step[axis];
     }
 
     int inner = output_step[SP_X] == 1 ? SP_X : SP_GROUP, outer = SP_X + SP_GROUP - inner;
@@ -109,7 +115,8 @@ static void run(const sp_tile *tile)
     const int64_t taps[] = {pass->lines[SP_Z].taps, pass->lines[SP_Y].taps, pass->lines[SP_X].taps};
     sp_patch patch = sp_patch_open(tile);
     sp_view in = sp_patch_by_output(&patch), canvas = sp_canvas_open(tile), winners = canvas;
-    winners.data = tile->scratch + pass->slots.own[WINNERS];
+    const scan_state *state = pass->state;
+    winners.data = tile->scratch + state->winners;
     sp_view_pack(&winners, pass);
 
     int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
@@ -131,4 +138,29 @@ static void run(const sp_tile *tile)
         write_indices(tile, &winners);
 }
 
-const sp_algorithm sp_scanning = {.name = "scanning", .prepare = prepare, .run = run};
+static bool applies(const sp_plan *plan, const sp_weights *weights)
+{
+    (void)weights;
+    const sp_op *op = &plan->problem.op;
+    /* An index is derived from the tap's position, which is wrong for a filled padded cell. */
+    if (op->index_order != SP_INDEX_NONE && op->fill != SP_FILL_IGNORED)
+        return false;
+    /* The winning tap's number must fit in one lane. */
+    int64_t most_taps = plan->lane_size >= 4 ? SP_LONGEST_SCAN : (1 << (8 * plan->lane_size)) - 1;
+    return sp_measure_window(&plan->problem).taps <= (double)most_taps;
+}
+
+/* Each tap loads a cell and its mask. */
+static double cost(const sp_plan *plan)
+{
+    return 2 * sp_measure_window(&plan->problem).taps / (double)plan->kernels->lanes;
+}
+
+const sp_algorithm sp_scanning = {
+    .name = "scanning",
+    .cost = cost,
+    .applies = applies,
+    .state_size = sizeof(scan_state),
+    .prepare = prepare,
+    .run = run,
+};

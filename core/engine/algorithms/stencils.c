@@ -1,11 +1,17 @@
 /* Weighted windows with few channels per group: depthwise and thin convolutions, dilation and
  * erosion. */
 #include "core/base/arith.h"
+#include "core/engine/algorithms/costs.h"
 #include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/sweeps.h"
 #include "core/kernels/box.h"
 
 #include <math.h>
+
+typedef struct stencil_state {
+    const void *weights, *bias;
+    const void *zeros; /* the bias of a long window's later parts */
+} stencil_state;
 
 /* How many weights each tap has in the packed filter of one output plane, or of all channels. */
 static int64_t weight_step(const sp_plan *plan, const sp_pass *pass)
@@ -42,8 +48,9 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     if (weights->bias)
         sp_copy_box(plan->meter, plan->kernels, size, bias, weights->bias,
                     (sp_span[]){{repeats, channels, 0}, {channels, 1, 1}}, 2);
-    pass->weights = packed;
-    pass->bias = bias;
+    stencil_state *state = pass->state;
+    state->weights = packed;
+    state->bias = bias;
     return true;
 }
 
@@ -52,23 +59,27 @@ static bool prepare_long_window(sp_plan *plan, sp_pass *pass)
     sp_reserve_totals(plan, pass);
     int64_t count = weight_step(plan, pass);
     void *zeros = sp_plan_allocate(plan, count, plan->lane_size);
-    pass->no_bias = zeros;
-    return zeros && sp_copy_run(plan->meter, plan->kernels, plan->lane_size, zeros, NULL, count);
+    if (!zeros)
+        return false;
+    stencil_state *state = pass->state;
+    state->zeros = zeros;
+    return sp_copy_run(plan->meter, plan->kernels, plan->lane_size, zeros, NULL, count);
 }
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     const sp_problem *problem = &plan->problem;
-    bool morphs = !sp_is_conv(problem->op.kind);
-    /* A NaN stays one whatever is added, and loses every comparison. No integer does. */
-    if (morphs && sp_dtype_kind(plan->lane_type) == 'f')
+    bool is_morphology = !problem->kind->is_convolution;
+    /* An ignored cell must never win. A NaN does not, whatever is added to it. Integers need a
+     * mask. */
+    if (is_morphology && sp_dtype_kind(plan->lane_type) == 'f')
         plan->ignored.f = NAN;
     else
-        pass->masked = morphs;
+        pass->masked = is_morphology;
 
     sp_tiling tiling = sp_lay_lanes(plan, pass);
     int64_t taps = problem->group_in * sp_pass_taps(pass);
-    tiling.work = (double)taps * (morphs ? 2 : 1.5) * (double)plan->lane_size / 4;
+    tiling.work = (double)taps * (is_morphology ? 2 : 1.5) * (double)plan->lane_size / 4;
     sp_cut(plan, pass, &tiling);
     pass->slots.offsets = sp_reserve(pass, taps / pass->lines[SP_Y].taps, sizeof(int64_t));
     if (taps > SP_LONGEST_SUM && !prepare_long_window(plan, pass))
@@ -88,8 +99,8 @@ static int64_t list_columns(const sp_tile *tile, const sp_patch *patch, int64_t 
     return total;
 }
 
-/* The kernel's cell is min_width of the pass's. A row that is no multiple of that ends with one
- * more, pulled back. */
+/* The kernel treats min_width cells as one. If the row is no multiple of that, a second call
+ * computes its last min_width cells, overlapping the first call. */
 static void sweep(const sp_tile *tile, const sp_patch *patch, sp_stencil *stencil, sp_grid in,
                   sp_grid out)
 {
@@ -103,15 +114,21 @@ static void sweep(const sp_tile *tile, const sp_patch *patch, sp_stencil *stenci
             (sp_grid){(char *)out.data + first * out.cell * size, out.row, out.cell * unit};
         stencil->sweep.mask = patch->mask ? patch->mask + (start - patch->view.data) : NULL;
         stencil->sweep.cells = part ? 1 : whole;
-        sp_run_stencil(tile, stencil);
+        const stencil_state *state = tile->pass->state;
+        sp_run_stencil(tile, stencil, state->zeros);
     }
 }
+
+static const sp_stencil_op stencil_ops[] = {[SP_REDUCE_SUM] = SP_MULTIPLY_ADD,
+                                            [SP_REDUCE_MAX] = SP_ADD_MAX,
+                                            [SP_REDUCE_MIN] = SP_SUBTRACT_MIN};
 
 static void run(const sp_tile *tile)
 {
     const sp_plan *plan = tile->plan;
     const sp_problem *problem = &plan->problem;
     const sp_pass *pass = tile->pass;
+    const stencil_state *state = pass->state;
     sp_patch patch = sp_patch_open(tile);
     sp_view in = sp_patch_by_output(&patch), canvas = sp_canvas_open(tile);
     int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
@@ -122,9 +139,7 @@ static void run(const sp_tile *tile)
                   .offsets = offsets,
                   .count = list_columns(tile, &patch, offsets),
                   .start = problem->identity},
-        .op = problem->op.kind == SP_DILATION  ? SP_ADD_MAX
-              : problem->op.kind == SP_EROSION ? SP_SUBTRACT_MIN
-                                               : SP_MULTIPLY_ADD,
+        .op = stencil_ops[problem->kind->reduction],
         .height = pass->lines[SP_Y].taps,
         .tap_row = patch.tracks[SP_Y].per_tap * patch.view.step[SP_Y],
         .weight_step = weight_step(plan, pass),
@@ -134,8 +149,9 @@ static void run(const sp_tile *tile)
     for (int64_t plane = 0; plane < planes && !tile->meter->stopped; plane++) {
         int64_t channel = tile->first[SP_GROUP] * problem->group_out + plane;
         int64_t source = plane / problem->group_out * problem->group_in;
-        stencil.weights = (const char *)pass->weights + channel * channel_weights * plan->lane_size;
-        stencil.bias = (const char *)pass->bias + channel * plan->lane_size;
+        stencil.weights =
+            (const char *)state->weights + channel * channel_weights * plan->lane_size;
+        stencil.bias = (const char *)state->bias + channel * plan->lane_size;
         for (int64_t z = 0; z < depth; z++)
             sweep(tile, &patch, &stencil, sp_slice(tile, &in, depth, source * depth + z),
                   sp_slice(tile, &canvas, depth, plane * depth + z));
@@ -143,4 +159,45 @@ static void run(const sp_tile *tile)
     sp_canvas_close(tile, &canvas);
 }
 
-const sp_algorithm sp_stencils = {.name = "stencil", .prepare = prepare, .run = run};
+static bool applies(const sp_plan *plan, const sp_weights *weights)
+{
+    if (plan->problem.kind->is_convolution)
+        return sp_can_tile_convolution(plan, weights);
+    return !plan->problem.op.footprint || weights->is_flat; /* it cannot leave taps out */
+}
+
+/* Measured, in cycles. */
+#define CYCLES_PER_PRODUCT 0.8 /* of two vectors */
+#define CYCLES_PER_SHORT_ROW_PRODUCT 1.2
+#define CYCLES_PER_COPIED_CELL 0.2
+#define CYCLES_PER_TRANSPOSED_CELL 0.7 /* of a channels-last input */
+
+static double cost(const sp_plan *plan)
+{
+    const sp_problem *problem = &plan->problem;
+    sp_window_size window = sp_measure_window(problem);
+    int64_t lanes = plan->kernels->lanes, row = problem->geometry.axes[problem->op.rank - 1].output;
+    if (!problem->kind->is_convolution) /* a sum and a comparison for each tap */
+        return 2 * window.taps / (double)lanes;
+    if (problem->group_in == 1 && problem->group_out == 1)
+        return CYCLES_PER_PRODUCT * window.taps / (double)lanes;
+    if (problem->group_out >= lanes)
+        return INFINITY; /* the dense algorithm fills its vectors */
+
+    /* Vectors run along a row, which needs the input copied into planes. */
+    double vectors_per_cell = (double)sp_ceil_div(row, lanes) / (double)row;
+    double per_product = row < 2 * lanes ? CYCLES_PER_SHORT_ROW_PRODUCT : CYCLES_PER_PRODUCT;
+    double per_cell = problem->op.input.layout == SP_CHANNELS_FIRST ? CYCLES_PER_COPIED_CELL
+                                                                    : CYCLES_PER_TRANSPOSED_CELL;
+    return per_product * window.taps * (double)problem->group_out * vectors_per_cell +
+           per_cell * window.new_cells;
+}
+
+const sp_algorithm sp_stencils = {
+    .name = "stencil",
+    .cost = cost,
+    .applies = applies,
+    .state_size = sizeof(stencil_state),
+    .prepare = prepare,
+    .run = run,
+};

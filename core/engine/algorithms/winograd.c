@@ -5,6 +5,7 @@
  * block, and leaves the block to the direct method if they are too far apart. NaN, infinity and
  * the edge of an all-zero region always are. */
 #include "core/base/arith.h"
+#include "core/engine/algorithms/costs.h"
 #include "core/engine/algorithms/dense.h"
 #include "core/engine/tiling/passes.h"
 #include "core/engine/tiling/tiles.h"
@@ -12,21 +13,26 @@
 #include <math.h>
 #include <string.h>
 
-/* The pass's own slots. */
-enum {
-    POINTS_IN = SP_DENSE_SLOTS,
-    POINTS_OUT,
-    MAGNITUDES,
-    CORNERS,
-    ROWS_IN,
-    ROWS_OUT,
-    FILTER_POINTS
-};
+typedef struct winograd_state {
+    sp_dense_state dense; /* for the blocks that the guard turns away; it must come first */
+    const float *points;  /* the transformed filter, or NULL if it is transformed as it is used */
+    /* Offsets into scratch memory. */
+    size_t points_in, points_out, magnitudes, corners, rows_in, rows_out, filter_points;
+} winograd_state;
+
+static winograd_state *state_of(const sp_pass *pass)
+{
+    return pass->state;
+}
 
 /* Keeps the 36 arrays of points out of each other's cache sets. */
 enum { STAGGER = SP_ALIGNMENT / sizeof(float) };
 
-#define LARGEST_INPUT 0x1p60F /* with the selector's bound on weights, no point can overflow */
+#define LARGEST_INPUT 0x1p60F /* with LARGEST_WEIGHT, no point can overflow */
+
+/* Measured: up to this many outputs per channel, a large filter is best transformed as it is used.
+ */
+enum { FEW_OUTPUTS = 128, FEW_COLD_OUTPUTS = 512 };
 
 typedef struct corner {
     int64_t at[SP_MAX_RANK];
@@ -43,10 +49,11 @@ static int64_t most_blocks(const sp_pass *pass)
 static bool keeps_points(const sp_plan *plan)
 {
     const sp_geometry *geometry = &plan->problem.geometry;
-    if (plan->lender)
-        return plan->lender->passes->points != NULL;
+    if (plan->weights_owner)
+        return state_of(plan->weights_owner->passes)->points != NULL;
     return geometry->filter_count <= SP_LARGE_FILTER ||
-           geometry->output_count / geometry->out_channels > (plan->cold ? 512 : 128);
+           geometry->output_count / geometry->out_channels >
+               (plan->cold ? FEW_COLD_OUTPUTS : FEW_OUTPUTS);
 }
 
 /* Each point of a panel holds [input channel][width] weights and one spare row, for a stagger. */
@@ -55,12 +62,13 @@ static int64_t point_rows(const sp_plan *plan)
     return (keeps_points(plan) ? plan->problem.group_in : SP_PART_LENGTH) + 1;
 }
 
-/* Of `count` input channels from `first` on, out of the direct method's filter. */
+/* Describes the transform of `count` input channels of the packed filter, from `first` on. */
 static sp_transform filter_transform(const sp_plan *plan, const sp_pass *pass, sp_panel panel,
                                      int64_t first, int64_t count, float *points)
 {
     int64_t channels = plan->problem.group_in, tap = channels * panel.width;
-    float *taps = (float *)pass->weights + 9 * channels * panel.place + first * panel.width;
+    float *taps =
+        (float *)state_of(pass)->dense.weights + 9 * channels * panel.place + first * panel.width;
     return (sp_transform){.block = {taps, 3 * tap, tap},
                           .points = points,
                           .point_step = point_rows(plan) * panel.width,
@@ -81,7 +89,7 @@ static bool pack_panel(const sp_plan *plan, const sp_pass *pass, sp_panel panel,
     return true;
 }
 
-/* Packs pass->points as [panel][point][input channel][width]. */
+/* Packs the transformed filter as [panel][point][input channel][width]. */
 static bool pack_points(sp_plan *plan, sp_pass *pass)
 {
     const sp_problem *problem = &plan->problem;
@@ -95,7 +103,7 @@ static bool pack_points(sp_plan *plan, sp_pass *pass)
                 return false;
         }
     }
-    pass->points = points;
+    state_of(pass)->points = points;
     return points != NULL;
 }
 
@@ -115,23 +123,32 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     sp_cut(plan, pass, &tiling);
     sp_dense_reserve(plan, pass);
 
-    size_t *own = pass->slots.own;
+    winograd_state *state = pass->state;
     int64_t blocks = most_blocks(pass);
-    own[POINTS_IN] = sp_reserve(pass, SP_POINTS * (blocks * channels + STAGGER), sizeof(float));
-    own[POINTS_OUT] = sp_reserve(pass, SP_POINTS * (blocks * panel + STAGGER), sizeof(float));
-    own[MAGNITUDES] = sp_reserve(pass, blocks * SP_POINTS, sizeof(uint32_t));
-    own[CORNERS] = sp_reserve(pass, blocks, sizeof(corner));
-    own[ROWS_IN] = sp_reserve(pass, blocks, sizeof(int64_t));
-    own[ROWS_OUT] = sp_reserve(pass, blocks, sizeof(int64_t));
+    state->points_in = sp_reserve(pass, SP_POINTS * (blocks * channels + STAGGER), sizeof(float));
+    state->points_out = sp_reserve(pass, SP_POINTS * (blocks * panel + STAGGER), sizeof(float));
+    state->magnitudes = sp_reserve(pass, blocks * SP_POINTS, sizeof(uint32_t));
+    state->corners = sp_reserve(pass, blocks, sizeof(corner));
+    state->rows_in = sp_reserve(pass, blocks, sizeof(int64_t));
+    state->rows_out = sp_reserve(pass, blocks, sizeof(int64_t));
     if (!keeps_points(plan))
-        own[FILTER_POINTS] = sp_reserve(pass, SP_POINTS * point_rows(plan) * panel, sizeof(float));
+        state->filter_points =
+            sp_reserve(pass, SP_POINTS * point_rows(plan) * panel, sizeof(float));
 
-    if (pass == plan->passes && !plan->lender)
-        return sp_dense_pack(plan, pass, weights) &&
-               (!keeps_points(plan) || pack_points(plan, pass));
-    sp_dense_borrow(plan, pass,
-                    plan->lender ? plan->lender : plan); /* a dilation's phases share too */
-    return true;
+    /* The passes of a dilated op all use what the first one has. */
+    bool is_first = pass == plan->passes;
+    const sp_plan *owner = is_first ? plan->weights_owner : plan;
+    if (owner) {
+        sp_dense_share(plan, pass, owner);
+        state->points = state_of(owner->passes)->points;
+    }
+    if (!is_first || plan->is_resized)
+        return true;
+    if (!sp_dense_pack(plan, pass, weights))
+        return false;
+    if (owner || !keeps_points(plan))
+        return true;
+    return pack_points(plan, pass);
 }
 
 /* ---- The guard ---- */
@@ -154,8 +171,8 @@ static uint32_t largest_of_three(const uint32_t *bits, int64_t step)
 }
 
 /* `bits` are the magnitudes of the block's cells. Only rows x cells of its outputs exist. */
-static bool is_even_enough(const uint32_t *bits, int64_t pitch, int64_t rows, int64_t cells,
-                           float ratio)
+static bool passes_guard(const uint32_t *bits, int64_t pitch, int64_t rows, int64_t cells,
+                         float ratio)
 {
     uint32_t across[SP_BLOCK_IN][SP_BLOCK_OUT], most = 0, least = UINT32_MAX;
     for (int y = 0; y < SP_BLOCK_IN; y++) {
@@ -179,16 +196,11 @@ static bool is_even_enough(const uint32_t *bits, int64_t pitch, int64_t rows, in
 
 /* ---- Running ---- */
 
-typedef struct sorting {
+typedef struct block_lists {
     corner *corners; /* of the blocks that passed the guard */
     int64_t count;
     sp_pixels direct; /* the outputs of the others */
-} sorting;
-
-static void *slot(const sp_tile *tile, int name)
-{
-    return tile->scratch + tile->pass->slots.own[name];
-}
+} block_lists;
 
 static sp_grid grid_from(const sp_view *view, corner c, int64_t channel)
 {
@@ -203,11 +215,12 @@ static int64_t block_size(const sp_tile *tile, corner c, int axis)
     return sp_min(SP_BLOCK_OUT, tile->count[axis] - c.at[axis]);
 }
 
-static sorting sort_blocks(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas)
+static block_lists sort_blocks(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas)
 {
     const sp_view *in = &patch->view;
-    sorting sorted = {slot(tile, CORNERS), 0, sp_pixels_empty(tile)};
-    uint32_t *bits = slot(tile, MAGNITUDES);
+    block_lists sorted = {(void *)(tile->scratch + state_of(tile->pass)->corners), 0,
+                          sp_pixels_empty(tile)};
+    uint32_t *bits = (void *)(tile->scratch + state_of(tile->pass)->magnitudes);
     int64_t pitch = in->size[SP_X];
     float ratio = allowed_ratio(in->channels);
     for (int64_t z = 0; z < tile->count[SP_Z]; z++) {
@@ -219,13 +232,13 @@ static sorting sort_blocks(const sp_tile *tile, const sp_patch *patch, const sp_
             for (int64_t x = 0; x < tile->count[SP_X]; x += SP_BLOCK_OUT) {
                 corner c = {{z, y, x}};
                 int64_t rows = block_size(tile, c, SP_Y), cells = block_size(tile, c, SP_X);
-                bool even = is_even_enough(bits + y * pitch + x, pitch, rows, cells, ratio);
-                if (even)
+                bool passed = passes_guard(bits + y * pitch + x, pitch, rows, cells, ratio);
+                if (passed)
                     sorted.corners[sorted.count++] = c;
                 else
                     sp_pixels_add(&sorted.direct, patch, canvas, c.at, rows, cells);
                 tile->stats->guarded++;
-                tile->stats->fell_back += !even;
+                tile->stats->fell_back += !passed;
             }
         }
     }
@@ -247,14 +260,14 @@ static inline __attribute__((always_inline)) void prefetch_taps(const sp_transfo
 static void multiply_panel(const sp_tile *tile, sp_panel panel, sp_product product, sp_span steps)
 {
     const sp_plan *plan = tile->plan;
-    const float *in = product.in, *kept = tile->pass->points;
-    float *out = product.out, *made = slot(tile, FILTER_POINTS);
+    const float *in = product.in, *kept = state_of(tile->pass)->points;
+    float *out = product.out, *made = (void *)(tile->scratch + state_of(tile->pass)->filter_points);
     int64_t channels = plan->problem.group_in, rows = point_rows(plan);
     const float *weights = kept ? kept + SP_POINTS * rows * panel.place : made;
     product.channels = panel.width;
     for (int64_t first = 0; first < channels; first += product.run_length) {
         product.run_length = sp_min(rows - 1, channels - first);
-        product.adds = first > 0;
+        product.accumulates = first > 0;
         sp_transform part =
             filter_transform(plan, tile->pass, panel, first, product.run_length, made);
         if (!kept)
@@ -267,20 +280,22 @@ static void multiply_panel(const sp_tile *tile, sp_panel panel, sp_product produ
             product.in = in + point * steps.from + first;
             product.out = out + point * steps.to;
             product.weights = weights + point * rows * panel.width;
-            product.looks_ahead = kept && plan->cold && point < SP_POINTS - 1;
+            product.prefetches_next = kept && plan->cold && point < SP_POINTS - 1;
             plan->kernels->multiply_points(&product);
         }
     }
 }
 
 static void compute_blocks(const sp_tile *tile, const sp_view *in, const sp_view *canvas,
-                           const sorting *sorted)
+                           const block_lists *sorted)
 {
     const sp_kernels *kernels = tile->plan->kernels;
     int64_t channels = in->channels, blocks = sorted->count;
     int64_t in_step = blocks * channels + STAGGER, out_step = blocks * kernels->panel + STAGGER;
-    float *points_in = slot(tile, POINTS_IN), *points_out = slot(tile, POINTS_OUT);
-    int64_t *rows_in = slot(tile, ROWS_IN), *rows_out = slot(tile, ROWS_OUT);
+    float *points_in = (void *)(tile->scratch + state_of(tile->pass)->points_in),
+          *points_out = (void *)(tile->scratch + state_of(tile->pass)->points_out);
+    int64_t *rows_in = (void *)(tile->scratch + state_of(tile->pass)->rows_in),
+            *rows_out = (void *)(tile->scratch + state_of(tile->pass)->rows_out);
     for (int64_t b = 0; b < blocks; b++) {
         if (!sp_spend(tile->meter, SP_POINTS * channels))
             return;
@@ -310,7 +325,7 @@ static void compute_blocks(const sp_tile *tile, const sp_view *in, const sp_view
                 .channels = panel.channels,
                 .rows = block_size(tile, sorted->corners[b], SP_Y),
                 .cells = block_size(tile, sorted->corners[b], SP_X),
-                .bias = (const float *)tile->pass->bias + panel.place,
+                .bias = (const float *)state_of(tile->pass)->dense.bias + panel.place,
             });
     }
 }
@@ -319,7 +334,7 @@ static void run(const sp_tile *tile)
 {
     sp_patch patch = sp_patch_open(tile);
     sp_view canvas = sp_canvas_open(tile);
-    sorting sorted = sort_blocks(tile, &patch, &canvas);
+    block_lists sorted = sort_blocks(tile, &patch, &canvas);
     if (sorted.count > 0)
         compute_blocks(tile, &patch.view, &canvas, &sorted);
     if (sorted.direct.count > 0)
@@ -327,8 +342,66 @@ static void run(const sp_tile *tile)
     sp_canvas_close(tile, &canvas);
 }
 
-const sp_algorithm sp_winograd = {.name = "winograd",
-                                  .lower = sp_lower_by_dilation,
-                                  .prepare = prepare,
-                                  .run = run,
-                                  .lends = true};
+/* ---- When to use it ---- */
+
+enum {
+    LEAST_CHANNELS = 16,        /* the transforms cost the same for few channels as for many */
+    MOST_INPUT_CHANNELS = 1280, /* with more, the guard would turn away ordinary data */
+    MOST_DILATION = 32,
+};
+
+/* Transformed weights must neither overflow nor lose bits as subnormal numbers. */
+#define LARGEST_WEIGHT 0x1p40
+#define SMALLEST_WEIGHT 0x1p-110
+
+static bool applies(const sp_plan *plan, const sp_weights *weights)
+{
+    const sp_problem *problem = &plan->problem;
+    const sp_op *op = &problem->op;
+    if (op->rank != 2 || plan->lane_type != SP_FLOAT32)
+        return false;
+    for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++)
+        if (axis->kernel != 3 || axis->stride != 1 || axis->dilation > MOST_DILATION)
+            return false;
+    if (sp_min(problem->group_in, problem->group_out) < LEAST_CHANNELS ||
+        problem->group_in > MOST_INPUT_CHANNELS)
+        return false;
+    /* The transforms are not exact, and whole numbers must stay whole. */
+    if (weights->stats.has_few_bits)
+        return false;
+    return weights->stats.largest < LARGEST_WEIGHT && weights->stats.smallest >= SMALLEST_WEIGHT;
+}
+
+/* Measured. The transformed filter is four times the size, and pays only if enough well-filled
+ * blocks share it. With a large filter the direct method waits on memory too, so fewer will do. */
+enum { LEAST_BLOCKS = 8, LEAST_BLOCKS_OF_LARGE_FILTER = 4, LEAST_OUTPUTS_PER_BLOCK = 8 };
+
+static double cost(const sp_plan *plan)
+{
+    const sp_problem *problem = &plan->problem;
+    int64_t outputs = problem->op.batch, blocks = problem->op.batch, phases = 1;
+    for (int i = 0; i < problem->op.rank; i++) {
+        int64_t size = problem->geometry.axes[i].output, dilation = problem->op.axes[i].dilation;
+        outputs *= size;
+        phases *= dilation;
+        blocks = sp_times(blocks, sp_ceil_div(sp_ceil_div(size, dilation), SP_BLOCK_OUT));
+    }
+    bool is_large = problem->geometry.filter_count > SP_LARGE_FILTER;
+    if (blocks < (is_large ? LEAST_BLOCKS_OF_LARGE_FILTER : LEAST_BLOCKS))
+        return INFINITY;
+    if (outputs / phases < LEAST_OUTPUTS_PER_BLOCK * blocks)
+        return INFINITY;
+    double direct_products = 9 * (double)outputs / (double)phases;
+    return sp_dense_cost(plan) * SP_POINTS * (double)blocks / direct_products;
+}
+
+const sp_algorithm sp_winograd = {
+    .name = "winograd",
+    .cost = cost,
+    .applies = applies,
+    .state_size = sizeof(winograd_state),
+    .shares_weights = true,
+    .lower = sp_lower_by_dilation,
+    .prepare = prepare,
+    .run = run,
+};

@@ -2,8 +2,8 @@
 
 #include "core/base/arith.h"
 
-void sp_widen(sp_meter *meter, const sp_plan *plan, sp_dtype type, void *lanes, const void *from,
-              int64_t count)
+void sp_widen_to_lanes(sp_meter *meter, const sp_plan *plan, sp_dtype type, void *lanes,
+                       const void *from, int64_t count)
 {
     for (int64_t done = 0, batch; (batch = sp_next_batch(meter, count - done)); done += batch) {
         void *to = (char *)lanes + done * plan->lane_size;
@@ -14,8 +14,8 @@ void sp_widen(sp_meter *meter, const sp_plan *plan, sp_dtype type, void *lanes, 
     }
 }
 
-void sp_shorten(sp_meter *meter, const sp_plan *plan, sp_dtype type, void *to, const void *lanes,
-                int64_t count)
+void sp_narrow_lanes(sp_meter *meter, const sp_plan *plan, sp_dtype type, void *to,
+                     const void *lanes, int64_t count)
 {
     for (int64_t done = 0, batch; (batch = sp_next_batch(meter, count - done)); done += batch) {
         const void *from = (const char *)lanes + done * plan->lane_size;

@@ -13,7 +13,8 @@ double sp_count_cells(const sp_tile *tile, int axis, int64_t output)
     if (op->divisor)
         return axis == SP_X ? (double)op->divisor : 1;
     sp_line counted = *line;
-    if (op->fill != SP_FILL_IGNORED) { /* all but an overhang counts as input */
+    if (op->fill !=
+        SP_FILL_IGNORED) { /* the padding counts as input, though an overhang does not */
         counted.input += line->after - line->origin;
         counted.origin = 0;
     }

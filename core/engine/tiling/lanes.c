@@ -5,6 +5,16 @@
 /* Leaves room in a 512 kB second-level cache for the intermediate results of a separable window. */
 enum { TILE_BYTES = 192 << 10 };
 
+sp_fold_op sp_fold_op_of(const sp_problem *problem)
+{
+    static const sp_fold_op folds[] = {[SP_REDUCE_SUM] = SP_FOLD_SUM,
+                                       [SP_REDUCE_MAX] = SP_FOLD_MAX,
+                                       [SP_REDUCE_MIN] = SP_FOLD_MIN};
+    if (problem->kind->takes_nan_rule && problem->op.nan_rule == SP_NAN_PROPAGATES)
+        return SP_FOLD_MAX_OR_NAN;
+    return folds[problem->kind->reduction];
+}
+
 static bool prefers_planes(const sp_plan *plan, const sp_pass *pass)
 {
     const sp_problem *problem = &plan->problem;
@@ -12,7 +22,7 @@ static bool prefers_planes(const sp_plan *plan, const sp_pass *pass)
     if (problem->group_in > 1 || problem->group_out > 1 || channels == 1)
         return true;
     /* Short rows waste lanes, and are worth transposing if there are channels enough. */
-    return problem->op.layout == SP_CHANNELS_FIRST &&
+    return problem->op.input.layout == SP_CHANNELS_FIRST &&
            (pass->lines[SP_X].outputs >= 3 * lanes || channels < lanes);
 }
 
@@ -22,17 +32,20 @@ sp_tiling sp_lay_lanes(const sp_plan *plan, sp_pass *pass)
     int64_t lanes = plan->kernels->lanes, channels = problem->op.channels;
     int64_t per_line = pass->line_lanes;
     pass->planar = prefers_planes(plan, pass);
-    bool ragged = channels % lanes != 0 && channels < 4 * lanes && pass->lines[SP_X].stride == 1 &&
-                  pass->lines[SP_X].outputs >= lanes / sp_gcd(lanes, channels);
-    pass->flat = pass->planar || channels < lanes || ragged;
+    /* A few channels that end in part of a vector are better taken with the whole row. */
+    bool wastes_lanes = channels % lanes != 0 && channels < 4 * lanes &&
+                        pass->lines[SP_X].stride == 1 &&
+                        pass->lines[SP_X].outputs >= lanes / sp_gcd(lanes, channels);
+    pass->contiguous_rows = pass->planar || channels < lanes || wastes_lanes;
 
     sp_tiling tiling = {.bytes = TILE_BYTES, .align[SP_Y] = 4, .least[SP_Y] = 8};
     if (pass->planar) {
         pass->min_width = lanes;
         tiling.least[SP_X] = 128 * per_line;
-        if (problem->op.layout == SP_CHANNELS_LAST) /* use all of each cache line that is read */
+        if (problem->op.input.layout ==
+            SP_CHANNELS_LAST) /* use all of each cache line that is read */
             tiling.align[SP_GROUP] = sp_ceil_div(per_line, problem->group_in);
-    } else if (pass->flat) {
+    } else if (pass->contiguous_rows) {
         pass->min_width = lanes / sp_gcd(lanes, channels); /* the cells in whole vectors */
         tiling.least[SP_X] = 256 * per_line / channels;
         tiling.least[SP_GROUP] = channels;

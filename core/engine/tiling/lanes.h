@@ -6,7 +6,11 @@
 #include "core/engine/tiling/patch.h"
 #include "core/engine/tiling/tiles.h"
 
-/* Sets the pass's planar, flat and min_width, and returns a tiling to match, without its work. */
+/* The fold that computes the op's reduction. */
+sp_fold_op sp_fold_op_of(const sp_problem *problem);
+
+/* Sets the pass's planar, contiguous_rows and min_width, and returns a tiling to match, without its
+ * work. */
 sp_tiling sp_lay_lanes(const sp_plan *plan, sp_pass *pass);
 
 /* A view is swept in slices: one for each z and, if the pass is planar, each channel. */

@@ -108,7 +108,7 @@ sp_range sp_taps_on_input(const sp_line *line, int64_t output)
 }
 
 /* Drops the taps that lie on padding for every output. Returns how many went from the front. */
-static int64_t trim_taps(sp_line *line)
+static int64_t drop_padded_taps(sp_line *line)
 {
     int64_t first = sp_taps_on_input(line, line->outputs - 1).first,
             end = sp_taps_on_input(line, 0).end;
@@ -140,9 +140,9 @@ static int64_t make_pass(const sp_plan *plan, splitter split, int64_t number, sp
         number /= phases;
         if (made.line.outputs < 1)
             return 0;
-        if (plan->padding_is_idle && !split.keeps_taps && !plan->resizable)
-            pass->filter_offset += trim_taps(&made.line) * made.line.filter_step;
-        /* A distance that is never travelled may be huge; make it harmless. */
+        if (plan->padding_has_no_effect && !split.keeps_taps && !plan->resizable)
+            pass->filter_offset += drop_padded_taps(&made.line) * made.line.filter_step;
+        /* With one output or tap the step is unused. Reset it, so that offsets cannot overflow. */
         if (made.line.outputs == 1)
             made.line.stride = made.line.taps == 1 ? 1 : made.line.dilation;
         if (made.line.taps == 1)
@@ -183,8 +183,8 @@ static bool lower(sp_plan *plan, splitter split)
 
 static splitter usual_split(const sp_op *op)
 {
-    return op->kind == SP_CONV_TRANSPOSE ? (splitter){count_transposed, make_transposed}
-                                         : (splitter){count_one, make_whole};
+    return sp_kind_info_of(op->kind)->is_transposed ? (splitter){count_transposed, make_transposed}
+                                                    : (splitter){count_one, make_whole};
 }
 
 int64_t sp_count_passes(const sp_op *op)

@@ -15,7 +15,7 @@ int64_t sp_count_passes(const sp_op *op);
 bool sp_lower(sp_plan *plan);
 
 /* For a forward op of stride 1: a pass for each set of outputs a dilation apart, among which the
- * window is as good as undilated. */
+ * window acts as an undilated one. */
 bool sp_lower_by_dilation(sp_plan *plan);
 
 /* The taps of output number `output` that lie on the input. There may be none. */

@@ -31,7 +31,7 @@ static bool suits_kernels(const sp_storage *storage, const sp_pass *pass, const 
     if (pass->planar)
         return view->step[SP_X] == 1;
     return (view->channel_step == 1 || view->channels == 1) &&
-           (!pass->flat || view->step[SP_X] == view->channels);
+           (!pass->contiguous_rows || view->step[SP_X] == view->channels);
 }
 
 /* ---- Input ---- */
@@ -50,7 +50,7 @@ static sp_track lay_track(const sp_pass *pass, int axis, int64_t outputs)
     int64_t stride = line->stride / gap, dilation = line->dilation / gap;
     int64_t reach = (line->taps - 1) * dilation;
     sp_track track = {1, (outputs - 1) * stride + reach + 1, 0, gap, stride, dilation, false};
-    if (axis == SP_X && pass->flat && stride > 1)
+    if (axis == SP_X && pass->contiguous_rows && stride > 1)
         track = (sp_track){stride, outputs + reach / stride, gap, line->stride, 1, dilation, true};
     /* Windows that are mostly gaps take less room tap by tap. */
     if (sp_times(line->taps, outputs) < sp_times(track.bands, track.length))
@@ -59,7 +59,7 @@ static sp_track lay_track(const sp_pass *pass, int axis, int64_t outputs)
 }
 
 static int64_t lay_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pass,
-                         const int64_t count[SP_WAYS])
+                         const int64_t count[SP_TILE_AXES])
 {
     patch->view.channels = count[SP_GROUP] * plan->problem.group_in;
     for (int axis = SP_Z; axis <= SP_X; axis++) {
@@ -71,9 +71,9 @@ static int64_t lay_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pa
 
 static int64_t lay_largest_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pass)
 {
-    int64_t count[SP_WAYS];
-    for (int way = 0; way < SP_WAYS; way++)
-        count[way] = pass->cuts[way].largest;
+    int64_t count[SP_TILE_AXES];
+    for (int axis = 0; axis < SP_TILE_AXES; axis++)
+        count[axis] = pass->cuts[axis].largest;
     return lay_patch(patch, plan, pass, count);
 }
 
@@ -96,7 +96,7 @@ bool sp_can_read_in_place(const sp_plan *plan, const sp_pass *pass)
     sp_view whole = {.channels = plan->problem.op.channels,
                      .step[SP_X] = x->input_step * x->stride,
                      .channel_step = plan->problem.input.channel};
-    return !pass->copied && suits_kernels(&plan->input, pass, &whole);
+    return !pass->always_copies && suits_kernels(&plan->input, pass, &whole);
 }
 
 /* Cells along one axis whose sources lie evenly in the input, or which all hold one filler. */
@@ -131,7 +131,7 @@ typedef struct stager {
     const char *input;           /* NULL: real cells get `constant` too */
     sp_scalar constant, ignored; /* each begins with one element */
     char *to;
-    const sp_kernels *movers;
+    const sp_kernels *copy_kernels;
     int64_t size; /* of an element */
     sp_span spans[SP_MAX_RANK + 1];
 } stager;
@@ -140,18 +140,19 @@ static void stage_box(const stager *s, int64_t to, int64_t from, int64_t filler)
 {
     int64_t size = s->size;
     if (filler == 0 && s->input) {
-        sp_copy_box(s->tile->meter, s->movers, size, s->to + to * size, s->input + from * size,
-                    s->spans, 4);
+        sp_copy_box(s->tile->meter, s->copy_kernels, size, s->to + to * size,
+                    s->input + from * size, s->spans, 4);
         return;
     }
     sp_span spans[4];
     for (int i = 0; i < 4; i++)
         spans[i] = (sp_span){s->spans[i].count, s->spans[i].to, 0};
     const sp_scalar *element = filler == SP_IGNORED_CELL ? &s->ignored : &s->constant;
-    sp_copy_box(s->tile->meter, s->movers, size, s->to + to * size, element, spans, 4);
+    sp_copy_box(s->tile->meter, s->copy_kernels, size, s->to + to * size, element, spans, 4);
 }
 
-/* `filler` is the lowest source so far if that is negative, so ignored outranks constant. */
+/* `filler` is 0 for input cells, SP_CONSTANT_CELL or SP_IGNORED_CELL. The lowest on any axis wins.
+ */
 static void stage_axis(stager *s, int axis, int64_t to, int64_t from, int64_t filler)
 {
     if (axis == SP_MAX_RANK) {
@@ -203,24 +204,26 @@ static void stage(const sp_tile *tile, sp_patch *patch, const char *input, int64
     patch->view.data = tile->scratch + slots->patch;
 
     stager s = {.tile = tile, .patch = patch, .input = input, .to = patch->view.data};
-    s.movers = plan->input.movers;
+    s.copy_kernels = plan->input.copy_kernels;
     s.size = plan->input.size;
     s.spans[3] = (sp_span){patch->view.channels, patch->view.channel_step, problem->input.channel};
-    sp_store(problem->op.dtype, &s.constant, 0, problem->op.fill_value);
-    sp_store(problem->op.dtype, &s.ignored, 0, plan->ignored);
-    if (problem->op.byte_input) /* the selector has seen that the fill fits, and ignored is 0 */
-        s.constant.u = (uint8_t)problem->op.fill_value.f;
+    sp_scalar fill = problem->op.fill_value;
+    /* The selector has checked that the fill fits a byte, and that ignored cells hold 0. */
+    if (plan->input.type == SP_UINT8 && plan->lane_type != SP_UINT8)
+        fill.u = (uint8_t)fill.f;
+    sp_store(plan->input.type, &s.constant, 0, fill);
+    sp_store(plan->input.type, &s.ignored, 0, plan->ignored);
     if (plan->input.size < plan->lane_size)
         s.to = narrow;
     stage_axis(&s, SP_Z, 0, 0, 0);
 
     if (plan->input.size < plan->lane_size)
-        sp_widen(tile->meter, plan, plan->input.type, patch->view.data, narrow, elements);
+        sp_widen_to_lanes(tile->meter, plan, plan->input.type, patch->view.data, narrow, elements);
     else if (plan->input.converted)
         sp_round_to_half(tile->meter, plan, patch->view.data, patch->view.data, elements);
     if (tile->pass->masked && has_ignored_cells(tile)) {
         patch->mask = s.to = tile->scratch + slots->mask;
-        s.movers = plan->kernels;
+        s.copy_kernels = plan->kernels;
         s.size = plan->lane_size;
         s.input = NULL;
         s.constant.u = UINT64_MAX;
@@ -233,29 +236,29 @@ static void stage(const sp_tile *tile, sp_patch *patch, const char *input, int64
 static bool read_in_place(const sp_tile *tile, sp_patch *patch, const char *input)
 {
     sp_view view = patch->view;
-    int64_t offset = 0, missing[SP_MAX_RANK];
+    int64_t offset = 0, omitted[SP_MAX_RANK];
     for (int axis = SP_Z; axis <= SP_X; axis++) {
         const sp_line *line = &tile->pass->lines[axis];
         const sp_track *track = &patch->tracks[axis];
         int64_t first = line->origin + tile->first[axis] * line->stride;
         int64_t gap = track->cell_gap;
-        missing[axis] = first < 0 ? sp_ceil_div(-first, gap) : 0;
+        omitted[axis] = first < 0 ? sp_ceil_div(-first, gap) : 0;
         view.size[axis] =
-            sp_min(track->length, sp_ceil_div(line->input - first, gap)) - missing[axis];
-        int64_t least = !tile->pass->bare || axis == SP_Z ? track->length
-                        : axis == SP_X                    ? tile->pass->min_width
-                                                          : 1;
+            sp_min(track->length, sp_ceil_div(line->input - first, gap)) - omitted[axis];
+        int64_t least = !tile->pass->may_omit_padding || axis == SP_Z ? track->length
+                        : axis == SP_X                                ? tile->pass->min_width
+                                                                      : 1;
         if (track->bands > 1 || view.size[axis] < least)
             return false;
         view.step[axis] = gap * line->input_step;
-        offset += (first + missing[axis] * gap) * line->input_step;
+        offset += (first + omitted[axis] * gap) * line->input_step;
     }
     view.channel_step = tile->plan->problem.input.channel;
-    if (tile->pass->copied || !suits_kernels(&tile->plan->input, tile->pass, &view))
+    if (tile->pass->always_copies || !suits_kernels(&tile->plan->input, tile->pass, &view))
         return false;
     view.data = (char *)input + offset * tile->plan->input.size; /* never written through */
     patch->view = view;
-    memcpy(patch->missing, missing, sizeof missing);
+    memcpy(patch->omitted, omitted, sizeof omitted);
     return true;
 }
 
@@ -339,6 +342,30 @@ sp_view sp_canvas_open(const sp_tile *tile)
     return view;
 }
 
+/* Applies the tile's epilogue to a canvas of `elements` lanes in scratch memory. */
+static void finish_canvas(const sp_tile *tile, const sp_view *canvas, int64_t elements)
+{
+    const sp_plan *plan = tile->plan;
+    int64_t size = plan->lane_size;
+    const char *other = tile->epilogue->other;
+    char *addend = tile->scratch + tile->pass->slots.addend;
+    if (other) {
+        sp_view output = sp_tile_output(tile);
+        int64_t first = (output.data - tile->output) / plan->output.size;
+        sp_span spans[4] = {[3] = {output.channels, canvas->channel_step, output.channel_step}};
+        for (int axis = SP_Z; axis <= SP_X; axis++)
+            spans[axis] = (sp_span){output.size[axis], canvas->step[axis], output.step[axis]};
+        sp_copy_box(tile->meter, plan->kernels, size, addend, other + first * size, spans, 4);
+    }
+    sp_epilogue part = *tile->epilogue;
+    for (int64_t done = 0, batch; (batch = sp_next_batch(tile->meter, elements - done));
+         done += batch) {
+        char *lanes = canvas->data + done * size;
+        part.other = other ? addend + done * size : NULL;
+        plan->kernels->finish(lanes, lanes, batch, &part);
+    }
+}
+
 void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
 {
     const sp_plan *plan = tile->plan;
@@ -349,8 +376,10 @@ void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
         void *narrow = tile->scratch + tile->pass->slots.narrow;
         sp_view packed = *canvas;
         int64_t elements = sp_view_pack(&packed, tile->pass);
+        if (tile->epilogue)
+            finish_canvas(tile, canvas, elements);
         if (plan->output.size < plan->lane_size) {
-            sp_shorten(tile->meter, plan, plan->output.type, narrow, from, elements);
+            sp_narrow_lanes(tile->meter, plan, plan->output.type, narrow, from, elements);
             from = narrow;
         } else {
             sp_round_to_half(tile->meter, plan, canvas->data, from, elements);
@@ -360,5 +389,6 @@ void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
     sp_span spans[4] = {[3] = {output.channels, output.channel_step, canvas->channel_step}};
     for (int axis = SP_Z; axis <= SP_X; axis++)
         spans[axis] = (sp_span){output.size[axis], output.step[axis], canvas->step[axis]};
-    sp_copy_box(tile->meter, plan->output.movers, plan->output.size, output.data, from, spans, 4);
+    sp_copy_box(tile->meter, plan->output.copy_kernels, plan->output.size, output.data, from, spans,
+                4);
 }

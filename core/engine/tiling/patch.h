@@ -15,7 +15,9 @@ typedef struct sp_view {
     int64_t step[SP_MAX_RANK], channel_step;
 } sp_view;
 
-/* Which input positions one axis of a patch holds: `bands` runs of `length` cells, end to end. */
+/* Which input positions one axis of a patch holds: `bands` runs of `length` cells, end to end.
+ * A strided row is split into a band for each phase of the stride, so that one tap of consecutive
+ * outputs reads consecutive cells. */
 typedef struct sp_track {
     int64_t bands, length;
     int64_t band_gap, cell_gap;  /* in input positions */
@@ -27,7 +29,7 @@ typedef struct sp_patch {
     sp_view view;
     const char *mask; /* for a masked pass, if the tile has ignored cells */
     sp_track tracks[SP_MAX_RANK];
-    int64_t missing[SP_MAX_RANK]; /* for a bare pass: the padded cells before the view */
+    int64_t omitted[SP_MAX_RANK]; /* with may_omit_padding: the padded cells before the view */
 } sp_patch;
 
 sp_patch sp_patch_open(const sp_tile *tile);
@@ -53,6 +55,8 @@ sp_view sp_tile_output(const sp_tile *tile);
 
 /* Its size is the tile's, widened to the pass's min_width. */
 sp_view sp_canvas_open(const sp_tile *tile);
+
+/* If the canvas is in scratch memory, finishes the output stage and copies it to the output. */
 void sp_canvas_close(const sp_tile *tile, const sp_view *canvas);
 
 /* Gives a view steps of its own in the pass's order of axes, and returns its number of elements. */

@@ -9,8 +9,8 @@
 #include "core/kernels/kernels.h"
 #include "core/ops/reference.h"
 
-/* The ways to cut a pass. OUT counts output channels within a group. */
-enum { SP_Z, SP_Y, SP_X, SP_GROUP, SP_OUT, SP_WAYS };
+/* The axes along which a pass is cut into tiles. SP_OUT counts output channels within a group. */
+enum { SP_Z, SP_Y, SP_X, SP_GROUP, SP_OUT, SP_TILE_AXES };
 
 enum { SP_LARGE_FILTER = 1 << 18 }; /* weights; more overflow a second-level cache */
 
@@ -30,8 +30,11 @@ typedef struct sp_cuts {
 
 /* Where things lie in a worker's scratch memory, in bytes. */
 typedef struct sp_slots {
-    size_t patch, mask, canvas, narrow, offsets, partial, totals;
-    size_t own[10]; /* for the algorithm to name */
+    size_t patch, mask, canvas;
+    size_t narrow;          /* a patch or canvas in a stored type that is narrower than a lane */
+    size_t addend;          /* the epilogue's other tensor, laid out like the canvas */
+    size_t offsets;         /* of a window's taps */
+    size_t partial, totals; /* see totals.h */
     size_t end;
 } sp_slots;
 
@@ -39,24 +42,22 @@ typedef struct sp_pass {
     sp_line lines[SP_MAX_RANK];
     int64_t images; /* 1 if the batch runs along one of the lines */
     int64_t output_offset, filter_offset;
-    int64_t line_lanes; /* in a cache line */
+    int64_t line_lanes; /* how many lanes fill a cache line */
 
     /* What the algorithm needs of a patch. */
     bool planar;           /* channels are the outermost axis, not the innermost */
-    bool flat;             /* a row of outputs reads a contiguous run of cells and channels */
+    bool contiguous_rows;  /* a row of outputs reads a contiguous run of cells and channels */
     bool masked;           /* ignored cells must be marked */
-    bool copied;           /* it lies in scratch memory, never in the input */
-    bool bare;             /* if it is read in place, it may lack its padding along y and x */
+    bool always_copies;    /* it lies in scratch memory, never in the input */
+    bool may_omit_padding; /* if it is read in place, it may lack its padding along y and x */
     int64_t min_width;     /* narrower tiles are widened, and the surplus is thrown away */
-    bool trims[2];         /* along z and y, windows leave out their taps over padding */
-    int64_t longest_slide; /* in taps, for pooling */
+
     int64_t block; /* patches cover whole multiples of this many rows and columns of output */
 
-    sp_cuts cuts[SP_WAYS];
+    sp_cuts cuts[SP_TILE_AXES];
     int64_t tiles;
     sp_slots slots;
-    const void *no_bias;                 /* zeros, for the later parts of a long stencil */
-    const void *weights, *bias, *points; /* packed by the algorithm */
+    void *state; /* the algorithm's own; zeroed at first */
 } sp_pass;
 
 typedef struct sp_tile {
@@ -66,53 +67,63 @@ typedef struct sp_tile {
     char *output;
     int64_t *indices;
     char *scratch;
+    const sp_epilogue *epilogue; /* for sp_canvas_close() to apply, or NULL */
     sp_run_stats *stats;
     sp_meter *meter; /* the worker's; once it stops, the tile is left unfinished */
-    int64_t image, first[SP_WAYS], count[SP_WAYS];
+    int64_t image, first[SP_TILE_AXES], count[SP_TILE_AXES];
 } sp_tile;
 
 /* The filter and bias in the kernels' element type; the bias is never NULL for a convolution. */
 typedef struct sp_weights {
     const void *filter, *bias;
-    sp_survey survey;
+    sp_filter_stats stats; /* of a convolution's filter */
+    bool is_flat;          /* every weight of a dilation or erosion is 0, or there is no filter */
+    bool is_footprint;     /* each tap has the weight 0 or is left out, alike in all channels */
 } sp_weights;
 
 typedef struct sp_algorithm {
     const char *name;
-    /* Splits the op into passes; NULL for the usual split. False means out of memory, or that
-     * plan->meter has stopped. */
+    /* Whether it computes the op correctly. It is asked only for the kinds that list it. */
+    bool (*applies)(const sp_plan *plan, const sp_weights *weights);
+    /* Roughly the cycles per output cell and input channel, to compare with others that apply.
+     * INFINITY means that it should not be chosen. */
+    double (*cost)(const sp_plan *plan);
+    size_t state_size; /* of sp_pass.state */
+
+    /* These two return false if memory runs out or plan->meter stops. `lower` splits the op into
+     * passes, and is NULL for the usual split. `prepare` cuts one pass into tiles, reserves scratch
+     * memory and packs the weights. */
     bool (*lower)(sp_plan *plan);
-    /* Cuts the pass, reserves scratch, packs weights and adds to plan->work. Likewise. */
     bool (*prepare)(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
     void (*run)(const sp_tile *tile);
-    bool lends; /* its packed weights suit any size; then `weights` is NULL if there is a lender */
-} sp_algorithm;
 
-extern const sp_algorithm sp_dense, sp_dots, sp_winograd, sp_stencils, sp_pooling, sp_scanning,
-    sp_footprints;
+    /* Its packed filter suits any size, so `prepare` takes that of plan->weights_owner if there is
+     * one. For a resized plan `weights` is NULL, and it takes the owner's bias too. */
+    bool shares_weights;
+} sp_algorithm;
 
 /* How a tensor's elements are stored, and the kernels that copy them. */
 typedef struct sp_storage {
     sp_dtype type;
     int64_t size;
-    const sp_kernels *movers;
+    const sp_kernels *copy_kernels;
     bool converted; /* they cannot serve as lanes */
 } sp_storage;
 
 struct sp_plan {
     sp_problem problem;
     const sp_algorithm *algorithm; /* NULL: the reference */
-    sp_operands operands;          /* copies of the filter and bias, where a run needs them */
+    sp_operand_data operands;      /* copies of the filter and bias, where a run needs them */
 
     const sp_kernels *kernels; /* for arithmetic, on elements of lane_type */
     sp_storage input, output;
     sp_dtype lane_type;
-    int64_t lane_size, element_size;
-    bool padding_is_idle; /* padded cells change no result, so their taps may be left out */
-    sp_scalar ignored;    /* what a patch holds in an ignored cell */
+    int64_t lane_size;
+    bool padding_has_no_effect; /* padded cells change no result, so their taps may be left out */
+    sp_scalar ignored;          /* what a patch holds in an ignored cell */
 
-    bool resizable, cold;
-    const sp_plan *lender; /* of the packed filter, or NULL */
+    bool resizable, cold, is_resized;
+    const sp_plan *weights_owner; /* the plan whose packed filter this one uses, or NULL */
 
     sp_pass *passes;
     int64_t pass_count;
@@ -130,7 +141,11 @@ struct sp_plan {
 /* Memory that lives as long as the plan, or NULL. */
 void *sp_plan_allocate(sp_plan *plan, int64_t count, int64_t size);
 
-const sp_algorithm *sp_select(const sp_plan *plan, const sp_weights *weights);
+/* Whether the output is stored in another type than the op's. */
+static inline bool sp_narrows_output(const sp_plan *plan)
+{
+    return plan->output.type != plan->problem.op.dtype;
+}
 
 static inline int64_t sp_pass_taps(const sp_pass *pass)
 {

@@ -105,7 +105,7 @@ static void fold_long_window(const sp_tile *tile, const sp_fold *whole)
     close_totals(&totals, *whole);
 }
 
-static void apply_long_stencil(const sp_tile *tile, const sp_stencil *whole)
+static void apply_long_stencil(const sp_tile *tile, const sp_stencil *whole, const void *zeros)
 {
     static const sp_fold_op folds[] = {[SP_MULTIPLY_ADD] = SP_FOLD_SUM,
                                        [SP_ADD_MAX] = SP_FOLD_MAX,
@@ -128,7 +128,7 @@ static void apply_long_stencil(const sp_tile *tile, const sp_stencil *whole)
         stencil.height = taps.count[1];
         stencil.weights =
             skip_lanes(tile, whole->weights, (column * whole->height + top) * whole->weight_step);
-        stencil.bias = taps.number == 0 ? whole->bias : tile->pass->no_bias;
+        stencil.bias = taps.number == 0 ? whole->bias : zeros;
         tile->plan->kernels->stencil(&stencil);
         sp_totals_add(&totals);
     }
@@ -161,14 +161,15 @@ void sp_run_fold(const sp_tile *tile, const sp_fold *fold)
 {
     int64_t steps = count_steps(tile, &fold->sweep, fold->sweep.count);
     bool is_short = steps <= SP_STEPS_PER_CALL && fold->sweep.count <= SP_LONGEST_FOLD;
-    /* Triples are one row of a tile whose window is small. */
-    if (!is_short && !fold->triples)
+    /* A fold of three columns is one row of a tile with a small window, so it is short. */
+    if (!is_short && !fold->three_columns)
         fold_in_parts(tile, fold);
     else if (sp_spend(tile->meter, steps))
         tile->plan->kernels->fold(fold);
 }
 
-static void apply_stencil_in_parts(const sp_tile *tile, const sp_stencil *whole, int64_t taps)
+static void apply_stencil_in_parts(const sp_tile *tile, const sp_stencil *whole, int64_t taps,
+                                   const void *zeros)
 {
     bool is_long = taps > SP_LONGEST_SUM;
     sp_parts part = cut_outputs(tile, &whole->sweep, (int64_t[]){STENCIL_ROWS, STENCIL_CELLS, 1},
@@ -179,18 +180,18 @@ static void apply_stencil_in_parts(const sp_tile *tile, const sp_stencil *whole,
         stencil.weights = skip_lanes(tile, whole->weights, part.first[ELEMENT]);
         stencil.bias = skip_lanes(tile, whole->bias, part.first[ELEMENT]);
         if (is_long)
-            apply_long_stencil(tile, &stencil);
+            apply_long_stencil(tile, &stencil, zeros);
         else if (sp_spend(tile->meter, count_steps(tile, &stencil.sweep, taps)))
             tile->plan->kernels->stencil(&stencil);
     }
 }
 
-void sp_run_stencil(const sp_tile *tile, const sp_stencil *stencil)
+void sp_run_stencil(const sp_tile *tile, const sp_stencil *stencil, const void *zeros)
 {
     int64_t taps = stencil->sweep.count * stencil->height;
     int64_t steps = count_steps(tile, &stencil->sweep, taps);
     if (steps > SP_STEPS_PER_CALL || taps > SP_LONGEST_SUM)
-        apply_stencil_in_parts(tile, stencil, taps);
+        apply_stencil_in_parts(tile, stencil, taps, zeros);
     else if (sp_spend(tile->meter, steps))
         tile->plan->kernels->stencil(stencil);
 }
@@ -204,11 +205,11 @@ static void slide_in_parts(const sp_tile *tile, const sp_fold *whole, int64_t lo
     while (sp_next_part(&part)) {
         sp_fold fold = *whole;
         fold.sweep = sweep_of_part(tile, &whole->sweep, &part);
-        /* `present` and `missing` count from the input's first row, so `in` stays on it. */
+        /* `stored` and `omitted` count from the input's first row, so `in` stays on it. */
         fold.sweep.in.data =
             (void *)skip_lanes(tile, whole->sweep.in.data,
                                part.first[CELL] * whole->sweep.in.cell + part.first[ELEMENT]);
-        fold.missing -= part.first[ROW];
+        fold.omitted -= part.first[ROW];
         if (!sp_spend(tile->meter, count_steps(tile, &fold.sweep, loads)))
             return;
         tile->plan->kernels->slide(&fold);

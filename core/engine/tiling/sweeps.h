@@ -14,9 +14,9 @@ enum {
 };
 
 /* A fold of more than SP_LONGEST_FOLD offsets, or a stencil of more than SP_LONGEST_SUM taps, needs
- * sp_reserve_totals(). */
+ * sp_reserve_totals(). Such a stencil also needs `zeros`, as many as it has biases. */
 void sp_run_fold(const sp_tile *tile, const sp_fold *fold);
-void sp_run_stencil(const sp_tile *tile, const sp_stencil *stencil);
+void sp_run_stencil(const sp_tile *tile, const sp_stencil *stencil, const void *zeros);
 
 void sp_run_slide(const sp_tile *tile, const sp_fold *fold);
 void sp_run_scan(const sp_tile *tile, const sp_scan *whole);

@@ -3,15 +3,16 @@
 #include "core/base/arith.h"
 #include "core/engine/tiling/patch.h"
 
+#include <assert.h>
 #include <math.h>
 
 /* In units of sp_plan_work(). */
 #define MOVE_WORK 2.0          /* to read or write one byte that is not in cache */
 #define TILE_WORK 0x1p14       /* to place a tile and open its patch and canvas */
-#define MOST_TILE_WORK 0x1p29  /* about 10 ms; a helper that is sent home wastes its tile */
+#define MOST_TILE_WORK 0x1p29  /* about 10 ms; a helper that leaves the run wastes its tile */
 #define LEAST_TILE_WORK 0x1p19 /* about 10 us, below which sharing out costs more than it saves */
 
-enum { TILES_PER_THREAD = 4, NOMINAL_THREADS = 4, STEPS_PER_TALLY = 256 };
+enum { TILES_PER_THREAD = 4, NOMINAL_THREADS = 4, STEPS_PER_REFINEMENT = 256 };
 
 size_t sp_reserve(sp_pass *pass, int64_t count, int64_t size)
 {
@@ -50,11 +51,11 @@ static void cut_body(sp_cuts *cuts, int64_t pieces)
 void sp_place_tile(sp_tile *tile, int64_t number)
 {
     /* By layout, innermost first, so that consecutive tiles are neighbours in memory. */
-    static const int orders[2][SP_WAYS] = {{SP_GROUP, SP_X, SP_Y, SP_OUT, SP_Z},
-                                           {SP_X, SP_Y, SP_OUT, SP_GROUP, SP_Z}};
-    for (int i = 0; i < SP_WAYS; i++) {
-        int way = orders[tile->plan->problem.op.layout][i];
-        const sp_cuts *cuts = &tile->pass->cuts[way];
+    static const int orders[2][SP_TILE_AXES] = {{SP_GROUP, SP_X, SP_Y, SP_OUT, SP_Z},
+                                                {SP_X, SP_Y, SP_OUT, SP_GROUP, SP_Z}};
+    for (int i = 0; i < SP_TILE_AXES; i++) {
+        int axis = orders[tile->plan->problem.op.input.layout][i];
+        const sp_cuts *cuts = &tile->pass->cuts[axis];
         int64_t first = 0, end = cuts->total;
         if (cuts->pieces > 1) {
             int64_t piece = number % cuts->pieces - (cuts->head > 0);
@@ -62,9 +63,10 @@ void sp_place_tile(sp_tile *tile, int64_t number)
             first = piece < 0 ? 0 : body_start(cuts, piece);
             end = piece == body_pieces(cuts) ? end : body_start(cuts, piece + 1);
         }
-        tile->first[way] = first;
-        tile->count[way] = end - first;
+        tile->first[axis] = first;
+        tile->count[axis] = end - first;
     }
+    assert(number < tile->pass->images);
     tile->image = number;
 }
 
@@ -82,30 +84,30 @@ static void peel(sp_cuts *cuts, const sp_line *line, int64_t thinnest)
     }
 }
 
-typedef struct tally {
-    int64_t tiles, pixels; /* pixels: in the largest tile, like the rest */
+typedef struct tile_size {
+    int64_t tiles, pixels; /* pixels, bytes and work are those of the largest tile */
     double bytes, work;
-} tally;
+} tile_size;
 
-static tally take_tally(const sp_plan *plan, const sp_pass *pass, const sp_tiling *tiling)
+static tile_size measure_tiles(const sp_plan *plan, const sp_pass *pass, const sp_tiling *tiling)
 {
     const sp_cuts *cuts = pass->cuts;
-    tally t = {.tiles = pass->images,
-               .pixels = cuts[SP_Z].largest * cuts[SP_Y].largest * cuts[SP_X].largest};
-    for (int way = 0; way < SP_WAYS; way++)
-        t.tiles *= cuts[way].pieces;
+    tile_size t = {.tiles = pass->images,
+                   .pixels = cuts[SP_Z].largest * cuts[SP_Y].largest * cuts[SP_X].largest};
+    for (int axis = 0; axis < SP_TILE_AXES; axis++)
+        t.tiles *= cuts[axis].pieces;
     double outputs = (double)(t.pixels * cuts[SP_GROUP].largest * cuts[SP_OUT].largest);
     t.bytes = ((double)sp_largest_patch(plan, pass) + outputs) * (double)plan->lane_size;
     t.work = outputs * tiling->work + t.bytes * MOVE_WORK;
     return t;
 }
 
-/* Cuts one way into `factor` times the pieces, as far as the tiling allows. */
-static bool refine(sp_pass *pass, const sp_tiling *tiling, int way, double factor, int64_t pixels)
+/* Cuts one axis into `factor` times the pieces, as far as the tiling allows. */
+static bool refine(sp_pass *pass, const sp_tiling *tiling, int axis, double factor, int64_t pixels)
 {
-    sp_cuts *cuts = &pass->cuts[way];
-    int64_t least = sp_max(tiling->least[way], 1);
-    if (way <= SP_X)
+    sp_cuts *cuts = &pass->cuts[axis];
+    int64_t least = sp_max(tiling->least[axis], 1);
+    if (axis <= SP_X)
         least = sp_max(least, sp_ceil_div(tiling->least_pixels, pixels / cuts->largest));
     int64_t most = body_of(cuts) / sp_round_up(least, cuts->align);
     if (most <= body_pieces(cuts))
@@ -115,28 +117,28 @@ static bool refine(sp_pass *pass, const sp_tiling *tiling, int way, double facto
     return true;
 }
 
-/* Refines the first way that allows it, if the tiles are too large or too few. */
+/* Refines the first axis that allows it, if the tiles are too large or too few. */
 static bool improve(const sp_plan *plan, sp_pass *pass, const sp_tiling *tiling)
 {
-    static const int orders[2][SP_WAYS] = {{SP_Z, SP_Y, SP_X, SP_GROUP, SP_OUT},
-                                           {SP_Z, SP_GROUP, SP_Y, SP_X, SP_OUT}};
-    tally t = take_tally(plan, pass, tiling);
+    static const int orders[2][SP_TILE_AXES] = {{SP_Z, SP_Y, SP_X, SP_GROUP, SP_OUT},
+                                                {SP_Z, SP_GROUP, SP_Y, SP_X, SP_OUT}};
+    tile_size t = measure_tiles(plan, pass, tiling);
     double too_wide = t.bytes / (double)tiling->bytes, too_long = t.work / MOST_TILE_WORK;
     int64_t tiles = t.tiles * plan->pass_count;
-    int64_t threads = tiling->fixed ? NOMINAL_THREADS : plan->threads;
+    int64_t threads = tiling->ignores_threads ? NOMINAL_THREADS : plan->threads;
     bool uneven = tiles < TILES_PER_THREAD * threads && tiles % threads != 0;
     bool share = uneven && t.work > 2 * LEAST_TILE_WORK;
     if (too_wide <= 1 && too_long <= 1 && !share)
         return false;
 
     double factor = too_wide > too_long ? too_wide : too_long;
-    for (int i = 0; i < SP_WAYS; i++) {
-        int way = orders[pass->planar][i];
+    for (int i = 0; i < SP_TILE_AXES; i++) {
+        int axis = orders[pass->planar][i];
         /* Each part of a group reads the whole patch, so cutting it saves no cache. */
-        if (way == SP_OUT && (!tiling->one_group || (too_long <= 1 && !share)))
+        if (axis == SP_OUT && (!tiling->one_group || (too_long <= 1 && !share)))
             continue;
-        double step = way == SP_OUT ? too_long : factor;
-        if (refine(pass, tiling, way, step > 1 ? step : 1, t.pixels))
+        double step = axis == SP_OUT ? too_long : factor;
+        if (refine(pass, tiling, axis, step > 1 ? step : 1, t.pixels))
             return true;
     }
     return false;
@@ -147,9 +149,9 @@ static double estimate_work(const sp_plan *plan, const sp_pass *pass, const sp_t
 {
     const sp_geometry *geometry = &plan->problem.geometry;
     double outputs = (double)pass->images, full_tiles = (double)pass->images;
-    for (int way = 0; way < SP_WAYS; way++) {
-        const sp_cuts *cuts = &pass->cuts[way];
-        outputs *= (double)(way == SP_X ? sp_max(cuts->total, pass->min_width) : cuts->total);
+    for (int axis = 0; axis < SP_TILE_AXES; axis++) {
+        const sp_cuts *cuts = &pass->cuts[axis];
+        outputs *= (double)(axis == SP_X ? sp_max(cuts->total, pass->min_width) : cuts->total);
         full_tiles *= (double)cuts->total / (double)cuts->largest;
     }
     double read = fmax(full_tiles * (double)sp_largest_patch(plan, pass),
@@ -162,26 +164,29 @@ static double estimate_work(const sp_plan *plan, const sp_pass *pass, const sp_t
 void sp_cut(sp_plan *plan, sp_pass *pass, const sp_tiling *tiling)
 {
     const sp_problem *problem = &plan->problem;
-    for (int way = 0; way < SP_WAYS; way++) {
-        sp_cuts *cuts = &pass->cuts[way];
-        *cuts = (sp_cuts){.align = sp_max(tiling->align[way], 1)};
-        cuts->total = way <= SP_X     ? pass->lines[way].outputs
-                      : way == SP_OUT ? problem->group_out
-                                      : problem->geometry.groups;
-        if (way <= SP_X && tiling->peel_borders && sp_can_read_in_place(plan, pass))
-            peel(cuts, &pass->lines[way], cuts->align);
-        cut_body(cuts, way == SP_GROUP && tiling->one_group ? cuts->total : 1);
+    for (int axis = 0; axis < SP_TILE_AXES; axis++) {
+        sp_cuts *cuts = &pass->cuts[axis];
+        *cuts = (sp_cuts){.align = sp_max(tiling->align[axis], 1)};
+        cuts->total = axis <= SP_X     ? pass->lines[axis].outputs
+                      : axis == SP_OUT ? problem->group_out
+                                       : problem->geometry.groups;
+        if (axis <= SP_X && tiling->peel_borders && sp_can_read_in_place(plan, pass))
+            peel(cuts, &pass->lines[axis], cuts->align);
+        cut_body(cuts, axis == SP_GROUP && tiling->one_group ? cuts->total : 1);
     }
-    while (sp_spend(plan->meter, STEPS_PER_TALLY) && improve(plan, pass, tiling))
-        ;
+    while (sp_spend(plan->meter, STEPS_PER_REFINEMENT))
+        if (!improve(plan, pass, tiling))
+            break;
 
-    tally t = take_tally(plan, pass, tiling);
+    tile_size t = measure_tiles(plan, pass, tiling);
     pass->tiles = t.tiles;
     plan->work += estimate_work(plan, pass, tiling);
 
     int64_t patch = sp_largest_patch(plan, pass), canvas = sp_largest_canvas(pass);
     pass->slots.patch = sp_reserve(pass, patch, plan->lane_size);
     pass->slots.canvas = sp_reserve(pass, canvas, plan->lane_size);
+    if (sp_narrows_output(plan))
+        pass->slots.addend = sp_reserve(pass, canvas, plan->lane_size);
     if (pass->masked)
         pass->slots.mask = sp_reserve(pass, patch, plan->lane_size);
     if (sp_min(plan->input.size, plan->output.size) < plan->lane_size)

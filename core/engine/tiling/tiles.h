@@ -4,16 +4,17 @@
 
 #include "core/engine/tiling/plan.h"
 
-/* Zero means 1 in the arrays. */
+/* How an algorithm wants its pass cut. In the arrays, 0 means 1. */
 typedef struct sp_tiling {
-    int64_t bytes;          /* that a tile's input and output should fit in */
-    int64_t align[SP_WAYS]; /* cuts fall on multiples of this */
-    int64_t least[SP_WAYS]; /* a way is not cut finer than this */
-    int64_t least_pixels;   /* nor a tile to fewer outputs per channel */
-    bool one_group;         /* a tile never spans groups, and may span part of one */
-    bool peel_borders;      /* give the borders their own tiles, so the rest is read in place */
-    bool fixed;  /* the result depends on the cuts, so they must not depend on the threads */
-    double work; /* per output element, as for sp_plan_work() */
+    int64_t bytes;               /* the size that a tile's input and output should fit in */
+    int64_t align[SP_TILE_AXES]; /* cuts fall on multiples of this */
+    int64_t least[SP_TILE_AXES]; /* an axis is not cut finer than this */
+    int64_t least_pixels;        /* a tile has at least this many outputs per channel */
+    bool one_group;              /* a tile never spans groups, and may span part of one */
+    bool peel_borders;    /* give the borders their own tiles, so the rest is read in place */
+    bool ignores_threads; /* the result depends on the cuts, so they must not depend on the threads
+                           */
+    double work;          /* per output element, as for sp_plan_work() */
 } sp_tiling;
 
 /* Fills pass->cuts, reserves scratch for the largest patch and canvas, and adds the pass's work to

@@ -11,7 +11,7 @@
 #define BINARY 2, 2, false, sp_infer_binary, sp_run_elementwise, SP_KEEPS_LAYOUT, true
 
 const sp_node_class sp_node_classes[] = {
-    [SP_NODE_WINDOW] = {"window", 1, 3, true, sp_infer_window, sp_run_window, SP_NEEDS_ONE_LAYOUT,
+    [SP_NODE_WINDOW] = {"window", 1, 3, true, sp_infer_window, sp_run_window, SP_NEEDS_ROW_MAJOR,
                         true},
     [SP_NODE_PAD] = {"pad", 1, 1, false, sp_infer_pad, sp_run_pad, SP_KEEPS_LAYOUT},
     [SP_NODE_BATCH_NORM] = {"batch_norm", 1, 5, true, sp_infer_batch_norm, NULL, SP_KEEPS_LAYOUT},
@@ -23,7 +23,7 @@ const sp_node_class sp_node_classes[] = {
     [SP_NODE_TRANSPOSE] = {"transpose", 1, 1, false, sp_infer_transpose, sp_run_transpose,
                            SP_READS_ANY_LAYOUT},
     [SP_NODE_RESHAPE] = {"reshape", 1, 1, false, sp_infer_reshape, sp_run_reshape,
-                         SP_NEEDS_ONE_LAYOUT},
+                         SP_NEEDS_ROW_MAJOR},
     [SP_NODE_ADD] = {"add", BINARY},
     [SP_NODE_SUBTRACT] = {"subtract", BINARY},
     [SP_NODE_MULTIPLY] = {"multiply", BINARY},
@@ -36,7 +36,7 @@ const char *sp_node_kind_name(sp_node_kind kind)
     return (unsigned)kind < SP_NODE_KIND_COUNT ? sp_node_classes[kind].name : "unknown";
 }
 
-bool sp_blame_node(const sp_entry *node, sp_error *error)
+bool sp_blame_node(const sp_node_entry *node, sp_error *error)
 {
     if (!error)
         return false;
@@ -55,10 +55,12 @@ static bool check_size(const sp_shape *shape, sp_error *error)
            sp_fail(error, SP_TOO_LARGE, NULL, "the output has 2^56 elements or more");
 }
 
-bool sp_infer_node(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_node(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
-    if (sp_class_of(node)->infer(node, types, error) &&
-        check_size(&types[node->output].shape, error))
+    bool valid = sp_class_of(node)->infer(node, types, error);
+    if (valid)
+        valid = check_size(&types[node->output].shape, error);
+    if (valid)
         return true;
     types[node->output].shape.rank = -1;
     return sp_blame_node(node, error);
@@ -67,7 +69,8 @@ bool sp_infer_node(const sp_entry *node, sp_tensor_type *types, sp_error *error)
 bool sp_run_task(const sp_task *task, const sp_run *run)
 {
     bool is_empty = sp_shape_count(&run->tensors[task->output].type->shape) == 0;
-    if (!is_empty && sp_ask(run->meter) && !sp_class_of(task->node)->run(task, run))
+    bool runs = !is_empty && sp_may_proceed(run->meter);
+    if (runs && !sp_class_of(task->node)->run(task, run))
         return false;
     return !run->meter->stopped || sp_fail(run->error, SP_STOPPED, NULL, "the run was stopped");
 }

@@ -19,7 +19,7 @@ static bool broadcast(const sp_shape *a, const sp_shape *b, sp_shape *result_out
     return true;
 }
 
-bool sp_infer_binary(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_binary(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
     const sp_tensor_type *a = &types[node->inputs[0]], *b = &types[node->inputs[1]];
     if (a->dtype != b->dtype)
@@ -29,7 +29,7 @@ bool sp_infer_binary(const sp_entry *node, sp_tensor_type *types, sp_error *erro
     return broadcast(&a->shape, &b->shape, &types[node->output].shape, error);
 }
 
-bool sp_infer_clip(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_clip(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
     sp_dtype dtype = types[node->inputs[0]].dtype;
     sp_scalar low = node->def.clip.low, high = node->def.clip.high;
@@ -45,7 +45,7 @@ bool sp_infer_clip(const sp_entry *node, sp_tensor_type *types, sp_error *error)
     return true;
 }
 
-bool sp_infer_cast(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_cast(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
     if (sp_dtype_size(node->def.cast.dtype) == 0)
         return sp_fail(error, SP_TYPE_ERROR, "dtype", "%u is no element type",
@@ -54,7 +54,7 @@ bool sp_infer_cast(const sp_entry *node, sp_tensor_type *types, sp_error *error)
     return true;
 }
 
-bool sp_infer_batch_norm(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_batch_norm(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
     static const char *const names[] = {"input", "scale", "bias", "mean", "variance"};
     sp_tensor_type result = types[node->inputs[SP_NORM_INPUT]];
@@ -84,7 +84,7 @@ bool sp_infer_batch_norm(const sp_entry *node, sp_tensor_type *types, sp_error *
 }
 
 /* The batch norm that it replaces has been checked. */
-bool sp_infer_affine(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_affine(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
     (void)error;
     types[node->output] = types[node->inputs[0]];

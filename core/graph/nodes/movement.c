@@ -37,7 +37,7 @@ static void copy_box(const box *b, int64_t to, const void *from)
 
 /* ---- Pad ---- */
 
-bool sp_infer_pad(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_pad(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
     sp_tensor_type result = types[node->inputs[0]];
     sp_fill fill = node->def.pad.fill;
@@ -134,7 +134,7 @@ static bool join_shapes(sp_shape *result, const sp_shape *next, int axis)
     return next->rank == result->rank;
 }
 
-bool sp_infer_concat(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_concat(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
     const sp_tensor_type *first = &types[node->inputs[0]];
     sp_tensor_type result = *first;
@@ -173,7 +173,7 @@ bool sp_run_concat(const sp_task *task, const sp_run *run)
 
 /* ---- Transpose ---- */
 
-bool sp_infer_transpose(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_transpose(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
     const sp_tensor_type *input = &types[node->inputs[0]];
     sp_tensor_type result = *input;
@@ -208,7 +208,7 @@ bool sp_run_transpose(const sp_task *task, const sp_run *run)
 
 /* ---- Reshape ---- */
 
-bool sp_infer_reshape(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_reshape(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
     const sp_tensor_type *input = &types[node->inputs[0]];
     sp_shape shape = node->def.reshape;

@@ -1,7 +1,7 @@
 #include "core/graph/nodes/window.h"
 
 #include "core/base/arith.h"
-#include "core/ops/problem.h"
+#include "core/ops/kinds.h"
 
 #include <assert.h>
 #include <inttypes.h>
@@ -16,7 +16,9 @@ typedef struct filter_channels {
 static bool read_filter(const sp_shape *filter, sp_op *op, filter_channels *channels_out,
                         sp_error *error)
 {
-    int channel_axes = op->filter_layout == SP_TAPS_ONLY ? 0 : sp_is_conv(op->kind) ? 2 : 1;
+    int channel_axes = op->filter_layout == SP_TAPS_ONLY           ? 0
+                       : sp_kind_info_of(op->kind)->is_convolution ? 2
+                                                                   : 1;
     if (filter->rank != op->rank + channel_axes || sp_shape_count(filter) < 1)
         return sp_fail(error, SP_VALUE_ERROR, "filter",
                        "the filter needs %d axes, each of a known size above 0, got shape %s",
@@ -34,7 +36,8 @@ static bool read_filter(const sp_shape *filter, sp_op *op, filter_channels *chan
 static bool match_channels(const sp_shape *filter, filter_channels sizes, sp_op *op,
                            sp_error *error)
 {
-    bool forward = op->kind == SP_CONV;
+    const sp_kind_info *kind = sp_kind_info_of(op->kind);
+    bool forward = kind->is_convolution && !kind->is_transposed;
     if (op->groups == 0)
         op->groups = forward ? sp_max(op->channels / sizes.one_group, 1) : 1;
     int64_t whole = sp_times(sizes.one_group, sp_max(op->groups, 1));
@@ -48,14 +51,14 @@ static bool match_channels(const sp_shape *filter, filter_channels sizes, sp_op 
                    sp_describe_shape(filter).text, needed, op->channels);
 }
 
-static bool read_weights(const sp_entry *node, const sp_tensor_type *types, sp_op *op,
+static bool read_weights(const sp_node_entry *node, const sp_tensor_type *types, sp_op *op,
                          sp_error *error)
 {
     sp_value filter = sp_input_of(node, SP_WINDOW_FILTER), bias = sp_input_of(node, SP_WINDOW_BIAS);
-    if (!filter != sp_is_pool(op->kind))
+    if ((filter != SP_NO_VALUE) != sp_kind_info_of(op->kind)->has_filter)
         return sp_fail(error, SP_VALUE_ERROR, "filter", "this op %s filter",
                        filter ? "takes no" : "needs a");
-    if (bias && !sp_is_conv(op->kind))
+    if (bias && !sp_kind_info_of(op->kind)->is_convolution)
         return sp_fail(error, SP_VALUE_ERROR, "bias", "only a convolution takes a bias");
     if ((filter && types[filter].dtype != op->dtype) || (bias && types[bias].dtype != op->dtype))
         return sp_fail(error, SP_TYPE_ERROR, "filter",
@@ -77,13 +80,23 @@ static int64_t typical_size(const sp_op *op, const sp_axis *axis)
 {
     int64_t side = sp_min(sp_max(4096 / sp_max(op->channels, 1), 8), 256);
     int64_t usual = op->rank == 1 ? 4096 : op->rank == 2 ? side : 16;
-    if (op->kind != SP_CONV_TRANSPOSE)
+    if (!sp_kind_info_of(op->kind)->is_transposed)
         return sp_max(usual, sp_times(sp_max(axis->kernel - 1, 0), sp_max(axis->dilation, 0)) + 1);
     return sp_max(usual,
                   sp_min(axis->before, SP_SIZE_LIMIT) + sp_min(axis->after, SP_SIZE_LIMIT) + 1);
 }
 
-bool sp_window_op(const sp_entry *node, const sp_tensor_type *types, sp_op *op_out, sp_error *error)
+static bool describes_operands(const sp_op *op)
+{
+    const sp_operand operands[] = {op->input, op->filter, op->bias, op->output};
+    for (size_t i = 0; i < sizeof operands / sizeof *operands; i++)
+        if (operands[i].has_dtype || operands[i].has_layout)
+            return true;
+    return false;
+}
+
+bool sp_window_op(const sp_node_entry *node, const sp_tensor_type *types, sp_op *op_out,
+                  sp_error *error)
 {
     const sp_tensor_type *x = &types[node->inputs[SP_WINDOW_INPUT]];
     sp_op *op = op_out;
@@ -92,8 +105,11 @@ bool sp_window_op(const sp_entry *node, const sp_tensor_type *types, sp_op *op_o
         return sp_fail(error, SP_VALUE_ERROR, "input",
                        "the input needs a batch, channels and 1 to 3 spatial axes, got shape %s",
                        sp_describe_shape(&x->shape).text);
-    if (op->byte_input || op->byte_output)
-        return sp_fail(error, SP_VALUE_ERROR, NULL, "in a graph, a cast node converts bytes");
+    if ((unsigned)op->kind >= SP_KIND_COUNT)
+        return sp_fail(error, SP_VALUE_ERROR, "kind", "%u is no kind of op", op->kind);
+    if (describes_operands(op))
+        return sp_fail(error, SP_VALUE_ERROR, NULL,
+                       "in a graph, cast and transpose nodes change types and layouts");
     if (node->def.precision != SP_PRECISION_NATIVE)
         op->precision = node->def.precision;
     op->dtype = x->dtype;
@@ -115,14 +131,17 @@ bool sp_window_op(const sp_entry *node, const sp_tensor_type *types, sp_op *op_o
     return true;
 }
 
-void sp_stored_window_op(const sp_graph *graph, const sp_entry *node, const sp_tensor_type *types,
-                         sp_op *op_out)
+void sp_stored_window_op(const sp_graph *graph, const sp_node_entry *node,
+                         const sp_tensor_type *types, sp_op *op_out)
 {
     bool valid = sp_window_op(node, types, op_out, NULL);
     assert(valid);
     (void)valid;
+    const sp_operand channels_last = {.has_layout = true, .layout = SP_CHANNELS_LAST};
     if (graph->values[node->inputs[SP_WINDOW_INPUT]].channels_last)
-        op_out->layout = SP_CHANNELS_LAST;
+        op_out->input = channels_last;
+    if (graph->values[node->output].channels_last)
+        op_out->output = channels_last;
 }
 
 bool sp_same_window(const sp_op *a, const sp_op *b)
@@ -141,19 +160,21 @@ bool sp_same_window(const sp_op *a, const sp_op *b)
 }
 
 /* Whether the output's size along the axis is the same for every input. */
-static bool has_fixed_output(const sp_entry *node, const sp_op *op, int index)
+static bool has_fixed_output(const sp_node_entry *node, const sp_op *op, int index)
 {
-    if (op->kind == SP_CONV_TRANSPOSE)
+    if (sp_kind_info_of(op->kind)->is_transposed)
         return op->axes[index].output > 0;
-    return sp_is_pool(op->kind) && node->def.window.axes[index].kernel == SP_ANY_SIZE &&
-           op->pad_mode == SP_PAD_VALID;
+    return !sp_kind_info_of(op->kind)->has_filter &&
+           node->def.window.axes[index].kernel == SP_ANY_SIZE && op->pad_mode == SP_PAD_VALID;
 }
 
-bool sp_infer_window(const sp_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_window(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
 {
     sp_op op;
     sp_geometry geometry;
-    if (!sp_window_op(node, types, &op, error) || !sp_resolve(&op, &geometry, error))
+    if (!sp_window_op(node, types, &op, error))
+        return false;
+    if (!sp_resolve(&op, &geometry, error))
         return false;
     sp_value bias = sp_input_of(node, SP_WINDOW_BIAS);
     if (bias && !sp_shapes_equal(&types[bias].shape, &(sp_shape){1, {geometry.out_channels}}))
@@ -165,7 +186,8 @@ bool sp_infer_window(const sp_entry *node, sp_tensor_type *types, sp_error *erro
     sp_shape shape = types[node->inputs[SP_WINDOW_INPUT]].shape;
     int64_t *channels = &shape.sizes[sp_channel_axis(op.layout, shape.rank)];
     int64_t *sizes = &shape.sizes[sp_first_spatial_axis(op.layout)];
-    if (*channels != SP_ANY_SIZE || (!sp_is_pool(op.kind) && op.filter_layout != SP_TAPS_ONLY))
+    if (*channels != SP_ANY_SIZE ||
+        (sp_kind_info_of(op.kind)->has_filter && op.filter_layout != SP_TAPS_ONLY))
         *channels = geometry.out_channels;
     for (int i = 0; i < op.rank; i++)
         if (sizes[i] != SP_ANY_SIZE || has_fixed_output(node, &op, i))
@@ -178,7 +200,7 @@ bool sp_infer_window(const sp_entry *node, sp_tensor_type *types, sp_error *erro
 
 bool sp_run_window(const sp_task *task, const sp_run *run)
 {
-    const sp_entry *node = task->node;
+    const sp_node_entry *node = task->node;
     sp_run_options options = *run->options;
     sp_epilogue epilogue = task->epilogue;
     epilogue.other = task->other ? run->tensors[task->other].data : NULL;

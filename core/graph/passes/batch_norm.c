@@ -5,7 +5,7 @@
 #include "core/graph/nodes/elementwise.h"
 #include "core/graph/nodes/window.h"
 #include "core/graph/passes/passes.h"
-#include "core/ops/problem.h"
+#include "core/ops/kinds.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -17,27 +17,28 @@ static double element(const sp_graph *graph, sp_value constant, int64_t index)
     return sp_load(graph->types[constant].dtype, graph->values[constant].data, index).f;
 }
 
-static double statistic(const sp_graph *graph, const sp_entry *norm, int which, int64_t channel)
+static double statistic(const sp_graph *graph, const sp_node_entry *norm, int which,
+                        int64_t channel)
 {
     sp_value given = sp_input_of(norm, which);
     sp_scalar value = {.f = given ? element(graph, given, channel) : which == SP_NORM_SCALE};
     return norm->def.precision == SP_PRECISION_FLOAT16 ? sp_narrow(SP_FLOAT16, value).f : value.f;
 }
 
-static double variance_of(const sp_graph *graph, const sp_entry *norm, int64_t channel)
+static double variance_of(const sp_graph *graph, const sp_node_entry *norm, int64_t channel)
 {
     if (!sp_input_of(norm, SP_NORM_VARIANCE))
         return 1;
     return statistic(graph, norm, SP_NORM_VARIANCE, channel) + norm->def.batch_norm.epsilon;
 }
 
-static double factor_of(const sp_graph *graph, const sp_entry *norm, int64_t channel)
+static double factor_of(const sp_graph *graph, const sp_node_entry *norm, int64_t channel)
 {
     return statistic(graph, norm, SP_NORM_SCALE, channel) / sqrt(variance_of(graph, norm, channel));
 }
 
 /* 1 if it has no statistics, and so treats all channels alike. */
-static int64_t count_channels(const sp_graph *graph, const sp_entry *norm)
+static int64_t count_channels(const sp_graph *graph, const sp_node_entry *norm)
 {
     for (int i = SP_NORM_SCALE; i <= SP_NORM_VARIANCE; i++)
         if (sp_input_of(norm, i))
@@ -45,7 +46,7 @@ static int64_t count_channels(const sp_graph *graph, const sp_entry *norm)
     return 1;
 }
 
-static bool check_variances(sp_compiler *compiler, const sp_entry *norm)
+static bool check_variances(sp_compiler *compiler, const sp_node_entry *norm)
 {
     sp_graph *graph = compiler->graph;
     int64_t channels = count_channels(graph, norm);
@@ -69,7 +70,7 @@ static void *add_constant(sp_graph *graph, sp_tensor_type type, sp_value *value_
 
 /* ---- Alone ---- */
 
-static bool make_affine(sp_compiler *compiler, sp_entry *norm)
+static bool make_affine(sp_compiler *compiler, sp_node_entry *norm)
 {
     sp_graph *graph = compiler->graph;
     const sp_tensor_type *x = &graph->types[norm->inputs[SP_NORM_INPUT]];
@@ -102,9 +103,10 @@ static bool make_affine(sp_compiler *compiler, sp_entry *norm)
 /* ---- Into a convolution ---- */
 
 /* Halves would lose too much in the rewritten weights, and a shared filter would need a copy. */
-static bool can_fold(const sp_graph *graph, const sp_entry *conv, const sp_entry *norm)
+static bool can_fold(const sp_graph *graph, const sp_node_entry *conv, const sp_node_entry *norm)
 {
-    if (!conv || conv->def.kind != SP_NODE_WINDOW || !sp_is_conv(conv->def.window.kind))
+    if (!conv || conv->def.kind != SP_NODE_WINDOW ||
+        !sp_kind_info_of(conv->def.window.kind)->is_convolution)
         return false;
     const sp_op *op = &conv->def.window;
     const sp_tensor_type *y = &graph->types[conv->output];
@@ -121,14 +123,14 @@ static bool can_fold(const sp_graph *graph, const sp_entry *conv, const sp_entry
 static int64_t run_length(const sp_op *op, int64_t weights)
 {
     bool taps_last = op->filter_layout == SP_TAPS_LAST;
-    if (op->kind == SP_CONV)
+    if (!sp_kind_info_of(op->kind)->is_transposed)
         return taps_last ? weights / op->out_channels : 1;
     return taps_last ? weights / op->channels / (op->out_channels / op->groups) : 1;
 }
 
 static int64_t channel_of_run(const sp_op *op, int64_t run)
 {
-    if (op->kind == SP_CONV)
+    if (!sp_kind_info_of(op->kind)->is_transposed)
         return run % op->out_channels;
     int64_t group_out = op->out_channels / op->groups, group_in = op->channels / op->groups;
     if (op->filter_layout == SP_TAPS_FIRST)
@@ -150,7 +152,7 @@ static void scale_filter(sp_compiler *compiler, const sp_op *op, sp_value filter
 }
 
 /* The batch norm's node becomes the convolution, and nothing reads the old one any more. */
-static bool fold(sp_compiler *compiler, const sp_entry *conv, sp_entry *norm)
+static bool fold(sp_compiler *compiler, const sp_node_entry *conv, sp_node_entry *norm)
 {
     sp_graph *graph = compiler->graph;
     sp_value old_filter = conv->inputs[SP_WINDOW_FILTER],
@@ -188,14 +190,15 @@ bool sp_lower_batch_norms(sp_compiler *compiler)
 {
     const sp_graph *graph = compiler->graph;
     for (int i = 0; i < graph->program.count && !compiler->meter.stopped; i++) {
-        sp_entry *norm = &graph->program.items[i];
+        sp_node_entry *norm = &graph->program.items[i];
         if (norm->def.kind != SP_NODE_BATCH_NORM)
             continue;
         if (!check_variances(compiler, norm))
             return false;
-        const sp_entry *conv = sp_private_producer(graph, norm->inputs[SP_NORM_INPUT]);
-        if (can_fold(graph, conv, norm) ? !fold(compiler, conv, norm)
-                                        : !make_affine(compiler, norm))
+        const sp_node_entry *conv = sp_private_producer(graph, norm->inputs[SP_NORM_INPUT]);
+        bool lowered =
+            can_fold(graph, conv, norm) ? fold(compiler, conv, norm) : make_affine(compiler, norm);
+        if (!lowered)
             return false;
     }
     return true;

@@ -15,7 +15,7 @@ static void find_weights(const sp_graph *graph, bool *is_weight)
     for (sp_value value = 0; value < graph->value_count; value++)
         is_weight[value] = false;
     for (int i = graph->program.count - 1; i >= 0; i--) {
-        const sp_entry *node = &graph->program.items[i];
+        const sp_node_entry *node = &graph->program.items[i];
         for (int k = 0; k < node->def.input_count; k++)
             if (is_weight[node->output] || (k > 0 && sp_class_of(node)->has_weights))
                 is_weight[node->inputs[k]] = true;
@@ -23,7 +23,7 @@ static void find_weights(const sp_graph *graph, bool *is_weight)
 }
 
 /* `tensors` has an entry for every value, to be filled as needed. */
-static bool evaluate(sp_compiler *compiler, const sp_entry *node, sp_tensor *tensors)
+static bool evaluate(sp_compiler *compiler, const sp_node_entry *node, sp_tensor *tensors)
 {
     sp_graph *graph = compiler->graph;
     for (int i = 0; i < node->def.input_count; i++) {
@@ -53,7 +53,8 @@ static bool evaluate(sp_compiler *compiler, const sp_entry *node, sp_tensor *ten
     return ran;
 }
 
-static bool fold(sp_compiler *compiler, const sp_entry *node, bool is_weight, sp_tensor *tensors)
+static bool fold(sp_compiler *compiler, const sp_node_entry *node, bool is_weight,
+                 sp_tensor *tensors)
 {
     sp_graph *graph = compiler->graph;
     bool all_constant = true;
@@ -85,7 +86,7 @@ bool sp_fold_constants(sp_compiler *compiler)
     if (folded)
         find_weights(graph, is_weight);
     for (int i = 0; folded && i < graph->program.count; i++) {
-        const sp_entry *node = &graph->program.items[i];
+        const sp_node_entry *node = &graph->program.items[i];
         folded = fold(compiler, node, is_weight[node->output], tensors);
     }
     sp_release(&graph->options.allocator, tensors);

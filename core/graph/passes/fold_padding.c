@@ -1,12 +1,13 @@
 /* Makes a pad node that feeds only an unpadded window that window's own padding. */
 #include "core/graph/nodes/window.h"
 #include "core/graph/passes/passes.h"
-#include "core/ops/problem.h"
+#include "core/ops/kinds.h"
 
 /* Whether the op's result depends only on the values of the cells that its windows cover. */
 static bool can_take_padding(const sp_op *op, int rank)
 {
-    if (op->kind == SP_CONV_TRANSPOSE || op->index_order != SP_INDEX_NONE || op->ceil_mode)
+    if (sp_kind_info_of(op->kind)->is_transposed || op->index_order != SP_INDEX_NONE ||
+        op->ceil_mode)
         return false;
     for (int i = 0; i < rank; i++)
         if (op->axes[i].before || op->axes[i].after || op->axes[i].kernel == SP_ANY_SIZE)
@@ -30,8 +31,8 @@ bool sp_fold_padding(sp_compiler *compiler)
 {
     const sp_graph *graph = compiler->graph;
     for (int i = 0; i < graph->program.count; i++) {
-        sp_entry *node = &graph->program.items[i];
-        const sp_entry *pad = sp_private_producer(graph, node->inputs[0]);
+        sp_node_entry *node = &graph->program.items[i];
+        const sp_node_entry *pad = sp_private_producer(graph, node->inputs[0]);
         if (node->def.kind != SP_NODE_WINDOW || !pad || pad->def.kind != SP_NODE_PAD)
             continue;
         sp_op *op = &node->def.window;

@@ -1,32 +1,43 @@
 /* Packs filters so that they suit any input size, and keeps only the constants that are still
- * needed afterwards. Nodes with the same weights and op share one packed copy. */
+ * needed afterwards. Nodes with the same weights and op share one plan. Nodes with the same filter
+ * share its packed copy wherever the packing is the same. */
+#include "core/engine/create.h"
 #include "core/graph/nodes/window.h"
 #include "core/graph/passes/passes.h"
 #include "core/kernels/box.h"
 #include "core/kernels/isa.h"
-#include "core/ops/problem.h"
+#include "core/ops/kinds.h"
 
-enum { STEPS_PER_COMPARISON = 4 };
+enum { STEPS_PER_COMPARISON = 4, MOST_DONORS = 8 };
 
-static bool has_filter(const sp_entry *node)
+static bool has_filter(const sp_node_entry *node)
 {
     return node->def.kind == SP_NODE_WINDOW && sp_input_of(node, SP_WINDOW_FILTER);
 }
 
 /* Of the input; SP_ANY_SIZE if they are not known. */
-static int64_t channels_of(const sp_graph *graph, const sp_entry *node)
+static int64_t channels_of(const sp_graph *graph, const sp_node_entry *node)
 {
     const sp_shape *input = &graph->types[node->inputs[SP_WINDOW_INPUT]].shape;
     return input->sizes[sp_channel_axis(node->def.window.layout, input->rank)];
 }
 
-/* Whether the two differ in nothing but their inputs' batch and spatial sizes. */
-static bool are_twins(const sp_graph *graph, const sp_entry *a, const sp_entry *b)
+static bool same_storage(const sp_graph *graph, sp_value a, sp_value b)
+{
+    return graph->values[a].channels_last == graph->values[b].channels_last;
+}
+
+/* Whether the two differ only in their inputs' batch and spatial sizes. */
+static bool differ_only_in_size(const sp_graph *graph, const sp_node_entry *a,
+                                const sp_node_entry *b)
 {
     if (!has_filter(b) || a->inputs[SP_WINDOW_FILTER] != b->inputs[SP_WINDOW_FILTER] ||
         sp_input_of(a, SP_WINDOW_BIAS) != sp_input_of(b, SP_WINDOW_BIAS))
         return false;
     if (channels_of(graph, a) != channels_of(graph, b) || a->def.precision != b->def.precision)
+        return false;
+    if (!same_storage(graph, a->inputs[SP_WINDOW_INPUT], b->inputs[SP_WINDOW_INPUT]) ||
+        !same_storage(graph, a->output, b->output))
         return false;
     return sp_same_window(&a->def.window, &b->def.window);
 }
@@ -34,12 +45,12 @@ static bool are_twins(const sp_graph *graph, const sp_entry *a, const sp_entry *
 static void find_owners(sp_compiler *compiler)
 {
     const sp_graph *graph = compiler->graph;
-    sp_entry *nodes = graph->program.items;
+    sp_node_entry *nodes = graph->program.items;
     for (int i = 0; i < graph->program.count; i++) {
         if (!has_filter(&nodes[i]))
             continue;
         int owner = graph->values[nodes[i].inputs[SP_WINDOW_FILTER]].readers > 1 ? 0 : i;
-        while (owner < i && !are_twins(graph, &nodes[i], &nodes[owner]))
+        while (owner < i && !differ_only_in_size(graph, &nodes[i], &nodes[owner]))
             owner++;
         nodes[i].weights_owner = owner;
         if (!sp_spend(&compiler->meter, (int64_t)i * STEPS_PER_COMPARISON))
@@ -48,16 +59,33 @@ static void find_owners(sp_compiler *compiler)
 }
 
 /* A graph that runs once packs ahead only to share a filter, or to release its own copy early. */
-static bool is_worth_packing(const sp_graph *graph, const sp_entry *node)
+static bool is_worth_packing(const sp_graph *graph, const sp_node_entry *node)
 {
     const sp_value_entry *filter = &graph->values[node->inputs[SP_WINDOW_FILTER]];
-    if (!sp_is_conv(node->def.window.kind) || channels_of(graph, node) == SP_ANY_SIZE)
+    if (!sp_kind_info_of(node->def.window.kind)->is_convolution ||
+        channels_of(graph, node) == SP_ANY_SIZE)
         return false;
     return !graph->options.single_use || filter->readers > 1 || filter->owns_data;
 }
 
+/* Lists the plans of earlier nodes that hold a packed copy of the node's filter. */
+static int find_donors(sp_compiler *compiler, const sp_node_entry *node, const sp_plan **donors)
+{
+    const sp_node_entry *nodes = compiler->graph->program.items;
+    int count = 0;
+    for (int i = 0; nodes + i < node && count < MOST_DONORS; i++) {
+        if (!nodes[i].packed || nodes[i].weights_owner != i)
+            continue;
+        if (nodes[i].inputs[SP_WINDOW_FILTER] == node->inputs[SP_WINDOW_FILTER] &&
+            !sp_plan_shares_filter(nodes[i].packed))
+            donors[count++] = nodes[i].packed;
+    }
+    sp_spend(&compiler->meter, (node - nodes) * STEPS_PER_COMPARISON);
+    return count;
+}
+
 /* Leaves the node unpacked if its algorithm packs for one size only. */
-static bool pack(sp_compiler *compiler, sp_entry *node)
+static bool pack(sp_compiler *compiler, sp_node_entry *node)
 {
     sp_graph *graph = compiler->graph;
     sp_plan_options options = compiler->options;
@@ -65,9 +93,12 @@ static bool pack(sp_compiler *compiler, sp_entry *node)
     sp_op op;
     sp_stored_window_op(graph, node, graph->types, &op);
     op.batch = op.batch ? op.batch : 1;
-    node->packed = sp_plan_create(&op, graph->values[node->inputs[SP_WINDOW_FILTER]].data,
-                                  graph->values[sp_input_of(node, SP_WINDOW_BIAS)].data, &options,
-                                  &graph->failure);
+    const sp_plan *donors[MOST_DONORS];
+    const sp_plan_choices choices = {.donors = donors,
+                                     .donor_count = find_donors(compiler, node, donors)};
+    node->packed = sp_plan_create_with(&op, graph->values[node->inputs[SP_WINDOW_FILTER]].data,
+                                       graph->values[sp_input_of(node, SP_WINDOW_BIAS)].data,
+                                       &options, &choices, &graph->failure);
     if (!node->packed)
         return false;
     if (!sp_plan_is_resizable(node->packed)) {
@@ -78,7 +109,7 @@ static bool pack(sp_compiler *compiler, sp_entry *node)
 }
 
 /* Replaces the caller's data by a copy that the graph owns. */
-static bool keep(sp_compiler *compiler, sp_value constant)
+static bool copy_constant(sp_compiler *compiler, sp_value constant)
 {
     sp_graph *graph = compiler->graph;
     const sp_tensor_type *type = &graph->types[constant];
@@ -95,7 +126,7 @@ bool sp_pack_weights(sp_compiler *compiler)
     sp_graph *graph = compiler->graph;
     find_owners(compiler);
     for (int i = 0; i < graph->program.count && !compiler->meter.stopped; i++) {
-        sp_entry *node = &graph->program.items[i];
+        sp_node_entry *node = &graph->program.items[i];
         if (!has_filter(node))
             continue;
         if (node->weights_owner != i)
@@ -110,8 +141,10 @@ bool sp_pack_weights(sp_compiler *compiler)
         const sp_value_entry *entry = &graph->values[value];
         if (entry->readers == 0)
             sp_drop_data(graph, value);
-        else if (entry->data && !entry->owns_data && !graph->options.single_use &&
-                 !keep(compiler, value))
+        bool belongs_to_caller = entry->data && !entry->owns_data;
+        if (!belongs_to_caller || graph->options.single_use)
+            continue;
+        if (!copy_constant(compiler, value))
             return false;
     }
     return true;

@@ -18,7 +18,7 @@ sp_pass_function sp_fold_constants, sp_fold_padding, sp_lower_batch_norms, sp_ch
     sp_pack_weights;
 
 /* The node that computes `value`, if nothing but one other node reads that. Otherwise NULL. */
-static inline sp_entry *sp_private_producer(const sp_graph *graph, sp_value value)
+static inline sp_node_entry *sp_private_producer(const sp_graph *graph, sp_value value)
 {
     const sp_value_entry *entry = &graph->values[value];
     return entry->readers == 1 && entry->producer >= 0 ? &graph->program.items[entry->producer]

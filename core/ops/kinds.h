@@ -1,0 +1,51 @@
+/* The table of op kinds. Code elsewhere reads a kind's row, and never compares sp_op.kind. */
+#ifndef SP_KINDS_H
+#define SP_KINDS_H
+
+#include "core/ops/geometry.h"
+#include "core/ops/reductions.h"
+
+enum { SP_KIND_COUNT = SP_EROSION + 1 };
+
+/* The engine's fast algorithms. Of two that cost the same, it takes the earlier. */
+typedef enum sp_algorithm_id {
+    SP_ALGORITHM_DENSE,
+    SP_ALGORITHM_STENCIL,
+    SP_ALGORITHM_DOTS,
+    SP_ALGORITHM_WINOGRAD,
+    SP_ALGORITHM_POOLING,
+    SP_ALGORITHM_SCANNING,
+    SP_ALGORITHM_FOOTPRINT,
+    SP_ALGORITHM_COUNT,
+} sp_algorithm_id;
+
+/* What a window makes of its terms. A sum rounds, and so needs a float type. */
+typedef enum sp_reduction { SP_REDUCE_SUM, SP_REDUCE_MAX, SP_REDUCE_MIN } sp_reduction;
+
+typedef struct sp_kind_info {
+    const char *name; /* for messages */
+    sp_reduction reduction;
+    bool has_filter;
+    bool is_convolution;  /* it reads out_channels and groups, and may have a bias */
+    bool is_transposed;   /* each input is spread over a window of outputs */
+    bool reverses_filter; /* on every spatial axis */
+
+    /* The fields of sp_op that only some kinds read. */
+    bool takes_divisor, takes_footprint, takes_indices;
+    bool takes_nan_rule; /* and `unbounded` */
+
+    /* Refuses what else the kind cannot do. It may be NULL. */
+    bool (*check)(const sp_op *op, sp_error *error);
+    sp_shape_rule *resolve_axis;
+
+    /* The reference calls `reduce` for each term, and then `conclude` unless that is NULL. */
+    sp_reducer *reduce;
+    void (*conclude)(sp_accumulator *accumulator);
+
+    unsigned algorithms; /* a bit for each sp_algorithm_id that can compute the kind */
+} sp_kind_info;
+
+/* `kind` must be valid. */
+const sp_kind_info *sp_kind_info_of(sp_kind kind);
+
+#endif

@@ -1,0 +1,38 @@
+#include "core/ops/output_stage.h"
+
+#include <math.h>
+
+sp_scalar sp_apply_bias(const sp_problem *problem, const void *bias, int64_t channel,
+                        sp_scalar result)
+{
+    if (bias && problem->kind->is_convolution)
+        result.f += sp_load_operand(problem, &problem->op.bias, bias, channel).f;
+    return sp_narrow(problem->value_type, result);
+}
+
+static sp_scalar apply_epilogue(sp_dtype dtype, const sp_epilogue *epilogue, int64_t cell,
+                                sp_scalar value)
+{
+    if (epilogue->other) {
+        sp_scalar other = sp_load(dtype, epilogue->other, cell);
+        value = epilogue->subtracts ? sp_scalar_subtract(dtype, value, other)
+                                    : sp_scalar_add(dtype, value, other);
+    }
+    if (!epilogue->clips)
+        return value;
+    sp_scalar low = sp_narrow(dtype, epilogue->low), high = sp_narrow(dtype, epilogue->high);
+    if (sp_is_greater(dtype, low, value))
+        value = low;
+    return sp_is_greater(dtype, value, high) ? high : value;
+}
+
+void sp_store_output(const sp_problem *problem, const sp_epilogue *epilogue, void *output,
+                     int64_t cell, sp_scalar value)
+{
+    const sp_op *op = &problem->op;
+    if (epilogue)
+        value = apply_epilogue(op->dtype, epilogue, cell, value);
+    if (op->output.dtype == SP_UINT8 && op->dtype != SP_UINT8) /* fmax() turns NaN into 0 */
+        value.u = (uint64_t)nearbyint(fmin(fmax(value.f, 0), UINT8_MAX));
+    sp_store(op->output.dtype, output, cell, value);
+}

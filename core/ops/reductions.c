@@ -1,0 +1,73 @@
+#include "core/ops/reductions.h"
+
+#include <math.h>
+
+bool sp_is_greater(sp_dtype type, sp_scalar a, sp_scalar b)
+{
+    char kind = sp_dtype_kind(type);
+    return kind == 'f' ? a.f > b.f : kind == 'i' ? a.i > b.i : a.u > b.u;
+}
+
+sp_scalar sp_scalar_add(sp_dtype type, sp_scalar a, sp_scalar b)
+{
+    if (sp_dtype_kind(type) == 'f')
+        return sp_narrow(type, (sp_scalar){.f = a.f + b.f});
+    return sp_narrow(type, (sp_scalar){.u = a.u + b.u});
+}
+
+sp_scalar sp_scalar_subtract(sp_dtype type, sp_scalar a, sp_scalar b)
+{
+    if (sp_dtype_kind(type) == 'f')
+        return sp_narrow(type, (sp_scalar){.f = a.f - b.f});
+    return sp_narrow(type, (sp_scalar){.u = a.u - b.u});
+}
+
+void sp_add_product(sp_accumulator *accumulator, sp_term term)
+{
+    accumulator->result.f += term.input.f * term.weight.f;
+}
+
+void sp_add_input(sp_accumulator *accumulator, sp_term term)
+{
+    accumulator->result.f += term.input.f;
+}
+
+void sp_divide_sum(sp_accumulator *accumulator)
+{
+    int64_t divisor = accumulator->op->divisor;
+    if (accumulator->cells > 0)
+        accumulator->result.f /= (double)(divisor ? divisor : accumulator->cells);
+}
+
+void sp_keep_maximum(sp_accumulator *accumulator, sp_term term)
+{
+    sp_nan_rule rule = accumulator->op->nan_rule;
+    bool is_float = sp_dtype_kind(accumulator->type) == 'f';
+    bool is_first = accumulator->cells == 0;
+
+    bool wins = sp_is_greater(accumulator->type, term.input, accumulator->result);
+    if (rule == SP_NAN_PROPAGATES)
+        wins |= is_float && isnan(term.input.f);
+    else if (rule == SP_NAN_IF_FIRST)
+        wins |= is_first;
+    else if (rule == SP_NAN_RESTARTS)
+        wins |= is_float && (isnan(term.input.f) || isnan(accumulator->result.f));
+    if (wins)
+        accumulator->result = term.input;
+    if (wins || is_first)
+        accumulator->index = term.index;
+}
+
+void sp_dilate_term(sp_accumulator *accumulator, sp_term term)
+{
+    sp_scalar sum = sp_scalar_add(accumulator->type, term.input, term.weight);
+    if (sp_is_greater(accumulator->type, sum, accumulator->result))
+        accumulator->result = sum;
+}
+
+void sp_erode_term(sp_accumulator *accumulator, sp_term term)
+{
+    sp_scalar difference = sp_scalar_subtract(accumulator->type, term.input, term.weight);
+    if (sp_is_greater(accumulator->type, accumulator->result, difference))
+        accumulator->result = difference;
+}
