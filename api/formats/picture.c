@@ -58,12 +58,19 @@ static int64_t tensor_channels(const picture *p)
     return p->stored.channels - (pixels_have_alpha(&p->stored) && p->alpha != ALPHA_FILTER);
 }
 
-/* Copies RGBA pixels as RGB. Each copy moves four bytes, and the next one overwrites the fourth. */
+/* Copies RGBA pixels as RGB, two at a time. Each store writes two bytes too many, which the next
+ * one overwrites. */
 static void drop_alpha(uint8_t *to, const uint8_t *from, int64_t count)
 {
-    for (int64_t i = 0; i < count - 1; i++)
-        memcpy(to + 3 * i, from + 4 * i, 4);
-    memcpy(to + 3 * (count - 1), from + 4 * (count - 1), 3);
+    int64_t i = 0;
+    for (; i + 2 < count; i += 2) {
+        uint64_t two;
+        memcpy(&two, from + 4 * i, sizeof two);
+        two = (two & 0xffffff) | (two >> 32 << 24);
+        memcpy(to + 3 * i, &two, sizeof two);
+    }
+    for (; i < count; i++)
+        memcpy(to + 3 * i, from + 4 * i, 3);
 }
 
 static bool decode(api_job *job, picture *p)

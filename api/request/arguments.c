@@ -47,12 +47,47 @@ static bool append_integer(api_job *job, const field *f, const char *rule, const
     return true;
 }
 
+/* Appends the digits at *at as one integer, and moves past them. Returns false if there are none,
+ * or if they begin with a needless zero. */
+static bool take_small_integer(const char **at, const char *end, integers *list)
+{
+    enum { MOST_DIGITS = 9 };
+    const char *start = *at;
+    int64_t value = 0;
+    for (; *at < end && *at - start < MOST_DIGITS && is_digit(**at); ++*at)
+        value = 10 * value + (**at - '0');
+    if (*at == start || (*start == '0' && *at > start + 1) || list->count == MOST_INTEGERS)
+        return false;
+    list->values[list->count++] = value;
+    return true;
+}
+
+/* Reads text such as 2 or [1, 28, 28, 3] several times faster than cJSON does. Nearly every shape
+ * and stride is written so. Returns false for any other text, valid or not. */
+static bool read_small_integers(text value, integers *list_out)
+{
+    const char *at = value.data, *end = text_end(value);
+    *list_out = (integers){.is_list = text_starts(value, "[")};
+    if (!list_out->is_list)
+        return take_small_integer(&at, end, list_out) && at == end;
+    do {
+        at++; /* past the bracket or a comma */
+        if (at < end && *at == ' ')
+            at++;
+        if (!take_small_integer(&at, end, list_out))
+            return false;
+    } while (at < end && *at == ',');
+    return text_is(text_between(at, end), "]");
+}
+
 bool read_integers(api_job *job, const field *f, integers *list_out)
 {
     static const char rule[] = "an integer or a list of integers";
     const cJSON *value, *item;
     if (!f)
         return true;
+    if (!f->binary && read_small_integers(f->value, list_out))
+        return job_charge_work(job, (double)f->value.size * WORK_PER_SCANNED_BYTE);
     if (!parse(job, f, rule, &value))
         return false;
     *list_out = (integers){.is_list = cJSON_IsArray(value)};

@@ -1,4 +1,4 @@
-/* Numbers to and from text. */
+/* Numbers must read back exactly, and the batched float32 code must agree with the general code. */
 #include "api/base/singles.h"
 #include "draw.h"
 
