@@ -8,6 +8,15 @@
 
 enum { MOST_RUNS_IN_WORDS = 4 };
 
+static const char *border_text(const comparison *found)
+{
+    if (found->wrong == 1)
+        return found->on_border ? "on the border" : "away from the border";
+    if (found->on_border == 0)
+        return "none on the border";
+    return found->on_border == found->wrong ? "all on the border" : "on the border and inside";
+}
+
 static void write_count(const diagnosis *d, writer *w)
 {
     const call *c = d->inquiry.call;
@@ -19,18 +28,24 @@ static void write_count(const diagnosis *d, writer *w)
                       tensor_shape_text(c->job, &c->output));
     if (found->paired == 0)
         return;
-    const char *border = found->on_border == found->wrong ? "all on the border"
-                         : found->on_border == 0          ? "none on the border"
-                                                          : "on the border and inside";
-    if (found->same_shape) {
-        writer_printf(w, "%" PRId64 " of %" PRId64 " cells differ from %s's, %s.", found->wrong,
-                      found->paired, title, border);
+    const char *differ = found->wrong == 1 ? "differs" : "differ";
+    if (found->same_shape && found->paired == 1) {
+        writer_printf(w, "The only cell differs from %s's.", title);
         return;
     }
-    writer_printf(w, " Of the %" PRId64 " cells that both have%s, ", found->paired,
-                  d->evident.layout.written ? ", with the channel axis moved" : "");
+    if (found->same_shape) {
+        writer_printf(w, "%" PRId64 " of %" PRId64 " cells %s from %s's, %s.", found->wrong,
+                      found->paired, differ, title, border_text(found));
+        return;
+    }
+    const char *moved = d->evident.layout.written ? ", with the channel axis moved" : "";
+    if (found->paired == 1) {
+        writer_printf(w, " The one cell that both have %s.", found->wrong ? "differs" : "matches");
+        return;
+    }
+    writer_printf(w, " Of the %" PRId64 " cells that both have%s, ", found->paired, moved);
     if (found->wrong > 0)
-        writer_printf(w, "%" PRId64 " differ, %s.", found->wrong, border);
+        writer_printf(w, "%" PRId64 " %s, %s.", found->wrong, differ, border_text(found));
     else
         writer_puts(w, "none differs.");
 }
@@ -59,6 +74,7 @@ static const char *indices_text(const diagnosis *d, int axis)
     if (count == 0 || count > MOST_RUNS_IN_WORDS || runs[0][1] - runs[0][0] == last)
         return NULL;
     bool is_one = count == 1 && runs[0][0] == runs[0][1];
+    bool is_pair = count == 1 && runs[0][0] + 1 == runs[0][1];
     if (is_one && (runs[0][0] == 0 || runs[0][0] == last))
         return SAY(c, "the %s %s", runs[0][0] == 0 ? "first" : "last", noun);
     for (int i = 0; i < count; i++) {
@@ -68,21 +84,34 @@ static const char *indices_text(const diagnosis *d, int axis)
                                    : " and ",
                    runs[i][0]);
         if (runs[i][1] > runs[i][0])
-            list = SAY(c, "%s to %" PRId64, list, runs[i][1]);
+            list = SAY(c, "%s %s %" PRId64, list, is_pair ? "and" : "to", runs[i][1]);
     }
     return SAY(c, "%s%s %s", noun, is_one ? "" : "s", list);
 }
 
+/* Joins two phrases, either of which may be NULL. */
+static const char *part_of(const call *c, const char *part, const char *joint, const char *whole)
+{
+    if (part && whole)
+        return SAY(c, "%s%s%s", part, joint, whole);
+    return part ? part : whole;
+}
+
+/* Such as "the last column of rows 2 to 3, in channel 4". The index of a lone wrong cell says it
+ * better. */
 static void write_places(const diagnosis *d, writer *w)
 {
-    bool has_begun = false;
-    for (int i = 0; i < d->truth.output.axes; i++) {
-        const char *indices = indices_text(d, d->truth.output.order[i]);
-        if (indices)
-            writer_printf(w, "%s only %s", has_begun ? ", and in" : " The errors lie in", indices);
-        has_begun |= indices != NULL;
-    }
-    writer_puts(w, has_begun ? "." : "");
+    if (d->found.wrong == 1)
+        return;
+    const call *c = d->inquiry.call;
+    const char *spatial = NULL;
+    for (int axis = AXIS_SPATIAL; axis < d->truth.output.axes; axis++)
+        spatial = part_of(c, indices_text(d, axis), " of ", spatial);
+    const char *planes =
+        part_of(c, indices_text(d, AXIS_CHANNEL), " of ", indices_text(d, AXIS_IMAGE));
+    const char *places = part_of(c, spatial, ", in ", planes);
+    if (places)
+        writer_printf(w, " The errors are only in %s.", places);
 }
 
 /* ---- What the wrong cells have in common ---- */
@@ -126,6 +155,8 @@ static const char *common_trait(const diagnosis *d)
 
 static void write_traits(const diagnosis *d, writer *w)
 {
+    if (d->found.wrong == 1)
+        return;
     const char *trait = common_trait(d);
     if (trait)
         writer_printf(w, " The wrong cells are %s.", trait);
@@ -145,7 +176,7 @@ static void write_first(const diagnosis *d, writer *w)
     const tensor *theirs = &d->inquiry.theirs.values;
     sp_scalar expected = exact_to_scalar(c->op.dtype, first->ruling.expected.value);
     writer_printf(
-        w, " The first wrong cell is %s: expected %s, got %s.",
+        w, " The %swrong cell is %s: expected %s, got %s.", d->found.wrong > 1 ? "first " : "",
         tensor_index_text(c->job, &c->output, grid_offset(&d->truth.output, &first->cell)),
         number_text(w->arena, c->op.dtype, expected),
         number_text(w->arena, theirs->dtype, exact_to_scalar(theirs->dtype, first->ruling.got)));
@@ -154,12 +185,10 @@ static void write_first(const diagnosis *d, writer *w)
 static void write_error(const diagnosis *d, writer *w)
 {
     const ruling *worst = &d->found.worst.ruling;
-    if (isinf(worst->error))
-        writer_printf(w, " The largest error is infinite, where the tolerance is %.3g.",
-                      worst->allowed);
-    else
-        writer_printf(w, " The largest error is %.3g, where the tolerance is %.3g.", worst->error,
-                      worst->allowed);
+    const char *size =
+        isinf(worst->error) ? "infinite" : SAY(d->inquiry.call, "%.3g", worst->error);
+    writer_printf(w, " The %serror is %s, where the tolerance is %.3g.",
+                  d->found.wrong == 1 ? "" : "largest ", size, worst->allowed);
 }
 
 static void write_outcome(const diagnosis *d, writer *w)

@@ -38,10 +38,11 @@ static tolerance_rule for_extremes(const inquiry *q)
         .floor = 2 * unit * q->largest_weight, .of_value = 4 * unit, .exact_below = -1};
 }
 
-/* The frameworks' matrix products sum float16 in float32, but their other loops keep the type. */
+/* The frameworks sum dense float16 convolutions in float32, except that TensorFlow keeps the type
+ * in three dimensions. Their other loops keep it too. */
 static bool may_sum_in_halves(const computation *k)
 {
-    return k->op.kind != SP_CONV || k->geometry.groups == k->op.channels;
+    return k->op.kind != SP_CONV || k->op.rank == 3 || k->geometry.groups == k->op.channels;
 }
 
 static tolerance_rule for_sums(const computation *k)

@@ -52,6 +52,26 @@ def compare(call, reply, theirs):
     return False, ANOTHER_ANSWER if ours else f"only samepad refuses: {reply.json['error']}"
 
 
+def is_miscounted(server, framework, call, theirs):
+    """Whether ONNX Runtime's average is right axis by axis, and has other divisors when whole.
+
+    An input of ones shows the divisors, however small the call's own values are.
+    """
+    if (call.dialect, call.op.kind) != ("onnx", "avg_pool"):
+        return False
+
+    def average(runner, request):
+        return framework.ask("call", runner, call.route, request)["output"]
+
+    by_axis = average("onnx_by_axis", call.request)
+    if verdicts.objection(server, call, by_axis):
+        return False
+    if by_axis.shape != theirs["output"].shape:
+        return True
+    ones = call.request | {"input": np.ones(call.request["input"].shape, "float32")}
+    return not np.allclose(average("onnx", ones), average("onnx_by_axis", ones), 1e-4, 0)
+
+
 def judge(server, framework, call, reply, theirs):
     """Returns whether the outcome is acceptable, and its name."""
     if reply.status not in (200, 422):
@@ -59,12 +79,11 @@ def judge(server, framework, call, reply, theirs):
     if reply.status == 200 and (fault := expectations.fault_of(call, reply)):
         return False, fault
     acceptable, outcome = compare(call, reply, theirs)
+    may_be_miscounted = outcome in (SAME_ANSWER, ANOTHER_ANSWER)
     if outcome == SAME_ANSWER and (fault := verdicts.objection(server, call, theirs["output"])):
-        return False, fault
-    if outcome == ANOTHER_ANSWER and (call.dialect, call.op.kind) == ("onnx", "avg_pool"):
-        by_axis = framework.ask("call", "onnx_by_axis", call.route, call.request)
-        if compare(call, reply, by_axis)[1] == SAME_ANSWER:
-            return True, "the runtime's average differs from its own, axis by axis"
+        acceptable, outcome = False, fault
+    if not acceptable and may_be_miscounted and is_miscounted(server, framework, call, theirs):
+        return True, "the runtime's average differs from its own, axis by axis"
     return acceptable, outcome
 
 

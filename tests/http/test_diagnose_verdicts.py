@@ -86,6 +86,21 @@ def test_winograd_matches_beside_a_region_of_zeros(server, whole):
         assert diagnose(server, "conv2d", direct, input=x[None], filter=w)["mismatches"] == 1
 
 
+@pytest.mark.parametrize("channels", [2, 8])
+def test_a_3d_sum_in_float16_matches_unless_it_lacks_a_term(server, channels):
+    """This loop gives the bits of TensorFlow's float16 conv3d."""
+    x = RANDOM.standard_normal((1, 9, 9, 9, channels)).astype("float16")
+    w = RANDOM.standard_normal((3, 3, 3, channels, 16)).astype("float16")
+    terms = [
+        x[:, d : d + 7, h : h + 7, v : v + 7, c, None] * w[d, h, v, c]
+        for d, h, v, c in np.ndindex(w.shape[:4])
+    ]
+    assert sum(terms).dtype == "float16"
+    assert diagnose(server, "conv3d", sum(terms), input=x, filter=w)["matches"]
+    verdict = diagnose(server, "conv3d", sum(terms[1:]), input=x, filter=w)
+    assert verdict["mismatches"] >= (abs(terms[0]) > 0.5).sum() > 1000
+
+
 def test_the_servers_own_outputs_match(server):
     r = random.Random(5)
     small = itertools.islice(calls.draw_valid(server, r), 300)
@@ -130,18 +145,18 @@ def test_each_cell_has_a_tolerance_of_its_own(server):
     theirs = server.post_binary("conv2d", **request).output * np.float32([1] * 9 + [0])
     verdict = diagnose(server, "conv2d", theirs, **request)
     assert verdict["where"] == [[[0, 0]], [[0, 8]], [[0, 10]], [[9, 9]]]
-    assert "only the last channel" in verdict["summary"] and "all zero" in verdict["summary"]
+    assert "only in the last channel" in verdict["summary"] and "all zero" in verdict["summary"]
 
 
 @pytest.mark.parametrize(
     ("cells", "change", "words"),
     [
-        (np.s_[..., 7:9], lambda y: 0 * y, ["only channels 7 to 8", "all zero"]),
-        (np.s_[:, :, -1], lambda y: y + 2, ["only the last column", "off by a constant, 2"]),
+        (np.s_[..., 7:9], lambda y: 0 * y, ["only in channels 7 and 8", "all zero"]),
+        (np.s_[:, :, -1], lambda y: y + 2, ["only in the last column", "off by a constant, 2"]),
         (np.s_[:], lambda y: y + np.arange(1, 11), ["off by a constant per channel"]),
-        (np.s_[:, [1, 4, 5]], lambda y: y * 3, ["only rows 1 and 4 to 5", "3 times the right"]),
-        (np.s_[0, 2, 3, :3], lambda y: y * np.nan, ["3 are NaN", "only row 2", "only column 3"]),
-        (np.s_[0, 2, 3, 4], lambda y: 1e38, ["largest error is 1e+38"]),
+        (np.s_[:, [1, 4, 5]], lambda y: y * 3, ["only in rows 1 and 4 to 5", "3 times the right"]),
+        (np.s_[0, 2, 3, :3], lambda y: y * np.nan, ["3 are NaN", "only in column 3 of row 2, in channels 0 to 2."]),
+        (np.s_[0, 2, 3, 4], lambda y: 1e38, ["differs from TensorFlow's, away from the border. The wrong cell is [0, 2, 3, 4]", "The error is 1e+38"]),
     ],
 )
 def test_errors_without_a_cause_are_described(server, right, cells, change, words):
