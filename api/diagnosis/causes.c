@@ -14,20 +14,30 @@ static const cause *const causes[] = {
     &cause_precision,
 };
 
+static void widen_range(variants *v, exact value)
+{
+    if (value <= v->lowest) {
+        v->at_lowest = value < v->lowest ? 1 : v->at_lowest + 1;
+        v->lowest = value;
+    }
+    if (value >= v->highest) {
+        v->at_highest = value > v->highest ? 1 : v->at_highest + 1;
+        v->highest = value;
+    }
+}
+
 static void find_range(inquiry *q, variants *v)
 {
+    const tensor *t = &q->theirs.values;
     v->lowest = INFINITY;
     v->highest = -INFINITY;
-    for (int64_t i = 0; inquiry_step(q, i, q->theirs.values.count); i++) {
-        exact value = exact_at(&q->theirs.values, i);
-        if (value <= v->lowest) {
-            v->at_lowest = value < v->lowest ? 1 : v->at_lowest + 1;
-            v->lowest = value;
-        }
-        if (value >= v->highest) {
-            v->at_highest = value > v->highest ? 1 : v->at_highest + 1;
-            v->highest = value;
-        }
+    double values[CELLS_PER_READ];
+    int count;
+    for (int64_t first = 0; (count = inquiry_read(q, t, first, values)) > 0; first += count) {
+        double lowest = (double)v->lowest, highest = (double)v->highest;
+        for (int i = 0; i < count; i++)
+            if (values[i] <= lowest || values[i] >= highest)
+                widen_range(v, exact_at(t, first + i));
     }
 }
 

@@ -6,7 +6,7 @@
 #include <math.h>
 
 /* How far a cell can be from another of its block, in Winograd's F(6x6). */
-enum { BLOCK_REACH = 5 };
+enum { BLOCK_RADIUS = 5 };
 
 typedef exact operand_reader(const computation *k, int64_t offset);
 
@@ -24,20 +24,35 @@ static void store(sp_dtype dtype, void *to, int64_t index, exact value)
 static void read_operand(const computation *k, operand_reader *read, const tensor *given,
                          sp_dtype dtype, int64_t count, tensor *out)
 {
-    void *to = inquiry_allocate(k->inquiry, out, dtype, count);
-    for (int64_t i = 0; inquiry_step(k->inquiry, i, count); i++)
+    inquiry *q = k->inquiry;
+    void *to = inquiry_allocate(q, out, dtype, count);
+    if (to && given && dtype == SP_FLOAT64) {
+        for (int64_t first = 0; first < count && !q->failed;)
+            first += inquiry_read(q, given, first, (double *)to + first);
+        return;
+    }
+    for (int64_t i = 0; inquiry_step(q, i, count); i++)
         store(dtype, to, i, given ? exact_at(given, i) : read(k, i));
 }
 
-/* Replaces float64 values with their magnitudes in `dtype`. */
+/* Replaces our own float64 values with their magnitudes in `dtype`, in the same memory. */
 static void take_magnitudes(inquiry *q, tensor *t, sp_dtype dtype)
 {
-    tensor from = *t;
-    const double *values = from.data;
-    void *to = inquiry_allocate(q, t, dtype, from.count);
-    for (int64_t i = 0; inquiry_step(q, i, from.count); i++)
-        store(dtype, to, i, fabs(values[i]));
-    inquiry_release(q, &from);
+    char *to = (void *)t->data;
+    size_t size = sp_dtype_size(dtype);
+    double wide[CELLS_PER_READ] = {0};
+    float narrow[CELLS_PER_READ];
+    int count;
+    for (int64_t first = 0; (count = inquiry_read(q, t, first, wide)) > 0; first += count) {
+        for (int i = 0; i < CELLS_PER_READ;
+             i++) { /* A fixed count lets the compiler use vectors. */
+            wide[i] = fabs(wide[i]);
+            narrow[i] = (float)wide[i];
+        }
+        const void *from = dtype == SP_FLOAT64 ? (const void *)wide : narrow;
+        memcpy(to + (size_t)first * size, from, (size_t)count * size);
+    }
+    t->dtype = dtype;
 }
 
 static void run(inquiry *q, const sp_op *op, const tensor *input, const tensor *filter, tensor *out)
@@ -76,9 +91,9 @@ static void find_nearby_scales(const computation *k, evaluation *out)
                     .pad_mode = SP_PAD_SAME};
     for (int i = 0; i < widest.rank; i++) {
         int64_t size = k->geometry.axes[i].output, dilation = k->op.axes[i].dilation;
-        int64_t reach = size / dilation < BLOCK_REACH ? size / dilation : BLOCK_REACH;
+        int64_t radius = size / dilation < BLOCK_RADIUS ? size / dilation : BLOCK_RADIUS;
         widest.axes[i] =
-            (sp_axis){.input = size, .kernel = 2 * reach + 1, .stride = 1, .dilation = dilation};
+            (sp_axis){.input = size, .kernel = 2 * radius + 1, .stride = 1, .dilation = dilation};
     }
     run(k->inquiry, &widest, &out->scales, NULL, &out->nearby);
 }

@@ -1,6 +1,7 @@
 #include "api/diagnosis/inquiry.h"
 
 #include "api/calls/compute.h"
+#include "api/diagnosis/rounding.h"
 #include "api/request/arguments.h"
 
 #include <math.h>
@@ -31,16 +32,27 @@ void inquiry_release(inquiry *q, tensor *t)
     t->data = NULL;
 }
 
+int inquiry_read(inquiry *q, const tensor *t, int64_t first, double *out)
+{
+    int64_t left = t->data ? t->count - first : 0;
+    int count = left < CELLS_PER_READ ? (int)left : CELLS_PER_READ;
+    if (count == 0 || !inquiry_charge_cells(q, count))
+        return 0;
+    doubles_read(t, first, 1, count, out);
+    return count;
+}
+
 /* Returns the largest finite magnitude, and clears `whole` on meeting a fraction. */
 static double survey(inquiry *q, const tensor *t, bool *whole)
 {
-    double largest = 0;
-    for (int64_t i = 0; t->data && inquiry_step(q, i, t->count); i++) {
-        double magnitude = fabs((double)exact_at(t, i));
-        if (magnitude > largest && isfinite(magnitude))
-            largest = magnitude;
-        if (*whole && magnitude > floor(magnitude))
-            *whole = false;
+    double largest = 0, values[CELLS_PER_READ];
+    int count;
+    for (int64_t first = 0; (count = inquiry_read(q, t, first, values)) > 0; first += count) {
+        for (int i = 0; i < count; i++)
+            if (fabs(values[i]) > largest && isfinite(values[i]))
+                largest = fabs(values[i]);
+        for (int i = 0; *whole && i < count; i++)
+            *whole = !(values[i] > floor(values[i]));
     }
     return largest;
 }

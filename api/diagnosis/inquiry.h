@@ -25,7 +25,8 @@ typedef struct inquiry {
     evaluation truth;
 
     double work_limit; /* the search ends when the job has been charged this much */
-    bool failed;       /* the job has the error */
+    int uncharged_cells;
+    bool failed; /* the job has the error */
 } inquiry;
 
 /* Loads the call's tensors and surveys them. `tolerance` may be NULL. Leaves `truth` empty. */
@@ -35,6 +36,17 @@ bool inquiry_open(call *c, const field *values, const field *tolerance, inquiry 
 bool inquiry_charge_work(inquiry *q, double work);
 
 enum { CELLS_PER_CHARGE = 4096, WORK_PER_CELL = 300 };
+
+/* Charges for cells once a few thousand have gathered, since each charge reads the clock. */
+static inline bool inquiry_charge_cells(inquiry *q, int count)
+{
+    q->uncharged_cells += count;
+    if (q->uncharged_cells < CELLS_PER_CHARGE)
+        return !q->failed;
+    double work = (double)q->uncharged_cells * WORK_PER_CELL;
+    q->uncharged_cells = 0;
+    return inquiry_charge_work(q, work);
+}
 
 /* For the head of a loop over cells: charges for them a few thousand at a time. */
 static inline bool inquiry_step(inquiry *q, int64_t done, int64_t count)
@@ -46,6 +58,10 @@ static inline bool inquiry_step(inquiry *q, int64_t done, int64_t count)
     int64_t cells = count - done < CELLS_PER_CHARGE ? count - done : CELLS_PER_CHARGE;
     return inquiry_charge_work(q, (double)cells * WORK_PER_CELL);
 }
+
+/* Reads up to CELLS_PER_READ values from `first` on, and charges for them. Returns how many, which
+ * is 0 at the end of the tensor or if the inquiry has failed. */
+int inquiry_read(inquiry *q, const tensor *t, int64_t first, double *out);
 
 static inline bool inquiry_is_over(const inquiry *q)
 {

@@ -70,7 +70,7 @@ static void carry(const computation *k, const cell *c, estimate *e)
 }
 
 /* `source` is the op's cell that the candidate holds at `c`. */
-static void expect(const judge *j, const cell *c, const cell *source, estimate *e)
+static void estimate_cell(const judge *j, const cell *c, const cell *source, estimate *e)
 {
     const computation *k = j->k;
     const hypothesis *h = k->h;
@@ -103,8 +103,7 @@ static exact type_bound(sp_dtype dtype, bool highest)
     return exact_of(dtype, highest ? sp_dtype_highest(dtype) : sp_dtype_lowest(dtype));
 }
 
-/* The steps that follow the sum, but for wrapping. None of them changes the order of values. */
-static exact stored(const computation *k, exact value)
+exact judge_stored(const computation *k, exact value)
 {
     const hypothesis *h = k->h;
     if (h->clip.given)
@@ -128,7 +127,7 @@ static bool can_be_stored(const computation *k, const ruling *r, double allowed)
         return isnan(got) && isnan(value);
     if (!isfinite(value))
         allowed = 0;
-    exact low = stored(k, value - allowed), high = stored(k, value + allowed);
+    exact low = judge_stored(k, value - allowed), high = judge_stored(k, value + allowed);
     if (h->overflow.how == NARROW_BY_WRAPPING) {
         exact range =
             type_bound(h->overflow.dtype, true) - type_bound(h->overflow.dtype, false) + 1;
@@ -141,7 +140,7 @@ static bool can_be_stored(const computation *k, const ruling *r, double allowed)
     if (sp_dtype_kind(type) != 'f')
         return false;
     double narrowed = exact_to_scalar(type, got).f;
-    return narrowed == exact_to_scalar(type, stored(k, value)).f &&
+    return narrowed == exact_to_scalar(type, judge_stored(k, value)).f &&
            isfinite(narrowed) == isfinite(got);
 }
 
@@ -156,7 +155,7 @@ void judge_cell(judge *j, const cell *c, ruling *out)
                                                 k->geometry.out_channels, k->geometry.groups);
         source = &moved;
     }
-    expect(j, c, source, &out->expected);
+    estimate_cell(j, c, source, &out->expected);
     out->got = exact_at(&k->inquiry->theirs.values, grid_offset(&k->written, c));
     out->error = fabs((double)(out->got - out->expected.value));
     out->allowed = tolerance_at(&j->tolerance, &out->expected);
@@ -166,9 +165,7 @@ void judge_cell(judge *j, const cell *c, ruling *out)
 
     if (!isfinite(out->allowed))
         out->allowed = j->tolerance.floor;
-    /* Most wrong cells are further off than even a float16 is from its neighbours. */
-    bool is_far = j->is_plain && isfinite(out->error) &&
-                  out->error > 0x1p-9 * fabs((double)out->got) + 0x1p-23;
+    bool is_far = judge_is_far(j, out->error, (double)out->got);
     out->agrees = !is_far && can_be_stored(k, out, out->allowed);
     if (out->agrees) {
         out->error = 0;
@@ -178,40 +175,6 @@ void judge_cell(judge *j, const cell *c, ruling *out)
         out->allowed = tolerance_at(&j->tolerance, &out->expected);
         out->agrees = true;
     }
-}
-
-/* Of a tensor of floats. */
-static inline double real_at(const tensor *t, int64_t index)
-{
-    if (t->dtype == SP_FLOAT16)
-        return tensor_at(t, index).f;
-    return t->dtype == SP_FLOAT32 ? ((const float *)t->data)[index]
-                                  : ((const double *)t->data)[index];
-}
-
-/* It works in double, which is several times quicker than `exact`, and holds any float. */
-bool judge_passes_quickly(const judge *j, const cell *c, double most)
-{
-    const computation *k = j->k;
-    const inquiry *q = k->inquiry;
-    const evaluation *all = j->results;
-    sp_dtype type = q->theirs.values.dtype;
-    bool is_float = type == SP_FLOAT32 || type == SP_FLOAT64 || type == SP_FLOAT16;
-    if (!j->is_direct || !q->sums || !is_float)
-        return false;
-    int64_t offset = grid_offset(&k->output, c);
-    double bias = q->call->bias.data ? computation_bias(k, c->at[AXIS_CHANNEL]) : 0;
-    double value = real_at(&all->values, offset) + bias;
-    double scale = fabs(real_at(&all->scales, offset)) + fabs(bias);
-    double nearby = all->nearby.data ? real_at(&all->nearby, offset) : 0;
-    double got = real_at(&q->theirs.values, grid_offset(&k->written, c));
-    double kept = j->is_plain ? value : (double)stored(k, value);
-    if (kept != value)
-        return got == kept;
-    double error = fabs(got - value);
-    double allowed =
-        scale <= j->tolerance.exact_below ? 0 : tolerance_of(&j->tolerance, value, scale, nearby);
-    return error <= most && error <= allowed && isfinite(allowed);
 }
 
 bool judge_is_near(const judge *j, const ruling *r, double slack)

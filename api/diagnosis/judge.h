@@ -25,9 +25,17 @@ judge judge_begin(const computation *k, const evaluation *r);
 
 void judge_cell(judge *j, const cell *c, ruling *out);
 
-/* A shortcut for the bulk of a right output: whether the cell agrees, with an error of at most
- * `most`. False means that judge_cell() must decide. */
-bool judge_passes_quickly(const judge *j, const cell *c, double most);
+/* Applies the clip, the rounding and the saturation that follow the sum, but not wrapping. None of
+ * them changes the order of values. */
+exact judge_stored(const computation *k, exact value);
+
+/* Whether the error is too large for both values to round to one number of the call's type. */
+static inline bool judge_is_far(const judge *j, double error, double got)
+{
+    bool is_half = j->k->inquiry->value_type == SP_FLOAT16;
+    double step = is_half ? 0x1p-9 * fabs(got) + 0x1p-23 : 0x1p-22 * fabs(got) + 0x1p-126;
+    return j->is_plain && isfinite(error) && error > step;
+}
 
 /* Whether operands or results of a narrower format might make the cell agree. `slack` is a further
  * absolute error. */

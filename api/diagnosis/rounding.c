@@ -22,6 +22,33 @@ sp_scalar exact_to_scalar(sp_dtype dtype, exact value)
     return value < 0 ? (sp_scalar){.i = (int64_t)value} : (sp_scalar){.u = (uint64_t)value};
 }
 
+static void widen(const float *values, int64_t step, int count, double *out)
+{
+    enum { LANES = 8 }; /* A fixed count lets the compiler use vectors. */
+    int i = 0;
+    for (; step == 1 && i + LANES <= count; i += LANES)
+        for (int lane = 0; lane < LANES; lane++)
+            (out + i)[lane] = (values + i)[lane];
+    for (; i < count; i++)
+        out[i] = values[i * step];
+}
+
+void doubles_read(const tensor *t, int64_t first, int64_t step, int count, double *out)
+{
+    if (t->dtype == SP_FLOAT32) {
+        widen((const float *)t->data + first, step, count, out);
+    } else if (t->dtype == SP_FLOAT64 && step == 1) {
+        memcpy(out, (const double *)t->data + first, (size_t)count * sizeof *out);
+    } else if (t->dtype == SP_FLOAT64) {
+        const double *values = (const double *)t->data + first;
+        for (int i = 0; i < count; i++)
+            out[i] = values[i * step];
+    } else {
+        for (int i = 0; i < count; i++)
+            out[i] = (double)exact_at(t, first + i * step);
+    }
+}
+
 static double round_to_whole(double value, direction d)
 {
     switch (d) {

@@ -20,6 +20,12 @@ static inline exact exact_at(const tensor *t, int64_t index)
     return exact_of(t->dtype, tensor_at(t, index));
 }
 
+/* The most values that loops over a tensor hold on the stack. */
+enum { CELLS_PER_READ = 256 };
+
+/* Reads `count` values that lie `step` apart. A 64-bit integer may be rounded. */
+void doubles_read(const tensor *t, int64_t first, int64_t step, int count, double *out);
+
 typedef struct number_format {
     const char *name;
     double epsilon; /* the step from 1 to the next number; 0 if all steps are equal */

@@ -17,6 +17,7 @@ typedef struct search {
     int precisions; /* the variants from here on are those of that cause */
     const hypothesis *evident;
     int round;
+    bool is_scant;
     explanations plain, rounded; /* without a lower precision, and with one */
 } search;
 
@@ -54,8 +55,8 @@ static bool moves_far(const hypothesis *variant)
 
 static void try_precisions(search *s, const hypothesis *h, outcome unrounded)
 {
-    /* Rounding makes too many things equal to a constant for that to be evidence of a cause. */
-    if (s->plain.count > 0 || (s->round > 0 && s->variants.lowest == s->variants.highest))
+    /* Rounding makes too many things equal for scant evidence to show another cause too. */
+    if (s->plain.count > 0 || (s->round > 0 && s->is_scant))
         return;
     bool tries_far = s->round == 0 || (s->round == 1 && s->trial.slack > 0 && !s->inquiry->whole);
     if (unrounded != TRIAL_NEARS && !tries_far)
@@ -85,9 +86,9 @@ static bool keep_output_size(const call *c, hypothesis *h)
     bool differs = false;
     for (int i = 0; i < op.rank; i++) {
         const sp_axis *a = &op.axes[i];
-        double reach = (double)(c->geometry.axes[i].output - 1) * (double)a->stride +
-                       (double)(a->kernel - 1) * (double)a->dilation + 1;
-        double missing = reach - (double)(a->before + a->input + a->after);
+        double needed = (double)(c->geometry.axes[i].output - 1) * (double)a->stride +
+                        (double)(a->kernel - 1) * (double)a->dilation + 1;
+        double missing = needed - (double)(a->before + a->input + a->after);
         if (missing > 0x1p53)
             return false;
         if (missing > 0)
@@ -167,6 +168,18 @@ static bool has_found(const search *s)
     return s->plain.count > 0 || s->rounded.count > 0;
 }
 
+/* Whether the candidate has so few cells, wrong cells or values that many mistakes would give it.
+ */
+static bool is_scant(const variants *v)
+{
+    int64_t cells = v->truth->inquiry->theirs.values.count;
+    if (cells < LEAST_CELLS_TO_INFER)
+        return true;
+    if (!v->found->same_shape)
+        return false;
+    return v->found->wrong < LEAST_CELLS_TO_INFER || v->at_lowest + v->at_highest >= cells;
+}
+
 static void run_rounds(search *s)
 {
     try_exactly(s, s->evident);
@@ -177,8 +190,8 @@ static void run_rounds(search *s)
     s->rounded.count = 0;
     s->round = 1;
     try_singles(s);
-    /* Among so many pairs, one would reproduce a cell or two by chance. */
-    if (has_found(s) || s->inquiry->theirs.values.count < LEAST_CELLS_TO_INFER)
+    /* Among so many pairs, one would reproduce scant evidence by chance. */
+    if (has_found(s) || s->is_scant)
         return;
     s->round = 2;
     try_pairs(s);
@@ -198,8 +211,10 @@ bool search_causes(const computation *truth, const comparison *found, explanatio
            s.variants.list[s.precisions].causes[0] != &cause_precision)
         s.precisions++;
     s.trial = trial_begin(&s.variants);
+    s.is_scant = is_scant(&s.variants);
     run_rounds(&s);
     *out = s.plain.count > 0 ? s.plain : s.rounded;
+    out->is_scant = s.is_scant;
     out->cut_short = inquiry_is_over(q);
     return !q->failed;
 }

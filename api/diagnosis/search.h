@@ -9,6 +9,7 @@ enum { MOST_EXPLANATIONS = 4 };
 typedef struct explanations {
     hypothesis list[MOST_EXPLANATIONS]; /* each reproduces every cell; the first is preferred */
     int count;
+    bool is_scant;  /* the candidate shows too little to rule out other mistakes */
     bool cut_short; /* the search used up its share of work before it had tried everything */
 } explanations;
 

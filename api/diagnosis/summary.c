@@ -198,6 +198,9 @@ static void write_outcome(const diagnosis *d, writer *w)
         writer_printf(
             w, " This data cannot tell %d explanations apart, since each reproduces every cell.",
             explained->count);
+    if (explained->count == 1 && explained->is_scant)
+        writer_puts(w, " Other mistakes could give the same few values; confirm the cause on "
+                       "larger, random data.");
     if (explained->cut_short)
         writer_puts(w, " The search for causes was cut short; a smaller call would let it finish.");
     else if (explained->count == 0)

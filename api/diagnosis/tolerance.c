@@ -48,7 +48,8 @@ static bool may_sum_in_halves(const computation *k)
 static tolerance_rule for_sums(const computation *k)
 {
     const inquiry *q = k->inquiry;
-    bool in_float32 = k->input_rounding.format == &format_float32;
+    /* A sum that was taken in float32 leaves float32 results. */
+    bool in_float32 = k->input_rounding.format == &format_float32 && k->h->precision.results;
     bool wide = q->value_type == SP_FLOAT64 && !in_float32;
     /* Our own float64 sum errs as much as the candidate's may. */
     double unit = wide ? 4 * unit_of(SP_FLOAT64) : unit_of(SP_FLOAT32);

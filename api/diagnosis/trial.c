@@ -1,5 +1,7 @@
 #include "api/diagnosis/trial.h"
 
+#include "api/diagnosis/strip.h"
+
 #include <math.h>
 
 trial trial_begin(const variants *v)
@@ -45,19 +47,24 @@ static outcome try_probes(trial *t, judge *j)
 
 static outcome try_every_cell(trial *t, judge *j)
 {
-    const grid *g = &j->k->written;
-    cell c = {0};
-    for (int64_t i = 0; inquiry_step(t->inquiry, i, g->count); i++, grid_advance(g, &c)) {
-        if (judge_passes_quickly(j, &c, INFINITY))
-            continue;
-        ruling r;
-        judge_cell(j, &c, &r);
-        if (!r.agrees) {
-            promote(t, MOST_PROBES - 1, grid_offset(&j->k->written, &c));
-            return judge_is_near(j, &r, t->slack) ? TRIAL_NEARS : TRIAL_FAILS;
+    /* The candidate's cells are taken in the order of the results, which are more to read. */
+    const computation *k = j->k;
+    grid cells = grid_make(&k->op, k->op.layout, k->geometry.out_channels,
+                           k->written.size + AXIS_SPATIAL, false);
+    strip s;
+    strip_begin(&s, &cells);
+    while (!inquiry_is_over(t->inquiry) && strip_next(&s, j)) {
+        for (int i = 0; !s.all_agree && i < s.count && !inquiry_is_over(t->inquiry); i++) {
+            if (s.findings[i] == CELL_AGREES)
+                continue;
+            cell c = strip_cell(&s, i);
+            ruling r;
+            judge_cell(j, &c, &r);
+            if (!r.agrees) {
+                promote(t, MOST_PROBES - 1, grid_offset(&j->k->written, &c));
+                return judge_is_near(j, &r, t->slack) ? TRIAL_NEARS : TRIAL_FAILS;
+            }
         }
-        if (inquiry_is_over(t->inquiry))
-            break;
     }
     return inquiry_is_over(t->inquiry) ? TRIAL_FAILS : TRIAL_PASSES;
 }

@@ -24,9 +24,9 @@ static int64_t overrun(const walk *w, const sp_tap *tap)
     cell read = {{w->cell->at[AXIS_IMAGE], tap->channel}};
     int64_t in_plane = 0, plane = 1;
     for (int i = 0; i < k->op.rank; i++) {
-        pads reach = h->bounds.axes >> i & 1 ? h->bounds.cells : (pads){0};
+        pads margin = h->bounds.axes >> i & 1 ? h->bounds.cells : (pads){0};
         int64_t position = tap->position[i], size = k->op.axes[i].input;
-        if (position < -reach.before || position - size >= reach.after)
+        if (position < -margin.before || position - size >= margin.after)
             return tap->input;
         read.at[AXIS_SPATIAL + i] = position;
         in_plane = in_plane * size + position;
@@ -109,16 +109,24 @@ static bool may_proceed(void *context, int worker)
     return job_may_proceed(w->k->inquiry->call->job);
 }
 
-static void walk_taps(const computation *k, const cell *c, tap_taker *take, void *context)
+typedef void tap_visitor(void *walk, const sp_tap *tap);
+
+static void trace_taps(walk *w, tap_visitor *visitor)
 {
+    const computation *k = w->k;
+    const cell *c = w->cell;
     inquiry *q = k->inquiry;
-    sp_trace trace = {
-        .visit = visit, .proceed = may_proceed, .context = &(walk){k, c, take, context}};
+    sp_trace trace = {.visit = visitor, .proceed = may_proceed, .context = w};
     sp_op op = k->op;
     op.footprint = false; /* The trace would go by the call's weights, and not by those read. */
     if (inquiry_charge_work(q, WORK_PER_WINDOW + k->taps * SP_WORK_PER_TRACED_TAP))
         q->failed = !sp_trace_cell(&op, q->call->input.data, q->call->filter.data, NULL,
                                    grid_offset(&k->output, c), &trace, &q->call->job->error);
+}
+
+static void walk_taps(const computation *k, const cell *c, tap_taker *take, void *context)
+{
+    trace_taps(&(walk){k, c, take, context}, visit);
 }
 
 double window_divisor(const computation *k, const cell *c)
@@ -155,6 +163,42 @@ static void take_product(void *context, exact input, exact weight)
     t->result.value += input * weight;
     t->result.scale += fabs((double)(input * weight));
     t->taps++;
+}
+
+/* A search traces thousands of windows, so the usual convolution is summed without `exact`. A
+ * double holds the product of two floats exactly. */
+static bool is_float32_convolution(const computation *k)
+{
+    bool has_weights = k->inquiry->sums && k->geometry.filter_count > 0;
+    bool reads_as_given = !k->h->bounds.fault && !k->moves_input && !k->input_rounding.format;
+    return has_weights && reads_as_given && k->op.dtype == SP_FLOAT32;
+}
+
+typedef struct float_sum {
+    const float *input, *weights; /* `weights` is NULL if the computation changes them */
+    double value, scale;
+} float_sum;
+
+static void visit_floats(void *context, const sp_tap *tap)
+{
+    const walk *w = context;
+    float_sum *sum = w->context;
+    if (tap->input == SP_IGNORED_CELL)
+        return;
+    double input = tap->input == SP_CONSTANT_CELL ? w->k->op.fill_value.f : sum->input[tap->input];
+    double weight =
+        sum->weights ? sum->weights[tap->weight] : (double)computation_weight(w->k, tap->weight);
+    sum->value += input * weight;
+    sum->scale += fabs(input * weight);
+}
+
+static estimate sum_floats(const computation *k, const cell *c)
+{
+    const call *given = k->inquiry->call;
+    bool changes_weights = k->moves_weights || k->filter_rounding.format;
+    float_sum sum = {given->input.data, changes_weights ? NULL : given->filter.data};
+    trace_taps(&(walk){.k = k, .cell = c, .context = &sum}, visit_floats);
+    return (estimate){.value = sum.value, .scale = sum.scale};
 }
 
 static void take_maximum(void *context, exact input, exact weight)
@@ -209,7 +253,10 @@ estimate window_trace(const computation *k, const cell *c)
         walk_taps(k, c, k->op.kind == SP_MAX_POOL ? take_maximum : take_extreme, &t);
         return t.result;
     }
-    walk_taps(k, c, take_product, &t);
+    if (is_float32_convolution(k))
+        t.result = sum_floats(k, c);
+    else
+        walk_taps(k, c, take_product, &t);
     if (k->op.kind == SP_AVG_POOL && t.taps > 0) {
         double divisor = (double)(k->op.divisor ? k->op.divisor : t.taps);
         t.result.value /= divisor;

@@ -53,9 +53,9 @@ def compare(call, reply, theirs):
 
 
 def is_miscounted(server, framework, call, theirs):
-    """Whether ONNX Runtime's average is right axis by axis, and has other divisors when whole.
+    """Whether ONNX Runtime's average is right axis by axis, and takes other cells when whole.
 
-    An input of ones shows the divisors, however small the call's own values are.
+    Values from 1 to 2 show a wrong divisor or a lost cell, however small the call's own are.
     """
     if (call.dialect, call.op.kind) != ("onnx", "avg_pool"):
         return False
@@ -68,8 +68,9 @@ def is_miscounted(server, framework, call, theirs):
         return False
     if by_axis.shape != theirs["output"].shape:
         return True
-    ones = call.request | {"input": np.ones(call.request["input"].shape, "float32")}
-    return not np.allclose(average("onnx", ones), average("onnx_by_axis", ones), 1e-4, 0)
+    values = 1 + np.random.default_rng(0).random(call.request["input"].shape, "float32")
+    probe = call.request | {"input": values}
+    return not np.allclose(average("onnx", probe), average("onnx_by_axis", probe), 1e-5, 0)
 
 
 def judge(server, framework, call, reply, theirs):

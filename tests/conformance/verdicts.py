@@ -148,7 +148,7 @@ def true_output(call):
     return call.laid_out(plain.run(call.op, x, call.w, call.bias))
 
 
-def judge(server, setting, call, theirs):
+def judge(server, call, theirs):
     """Returns whether the outcome is acceptable, and its name."""
     if isinstance(theirs, Refusal):
         if lacks_type(call, theirs):
@@ -163,10 +163,6 @@ def judge(server, setting, call, theirs):
     error = np.abs(theirs["output"] - truth).max() / np.abs(truth).max()
     if call.x.dtype == "float16" and not error <= FLOAT16_SHARE:
         return True, f"the framework's float16 sum is more than {FLOAT16_SHARE:.0%} off NumPy's"
-
-    # /diagnose expects a sum of whole numbers to be exact, but Winograd's fractions are rounded.
-    if setting.winograd and np.array_equal(truth, truth.round()) and error <= 2e-5:
-        return True, "no match: Winograd rounds a sum of whole numbers that could be exact"
     return False, f"it is off NumPy's by {error:.2g} of the largest value, and {fault}"
 
 
@@ -182,7 +178,7 @@ def check_setting(server, name, options):
     for layer, data, dtype in cases[: options.layers]:
         call = draw_call(options.seed, setting.dialect, LAYERS[layer], data, dtype)
         theirs = framework.ask("call", setting.runner, call.route, call.request)
-        acceptable, outcome = judge(server, setting, call, theirs)
+        acceptable, outcome = judge(server, call, theirs)
         tally[outcome if acceptable else "UNEXPLAINED"] += 1
         if not acceptable:
             faults.append(f"{name}; {layer}; {data}; {dtype}: {outcome}")

@@ -88,7 +88,7 @@ def test_the_odd_cell_on_the_wrong_side(server):
 
 
 @pytest.mark.parametrize(
-    ("cell", "where"), [((0, 3), "all on the border"), ((2, 3), "none on the border")]
+    ("cell", "where"), [((0, 3), "on the border"), ((2, 3), "away from the border")]
 )
 def test_an_unexplained_cell_is_located(server, cell, where):
     request = RAMP | {"padding": "SAME"}

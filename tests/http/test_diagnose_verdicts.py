@@ -155,8 +155,19 @@ def test_each_cell_has_a_tolerance_of_its_own(server):
         (np.s_[:, :, -1], lambda y: y + 2, ["only in the last column", "off by a constant, 2"]),
         (np.s_[:], lambda y: y + np.arange(1, 11), ["off by a constant per channel"]),
         (np.s_[:, [1, 4, 5]], lambda y: y * 3, ["only in rows 1 and 4 to 5", "3 times the right"]),
-        (np.s_[0, 2, 3, :3], lambda y: y * np.nan, ["3 are NaN", "only in column 3 of row 2, in channels 0 to 2."]),
-        (np.s_[0, 2, 3, 4], lambda y: 1e38, ["differs from TensorFlow's, away from the border. The wrong cell is [0, 2, 3, 4]", "The error is 1e+38"]),
+        (
+            np.s_[0, 2, 3, :3],
+            lambda y: y * np.nan,
+            ["3 are NaN", "only in column 3 of row 2, in channels 0 to 2."],
+        ),
+        (
+            np.s_[0, 2, 3, 4],
+            lambda y: 1e38,
+            [
+                "differs from TensorFlow's, away from the border. The wrong cell is [0, 2, 3, 4]",
+                "The error is 1e+38",
+            ],
+        ),
     ],
 )
 def test_errors_without_a_cause_are_described(server, right, cells, change, words):
@@ -205,6 +216,36 @@ def test_tf32_operands_cannot_be_told_from_float16_ones(server):
     )
     given = [verdict["causes"], *verdict["alternatives"]]
     assert [cause["value"]["format"] for (cause,) in given] == ["tf32", "float16"]
+
+
+def test_small_errors_in_float64_are_not_taken_for_float32(server):
+    wide = LAYER | {"input": X.astype(float) / 3, "filter": W.astype(float) / 3}
+    y = server.post_binary("conv2d", **wide).output
+    verdict = diagnose(server, "conv2d", y * (1 + 1e-10), **wide)
+    assert not verdict["matches"] and verdict["causes"] == []
+    narrow = server.post_binary("conv2d", **LAYER | {"input": X / 3, "filter": W / 3}).output
+    (cause,) = diagnose(server, "conv2d", narrow.astype(float), **wide)["causes"]
+    assert cause["value"]["format"] == "float32"
+
+
+def test_scant_evidence_gets_no_pair_of_causes_and_no_confidence(server):
+    x = np.full((2, 1, 4, 1), 0.3, "float32")
+    assert diagnose(server, "max_pool2d", x * np.float32(1.02), input=x, ksize=1)["causes"] == []
+    unwritten = np.zeros((1, 9, 11, 10), "float32")
+    verdict = diagnose(server, "conv2d", unwritten, **LAYER | {"filter": W / 20})
+    assert names(verdict["causes"]) == ["precision"] and "confirm the cause" in verdict["summary"]
+
+
+@pytest.mark.parametrize("shape", [(2, 3, 700, 1), (1, 2, 3, 600), (300, 1, 1, 1)])
+def test_every_wrong_cell_of_a_long_axis_is_counted(server, shape):
+    x = RANDOM.standard_normal(shape, "float32")
+    errors = (RANDOM.uniform(1, 2, shape) * (RANDOM.random(shape) < 0.6)).astype("float32")
+    verdict = diagnose(server, "avg_pool2d", x + errors, input=x, ksize=1)
+    assert verdict["mismatches"] == np.count_nonzero(errors)
+    assert verdict["inside"] == np.count_nonzero(errors[:, 1:-1, 1:-1])
+    assert verdict["largest_error"] == pytest.approx(errors.max(), 1e-5)
+    for runs, indices in zip(verdict["where"], errors.nonzero()):
+        assert {i for first, last in runs for i in range(first, last + 1)} == set(indices)
 
 
 def test_an_empty_batch_matches(server):
