@@ -58,7 +58,7 @@ bool json_tensor_read(api_job *job, const field *f, tensor *t)
 {
     *t = f->binary ? *f->binary : (tensor){0};
     t->name = f->name;
-    if (t->unknown_type)
+    if (f->binary && t->unknown_type)
         return FAIL(job, SP_TYPE_ERROR, f->name,
                     "%s.dtype must be F16, F32, F64, or I or U of 8 to 64 bits, got \"%s\"",
                     f->binary->name, text_excerpt(job->arena, text_of(t->unknown_type)));
