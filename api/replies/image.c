@@ -164,6 +164,21 @@ static bool find_alpha(api_job *job, const results *r, const pixels *image, alph
     return out->rows && out->columns;
 }
 
+/* Joins pairs of RGB pixels with the alpha of consecutive RGBA pixels. The loop is slower when it
+ * is inlined. */
+__attribute__((noinline)) static void add_alpha_to_pairs(uint8_t *to, const uint8_t *rgb,
+                                                         const uint8_t *rgba, int64_t pairs)
+{
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < pairs; i++) {
+        uint64_t two, source;
+        memcpy(&two, rgb + 6 * i, sizeof two);
+        memcpy(&source, rgba + 8 * i, sizeof source);
+        two = (two & 0xffffff) | (two << 8 & 0xffffff00000000) | (source & 0xff000000ff000000);
+        memcpy(to + 8 * i, &two, sizeof two);
+    }
+}
+
 /* Turns `count` RGB pixels of 8 bits into RGBA. It reads past the last of them, so the caller must
  * leave a row's last pixel out. */
 static void add_alpha_to_rgb(uint8_t *to, const uint8_t *from, const uint8_t *alpha,
@@ -171,12 +186,9 @@ static void add_alpha_to_rgb(uint8_t *to, const uint8_t *from, const uint8_t *al
 {
     const int64_t *columns = plane->columns;
     int64_t i = 0;
-    for (int64_t pairs = alpha && plane->is_contiguous ? count / 2 : 0; i < 2 * pairs; i += 2) {
-        uint64_t two, source;
-        memcpy(&two, from + 3 * i, sizeof two);
-        memcpy(&source, alpha - 3 + 4 * i, sizeof source);
-        two = (two & 0xffffff) | (two << 8 & 0xffffff00000000) | (source & 0xff000000ff000000);
-        memcpy(to + 4 * i, &two, sizeof two);
+    if (alpha && plane->is_contiguous) {
+        add_alpha_to_pairs(to, from, alpha - 3, count / 2);
+        i = count / 2 * 2;
     }
     for (; i < count; i++) {
         uint32_t pixel;
