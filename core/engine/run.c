@@ -19,7 +19,7 @@
 #define WORK_PER_SLEEPING_THREAD 0x1p22 /* waking one takes tens of microseconds */
 #define WORK_PER_REFERENCE_PIECE 0x1p24
 
-enum { NO_PIECE = -1, STEPS_PER_BIAS = 16 };
+enum { NO_PIECE = -1, STEPS_PER_BIAS = 16, STACK_SCRATCH_BYTES = 8 << 10 };
 
 struct sp_threads {
     pthreadpool_t pool;
@@ -258,8 +258,10 @@ static bool run_job(job *j)
     int64_t bytes = sp_max(sp_times(j->workers, (int64_t)plan->scratch_bytes),
                            plan->has_gaps ? geometry->out_channels * plan->output.size : 0);
     bytes = sp_round_up(bytes, SP_ALIGNMENT);
-    char *scratch = sp_allocate(&options->allocator,
-                                (size_t)bytes + (size_t)j->workers * sizeof *j->unfinished);
+    size_t total = (size_t)bytes + (size_t)j->workers * sizeof *j->unfinished;
+    /* For a tiny op, an allocation would take a quarter of the time. */
+    _Alignas(SP_ALIGNMENT) char on_stack[STACK_SCRATCH_BYTES];
+    char *scratch = total <= sizeof on_stack ? on_stack : sp_allocate(&options->allocator, total);
     if (!scratch)
         return false;
     j->shared.scratch = scratch;
@@ -274,7 +276,8 @@ static bool run_job(job *j)
         take_pieces(j, 0);
     if (time_epilogue(plan, options) == AFTER_ALL_TILES && sp_may_proceed(&meter))
         sp_finish_run(&meter, plan, j->shared.output, 0, geometry->output_count, options->epilogue);
-    sp_release(&options->allocator, scratch);
+    if (scratch != on_stack)
+        sp_release(&options->allocator, scratch);
     return true;
 }
 

@@ -84,16 +84,12 @@ static bool copy_in_halves(sp_meter *meter, const sp_kernels *kernels, int64_t s
                            const char *from, sp_span *spans, int axes)
 {
     sp_span *longest = spans;
-    int64_t elements = 1, extent = 0; /* the extent is that of both sides together */
+    int64_t elements = 1;
     for (sp_span *span = spans; span < spans + axes; span++) {
         elements *= span->count;
-        extent += (span->count - 1) * (llabs(span->to) + llabs(span->from));
         longest = span->count > longest->count ? span : longest;
     }
-    /* Most boxes are so compact that this upper bound will do. */
-    int64_t pages = extent * size / PAGE_BYTES + 2;
-    if (pages > FEW_PAGES)
-        pages = count_pages(spans, axes, size, true) + count_pages(spans, axes, size, false);
+    int64_t pages = count_pages(spans, axes, size, true) + count_pages(spans, axes, size, false);
     int64_t steps = STEPS_PER_BOX + elements + sp_times(pages, STEPS_PER_PAGE);
     if (steps <= SP_STEPS_PER_CALL) {
         if (!sp_spend(meter, steps))
@@ -116,9 +112,13 @@ bool sp_copy_box(sp_meter *meter, const sp_kernels *kernels, int64_t size, void 
                  const void *from, const sp_span *spans, int axes)
 {
     assert(axes <= SP_MAX_AXES);
-    for (int i = 0; i < axes; i++)
+    int64_t elements = 1, extent = 0; /* the extent is that of both sides together */
+    for (int i = 0; i < axes; i++) {
         if (spans[i].count == 0)
             return true;
+        elements = sp_times(elements, spans[i].count);
+        extent += (spans[i].count - 1) * (llabs(spans[i].to) + llabs(spans[i].from));
+    }
     /* The kernel takes three axes, so fewer are preceded by axes of one element. */
     sp_span all[3 + SP_MAX_AXES];
     all[0] = all[1] = all[2] = (sp_span){1, 1, 1};
@@ -126,7 +126,16 @@ bool sp_copy_box(sp_meter *meter, const sp_kernels *kernels, int64_t size, void 
     int count = merge_axes(real, sort_axes(real, spans, axes));
     pair_contiguous_axes(real, count);
     int used = count < 3 ? 3 : count;
-    return copy_in_halves(meter, kernels, size, to, from, real + count - used, used);
+    sp_span *first = real + count - used;
+
+    /* Most boxes are so compact that a rough bound on their pages allows a single call. */
+    int64_t pages = extent * size / PAGE_BYTES;
+    if (pages > FEW_PAGES || elements > SP_STEPS_PER_CALL / 2)
+        return copy_in_halves(meter, kernels, size, to, from, first, used);
+    if (!sp_spend(meter, STEPS_PER_BOX + elements + (pages + 2) * STEPS_PER_PAGE))
+        return false;
+    copy_axes(kernels, size, to, from, first, used);
+    return true;
 }
 
 bool sp_copy_run(sp_meter *meter, const sp_kernels *kernels, int64_t size, void *to,

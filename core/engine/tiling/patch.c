@@ -168,9 +168,8 @@ static void stage_axis(stager *s, int axis, int64_t to, int64_t from, int64_t fi
             int64_t position = origin + band * track->band_gap + cell * track->cell_gap;
             stretch run = stretch_from(line, s->tile->plan->problem.op.fill, position,
                                        track->cell_gap, track->length - cell);
-            if (!sp_spend(s->tile->meter,
-                          STEPS_PER_SEARCH *
-                              (run.source == position ? 1 : sp_min(run.count, LONGEST_SEARCH))))
+            int64_t searched = run.source < 0 || run.source == position ? 1 : run.count;
+            if (!sp_spend(s->tile->meter, STEPS_PER_SEARCH * searched))
                 return;
             s->spans[axis] = (sp_span){run.count, step, run.source_step * line->input_step};
             stage_axis(s, axis + 1, to + (band * track->length + cell) * step,
