@@ -108,7 +108,7 @@ static bool prepare(sp_plan *plan, const void *filter, const void *bias,
 }
 
 /* Gives a copy of `model` the options' memory and threads, and starts the meter. */
-static sp_plan *begin(const sp_plan *model, const sp_plan_options *options, sp_meter *meter)
+static sp_plan *allocate_plan(const sp_plan *model, const sp_plan_options *options, sp_meter *meter)
 {
     *meter = (sp_meter){options->proceed, options->context};
     sp_plan *plan = sp_may_proceed(meter) ? sp_allocate(&options->allocator, sizeof *plan) : NULL;
@@ -122,7 +122,7 @@ static sp_plan *begin(const sp_plan *model, const sp_plan_options *options, sp_m
 }
 
 /* Returns the plan if it is complete. Otherwise destroys it and says why. */
-static sp_plan *conclude(sp_plan *plan, bool prepared, const sp_meter *meter, sp_error *error)
+static sp_plan *finish_plan(sp_plan *plan, bool prepared, const sp_meter *meter, sp_error *error)
 {
     if (prepared && !meter->stopped) {
         plan->meter = NULL;
@@ -149,9 +149,11 @@ sp_plan *sp_plan_create_with(const sp_op *op, const void *filter, const void *bi
         return NULL;
     }
     sp_meter meter;
-    sp_plan *plan = begin(&blank, &chosen, &meter);
-    bool prepared = plan && prepare(plan, filter, bias, &chosen, choices);
-    return conclude(plan, prepared, &meter, error);
+    sp_plan *plan = allocate_plan(&blank, &chosen, &meter);
+    bool prepared = plan != NULL;
+    if (prepared)
+        prepared = prepare(plan, filter, bias, &chosen, choices);
+    return finish_plan(plan, prepared, &meter, error);
 }
 
 sp_plan *sp_plan_create(const sp_op *op, const void *filter, const void *bias,
@@ -191,11 +193,11 @@ sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes
     if (!sp_problem_init(&blank.problem, &op, error))
         return NULL;
     sp_meter meter;
-    sp_plan *resized = begin(&blank, options ? options : &(sp_plan_options){0}, &meter);
+    sp_plan *resized = allocate_plan(&blank, options ? options : &(sp_plan_options){0}, &meter);
     bool prepared = resized != NULL;
     if (prepared && batch > 0)
         prepared = prepare_passes(resized, NULL);
-    return conclude(resized, prepared, &meter, error);
+    return finish_plan(resized, prepared, &meter, error);
 }
 
 const char *sp_plan_kernel(const sp_plan *plan)

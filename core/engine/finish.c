@@ -4,6 +4,8 @@
 #include "core/engine/tiling/patch.h"
 #include "core/kernels/isa.h"
 
+#include <assert.h>
+
 enum { STEPS_PER_RUN = 64 };
 
 static void finish_halves(uint16_t *to, const uint16_t *from, int64_t count, sp_epilogue e)
@@ -37,11 +39,15 @@ void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count,
 void sp_finish_run(sp_meter *meter, const sp_plan *plan, char *output, int64_t first, int64_t count,
                    const sp_epilogue *epilogue)
 {
+    assert(!sp_narrows_output(plan));
     sp_epilogue part = *epilogue;
     for (int64_t done = 0, batch; (batch = sp_next_batch(meter, count - done)); done += batch) {
         int64_t at = (first + done) * plan->output.size;
         part.other = epilogue->other ? (const char *)epilogue->other + at : NULL;
-        sp_finish(plan->output.type, output + at, output + at, batch, &part);
+        if (plan->output.type == SP_FLOAT16)
+            finish_halves((uint16_t *)(output + at), (uint16_t *)(output + at), batch, part);
+        else
+            plan->kernels->finish(output + at, output + at, batch, &part);
     }
 }
 

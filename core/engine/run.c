@@ -313,5 +313,7 @@ bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *
         chosen.stats->guarded += j.guarded;
         chosen.stats->fell_back += j.fell_back;
     }
-    return !j.stopped || sp_fail(error, SP_STOPPED, NULL, "the run was stopped");
+    if (j.stopped)
+        return sp_fail(error, SP_STOPPED, NULL, "the run was stopped");
+    return true;
 }

@@ -10,8 +10,9 @@ bool sp_graph_check(const sp_graph *graph, sp_error *error)
     if (!graph)
         return sp_fail(error, SP_NO_MEMORY, NULL, "out of memory for the graph");
     const sp_error *failure = &graph->failure;
-    return failure->code == SP_OK ||
-           sp_fail(error, failure->code, failure->field, "%s", failure->message);
+    if (failure->code != SP_OK)
+        return sp_fail(error, failure->code, failure->field, "%s", failure->message);
+    return true;
 }
 
 /* Whether the definition may go on. A compiled graph is shared, so it is left untouched. */
@@ -37,9 +38,10 @@ static bool check_shape(const sp_shape *shape, int64_t least, sp_error *error)
                            sp_describe_shape(shape).text);
         count = sp_times(count, sp_max(shape->sizes[i], 1));
     }
-    return count < SP_SIZE_LIMIT ||
-           sp_fail(error, SP_TOO_LARGE, "shape", "shape %s has 2^56 elements or more",
-                   sp_describe_shape(shape).text);
+    if (count >= SP_SIZE_LIMIT)
+        return sp_fail(error, SP_TOO_LARGE, "shape", "shape %s has 2^56 elements or more",
+                       sp_describe_shape(shape).text);
+    return true;
 }
 
 static sp_value define_tensor(sp_graph *graph, sp_origin origin, sp_dtype dtype, sp_shape shape)
@@ -60,7 +62,9 @@ static sp_value define_tensor(sp_graph *graph, sp_origin origin, sp_dtype dtype,
 sp_value sp_graph_input(sp_graph *graph, sp_dtype dtype, sp_shape shape)
 {
     sp_value value = define_tensor(graph, SP_FROM_CALLER, dtype, shape);
-    return value && sp_append_value(graph, &graph->inputs, value) ? value : SP_NO_VALUE;
+    if (!value)
+        return SP_NO_VALUE;
+    return sp_append_value(graph, &graph->inputs, value) ? value : SP_NO_VALUE;
 }
 
 sp_value sp_graph_constant(sp_graph *graph, sp_dtype dtype, sp_shape shape, const void *data)
@@ -112,7 +116,7 @@ sp_value sp_graph_node(sp_graph *graph, const sp_node *node)
     const sp_node_entry given = {*node, .output = graph->value_count,
                                  .output_count = 1 + has_indices};
     if (!check_inputs(graph, &given, error)) {
-        sp_blame_node(&given, error);
+        sp_name_node_in_error(&given, error);
         return SP_NO_VALUE;
     }
     for (int i = 0; i < given.output_count; i++)
@@ -160,9 +164,10 @@ static bool set_input_shape(const sp_graph *graph, int index, const sp_shape *gi
                             sp_tensor_type *types, sp_error *error)
 {
     sp_shape *shape = &types[graph->inputs.items[index]].shape;
+    if (!given && sp_shape_count(shape) != SP_ANY_SIZE)
+        return true;
     if (!given)
-        return sp_shape_count(shape) != SP_ANY_SIZE ||
-               sp_fail(error, SP_VALUE_ERROR, "inputs", "input %d needs a shape that fits %s",
+        return sp_fail(error, SP_VALUE_ERROR, "inputs", "input %d needs a shape that fits %s",
                        index, sp_describe_shape(shape).text);
     if (!check_shape(given, 0, error))
         return false;

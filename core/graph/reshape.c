@@ -87,7 +87,9 @@ static bool plan_tasks(sp_runtime *runtime, const sp_plan_options *options, sp_e
             streams * WORK_PER_BYTE * (double)sp_type_bytes(&runtime->types[task->output]);
         runtime->work += is_window ? sp_plan_work(task->plan) : 0;
     }
-    return !meter.stopped || sp_fail(error, SP_STOPPED, NULL, "the planning was stopped");
+    if (meter.stopped)
+        return sp_fail(error, SP_STOPPED, NULL, "the planning was stopped");
+    return true;
 }
 
 sp_runtime *sp_graph_reshape(const sp_graph *graph, const sp_shape *inputs,

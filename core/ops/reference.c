@@ -20,7 +20,7 @@ typedef struct window {
     sp_meter *meter;
     int64_t position[SP_MAX_RANK]; /* in the output */
     tap_range taps[SP_MAX_RANK];
-    sp_tap shown; /* the current tap's position and first channel */
+    sp_tap traced; /* the current tap's position and first channel */
     sp_accumulator accumulator;
 } window;
 
@@ -48,26 +48,26 @@ static sp_term term_at(const window *w, tap t)
     return term;
 }
 
-static void show(const window *w, tap t)
+static void report_tap(const window *w, tap t)
 {
-    sp_tap shown = w->shown;
-    for (int64_t i = 0; i < w->problem->group_in; i++, shown.channel++) {
+    sp_tap traced = w->traced;
+    for (int64_t i = 0; i < w->problem->group_in; i++, traced.channel++) {
         if (!sp_spend(w->meter, STEPS_PER_TAP))
             return;
-        shown.input = t.ignored    ? SP_IGNORED_CELL
-                      : t.constant ? SP_CONSTANT_CELL
-                                   : t.input + i * w->problem->input.channel;
-        shown.weight = t.weight + i * w->problem->filter.in;
-        w->trace->visit(w->trace->context, &shown);
+        traced.input = t.ignored    ? SP_IGNORED_CELL
+                       : t.constant ? SP_CONSTANT_CELL
+                                    : t.input + i * w->problem->input.channel;
+        traced.weight = t.weight + i * w->problem->filter.in;
+        w->trace->visit(w->trace->context, &traced);
     }
 }
 
-static void take(window *w, tap t)
+static void reduce_tap(window *w, tap t)
 {
     if (w->problem->op.footprint)
         t.ignored |= weight_at(w, t.weight).u != 0;
     if (w->trace->visit)
-        show(w, t);
+        report_tap(w, t);
     if (t.ignored)
         return;
     for (int64_t channel = 0; channel < w->problem->group_in; channel++) {
@@ -86,7 +86,7 @@ static int64_t cell_under(window *w, int index, int64_t k)
     const sp_op *op = &w->problem->op;
     const sp_axis *axis = &op->axes[index];
     const sp_extent *extent = &w->problem->geometry.axes[index];
-    int64_t *position = &w->shown.position[index];
+    int64_t *position = &w->traced.position[index];
     if (!w->problem->kind->is_transposed) {
         *position = w->position[index] * axis->stride - extent->before + k * axis->dilation;
         return sp_locate(*position, axis->input, extent->after, op->fill);
@@ -130,7 +130,7 @@ static void walk(window *w, int axis, tap outer)
 {
     const sp_problem *problem = w->problem;
     if (axis == problem->op.rank) {
-        take(w, outer);
+        reduce_tap(w, outer);
         return;
     }
     tap_range taps = w->taps[axis];
@@ -168,7 +168,7 @@ void sp_reference_cell(const sp_problem *problem, const sp_operand_data *operand
     int64_t image = cell / problem->output.batch;
     int64_t channel = cell / problem->output.channel % problem->geometry.out_channels;
     int64_t group = channel / problem->group_out;
-    w.shown.channel = group * problem->group_in;
+    w.traced.channel = group * problem->group_in;
 
     tap first = {
         .input = image * problem->input.batch + group * problem->group_in * problem->input.channel,
@@ -223,5 +223,7 @@ bool sp_trace_cell(const sp_op *op, const void *input, const void *filter, const
     sp_meter meter = {trace->proceed, trace->context};
     if (sp_may_proceed(&meter))
         sp_reference_cell(&problem, &(sp_operand_data){input, filter, bias}, cell, trace, &meter);
-    return !meter.stopped || sp_fail(error, SP_STOPPED, NULL, "the trace was stopped");
+    if (meter.stopped)
+        return sp_fail(error, SP_STOPPED, NULL, "the trace was stopped");
+    return true;
 }

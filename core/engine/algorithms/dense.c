@@ -254,11 +254,16 @@ void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view 
     }
 }
 
+/* Measured. */
+enum { TILE_BYTES = 192 << 10, LEAST_TILE_PIXELS = 96, LONGEST_BORDERED_LINE = 64 };
+
 /* Whether over a tenth of the taps along the line lie on padding. */
-static bool is_mostly_border(const sp_line *line)
+static bool has_wide_border(const sp_line *line)
 {
+    if (line->outputs > LONGEST_BORDERED_LINE)
+        return false;
     int64_t used = 0;
-    for (int64_t output = 0; output < line->outputs && line->outputs <= 64; output++) {
+    for (int64_t output = 0; output < line->outputs; output++) {
         sp_range taps = sp_taps_on_input(line, output);
         used += sp_max(taps.end - taps.first, 0);
     }
@@ -268,12 +273,12 @@ static bool is_mostly_border(const sp_line *line)
 bool sp_dense_prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights, sp_packer *pack)
 {
     /* A tile's patch is reread for each panel, so it should stay in the second-level cache. Each
-     * panel is fetched once per tile, so a tile should have pixels enough to pay for that. */
+     * panel is fetched once per tile, so a tile should have enough pixels to pay for that. */
     sp_tiling tiling = {
-        .bytes = 192 << 10,
+        .bytes = TILE_BYTES,
         .align[SP_OUT] = plan->kernels->panel,
         .least[SP_Y] = pass->lines[SP_Y].taps > 1 ? 4 : 1,
-        .least_pixels = 96,
+        .least_pixels = LEAST_TILE_PIXELS,
         .one_group = true,
         .work = (double)(sp_pass_taps(pass) * plan->problem.group_in * plan->lane_size) / 4,
     };
@@ -286,9 +291,9 @@ bool sp_dense_prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights, s
     int64_t row = pass->lines[SP_X].outputs, plane = row * pass->lines[SP_Y].outputs;
     int64_t images = pass->lines[SP_Z].taps == 1 ? pass->lines[SP_Z].outputs : 1;
     state->skips_padded_taps[SP_Z] =
-        plan->padding_has_no_effect && plane >= 3 && is_mostly_border(&pass->lines[SP_Z]);
+        plan->padding_has_no_effect && plane >= 3 && has_wide_border(&pass->lines[SP_Z]);
     state->skips_padded_taps[SP_Y] =
-        plan->padding_has_no_effect && row * images >= 3 && is_mostly_border(&pass->lines[SP_Y]);
+        plan->padding_has_no_effect && row * images >= 3 && has_wide_border(&pass->lines[SP_Y]);
     sp_cut(plan, pass, &tiling);
     sp_dense_reserve(plan, pass);
     if (plan->weights_owner)

@@ -55,8 +55,9 @@ static bool next_run(const reader *r, int64_t column, strip *found)
         else
             break;
     }
-    /* The caller looks for each run among the strips. */
-    return found->height > 0 && sp_spend(r->plan->meter, MOST_STRIPS);
+    /* This pays for the caller's search among the strips. */
+    sp_spend(r->plan->meter, MOST_STRIPS);
+    return found->height > 0;
 }
 
 static int64_t find_strip(const shape *s, strip run)
@@ -131,7 +132,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     const shape *s = state->shape = read_shape(plan, &(reader){plan, pass, weights->filter});
     if (!s)
         return false;
-    sp_tiling tiling = sp_lay_lanes(plan, pass);
+    sp_tiling tiling = sp_choose_lane_axis(plan, pass);
     /* Neighbouring tiles both read the cells between them, so a tile must be larger than that. */
     for (int axis = SP_Y; axis <= SP_X; axis++)
         tiling.least[axis] =

@@ -37,7 +37,7 @@ static sp_fold shape_fold(const piece *p, const sp_view *in, const sp_view *out,
 }
 
 /* Folds the first `count` offsets from each cell of `in`. The canvas gets averages, not sums. */
-static void take_step(const piece *p, const sp_view *in, const sp_view *out, int64_t count)
+static void run_fold_step(const piece *p, const sp_view *in, const sp_view *out, int64_t count)
 {
     const sp_tile *tile = &p->tile;
     sp_fold fold = shape_fold(p, in, out, count);
@@ -103,13 +103,13 @@ static sp_view buffer(const piece *p, int64_t number, int axis, int64_t size)
 static void copy_folded(const piece *p, const sp_view *to)
 {
     p->offsets[0] = 0;
-    take_step(p, &p->folded, to, 1);
+    run_fold_step(p, &p->folded, to, 1);
 }
 
 /* Folds `radix` terms of `width` taps each, at every cell of `level`. All levels have the same
  * steps. Those above a phased track have one band. */
-static sp_view climb(const piece *p, int axis, const sp_view *level, int64_t number, int64_t radix,
-                     int64_t width)
+static sp_view fold_level(const piece *p, int axis, const sp_view *level, int64_t number,
+                          int64_t radix, int64_t width)
 {
     const sp_track *track = &p->patch->tracks[axis];
     int64_t reach = (radix * width - 1) * track->per_tap;
@@ -120,11 +120,11 @@ static sp_view climb(const piece *p, int axis, const sp_view *level, int64_t num
         next.size[axis] -= reach;
     for (int64_t i = 0; i < radix && sp_spend(p->tile.meter, SP_STEPS_PER_OFFSET); i++)
         p->offsets[i] = sp_track_tap(track, i * width) * level->step[axis];
-    take_step(p, level, &next, radix);
+    run_fold_step(p, level, &next, radix);
     return next;
 }
 
-static void climb_axis(const piece *p, int axis, const sp_view *out)
+static void fold_axis_in_levels(const piece *p, int axis, const sp_view *out)
 {
     const sp_pass *pass = p->tile.pass;
     const sp_track *track = &p->patch->tracks[axis];
@@ -133,15 +133,16 @@ static void climb_axis(const piece *p, int axis, const sp_view *out)
      * rest from lower levels. So does a phased track, whose levels start at few of the taps. */
     bool overlaps = p->fold.op != SP_FOLD_SUM && !track->phased;
     /* Windows that are laid out tap by tap share no cells. */
-    bool climbs = (track->phased || track->bands == 1) && sp_next_radix(pass, axis, taps) > 0;
+    bool uses_levels = (track->phased || track->bands == 1) && sp_next_radix(pass, axis, taps) > 0;
     sp_view levels[MOST_LEVELS] = {p->folded}; /* each holds folds of widths[] taps */
     int64_t widths[MOST_LEVELS] = {1};
     /* Levels that are read together need the same steps. */
-    if (climbs && !overlaps && p->results == 0)
-        levels[0] = climb(p, axis, &p->folded, number++, 1, 1);
-    for (int64_t radix; climbs && (radix = sp_next_radix(pass, axis, taps / widths[top])); top++) {
+    if (uses_levels && !overlaps && p->results == 0)
+        levels[0] = fold_level(p, axis, &p->folded, number++, 1, 1);
+    for (int64_t radix; uses_levels && (radix = sp_next_radix(pass, axis, taps / widths[top]));
+         top++) {
         assert(top + 1 < MOST_LEVELS);
-        levels[top + 1] = climb(p, axis, &levels[top], number++, radix, widths[top]);
+        levels[top + 1] = fold_level(p, axis, &levels[top], number++, radix, widths[top]);
         widths[top + 1] = widths[top] * radix;
     }
 
@@ -156,7 +157,7 @@ static void climb_axis(const piece *p, int axis, const sp_view *out)
             sp_track_tap(track, sp_min(tap, taps - widths[level])) * levels[top].step[axis];
     }
     levels[top].step[axis] *= track->per_output;
-    take_step(p, &levels[top], out, count);
+    run_fold_step(p, &levels[top], out, count);
 }
 
 static void crop(const piece *p, sp_view *view, int axis, int64_t first, int64_t size)
@@ -180,8 +181,8 @@ static sp_view slide_and_pad(const piece *p)
     crop(p, &left, SP_X, 0, sp_max(before, least));
     crop(p, &right, SP_X, width - sp_max(after, least), sp_max(after, least));
     crop(p, &middle, SP_X, before, present);
-    take_step(p, &left, &left, 0);
-    take_step(p, &right, &right, 0);
+    run_fold_step(p, &left, &left, 0);
+    run_fold_step(p, &right, &right, 0);
     slide_axis(p, SP_Y, &middle);
     return whole;
 }
@@ -197,17 +198,21 @@ static void fold_piece(piece *p)
         bool sliding = sp_slides(pass, axis) && track->per_tap == track->per_output;
         bool finishes = axis == last && !(sliding && p->fold.op == SP_FOLD_SUM);
         sp_view result = buffer(p, p->results % 2, axis, p->canvas.size[axis]);
-        if (axis == SP_Y && !sp_slides(pass, SP_X) &&
-            p->folded.size[SP_X] < p->patch->tracks[SP_X].length)
+        bool needs_padding = axis == SP_Y && !sp_slides(pass, SP_X) &&
+                             p->folded.size[SP_X] < p->patch->tracks[SP_X].length;
+        const sp_view *out = finishes ? &p->canvas : &result;
+        if (needs_padding)
             result = slide_and_pad(p);
+        else if (sliding)
+            slide_axis(p, axis, out);
         else
-            (sliding ? slide_axis : climb_axis)(p, axis, finishes ? &p->canvas : &result);
+            fold_axis_in_levels(p, axis, out);
         if (finishes)
             return;
         p->folded = result;
         p->results++;
     }
-    copy_folded(p, &p->canvas); /* sliding does not divide */
+    copy_folded(p, &p->canvas); /* the sliding kernel does not divide, so this step does */
 }
 
 /* ---- Pieces of a tile ---- */
@@ -275,7 +280,7 @@ static void fold_three_columns(const piece *whole)
             if (row >= 0 && row < patch->view.size[SP_Y])
                 p.offsets[count++] = row * patch->view.step[SP_Y];
         }
-        take_step(&p, &p.folded, &p.canvas, count);
+        run_fold_step(&p, &p.folded, &p.canvas, count);
         crop(&p, &p.canvas, SP_Y, 1, 1);
     }
 }
@@ -302,7 +307,7 @@ void sp_pool_tile(const sp_tile *tile)
         const int64_t taps[] = {pass->lines[SP_Z].taps, pass->lines[SP_Y].taps,
                                 pass->lines[SP_X].taps};
         sp_view in = sp_patch_by_output(&patch);
-        take_step(&p, &in, &p.canvas, sp_patch_offsets(tile, &patch, taps, p.offsets));
+        run_fold_step(&p, &in, &p.canvas, sp_patch_offsets(tile, &patch, taps, p.offsets));
     } else {
         cut_piece(&p, SP_Z);
     }

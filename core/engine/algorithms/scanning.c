@@ -16,7 +16,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     (void)weights;
     int64_t taps = sp_pass_taps(pass);
     pass->masked = true;
-    sp_tiling tiling = sp_lay_lanes(plan, pass);
+    sp_tiling tiling = sp_choose_lane_axis(plan, pass);
     tiling.work = (double)(taps * plan->lane_size) * 2 + (plan->problem.op.index_order ? 32 : 0);
     sp_cut(plan, pass, &tiling);
     pass->slots.offsets = sp_reserve(pass, taps, sizeof(int64_t));

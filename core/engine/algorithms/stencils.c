@@ -77,7 +77,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     else
         pass->masked = is_morphology;
 
-    sp_tiling tiling = sp_lay_lanes(plan, pass);
+    sp_tiling tiling = sp_choose_lane_axis(plan, pass);
     int64_t taps = problem->group_in * sp_pass_taps(pass);
     tiling.work = (double)taps * (is_morphology ? 2 : 1.5) * (double)plan->lane_size / 4;
     sp_cut(plan, pass, &tiling);

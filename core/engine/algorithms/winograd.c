@@ -34,6 +34,9 @@ enum { STAGGER = SP_ALIGNMENT / sizeof(float) };
  */
 enum { FEW_OUTPUTS = 128, FEW_COLD_OUTPUTS = 512 };
 
+/* Measured. */
+enum { TILE_BYTES = 128 << 10, LEAST_TILE_BLOCKS = 20 };
+
 typedef struct corner {
     int64_t at[SP_MAX_RANK];
 } corner;
@@ -110,12 +113,12 @@ static bool pack_points(sp_plan *plan, sp_pass *pass)
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     int64_t channels = plan->problem.group_in, panel = plan->kernels->panel;
-    /* Each tile streams the whole transformed filter, so it needs blocks enough to hide that. */
+    /* Each tile streams the whole transformed filter, so it needs enough blocks to hide that. */
     sp_tiling tiling = {
-        .bytes = 128 << 10,
+        .bytes = TILE_BYTES,
         .align = {[SP_Y] = SP_BLOCK_OUT, [SP_X] = SP_BLOCK_OUT, [SP_OUT] = panel},
         .least[SP_OUT] = 2 * panel,
-        .least_pixels = 20 * SP_BLOCK_OUT * SP_BLOCK_OUT,
+        .least_pixels = LEAST_TILE_BLOCKS * SP_BLOCK_OUT * SP_BLOCK_OUT,
         .one_group = true,
         .work = 3 * (double)channels,
     };
@@ -170,7 +173,7 @@ static uint32_t largest_of_three(const uint32_t *bits, int64_t step)
     return larger > bits[2 * step] ? larger : bits[2 * step];
 }
 
-/* `bits` are the magnitudes of the block's cells. Only rows x cells of its outputs exist. */
+/* `bits` are the magnitudes of the block's cells. The block has rows x cells outputs. */
 static bool passes_guard(const uint32_t *bits, int64_t pitch, int64_t rows, int64_t cells,
                          float ratio)
 {

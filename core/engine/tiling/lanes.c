@@ -21,12 +21,12 @@ static bool prefers_planes(const sp_plan *plan, const sp_pass *pass)
     int64_t lanes = plan->kernels->lanes, channels = problem->op.channels;
     if (problem->group_in > 1 || problem->group_out > 1 || channels == 1)
         return true;
-    /* Short rows waste lanes, and are worth transposing if there are channels enough. */
+    /* Short rows waste lanes, and are worth transposing if there are enough channels. */
     return problem->op.input.layout == SP_CHANNELS_FIRST &&
            (pass->lines[SP_X].outputs >= 3 * lanes || channels < lanes);
 }
 
-sp_tiling sp_lay_lanes(const sp_plan *plan, sp_pass *pass)
+sp_tiling sp_choose_lane_axis(const sp_plan *plan, sp_pass *pass)
 {
     const sp_problem *problem = &plan->problem;
     int64_t lanes = plan->kernels->lanes, channels = problem->op.channels;

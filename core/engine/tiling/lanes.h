@@ -11,7 +11,7 @@ sp_fold_op sp_fold_op_of(const sp_problem *problem);
 
 /* Sets the pass's planar, contiguous_rows and min_width, and returns a tiling to match, without its
  * work. */
-sp_tiling sp_lay_lanes(const sp_plan *plan, sp_pass *pass);
+sp_tiling sp_choose_lane_axis(const sp_plan *plan, sp_pass *pass);
 
 /* A view is swept in slices: one for each z and, if the pass is planar, each channel. */
 int64_t sp_count_slices(const sp_tile *tile, const sp_view *view);

@@ -30,14 +30,15 @@ static bool suits_kernels(const sp_storage *storage, const sp_pass *pass, const 
         return false;
     if (pass->planar)
         return view->step[SP_X] == 1;
-    return (view->channel_step == 1 || view->channels == 1) &&
-           (!pass->contiguous_rows || view->step[SP_X] == view->channels);
+    if (view->channel_step != 1 && view->channels > 1)
+        return false;
+    return !pass->contiguous_rows || view->step[SP_X] == view->channels;
 }
 
 /* ---- Input ---- */
 
 /* The smallest layout of the cells that `outputs` windows read. */
-static sp_track lay_track(const sp_pass *pass, int axis, int64_t outputs)
+static sp_track lay_out_track(const sp_pass *pass, int axis, int64_t outputs)
 {
     const sp_line *line = &pass->lines[axis];
     if (axis == SP_X)
@@ -58,35 +59,35 @@ static sp_track lay_track(const sp_pass *pass, int axis, int64_t outputs)
     return track;
 }
 
-static int64_t lay_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pass,
-                         const int64_t count[SP_TILE_AXES])
+static int64_t lay_out_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pass,
+                             const int64_t count[SP_TILE_AXES])
 {
     patch->view.channels = count[SP_GROUP] * plan->problem.group_in;
     for (int axis = SP_Z; axis <= SP_X; axis++) {
-        sp_track track = patch->tracks[axis] = lay_track(pass, axis, count[axis]);
+        sp_track track = patch->tracks[axis] = lay_out_track(pass, axis, count[axis]);
         patch->view.size[axis] = sp_times(track.bands, track.length);
     }
     return sp_view_pack(&patch->view, pass);
 }
 
-static int64_t lay_largest_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pass)
+static int64_t lay_out_largest_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pass)
 {
     int64_t count[SP_TILE_AXES];
     for (int axis = 0; axis < SP_TILE_AXES; axis++)
         count[axis] = pass->cuts[axis].largest;
-    return lay_patch(patch, plan, pass, count);
+    return lay_out_patch(patch, plan, pass, count);
 }
 
 int64_t sp_largest_patch(const sp_plan *plan, const sp_pass *pass)
 {
     sp_patch patch;
-    return lay_largest_patch(&patch, plan, pass);
+    return lay_out_largest_patch(&patch, plan, pass);
 }
 
 int64_t sp_largest_row(const sp_plan *plan, const sp_pass *pass)
 {
     sp_patch patch;
-    lay_largest_patch(&patch, plan, pass);
+    lay_out_largest_patch(&patch, plan, pass);
     return patch.view.step[SP_Y];
 }
 
@@ -125,7 +126,7 @@ static stretch stretch_from(const sp_line *line, sp_fill fill, int64_t position,
 }
 
 /* Copies a patch, one box for each combination of stretches. */
-typedef struct stager {
+typedef struct patch_copy {
     const sp_tile *tile;
     const sp_patch *patch;
     const char *input;           /* NULL: real cells get `constant` too */
@@ -134,9 +135,9 @@ typedef struct stager {
     const sp_kernels *copy_kernels;
     int64_t size; /* of an element */
     sp_span spans[SP_MAX_RANK + 1];
-} stager;
+} patch_copy;
 
-static void stage_box(const stager *s, int64_t to, int64_t from, int64_t filler)
+static void copy_box(const patch_copy *s, int64_t to, int64_t from, int64_t filler)
 {
     int64_t size = s->size;
     if (filler == 0 && s->input) {
@@ -153,10 +154,10 @@ static void stage_box(const stager *s, int64_t to, int64_t from, int64_t filler)
 
 /* `filler` is 0 for input cells, SP_CONSTANT_CELL or SP_IGNORED_CELL. The lowest on any axis wins.
  */
-static void stage_axis(stager *s, int axis, int64_t to, int64_t from, int64_t filler)
+static void copy_axis(patch_copy *s, int axis, int64_t to, int64_t from, int64_t filler)
 {
     if (axis == SP_MAX_RANK) {
-        stage_box(s, to, from, filler);
+        copy_box(s, to, from, filler);
         return;
     }
     const sp_line *line = &s->tile->pass->lines[axis];
@@ -172,8 +173,8 @@ static void stage_axis(stager *s, int axis, int64_t to, int64_t from, int64_t fi
             if (!sp_spend(s->tile->meter, STEPS_PER_SEARCH * searched))
                 return;
             s->spans[axis] = (sp_span){run.count, step, run.source_step * line->input_step};
-            stage_axis(s, axis + 1, to + (band * track->length + cell) * step,
-                       from + run.source * line->input_step, sp_min(filler, run.source));
+            copy_axis(s, axis + 1, to + (band * track->length + cell) * step,
+                      from + run.source * line->input_step, sp_min(filler, run.source));
             cell += run.count;
         }
     }
@@ -194,7 +195,7 @@ static bool has_ignored_cells(const sp_tile *tile)
     return false;
 }
 
-static void stage(const sp_tile *tile, sp_patch *patch, const char *input, int64_t elements)
+static void copy_patch(const sp_tile *tile, sp_patch *patch, const char *input, int64_t elements)
 {
     const sp_plan *plan = tile->plan;
     const sp_problem *problem = &plan->problem;
@@ -202,7 +203,7 @@ static void stage(const sp_tile *tile, sp_patch *patch, const char *input, int64
     void *narrow = tile->scratch + slots->narrow;
     patch->view.data = tile->scratch + slots->patch;
 
-    stager s = {.tile = tile, .patch = patch, .input = input, .to = patch->view.data};
+    patch_copy s = {.tile = tile, .patch = patch, .input = input, .to = patch->view.data};
     s.copy_kernels = plan->input.copy_kernels;
     s.size = plan->input.size;
     s.spans[3] = (sp_span){patch->view.channels, patch->view.channel_step, problem->input.channel};
@@ -214,7 +215,7 @@ static void stage(const sp_tile *tile, sp_patch *patch, const char *input, int64
     sp_store(plan->input.type, &s.ignored, 0, plan->ignored);
     if (plan->input.size < plan->lane_size)
         s.to = narrow;
-    stage_axis(&s, SP_Z, 0, 0, 0);
+    copy_axis(&s, SP_Z, 0, 0, 0);
 
     if (plan->input.size < plan->lane_size)
         sp_widen_to_lanes(tile->meter, plan, plan->input.type, patch->view.data, narrow, elements);
@@ -227,7 +228,7 @@ static void stage(const sp_tile *tile, sp_patch *patch, const char *input, int64
         s.input = NULL;
         s.constant.u = UINT64_MAX;
         s.ignored.u = 0;
-        stage_axis(&s, SP_Z, 0, 0, 0);
+        copy_axis(&s, SP_Z, 0, 0, 0);
     }
 }
 
@@ -244,9 +245,9 @@ static bool read_in_place(const sp_tile *tile, sp_patch *patch, const char *inpu
         omitted[axis] = first < 0 ? sp_ceil_div(-first, gap) : 0;
         view.size[axis] =
             sp_min(track->length, sp_ceil_div(line->input - first, gap)) - omitted[axis];
-        int64_t least = !tile->pass->may_omit_padding || axis == SP_Z ? track->length
-                        : axis == SP_X                                ? tile->pass->min_width
-                                                                      : 1;
+        int64_t least = track->length;
+        if (tile->pass->may_omit_padding && axis != SP_Z)
+            least = axis == SP_X ? tile->pass->min_width : 1;
         if (track->bands > 1 || view.size[axis] < least)
             return false;
         view.step[axis] = gap * line->input_step;
@@ -268,9 +269,9 @@ sp_patch sp_patch_open(const sp_tile *tile)
                      tile->first[SP_GROUP] * problem->group_in * problem->input.channel;
     const char *input = tile->input + offset * tile->plan->input.size;
     sp_patch patch = {0};
-    int64_t elements = lay_patch(&patch, tile->plan, tile->pass, tile->count);
+    int64_t elements = lay_out_patch(&patch, tile->plan, tile->pass, tile->count);
     if (!read_in_place(tile, &patch, input))
-        stage(tile, &patch, input, elements);
+        copy_patch(tile, &patch, input, elements);
     return patch;
 }
 

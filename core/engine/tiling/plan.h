@@ -107,7 +107,7 @@ typedef struct sp_storage {
     sp_dtype type;
     int64_t size;
     const sp_kernels *copy_kernels;
-    bool converted; /* they cannot serve as lanes */
+    bool converted; /* the elements must be converted or rounded to become lanes */
 } sp_storage;
 
 struct sp_plan {
@@ -122,7 +122,8 @@ struct sp_plan {
     bool padding_has_no_effect; /* padded cells change no result, so their taps may be left out */
     sp_scalar ignored;          /* what a patch holds in an ignored cell */
 
-    bool resizable, cold, is_resized;
+    bool resizable, cold;         /* as in sp_plan_options */
+    bool is_resized;              /* sp_plan_resize() made it */
     const sp_plan *weights_owner; /* the plan whose packed filter this one uses, or NULL */
 
     sp_pass *passes;

@@ -36,7 +36,7 @@ const char *sp_node_kind_name(sp_node_kind kind)
     return (unsigned)kind < SP_NODE_KIND_COUNT ? sp_node_classes[kind].name : "unknown";
 }
 
-bool sp_blame_node(const sp_node_entry *node, sp_error *error)
+bool sp_name_node_in_error(const sp_node_entry *node, sp_error *error)
 {
     if (!error)
         return false;
@@ -51,8 +51,9 @@ static bool check_size(const sp_shape *shape, sp_error *error)
     int64_t count = 1; /* an empty or unknown axis must not hide an overflow of the others */
     for (int i = 0; i < shape->rank; i++)
         count = sp_times(count, sp_max(shape->sizes[i], 1));
-    return count < SP_SIZE_LIMIT ||
-           sp_fail(error, SP_TOO_LARGE, NULL, "the output has 2^56 elements or more");
+    if (count >= SP_SIZE_LIMIT)
+        return sp_fail(error, SP_TOO_LARGE, NULL, "the output has 2^56 elements or more");
+    return true;
 }
 
 bool sp_infer_node(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
@@ -63,7 +64,7 @@ bool sp_infer_node(const sp_node_entry *node, sp_tensor_type *types, sp_error *e
     if (valid)
         return true;
     types[node->output].shape.rank = -1;
-    return sp_blame_node(node, error);
+    return sp_name_node_in_error(node, error);
 }
 
 bool sp_run_task(const sp_task *task, const sp_run *run)
@@ -72,5 +73,7 @@ bool sp_run_task(const sp_task *task, const sp_run *run)
     bool runs = !is_empty && sp_may_proceed(run->meter);
     if (runs && !sp_class_of(task->node)->run(task, run))
         return false;
-    return !run->meter->stopped || sp_fail(run->error, SP_STOPPED, NULL, "the run was stopped");
+    if (run->meter->stopped)
+        return sp_fail(run->error, SP_STOPPED, NULL, "the run was stopped");
+    return true;
 }

@@ -45,10 +45,11 @@ static bool match_channels(const sp_shape *filter, filter_channels sizes, sp_op 
     op->out_channels = forward ? sizes.all_groups : whole;
     if (op->channels == SP_ANY_SIZE)
         op->channels = needed;
-    return op->channels == needed ||
-           sp_fail(error, SP_VALUE_ERROR, "filter",
-                   "a filter of shape %s needs %" PRId64 " input channels, got %" PRId64,
-                   sp_describe_shape(filter).text, needed, op->channels);
+    if (op->channels != needed)
+        return sp_fail(error, SP_VALUE_ERROR, "filter",
+                       "a filter of shape %s needs %" PRId64 " input channels, got %" PRId64,
+                       sp_describe_shape(filter).text, needed, op->channels);
+    return true;
 }
 
 static bool read_weights(const sp_node_entry *node, const sp_tensor_type *types, sp_op *op,

@@ -56,7 +56,7 @@ static bool check_variances(sp_compiler *compiler, const sp_node_entry *norm)
         sp_fail(&graph->failure, SP_VALUE_ERROR, "variance",
                 "variance[%" PRId64 "] + epsilon must be above 0, got %g", i,
                 variance_of(graph, norm, i));
-        return sp_blame_node(norm, &graph->failure);
+        return sp_name_node_in_error(norm, &graph->failure);
     }
     return true;
 }

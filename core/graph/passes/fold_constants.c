@@ -62,7 +62,7 @@ static bool fold(sp_compiler *compiler, const sp_node_entry *node, bool is_weigh
         all_constant &= is_constant(graph, node->inputs[i]);
         if (i > 0 && sp_class_of(node)->has_weights && !is_constant(graph, node->inputs[i])) {
             sp_fail(&graph->failure, SP_VALUE_ERROR, "inputs", "input %d must be constant", i);
-            return sp_blame_node(node, &graph->failure);
+            return sp_name_node_in_error(node, &graph->failure);
         }
     }
     /* In a graph that runs once, folding saves nothing, and its work would not be counted. */

@@ -2,7 +2,7 @@
  *
  * The kernels of wide convolutions want channels last. A channels-first graph with several of them
  * is quicker if the values between its windows are stored channels last. The first window then
- * reads one layout and writes the other, and so does the last. */
+ * reads one layout and writes the other, and so may the last. */
 #include "core/graph/nodes/classes.h"
 #include "core/graph/nodes/window.h"
 #include "core/graph/passes/passes.h"
@@ -54,12 +54,22 @@ static bool reads_channels_last(const sp_graph *graph, const sp_node_entry *node
     return false;
 }
 
+/* Measured: with more output channels, a copy after the last window is quicker. */
+enum { MOST_TRANSPOSED_CHANNELS = 64 };
+
+static bool writes_row_major(const sp_graph *graph, const sp_node_entry *node)
+{
+    if (!is_channels_first_window(node) || !graph->values[node->output].leaves_graph)
+        return false;
+    return graph->types[node->output].shape.sizes[1] <= MOST_TRANSPOSED_CHANNELS;
+}
+
 static bool place_node(sp_graph *graph, sp_node_list *program, sp_node_entry *node, bool transposes)
 {
     sp_layout_rule rule = sp_class_of(node)->layout_rule;
     bool channels_last = rule == SP_KEEPS_LAYOUT ? reads_channels_last(graph, node)
                                                  : transposes && is_channels_first_window(node);
-    if (is_channels_first_window(node) && graph->values[node->output].leaves_graph)
+    if (writes_row_major(graph, node))
         channels_last = false;
     /* A channels-first window takes its input in either layout. */
     bool needs_copy = rule == SP_NEEDS_ROW_MAJOR && !is_channels_first_window(node) &&
