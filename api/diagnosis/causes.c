@@ -14,6 +14,8 @@ static const cause *const causes[] = {
     &cause_precision,
 };
 
+enum { CAUSE_COUNT = sizeof causes / sizeof(const cause *) };
+
 static void widen_range(variants *v, exact value)
 {
     if (value <= v->lowest) {
@@ -48,7 +50,7 @@ bool causes_list(const computation *truth, const comparison *found, variants *ou
     out->list = arena_alloc(q->call->job->arena, MOST_VARIANTS * sizeof *out->list);
     q->failed |= !out->list;
     find_range(q, out);
-    for (int i = 0; i < COUNT_OF(causes) && !q->failed; i++) {
+    for (int i = 0; i < CAUSE_COUNT && !q->failed; i++) {
         out->current = causes[i];
         if (causes[i]->list && causes[i]->families & q->call->info->family)
             causes[i]->list(out);
@@ -86,7 +88,7 @@ bool causes_change_windows(const hypothesis *h)
 cJSON *causes_to_json(const call *c, const hypothesis *h)
 {
     cJSON *list = cJSON_CreateArray();
-    for (int i = 0; i < COUNT_OF(causes); i++) {
+    for (int i = 0; i < CAUSE_COUNT; i++) {
         if (!hypothesis_has(h, causes[i]))
             continue;
         cJSON *entry = json_add(list, NULL, cJSON_CreateObject());

@@ -26,7 +26,9 @@ static void read_operand(const computation *k, operand_reader *read, const tenso
 {
     inquiry *q = k->inquiry;
     void *to = inquiry_allocate(q, out, dtype, count);
-    if (to && given && dtype == SP_FLOAT64) {
+    if (!to)
+        return;
+    if (given && dtype == SP_FLOAT64) {
         for (int64_t first = 0; first < count && !q->failed;)
             first += inquiry_read(q, given, first, (double *)to + first);
         return;
@@ -39,6 +41,8 @@ static void read_operand(const computation *k, operand_reader *read, const tenso
 static void take_magnitudes(inquiry *q, tensor *t, sp_dtype dtype)
 {
     char *to = (void *)t->data;
+    if (!to)
+        return;
     size_t size = sp_dtype_size(dtype);
     double wide[CELLS_PER_READ] = {0};
     float narrow[CELLS_PER_READ];
@@ -63,7 +67,7 @@ static void run(inquiry *q, const sp_op *op, const tensor *input, const tensor *
         q->failed = true;
         return;
     }
-    const void *weights = geometry.filter_count ? filter->data : NULL;
+    const void *weights = filter && geometry.filter_count ? filter->data : NULL;
     sp_plan *plan = call_make_plan(job, op, &geometry, weights, NULL);
     q->failed = !plan;
     void *output = inquiry_allocate(q, out, op->dtype, geometry.output_count);
