@@ -23,7 +23,8 @@ typedef enum sp_algorithm_id {
 typedef enum sp_reduction { SP_REDUCE_SUM, SP_REDUCE_MAX, SP_REDUCE_MIN } sp_reduction;
 
 typedef struct sp_kind_info {
-    const char *name; /* for messages */
+    const char *name;    /* for messages */
+    unsigned algorithms; /* a bit for each sp_algorithm_id that can compute the kind */
     sp_reduction reduction;
     bool has_filter;
     bool is_convolution;  /* it reads out_channels and groups, and may have a bias */
@@ -42,7 +43,6 @@ typedef struct sp_kind_info {
     sp_reducer *reduce;
     void (*conclude)(sp_accumulator *accumulator);
 
-    unsigned algorithms; /* a bit for each sp_algorithm_id that can compute the kind */
 } sp_kind_info;
 
 /* `kind` must be valid. */

@@ -65,7 +65,7 @@ static bool read_weights(const sp_node_entry *node, const sp_tensor_type *types,
         return sp_fail(error, SP_TYPE_ERROR, "filter",
                        "the filter and the bias must be %s, as the input is",
                        sp_dtype_name(op->dtype));
-    filter_channels sizes = {0};
+    filter_channels sizes = {1, 1};
     if (filter && !read_filter(&types[filter].shape, op, &sizes, error))
         return false;
     if (filter && op->filter_layout != SP_TAPS_ONLY)
