@@ -2,7 +2,9 @@
 
 const char *call_argument_name(const call *c, role r)
 {
-    return c->args[r] ? c->args[r]->name : dialect_argument_name(c->dialect, c->info, r);
+    if (c->args[r])
+        return c->args[r]->name;
+    return c->parameters[r] ? c->parameters[r]->name : NULL;
 }
 
 double call_taps(const call *c)

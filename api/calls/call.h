@@ -9,7 +9,8 @@ typedef struct call {
     api_job *job;
     const op_info *info;
     const struct dialect *dialect;
-    const field *args[ROLE_COUNT]; /* NULL where absent or null */
+    const parameter *parameters[ROLE_COUNT]; /* NULL where the op has none in this dialect */
+    const field *args[ROLE_COUNT];           /* NULL where absent or null */
 
     tensor input, filter, bias;   /* the last two have no name if absent */
     bool has_batch, has_channels; /* whether the input spells out these axes */
@@ -23,7 +24,7 @@ typedef struct call {
     sp_plan *plan;
 } call;
 
-/* In one window, over all the channels that it reads. */
+/* The number of taps in one window, over all the channels that it reads. */
 double call_taps(const call *c);
 
 /* What the request, or else the dialect, calls the argument. NULL if the op has none. */

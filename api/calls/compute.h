@@ -4,7 +4,7 @@
 
 #include "api/calls/call.h"
 
-/* Holds the call's tensors against the limits. */
+/* Checks the sizes of the call's tensors against the job's limits. */
 bool call_check_tensor_sizes(const call *c);
 
 /* Checks those limits, and loads the filter and bias. */
@@ -16,7 +16,7 @@ bool call_plan(call *c);
 /* Loads the input, and fills the output and indices. */
 bool call_run(call *c);
 
-/* Plans, and charges for that and for one run. */
+/* Creates a plan, and charges the job for the work of packing and of one run. */
 sp_plan *call_make_plan(api_job *job, const sp_op *op, const sp_geometry *geometry,
                         const void *filter, const void *bias);
 

@@ -1,71 +1,62 @@
-/* A framework's names, defaults, layouts and refusals. A dialect turns arguments into fields of
- * the neutral op, and does no arithmetic on tensors. */
+/* A dialect is one framework's table of names, defaults, layouts and rules. Reading a call,
+ * translating one, /v1/ops, /openapi.json and the playground all follow it. A dialect turns
+ * arguments into fields of the neutral op, and does no arithmetic on tensors. */
 #ifndef API_CALLS_DIALECT_H
 #define API_CALLS_DIALECT_H
 
-#include "api/calls/ops.h"
+#include "api/calls/parameter.h"
 
 struct call;
 
-/* What an argument is for, whatever a dialect calls it. */
-typedef enum role {
-    ROLE_INPUT,
-    ROLE_FILTER,
-    ROLE_BIAS,
-    ROLE_DTYPE,
-    ROLE_DATA_FORMAT,
-    ROLE_PAD_FILL,
-    ROLE_PRECISION,
-    ROLE_RETURN_INDICES,
-    ROLE_KERNEL,
-    ROLE_STRIDE,
-    ROLE_DILATION,
-    ROLE_PADDING,
-    ROLE_PAD_MODE,
-    ROLE_BORDER, /* the dialect's own way to say what padded cells hold */
-    ROLE_CEIL_MODE,
-    ROLE_GROUPS,
-    ROLE_OUT_CHANNELS,
-    ROLE_OUTPUT_SHAPE,
-    ROLE_OUTPUT_PADDING,
-    ROLE_DIVISOR,
-    ROLE_INDEX_ORDER,
-    ROLE_COUNT,
-} role;
-
-typedef struct parameter {
-    const char *name;
-    role role;
-    unsigned families;
-} parameter;
+typedef struct max_pool_rules {
+    sp_nan_rule nan_rule, nan_rule_with_indices;
+    bool unbounded; /* a window of -inf alone gives -inf, and not the lowest finite value */
+    sp_index_order index_order;
+    sp_index_order flagged_index_order; /* when the argument of ROLE_INDEX_ORDER is true */
+} max_pool_rules;
 
 typedef struct dialect {
-    const char *name, *title;
-    unsigned families;
+    const char *name;  /* as a request gives it */
+    const char *title; /* as a sentence gives it */
+    unsigned families; /* the ops that it has */
     bool only_2d;
+    /* Ends with a NULL name. An op has at most one row for each role. */
+    const parameter *parameters;
+
     sp_layout layout;
     sp_filter_layout filter_layout;
-    bool reads_unbatched;        /* one axis beyond the spatial ones is the channels */
-    bool full_rank_lists;        /* a list of sizes may cover the batch and channel axes too */
-    bool single_lists;           /* a list of one size stands for all axes */
-    unsigned exact_words;        /* the families whose words are case-sensitive */
-    const parameter *parameters; /* ends with a NULL name; a role's usual name comes first */
-    /* Reads the arguments into the op, whose kernel a filter has set. The input's sizes and the
-     * channels may not be known yet. */
+    bool reads_unbatched; /* one axis beyond the spatial ones is the channels */
+    bool full_rank_lists; /* a list of sizes may cover the batch and channel axes too */
+    bool single_lists;    /* a list of one size stands for all axes */
+    unsigned exact_words; /* the families whose words are case-sensitive */
+    max_pool_rules max_pool;
+    double batch_norm_epsilon; /* the default */
+
+    /* Reads the arguments into the op. A filter has already set the op's kernel. The input's sizes
+     * and the channels may be SP_ANY_SIZE. */
     bool (*read)(struct call *c);
-    /* Applies the rules that depend on those. May be NULL. */
+    /* Applies the rules that depend on those sizes, once for each input. It may be NULL. */
     bool (*check)(struct call *c);
 } dialect;
 
-/* Arguments that every dialect takes. */
+/* The arguments that every dialect takes. The list ends with a NULL name. */
 extern const parameter common_parameters[];
 
 bool dialect_has(const dialect *d, const op_info *info);
-const char *dialect_argument_name(const dialect *d, const op_info *info, role r);
-role dialect_role(const dialect *d, const op_info *info, const char *name); /* ROLE_COUNT if none */
 
-/* The parameter after `p`, or the first for NULL, among the dialect's and then the common ones. */
+/* Returns the row after `p` that applies to one of `families`: the first if `p` is NULL, and NULL
+ * after the last. The dialect's own rows come before the common ones. */
 const parameter *dialect_next_parameter(const dialect *d, unsigned families, const parameter *p);
+
+/* These return NULL if there is no such row. */
 const parameter *dialect_find_parameter(const dialect *d, unsigned families, const char *name);
+const parameter *dialect_parameter_for(const dialect *d, unsigned families, role r);
+
+/* Stores each of the op's rows at its role, and leaves the other entries alone. */
+void dialect_list_parameters(const dialect *d, const op_info *info,
+                             const parameter *by_role[ROLE_COUNT]);
+
+/* Returns ROLE_COUNT if the op has no argument of that name. */
+role dialect_role(const dialect *d, const op_info *info, const char *name);
 
 #endif

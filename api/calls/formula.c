@@ -3,64 +3,65 @@
 #include "api/request/json.h"
 
 #define N "%" PRId64
-#define SAY(...) json_add_string(steps, NULL, text_format(c->job->arena, __VA_ARGS__))
+#define ADD_STEP(...) json_add_string(steps, NULL, text_format(c->job->arena, __VA_ARGS__))
 
-static void say_split(const call *c, cJSON *steps, int64_t total, const sp_extent *e)
+static void add_steps_split(const call *c, cJSON *steps, int64_t total, const sp_extent *e)
 {
     bool lower = c->op.pad_mode == SP_PAD_SAME_LOWER;
-    SAY("before = %s(total / 2) = %s(" N " / 2) = " N, lower ? "ceil" : "floor",
-        lower ? "ceil" : "floor", total, e->before);
+    ADD_STEP("before = %s(total / 2) = %s(" N " / 2) = " N, lower ? "ceil" : "floor",
+             lower ? "ceil" : "floor", total, e->before);
 }
 
-static void say_forward(const call *c, cJSON *steps, const sp_axis *a, const sp_extent *e)
+static void add_steps_forward(const call *c, cJSON *steps, const sp_axis *a, const sp_extent *e)
 {
     sp_pad_mode mode = c->op.pad_mode;
     int64_t total = e->before + e->after;
     if (mode == SP_PAD_SAME || mode == SP_PAD_SAME_LOWER) {
-        SAY("output = ceil(input / stride) = ceil(" N " / " N ") = " N, a->input, a->stride,
-            e->output);
-        SAY("total = max(0, (output - 1) x stride + span - input) = max(0, " N " x " N " + " N
-            " - " N ") = " N,
-            e->output - 1, a->stride, e->effective_kernel, a->input, total);
-        say_split(c, steps, total, e);
-        SAY("after = total - before = " N " - " N " = " N, total, e->before, e->after);
+        ADD_STEP("output = ceil(input / stride) = ceil(" N " / " N ") = " N, a->input, a->stride,
+                 e->output);
+        ADD_STEP("total = max(0, (output - 1) x stride + span - input) = max(0, " N " x " N " + " N
+                 " - " N ") = " N,
+                 e->output - 1, a->stride, e->effective_kernel, a->input, total);
+        add_steps_split(c, steps, total, e);
+        ADD_STEP("after = total - before = " N " - " N " = " N, total, e->before, e->after);
         return;
     }
-    SAY("before = %s" N ", after = " N, mode == SP_PAD_CAUSAL ? "span - 1 = " : "", e->before,
-        e->after);
+    ADD_STEP("before = %s" N ", after = " N, mode == SP_PAD_CAUSAL ? "span - 1 = " : "", e->before,
+             e->after);
     const char *rounding = c->op.ceil_mode ? "ceil" : "floor";
     bool shortened =
         c->op.ceil_mode && (e->output - 1) * a->stride + e->effective_kernel < e->padded;
-    SAY("output = %s((before + input + after - span) / stride) + 1 = %s((" N " + " N " + " N " - " N
-        ") / " N ") + 1 = " N,
-        rounding, rounding, e->before, a->input, e->after, e->effective_kernel, a->stride,
-        e->output + shortened);
+    ADD_STEP("output = %s((before + input + after - span) / stride) + 1 = %s((" N " + " N " + " N
+             " - " N ") / " N ") + 1 = " N,
+             rounding, rounding, e->before, a->input, e->after, e->effective_kernel, a->stride,
+             e->output + shortened);
     if (shortened)
-        SAY("the last window would start after the input, so output = " N, e->output);
+        ADD_STEP("the last window would start after the input, so output = " N, e->output);
 }
 
-static void say_transposed(const call *c, cJSON *steps, const sp_axis *a, const sp_extent *e)
+static void add_steps_transposed(const call *c, cJSON *steps, const sp_axis *a, const sp_extent *e)
 {
     bool same = c->op.pad_mode == SP_PAD_SAME || c->op.pad_mode == SP_PAD_SAME_LOWER;
-    SAY("full = (input - 1) x stride + span = " N " x " N " + " N " = " N, a->input - 1, a->stride,
-        e->effective_kernel, e->padded);
+    ADD_STEP("full = (input - 1) x stride + span = " N " x " N " + " N " = " N, a->input - 1,
+             a->stride, e->effective_kernel, e->padded);
     if (a->output)
-        SAY("output = " N ", as given", e->output);
+        ADD_STEP("output = " N ", as given", e->output);
     else if (same)
-        SAY("output = input x stride = " N " x " N " = " N, a->input, a->stride, e->output);
+        ADD_STEP("output = input x stride = " N " x " N " = " N, a->input, a->stride, e->output);
     else
-        SAY("output = full - pads + output_padding = " N " - " N " + " N " = " N, e->padded,
-            e->padded + a->output_padding - e->output, a->output_padding, e->output);
+        ADD_STEP("output = full - pads + output_padding = " N " - " N " + " N " = " N, e->padded,
+                 e->padded + a->output_padding - e->output, a->output_padding, e->output);
     if (same) {
         int64_t total = e->padded + a->output_padding - e->output;
-        SAY("total = max(0, full + output_padding - output) = max(0, " N " + " N " - " N ") = " N,
-            e->padded, a->output_padding, e->output, total > 0 ? total : 0);
-        say_split(c, steps, total > 0 ? total : 0, e);
+        ADD_STEP("total = max(0, full + output_padding - output) = max(0, " N " + " N " - " N
+                 ") = " N,
+                 e->padded, a->output_padding, e->output, total > 0 ? total : 0);
+        add_steps_split(c, steps, total > 0 ? total : 0, e);
     } else {
-        SAY("before = " N, e->before);
+        ADD_STEP("before = " N, e->before);
     }
-    SAY("after = full - before - output = " N " - " N " - " N " = " N, e->padded, e->before,
-        e->output, e->after);
+    ADD_STEP("after = full - before - output = " N " - " N " - " N " = " N, e->padded, e->before,
+             e->output, e->after);
 }
 
 cJSON *padding_formula(const call *c, int axis)
@@ -68,8 +69,8 @@ cJSON *padding_formula(const call *c, int axis)
     const sp_axis *a = &c->op.axes[axis];
     const sp_extent *e = &c->geometry.axes[axis];
     cJSON *steps = cJSON_CreateArray();
-    SAY("span = (kernel - 1) x dilation + 1 = " N " x " N " + 1 = " N, a->kernel - 1, a->dilation,
-        e->effective_kernel);
-    (c->op.kind == SP_CONV_TRANSPOSE ? say_transposed : say_forward)(c, steps, a, e);
+    ADD_STEP("span = (kernel - 1) x dilation + 1 = " N " x " N " + 1 = " N, a->kernel - 1,
+             a->dilation, e->effective_kernel);
+    (c->op.kind == SP_CONV_TRANSPOSE ? add_steps_transposed : add_steps_forward)(c, steps, a, e);
     return steps;
 }

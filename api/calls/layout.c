@@ -140,26 +140,18 @@ bool layout_read_input(call *c)
 
 const char *layout_filter_axis(const call *c, int rank, int axis)
 {
-    static const char *const channel_axes[][2][2] = {
-        /* with the taps first, and last */
-        {{"in/groups", "out"}, {"out", "in/groups"}},
-        {{"in", "multiplier"}, {"out", "in/groups"}},
-        {{"out", "in"}, {"in", "out/groups"}},
-        {{"channels"}, {"channels"}},
-    };
     static const char *const taps[SP_MAX_RANK] = {"kD", "kH", "kW"};
-    unsigned family = c->info->family;
-    int row = family == CONV ? 0 : family == DEPTHWISE ? 1 : family == TRANSPOSED ? 2 : 3;
+    const op_traits *traits = c->info->traits;
     bool taps_last = c->dialect->filter_layout == SP_TAPS_LAST;
     int tap = axis - (taps_last ? rank - c->op.rank : 0);
     if (tap >= 0 && tap < c->op.rank)
         return taps[SP_MAX_RANK - c->op.rank + tap];
-    return channel_axes[row][taps_last][taps_last ? axis : axis - c->op.rank];
+    return taps_last ? traits->axes_before_taps[axis] : traits->axes_after_taps[axis - c->op.rank];
 }
 
 static bool refuse_filter(const call *c, const char *rule)
 {
-    int rank = c->op.rank + (c->info->family & MORPHOLOGY ? 1 : 2);
+    int rank = c->op.rank + c->info->traits->filter_channel_axes;
     const char *axes = layout_filter_axis(c, rank, 0);
     for (int i = 1; i < rank; i++)
         axes = text_format(c->job->arena, "%s, %s", axes, layout_filter_axis(c, rank, i));
@@ -173,13 +165,13 @@ static bool match_channels(call *c, int64_t all, int64_t one)
 {
     sp_op *op = &c->op;
     unsigned family = c->info->family;
-    bool implied = c->dialect->filter_layout == SP_TAPS_FIRST; /* there is no groups argument */
+    bool implies_groups = !c->parameters[ROLE_GROUPS]; /* the shapes alone give them */
     int64_t needed = all;
-    if (family == DEPTHWISE && implied) {
+    if (family == DEPTHWISE && implies_groups) {
         needed = one;
         op->out_channels = all * one;
     } else if (family & FORWARD_CONVS) {
-        op->groups = implied && op->channels % one == 0 ? op->channels / one : op->groups;
+        op->groups = implies_groups && op->channels % one == 0 ? op->channels / one : op->groups;
         needed =
             op->channels % op->groups == 0 && op->channels / op->groups == one ? op->channels : -1;
         op->out_channels = all;
@@ -190,7 +182,7 @@ static bool match_channels(call *c, int64_t all, int64_t one)
         return true;
     const char *rule =
         text_format(c->job->arena, "the input has %" PRId64 " channels", op->channels);
-    if (family & FORWARD_CONVS && !implied)
+    if (family & FORWARD_CONVS && !implies_groups)
         rule = text_format(c->job->arena, "%s and %s is %" PRId64, rule,
                            call_argument_name(c, ROLE_GROUPS), op->groups);
     return refuse_filter(c, rule);
@@ -206,13 +198,13 @@ bool layout_read_filter(call *c)
         return FAIL(c->job, SP_VALUE_ERROR, filter->layout ? filter->name : c->bias.name,
                     "only the input takes a layout; the dialect decides the others");
     int channel_axes = filter->rank - op->rank;
-    if (channel_axes != 0 && channel_axes != (c->info->family & MORPHOLOGY ? 1 : 2))
+    if (channel_axes != 0 && channel_axes != c->info->traits->filter_channel_axes)
         return refuse_filter(c, "it must have those axes, or the spatial ones alone");
     if (filter->count == 0)
         return refuse_filter(c, "no axis may be empty");
 
-    bool separate = channel_axes == 0 || c->info->family == DEPTHWISE;
-    op->groups = separate ? op->channels : 1;
+    bool per_channel = channel_axes == 0 || c->info->family == DEPTHWISE;
+    op->groups = per_channel ? op->channels : 1;
     if (!read_integer(c->job, c->args[ROLE_GROUPS], &op->groups))
         return false;
     if (op->groups < 1 && c->args[ROLE_GROUPS])

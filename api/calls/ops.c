@@ -1,21 +1,80 @@
 #include "api/calls/ops.h"
 
+#include <assert.h>
+
+static const op_traits conv = {
+    .name = "conv",
+    .default_fill = SP_FILL_CONSTANT,
+    .filter_channel_axes = 2,
+    .axes_after_taps = {"in/groups", "out"},
+    .axes_before_taps = {"out", "in/groups"},
+    .arithmetic = {"", " + ", " x "},
+};
+
+static const op_traits depthwise_conv = {
+    .name = "depthwise_conv",
+    .default_fill = SP_FILL_CONSTANT,
+    .filter_channel_axes = 2,
+    .axes_after_taps = {"in", "multiplier"},
+    .axes_before_taps = {"out", "in/groups"},
+    .arithmetic = {"", " + ", " x "},
+};
+
+static const op_traits conv_transpose = {
+    .name = "conv_transpose",
+    .default_fill = SP_FILL_IGNORED,
+    .filter_channel_axes = 2,
+    .axes_after_taps = {"out", "in"},
+    .axes_before_taps = {"in", "out/groups"},
+    .arithmetic = {"", " + ", " x "},
+};
+
+static const op_traits max_pool = {
+    .name = "max_pool",
+    .default_fill = SP_FILL_IGNORED,
+    .arithmetic = {"max(", ", "},
+};
+
+static const op_traits avg_pool = {
+    .name = "avg_pool",
+    .default_fill = SP_FILL_IGNORED,
+    .arithmetic = {"(", " + "},
+};
+
+static const op_traits dilation = {
+    .name = "dilation",
+    .default_fill = SP_FILL_IGNORED,
+    .filter_channel_axes = 1,
+    .axes_after_taps = {"channels"},
+    .axes_before_taps = {"channels"},
+    .arithmetic = {"max(", ", ", " + "},
+};
+
+static const op_traits erosion = {
+    .name = "erosion",
+    .default_fill = SP_FILL_IGNORED,
+    .filter_channel_axes = 1,
+    .axes_after_taps = {"channels"},
+    .axes_before_taps = {"channels"},
+    .arithmetic = {"min(", ", ", " - "},
+};
+
 const op_info ops[] = {
-    {"conv1d", CONV, SP_CONV, 1},
-    {"conv2d", CONV, SP_CONV, 2},
-    {"conv3d", CONV, SP_CONV, 3},
-    {"depthwise_conv2d", DEPTHWISE, SP_CONV, 2},
-    {"conv_transpose1d", TRANSPOSED, SP_CONV_TRANSPOSE, 1},
-    {"conv_transpose2d", TRANSPOSED, SP_CONV_TRANSPOSE, 2},
-    {"conv_transpose3d", TRANSPOSED, SP_CONV_TRANSPOSE, 3},
-    {"max_pool1d", MAX_POOL, SP_MAX_POOL, 1},
-    {"max_pool2d", MAX_POOL, SP_MAX_POOL, 2},
-    {"max_pool3d", MAX_POOL, SP_MAX_POOL, 3},
-    {"avg_pool1d", AVG_POOL, SP_AVG_POOL, 1},
-    {"avg_pool2d", AVG_POOL, SP_AVG_POOL, 2},
-    {"avg_pool3d", AVG_POOL, SP_AVG_POOL, 3},
-    {"dilation2d", DILATION, SP_DILATION, 2},
-    {"erosion2d", EROSION, SP_EROSION, 2},
+    {"conv1d", CONV, SP_CONV, 1, &conv},
+    {"conv2d", CONV, SP_CONV, 2, &conv},
+    {"conv3d", CONV, SP_CONV, 3, &conv},
+    {"depthwise_conv2d", DEPTHWISE, SP_CONV, 2, &depthwise_conv},
+    {"conv_transpose1d", TRANSPOSED, SP_CONV_TRANSPOSE, 1, &conv_transpose},
+    {"conv_transpose2d", TRANSPOSED, SP_CONV_TRANSPOSE, 2, &conv_transpose},
+    {"conv_transpose3d", TRANSPOSED, SP_CONV_TRANSPOSE, 3, &conv_transpose},
+    {"max_pool1d", MAX_POOL, SP_MAX_POOL, 1, &max_pool},
+    {"max_pool2d", MAX_POOL, SP_MAX_POOL, 2, &max_pool},
+    {"max_pool3d", MAX_POOL, SP_MAX_POOL, 3, &max_pool},
+    {"avg_pool1d", AVG_POOL, SP_AVG_POOL, 1, &avg_pool},
+    {"avg_pool2d", AVG_POOL, SP_AVG_POOL, 2, &avg_pool},
+    {"avg_pool3d", AVG_POOL, SP_AVG_POOL, 3, &avg_pool},
+    {"dilation2d", DILATION, SP_DILATION, 2, &dilation},
+    {"erosion2d", EROSION, SP_EROSION, 2, &erosion},
     {0},
 };
 
@@ -30,7 +89,8 @@ const op_info *op_find(text name)
 const op_info *op_of_kind(sp_kind kind, int rank)
 {
     const op_info *op = ops;
-    while (op->kind != kind || op->rank != rank)
+    while (op->name && (op->kind != kind || op->rank != rank))
         op++;
+    assert(op->name);
     return op;
 }

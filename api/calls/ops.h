@@ -1,10 +1,11 @@
-/* The ops that have a route. */
+/* The table of the ops that have a route. */
 #ifndef API_CALLS_OPS_H
 #define API_CALLS_OPS_H
 
 #include "api/base/text.h"
 
-/* Bits, so that a table can name several. */
+/* A family is one op at all its ranks. These are bits, so that a row of a table can name several.
+ */
 enum op_family {
     CONV = 1 << 0,
     DEPTHWISE = 1 << 1,
@@ -21,16 +22,34 @@ enum op_family {
     ALL_FAMILIES = CONVS | POOLS | MORPHOLOGY,
 };
 
+/* The facts that the ops of one family share. */
+typedef struct op_traits {
+    const char *name;        /* of the family, as /v1/ops gives it */
+    sp_fill default_fill;    /* what padded cells hold; a constant is 0 */
+    int filter_channel_axes; /* how many axes a filter has besides its taps; 0 without a filter */
+    /* The names of those axes when the filter has its taps first, and when it has them last. */
+    const char *axes_after_taps[2], *axes_before_taps[2];
+    /* How one output is written as arithmetic: what opens it, what stands between two taps, and
+     * what stands between a cell and its weight. */
+    struct {
+        const char *open, *between, *with_weight;
+    } arithmetic;
+} op_traits;
+
 typedef struct op_info {
     const char *name;
     unsigned family;
     sp_kind kind;
-    int rank;
+    int rank; /* the number of spatial axes */
+    const op_traits *traits;
 } op_info;
 
 extern const op_info ops[]; /* ends with a NULL name */
 
+/* Returns NULL if no op has the name. */
 const op_info *op_find(text name);
-const op_info *op_of_kind(sp_kind kind, int rank); /* a convolution or a pool */
+
+/* Returns the first op of that kind and rank, which must exist. */
+const op_info *op_of_kind(sp_kind kind, int rank);
 
 #endif

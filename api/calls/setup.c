@@ -74,10 +74,12 @@ bool call_read_pad_fill(call *c)
 
 bool call_parse_precision(api_job *job, const field *f, sp_precision *precision_out)
 {
-    static const char *const words[] = {"native", "exact", "float16", NULL};
-    int word = SP_PRECISION_NATIVE;
-    bool read = read_word(job, f, words, &word);
-    *precision_out = (sp_precision)word;
+    const parameter *p = common_parameters;
+    while (p->role != ROLE_PRECISION)
+        p++;
+    const keyword *chosen = NULL;
+    bool read = parameter_read_keyword(job, p, f, &chosen);
+    *precision_out = (sp_precision)(chosen ? chosen->meaning : p->default_value);
     return read;
 }
 
@@ -118,9 +120,8 @@ static bool resolve(call *c)
 void call_begin(api_job *job, const op_info *info, const dialect *d, call *c)
 {
     *c = (call){.job = job, .info = info, .dialect = d};
-    c->op = (sp_op){.kind = info->kind,
-                    .rank = info->rank,
-                    .fill = info->family & FORWARD_CONVS ? SP_FILL_CONSTANT : SP_FILL_IGNORED};
+    c->op = (sp_op){.kind = info->kind, .rank = info->rank, .fill = info->traits->default_fill};
+    dialect_list_parameters(d, info, c->parameters);
     for (int i = 0; i < info->rank; i++)
         c->op.axes[i].kernel = c->op.axes[i].stride = c->op.axes[i].dilation = 1;
 }
@@ -144,7 +145,7 @@ static bool read_tensors(call *c)
 {
     if (!read_tensor(c, ROLE_INPUT, true, &c->input))
         return false;
-    if (!read_tensor(c, ROLE_FILTER, !(c->info->family & POOLS), &c->filter))
+    if (!read_tensor(c, ROLE_FILTER, c->info->traits->filter_channel_axes > 0, &c->filter))
         return false;
     return read_tensor(c, ROLE_BIAS, false, &c->bias) && choose_dtype(c);
 }
@@ -154,8 +155,9 @@ bool call_read_arguments(call *c)
     c->follows_dialect = true;
     if (!read_tensors(c) || !layout_read_input(c) || !layout_read_filter(c))
         return false;
-    if (!read_flag(c->job, c->args[ROLE_RETURN_INDICES], &c->returns_indices) ||
-        !c->dialect->read(c))
+    if (!read_flag(c->job, c->args[ROLE_RETURN_INDICES], &c->returns_indices))
+        return false;
+    if (!c->dialect->read(c))
         return false;
     c->op.footprint = has_named_element(c) && sp_dtype_kind(c->op.dtype) != 'f';
     if (!call_read_pad_fill(c))

@@ -10,7 +10,7 @@ void call_begin(api_job *job, const op_info *info, const dialect *d, call *c);
 /* Reads c->args into the op. The input's sizes may be SP_ANY_SIZE. */
 bool call_read_arguments(call *c);
 
-/* Then checks the sizes, and works out the padding and the output. */
+/* After call_read_arguments(): checks the sizes, and works out the padding and the output. */
 bool call_settle(call *c);
 
 /* Before call_settle(): takes the sizes of another input, which has a layout. */
@@ -21,7 +21,7 @@ bool call_open(api_job *job, const op_info *info, const struct dialect *dialect,
                const tensor *input, const field *data_format, call *c);
 bool call_read_pad_fill(call *c);
 
-/* Without a field it is native. */
+/* Reads the argument `precision`. Without a field, the precision is native. */
 bool call_parse_precision(api_job *job, const field *f, sp_precision *precision_out);
 
 /* If the input is an image, changes the op where the reply cannot tell: to channels last, and to

@@ -2,24 +2,24 @@
 
 #include "api/base/spelling.h"
 #include "api/calls/setup.h"
-#include "api/frameworks/mindspore/dialect.h"
-#include "api/frameworks/onnx/dialect.h"
-#include "api/frameworks/pytorch/dialect.h"
-#include "api/frameworks/tensorflow/dialect.h"
+#include "api/frameworks/mindspore/port.h"
+#include "api/frameworks/onnx/port.h"
+#include "api/frameworks/pytorch/port.h"
+#include "api/frameworks/tensorflow/port.h"
 #include "api/request/arguments.h"
 
-const dialect *const dialects[DIALECT_COUNT] = {&tensorflow_dialect, &mindspore_dialect,
-                                                &pytorch_dialect, &onnx_dialect};
+const framework *const frameworks[DIALECT_COUNT] = {&tensorflow_framework, &mindspore_framework,
+                                                    &pytorch_framework, &onnx_framework};
 
 bool dialect_read(api_job *job, const field *f, const dialect **chosen)
 {
     const char *names[DIALECT_COUNT + 1] = {0};
     for (int i = 0; i < DIALECT_COUNT; i++)
-        names[i] = dialects[i]->name;
+        names[i] = frameworks[i]->dialect->name;
     int index = -1;
     if (!read_word(job, f, names, &index))
         return false;
-    *chosen = index < 0 ? *chosen : dialects[index];
+    *chosen = index < 0 ? *chosen : frameworks[index]->dialect;
     return true;
 }
 
@@ -28,22 +28,24 @@ static const char *dialects_with(const call *c, const char *argument)
 {
     const char *names[DIALECT_COUNT + 1] = {0};
     for (int i = 0, count = 0; i < DIALECT_COUNT; i++)
-        if (dialect_has(dialects[i], c->info) &&
-            (!argument || dialect_find_parameter(dialects[i], c->info->family, argument)))
-            names[count++] = dialects[i]->name;
+        if (dialect_has(frameworks[i]->dialect, c->info) &&
+            (!argument ||
+             dialect_find_parameter(frameworks[i]->dialect, c->info->family, argument)))
+            names[count++] = frameworks[i]->dialect->name;
     return names[0] ? text_choices(c->job->arena, names) : NULL;
 }
 
 /* What this dialect calls the argument that another calls `name`, or NULL. */
-static const char *own_word_for(const call *c, const char *name)
+static const char *equivalent_name(const call *c, const char *name)
 {
     for (int i = 0; i < DIALECT_COUNT; i++) {
-        const parameter *p = dialect_find_parameter(dialects[i], c->info->family, name);
+        const parameter *p = dialect_find_parameter(frameworks[i]->dialect, c->info->family, name);
         if (!p)
             continue;
-        const char *own = dialect_argument_name(c->dialect, c->info, p->role);
-        if (own || (p->role != ROLE_PAD_MODE && p->role != ROLE_BORDER))
-            return own;
+        if (c->parameters[p->role])
+            return c->parameters[p->role]->name;
+        if (p->role != ROLE_PAD_MODE && p->role != ROLE_BORDER)
+            return NULL;
         return p->role == ROLE_BORDER && c->info->family != TRANSPOSED
                    ? "pad_fill"
                    : call_argument_name(c, ROLE_PADDING);
@@ -58,14 +60,15 @@ static bool refuse_name(const call *c, const char *name)
     const char *all = NULL;
     for (const parameter *p = NULL; (p = dialect_next_parameter(c->dialect, c->info->family, p));) {
         spelling_offer(&guess, p->name);
-        if (p->name == dialect_argument_name(c->dialect, c->info, p->role))
-            all = all ? text_format(a, "%s, %s", all, p->name) : p->name;
+        for (const char *const *alias = p->aliases; *alias; alias++)
+            spelling_offer(&guess, *alias);
+        all = all ? text_format(a, "%s, %s", all, p->name) : p->name;
     }
     spelling_offer(&guess, "dialect");
     spelling_offer(&guess, "nested");
     spelling_offer(&guess, "format");
 
-    const char *owners = dialects_with(c, name), *own = own_word_for(c, name);
+    const char *owners = dialects_with(c, name), *own = equivalent_name(c, name);
     const char *advice = text_format(a, "it takes %s", all);
     if (owners)
         advice =

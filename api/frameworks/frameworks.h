@@ -2,12 +2,13 @@
 #ifndef API_FRAMEWORKS_FRAMEWORKS_H
 #define API_FRAMEWORKS_FRAMEWORKS_H
 
-#include "api/calls/call.h"
+#include "api/frameworks/translation.h"
 
 enum { DIALECT_COUNT = 4 };
-extern const dialect *const dialects[DIALECT_COUNT];
+/* The first one's dialect is the default. */
+extern const framework *const frameworks[DIALECT_COUNT];
 
-/* Without a field, *chosen stays as it is. */
+/* Reads the name of a dialect. Without a field, *chosen stays as it is. */
 bool dialect_read(api_job *job, const field *f, const dialect **chosen);
 
 /* Reads a call's arguments. Every field of `f` must be one. The sizes may be SP_ANY_SIZE. */

@@ -100,7 +100,7 @@ int script_input_order(const translation *t, int64_t order[TENSOR_MAX_RANK])
 
 int script_filter_order(const translation *t, int64_t order[TENSOR_MAX_RANK])
 {
-    int rank = t->op.rank, axes = rank + (t->source->info->family & MORPHOLOGY ? 1 : 2);
+    int rank = t->op.rank, axes = rank + t->source->info->traits->filter_channel_axes;
     sp_filter_layout to = t->target->dialect->filter_layout, from = t->source->op.filter_layout;
     for (int i = 0; i < axes; i++) {
         if (from == to || from == SP_TAPS_ONLY)
@@ -222,22 +222,22 @@ static const char *crop(translation *t, const char *y)
 static const char *write_steps(translation *t, bool bias_inside)
 {
     const sp_op *source = &t->source->op;
-    sp_scalar zero = {0}, idle = zero;
+    sp_scalar zero = {0}, neutral = zero;
     if (source->kind == SP_MAX_POOL)
-        idle = sp_dtype_kind(source->dtype) == 'f' ? (sp_scalar){.f = -INFINITY}
-                                                   : sp_dtype_lowest(source->dtype);
+        neutral = sp_dtype_kind(source->dtype) == 'f' ? (sp_scalar){.f = -INFINITY}
+                                                      : sp_dtype_lowest(source->dtype);
     const char *x = pad(t, "x", "x", &t->filled, source->fill, source->fill_value),
                *counted = "counted";
-    if (t->masks && t->target->graph)
+    if (t->divides_by_mask && t->target->graph)
         counted = t->target->graph->ones_like(t, x);
-    else if (t->masks)
+    else if (t->divides_by_mask)
         script_line(t, "counted = %s(x)", t->target->ones_like);
-    if (t->masks)
+    if (t->divides_by_mask)
         counted = pad(t, "counted", counted, &t->ignored, SP_FILL_CONSTANT, zero);
-    x = pad(t, "x", x, &t->ignored, SP_FILL_CONSTANT, idle);
+    x = pad(t, "x", x, &t->ignored, SP_FILL_CONSTANT, neutral);
 
     const char *y = t->target->apply(t, "y", x, t->source->bias.name && bias_inside);
-    if (t->masks)
+    if (t->divides_by_mask)
         y = combine(t, y, '/', t->target->apply(t, "counted", counted, false));
     if (t->scale != 0)
         y = combine(t, y, '*', number_text(t->arena, SP_FLOAT64, (sp_scalar){.f = t->scale}));
@@ -261,7 +261,8 @@ const char *script_write(translation *t)
                   transposed(t, subscripted(t, "x", c->has_channels, "None"), order,
                              script_input_order(t, order)));
     if (c->filter.name)
-        write_operand(t, "w", t->spreads ? spread_filter(t, ported_filter(t)) : ported_filter(t));
+        write_operand(t, "w",
+                      t->dilates_filter ? spread_filter(t, ported_filter(t)) : ported_filter(t));
     if (c->bias.name)
         write_operand(
             t, "b",

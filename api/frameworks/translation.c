@@ -3,6 +3,8 @@
 #include "api/calls/padding.h"
 #include "api/request/json.h"
 
+#include <assert.h>
+
 static int64_t span_of(const sp_axis *axis)
 {
     return (axis->kernel - 1) * axis->dilation + 1;
@@ -18,9 +20,35 @@ static int64_t larger(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
-void spell_sizes(cJSON *args, const char *name, const sp_op *op, size_t offset)
+const parameter *target_parameter(const translation *t, role r)
 {
-    cJSON *list = json_add(args, name, cJSON_CreateArray());
+    const parameter *p = dialect_parameter_for(t->target->dialect, t->source->info->family, r);
+    assert(p);
+    return p;
+}
+
+cJSON *spell_value(translation *t, role r, cJSON *value)
+{
+    return json_add(t->args, target_parameter(t, r)->name, value);
+}
+
+void spell_integer(translation *t, role r, int64_t value)
+{
+    json_add_integer(t->args, target_parameter(t, r)->name, value);
+}
+
+bool spell_keyword(translation *t, role r, int meaning)
+{
+    const parameter *p = target_parameter(t, r);
+    const char *word = parameter_word_for(p, meaning);
+    if (word)
+        json_add_string(t->args, p->name, word);
+    return word != NULL;
+}
+
+void spell_sizes(translation *t, role r, const sp_op *op, size_t offset)
+{
+    cJSON *list = spell_value(t, r, cJSON_CreateArray());
     for (int i = 0; i < op->rank; i++)
         json_add_integer(list, NULL, *(const int64_t *)((const char *)&op->axes[i] + offset));
 }
@@ -60,7 +88,7 @@ bool has_usual_fill(const sp_op *op)
                                : op->fill == SP_FILL_IGNORED;
 }
 
-static void take_usual_fill(sp_op *op)
+static void set_usual_fill(sp_op *op)
 {
     op->fill = op->kind == SP_CONV ? SP_FILL_CONSTANT : SP_FILL_IGNORED;
     op->fill_value.u = 0;
@@ -91,17 +119,20 @@ static bool has_empty_window(const call *c, int axis, int64_t size, const sp_ext
     return e->before >= e->effective_kernel || (e->output - 1) * a->stride - e->before >= size;
 }
 
-static bool holds(const translation *t, int axis, int64_t size)
+static bool holds_at_size(const translation *t, int axis, int64_t size)
 {
     const sp_op *source = &t->source->op;
     const int64_t *filled = t->filled.axes[axis], *ignored = t->ignored.axes[axis];
     const int64_t *cropped = t->cropped.axes[axis];
     int64_t added = filled[0] + ignored[0];
     sp_extent theirs, ours;
-    if (!padding_resolve_axis(*source, axis, size, &theirs) ||
-        !padding_resolve_axis(t->op, axis, added + size + filled[1] + ignored[1], &ours) ||
-        added + ours.before + cropped[0] != theirs.before ||
-        ours.output + t->extended.axes[axis][1] - cropped[0] - cropped[1] != theirs.output)
+    if (!padding_resolve_axis(*source, axis, size, &theirs))
+        return false;
+    if (!padding_resolve_axis(t->op, axis, added + size + filled[1] + ignored[1], &ours))
+        return false;
+    bool starts_alike = added + ours.before + cropped[0] == theirs.before;
+    int64_t output = ours.output + t->extended.axes[axis][1] - cropped[0] - cropped[1];
+    if (!starts_alike || output != theirs.output)
         return false;
     if (source->fill == SP_FILL_IGNORED)
         return !has_empty_window(t->source, axis, size, &theirs);
@@ -131,10 +162,10 @@ size_rule translation_sizes(const translation *t, int axis)
     size_rule rule = {.least = smaller(a->input, safe), .modulus = a->stride};
     bool may_miss_input = t->source->info->family & POOLS && a->input < a->dilation;
     const size_rule this_size = {.least = a->input, .most = a->input, .modulus = 1, .count = 1};
-    if (a->output || t->one_size || may_miss_input || a->stride > MOST_REMAINDERS)
+    if (a->output || t->fixed_size || may_miss_input || a->stride > MOST_REMAINDERS)
         return this_size;
     for (int64_t remainder = 0; remainder < a->stride; remainder++)
-        if (holds(t, axis, (a->input / a->stride + 1) * a->stride + remainder))
+        if (holds_at_size(t, axis, (a->input / a->stride + 1) * a->stride + remainder))
             rule.remainders[rule.count++] = remainder;
     if (!leaves_a_remainder(&rule, a->input)) /* larger sizes overflow */
         return this_size;
@@ -157,15 +188,15 @@ static bool attempt(translation *t, sp_op op)
     for (int i = 0; i < op.rank && op.pad_mode != SP_PAD_EXPLICIT; i++)
         op.axes[i].before = op.axes[i].after = 0;
     if (!pads || (op.kind == SP_CONV && op.fill == SP_FILL_IGNORED))
-        take_usual_fill(&op);
+        set_usual_fill(&op);
 
     translation tried = *t;
     tried.op = op;
     tried.args = cJSON_CreateObject();
     for (int i = 0; i < op.rank; i++)
-        if (!holds(&tried, i, t->source->op.axes[i].input))
+        if (!holds_at_size(&tried, i, t->source->op.axes[i].input))
             return false;
-    if (!t->target->spell(&tried, &op, tried.args))
+    if (!t->target->spell(&tried, &op))
         return false;
     *t = tried;
     return true;
@@ -179,7 +210,7 @@ static bool attempt_mode(translation *t, sp_op op, sp_pad_mode mode)
 }
 
 /* The forms that hold for more sizes come first. */
-static bool say_forward(translation *t)
+static bool find_forward_arguments(translation *t)
 {
     sp_op exact = t->op;
     exact.pad_mode = SP_PAD_EXPLICIT;
@@ -193,11 +224,15 @@ static bool say_forward(translation *t)
     }
     sp_op rounded_up = even;
     rounded_up.ceil_mode = t->source->info->family & POOLS;
-    return attempt(t, t->op) || attempt(t, exact) || attempt_mode(t, floored, SP_PAD_EXPLICIT) ||
-           attempt(t, even) || attempt(t, rounded_up) || attempt_mode(t, exact, SP_PAD_SAME) ||
-           attempt_mode(t, exact, SP_PAD_VALID);
+    floored.ceil_mode = false;
+    const sp_op candidates[] = {t->op, exact, floored, even, rounded_up};
+    for (int i = 0; i < COUNT_OF(candidates); i++)
+        if (attempt(t, candidates[i]))
+            return true;
+    return attempt_mode(t, exact, SP_PAD_SAME) || attempt_mode(t, exact, SP_PAD_VALID);
 }
 
+/* Moves the padding into a step of its own, ahead of an op that pads nothing. */
 static bool pad_first(translation *t)
 {
     sp_op op = t->op;
@@ -209,7 +244,7 @@ static bool pad_first(translation *t)
         pair[1] = e->after;
         t->ignored.axes[i][1] += e->overhang;
     }
-    t->masks = op.kind == SP_AVG_POOL && !op.divisor && !sides_are_empty(&t->ignored);
+    t->divides_by_mask = op.kind == SP_AVG_POOL && !op.divisor && !sides_are_empty(&t->ignored);
     if (attempt_mode(t, op, SP_PAD_VALID))
         return true;
     t->scale = op.divisor ? taps / (double)op.divisor : 0;
@@ -217,7 +252,7 @@ static bool pad_first(translation *t)
     return attempt_mode(t, op, SP_PAD_VALID);
 }
 
-static bool say_transposed(translation *t)
+static bool find_transposed_arguments(translation *t)
 {
     sp_op exact = t->op;
     exact.pad_mode = SP_PAD_EXPLICIT;
@@ -242,7 +277,7 @@ static bool say_transposed(translation *t)
     if (attempt_mode(t, sized, SP_PAD_SAME))
         return true;
 
-    t->direct = false;
+    t->arguments_suffice = false;
     for (int i = 0; i < exact.rank; i++) {
         t->cropped.axes[i][0] = exact.axes[i].before;
         t->cropped.axes[i][1] = exact.axes[i].after;
@@ -270,13 +305,13 @@ translation translate(const call *source, const framework *target)
         return t;
 
     bool transposed = t.op.kind == SP_CONV_TRANSPOSE;
-    t.direct = !t.spreads && !t.splits;
-    bool said = transposed ? say_transposed(&t) : say_forward(&t);
-    if (!said && !transposed) {
-        t.direct = false;
-        said = pad_first(&t);
+    t.arguments_suffice = !t.dilates_filter && !t.splits_groups;
+    bool found = transposed ? find_transposed_arguments(&t) : find_forward_arguments(&t);
+    if (!found && !transposed) {
+        t.arguments_suffice = false;
+        found = pad_first(&t);
     }
-    if (!said)
+    if (!found)
         t.refusal = text_format(a, "%s has no arguments for this call", target->dialect->title);
     return t;
 }

@@ -14,27 +14,27 @@ typedef struct translation {
     const call *source;
     const struct framework *target;
     arena *arena;
-    const char *refusal; /* why there is none, or NULL */
+    const char *refusal; /* why there is no translation, or NULL */
 
     sp_op op;         /* what the target's own op does */
     const char *name; /* of that op, as a route */
     cJSON *args;
-    bool direct;    /* the arguments alone say it */
-    bool one_size;  /* they spell out a size that follows from the input's */
-    bool depthwise; /* the filter is (kH, kW, C, M) */
+    bool arguments_suffice; /* the arguments alone make the call, with no other steps */
+    bool fixed_size;        /* an argument holds a size that depends on the input's */
+    bool depthwise;         /* the filter is (kH, kW, C, M) */
 
     /* The other steps, in order. */
-    bool spreads;   /* zeros between the filter's taps stand in for dilation */
-    sides filled;   /* the input is padded with what the call's padded cells hold */
-    sides ignored;  /* and then with a value that changes no result */
-    bool splits;    /* the op runs once for each group */
-    bool masks;     /* an average is divided by that of the cells that count */
-    double scale;   /* or multiplied by this, unless it is 0 */
-    sides extended; /* the output is padded with zeros, before any bias is added */
+    bool dilates_filter;  /* zeros between the filter's taps stand in for dilation */
+    sides filled;         /* the input is padded with what the call's padded cells hold */
+    sides ignored;        /* and then with a value that changes no result */
+    bool splits_groups;   /* the op runs once for each group */
+    bool divides_by_mask; /* an average is divided by that of the cells that count */
+    double scale;         /* or multiplied by this, unless it is 0 */
+    sides extended;       /* the output is padded with zeros, before any bias is added */
     sides cropped;
 
     writer code;
-    int variables; /* named so far, where each may be set only once */
+    int variables; /* how many are named, in a syntax that sets each only once */
 } translation;
 
 /* Here and below, the functions that write code return the name of the variable that they set. */
@@ -46,13 +46,15 @@ typedef struct graph_syntax {
     const char *(*close)(translation *t, const char *y);
 } graph_syntax;
 
+/* A framework is its dialect, and the way to translate a call into that dialect. */
 typedef struct framework {
     const dialect *dialect;
     const char *imports;
     /* Sets `refusal`, or changes `op` and the steps where the framework lacks a feature. */
     void (*adapt)(translation *t);
-    /* Adds the arguments for `op`. False if there are none, or the framework gets them wrong. */
-    bool (*spell)(translation *t, const sp_op *op, cJSON *args);
+    /* Adds the arguments for `op` to t->args. Returns false if the framework has none that say it,
+     * or computes them wrongly. */
+    bool (*spell)(translation *t, const sp_op *op);
 
     bool takes_bias;                   /* its convolutions add one themselves */
     const char *to_tensor, *ones_like; /* Python functions */
@@ -63,8 +65,7 @@ typedef struct framework {
     const char *(*apply)(translation *t, const char *name, const char *x, bool with_bias);
 } framework;
 
-extern const framework to_tensorflow, to_mindspore, to_pytorch, to_onnx;
-
+/* The result has a `refusal` if the target cannot make the call. */
 translation translate(const call *source, const framework *target);
 
 /* Sizes from `least`, up to `most` unless it is 0, that leave one of the remainders. */
@@ -78,9 +79,17 @@ size_rule translation_sizes(const translation *t, int axis);
 
 /* ---- For frameworks ---- */
 
-/* One size per spatial axis: the member of sp_axis at `offset`. */
-void spell_sizes(cJSON *args, const char *name, const sp_op *op, size_t offset);
-#define SPELL(args, name, op, member) spell_sizes(args, name, op, offsetof(sp_axis, member))
+/* The target's row for the argument, which the op must have there. */
+const parameter *target_parameter(const translation *t, role r);
+
+/* Each of these adds one argument to t->args, under the name that the target's table gives it. */
+cJSON *spell_value(translation *t, role r, cJSON *value);
+void spell_integer(translation *t, role r, int64_t value);
+/* Returns false, and adds nothing, if the argument has no keyword with that meaning. */
+bool spell_keyword(translation *t, role r, int meaning);
+/* One size for each spatial axis: the member of sp_axis at `offset`. */
+void spell_sizes(translation *t, role r, const sp_op *op, size_t offset);
+#define SPELL_SIZES(t, r, op, member) spell_sizes(t, r, op, offsetof(sp_axis, member))
 
 bool sides_are_empty(const sides *s);
 bool is_dilated(const sp_op *op);

@@ -8,7 +8,6 @@
 #include "api/formats/json_tensor.h"
 #include "api/frameworks/arguments.h"
 #include "api/frameworks/frameworks.h"
-#include "api/frameworks/tensorflow/dialect.h"
 
 #include <math.h>
 
@@ -240,7 +239,7 @@ static bool read_batch_norm(draft *d)
         if (f && !read_statistic(d, *f, &d->inputs[1 + row]))
             return false;
     }
-    sp_scalar epsilon = {.f = p->dialect == &tensorflow_dialect ? 1e-3 : 1e-5};
+    sp_scalar epsilon = {.f = p->dialect->batch_norm_epsilon};
     if (!find_norm_argument(d, NORM_EPSILON, &f))
         return false;
     if (!read_number(d->job, f, SP_FLOAT64, &epsilon))

@@ -7,9 +7,6 @@
 
 enum { WORK_PER_TRANSLATION = 3000000 };
 
-static const framework *const targets[DIALECT_COUNT] = {&to_tensorflow, &to_mindspore, &to_pytorch,
-                                                        &to_onnx};
-
 static const char *rule_text(arena *a, const size_rule *rule)
 {
     if (rule->most)
@@ -71,7 +68,7 @@ static const char *caveat(const translation *t)
 static void describe(cJSON *entry, translation *t, writer *w)
 {
     writer_printf(w, "%s## %s\n\n", w->size ? "\n" : "", t->target->dialect->title);
-    json_add(entry, "args", t->direct && !t->refusal ? t->args : cJSON_CreateNull());
+    json_add(entry, "args", t->arguments_suffice && !t->refusal ? t->args : cJSON_CreateNull());
     if (t->refusal) {
         json_add(entry, "code", cJSON_CreateNull());
         json_add(entry, "holds_for", cJSON_CreateNull());
@@ -89,8 +86,9 @@ static void describe(cJSON *entry, translation *t, writer *w)
     const char *code = script_write(t), *note = caveat(t);
     json_add_string(entry, "code", code);
     writer_printf(w, "%s\nHolds for %s.\n",
-                  t->direct ? text_format(t->arena, "Arguments: %s", script_arguments(t, "[]"))
-                            : "No arguments alone can say it.",
+                  t->arguments_suffice
+                      ? text_format(t->arena, "Arguments: %s", script_arguments(t, "[]"))
+                      : "No arguments alone can say it.",
                   add_sizes(entry, t));
     if (note) {
         json_add_string(entry, "note", note);
@@ -112,10 +110,11 @@ bool answer_translate(api_job *job, route_input *in, api_reply *out)
     cJSON *reply = cJSON_CreateObject();
     writer words = {.arena = job->arena};
     for (int i = 0; i < DIALECT_COUNT; i++) {
-        if (only && only != targets[i]->dialect)
+        if (only && only != frameworks[i]->dialect)
             continue;
-        translation made = translate(&c, targets[i]);
-        describe(json_add(reply, targets[i]->dialect->name, cJSON_CreateObject()), &made, &words);
+        translation made = translate(&c, frameworks[i]);
+        describe(json_add(reply, frameworks[i]->dialect->name, cJSON_CreateObject()), &made,
+                 &words);
     }
     json_add(reply, "padding", padding_to_json(&c));
     job_add_time(job, &job->compute);

@@ -74,16 +74,3 @@ export function toQuery(args) {
 export function toField(value) {
   return typeof value === "string" ? value : JSON.stringify(value);
 }
-
-/**
- * The arguments of each op, by dialect.
- * @type {Record<string, Record<string, string[]>>}
- */
-export const catalog = {};
-
-/** Returns whether it was empty. */
-export async function loadCatalog() {
-  if (catalog.tensorflow) return false;
-  Object.assign(catalog, (await (await send("ops")).json()).dialects);
-  return true;
-}

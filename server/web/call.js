@@ -1,16 +1,21 @@
 // From the page's settings to a call in one framework's own words.
-import { catalog } from "./api.js";
-import { state } from "./state.js";
+import { argumentFor, catalog, modeArguments } from "./catalog.js";
+import { MODES, state } from "./state.js";
 
 /** @typedef {"" | "2"} Side the suffix of one framework's settings */
 
-/** The names that the frameworks have for each setting. */
-export const NAMES = {
-  kernel: ["ksize", "kernel_size", "kernel_shape", "filter"],
-  stride: ["strides", "stride"],
-  dilation: ["dilations", "dilation"],
-  mode: ["padding", "pad_mode", "auto_pad", "pad", "pads"],
-  ceil: ["ceil_mode"],
+/**
+ * How each kind of argument lays out the amounts of padding.
+ * @type {Record<string, (pads: number[]) => unknown>}
+ */
+const AMOUNTS = {
+  sizes: ([top, left]) => [top, left],
+  pairs: ([top, left, bottom, right]) => [
+    [top, bottom],
+    [left, right],
+  ],
+  sides: ([top, left, bottom, right]) => [top, bottom, left, right],
+  begins_ends: (pads) => pads,
 };
 
 /** @param {Side} side */
@@ -24,59 +29,54 @@ export function settings(side) {
 }
 
 /**
+ * The argument that has this role for the chosen op and framework, if there is one.
  * @param {Side} side
- * @param {keyof typeof NAMES} setting
+ * @param {string} role
  */
-export function nameFor(side, setting) {
-  const known = (catalog[settings(side).dialect] || {})[state.op] || [];
-  return NAMES[setting].find((name) => known.includes(name));
+export function argumentOf(side, role) {
+  return argumentFor(settings(side).dialect, state.op, role);
 }
 
-export const isPool = () => state.op.includes("pool");
-export const isTransposed = () => state.op.includes("transpose");
+const family = () => (state.op in catalog.ops ? catalog.ops[state.op].family : "");
+export const isPool = () => !argumentOf("", "filter");
+export const isTransposed = () => family() === "conv_transpose";
 
 /**
- * The ways to pad that the framework has words for.
+ * The kind of value in which the framework takes amounts of padding for this op.
+ * @param {Side} side
+ */
+export function paddingKind(side) {
+  const argument = argumentOf(side, "padding");
+  return argument ? argument.kind : "";
+}
+
+/**
+ * The ways to pad that the framework has arguments for. Every op can go without padding.
  * @param {Side} side
  */
 export function modesFor(side) {
-  const convolves = state.op.startsWith("conv");
-  /** @type {Record<string, string[]>} */
-  const more = {
-    tensorflow: convolves || state.op === "max_pool2d" ? ["same", "explicit"] : ["same"],
-    mindspore: convolves ? ["same", "explicit"] : ["same"],
-    pytorch: state.op === "conv2d" ? ["same", "explicit"] : ["explicit"],
-    onnx: ["same", "same_lower", "explicit"],
-  };
-  return ["valid", ...more[settings(side).dialect]];
+  return Object.keys(MODES).filter((mode) => {
+    if (mode === "explicit") return paddingKind(side) in AMOUNTS;
+    return mode === "valid" || modeArguments(settings(side).dialect, state.op, mode);
+  });
 }
 
-/** @param {Side} side */
+/**
+ * The chosen way to pad if the framework has it, and otherwise its first that adds cells.
+ * @param {Side} side
+ */
 export function modeOf(side) {
   const modes = modesFor(side);
-  return modes.includes(settings(side).mode) ? settings(side).mode : modes[1];
+  return modes.includes(settings(side).mode) ? settings(side).mode : modes[1] || modes[0];
 }
 
 /** @param {Side} side */
 function paddingArguments(side) {
   const { dialect, pads } = settings(side);
-  const [top, left, bottom, right] = pads;
-  const mode = modeOf(side);
-  if (mode === "explicit") {
-    if (dialect === "tensorflow")
-      return {
-        padding: [
-          [top, bottom],
-          [left, right],
-        ],
-      };
-    if (dialect === "mindspore") return { pad_mode: "pad", pad: [top, bottom, left, right] };
-    return dialect === "onnx" ? { pads } : { padding: [top, left] };
-  }
-  if (dialect === "tensorflow") return { padding: mode.toUpperCase() };
-  if (dialect === "mindspore") return { pad_mode: mode };
-  if (dialect === "onnx") return { auto_pad: mode === "same" ? "SAME_UPPER" : mode.toUpperCase() };
-  return mode === "same" ? { padding: mode } : {};
+  const word = modeArguments(dialect, state.op, modeOf(side));
+  const amounts = argumentOf(side, "padding");
+  if (modeOf(side) !== "explicit" || !amounts) return word;
+  return { ...word, [amounts.name]: AMOUNTS[amounts.kind](pads) };
 }
 
 /**
@@ -95,7 +95,7 @@ export function inputCells() {
 }
 
 export function filterCells() {
-  return cells(state.filter, state.kernel, () => Number(state.op.startsWith("conv")));
+  return cells(state.filter, state.kernel, () => Number(family() === "conv" || isTransposed()));
 }
 
 /**
@@ -115,20 +115,20 @@ export function buildCall(side) {
   /** @type {Record<string, unknown>} */
   const args = { dialect: settings(side).dialect, input: toRows(inputCells(), state.size[1]) };
   /**
-   * @param {keyof typeof NAMES} setting
+   * @param {string} role
    * @param {unknown} value
    */
-  const add = (setting, value) => {
-    const name = nameFor(side, setting);
-    if (name) args[name] = value;
+  const add = (role, value) => {
+    const argument = argumentOf(side, role);
+    if (argument) args[argument.name] = value;
   };
   if (isPool()) add("kernel", state.kernel);
-  else args.filter = toRows(filterCells(), state.kernel[1]);
+  else add("filter", toRows(filterCells(), state.kernel[1]));
   add("stride", state.stride);
   if (state.dilation.some((n) => n > 1)) add("dilation", state.dilation);
   Object.assign(args, paddingArguments(side));
-  if (settings(side).ceil) add("ceil", true);
-  if (state.view === "grid" && state.fill !== "usual" && !isTransposed())
-    args.pad_fill = state.fill === "0" ? 0 : state.fill;
+  if (settings(side).ceil) add("ceil_mode", true);
+  if (state.view === "grid" && state.fill !== "usual")
+    add("pad_fill", state.fill === "0" ? 0 : state.fill);
   return { route: state.op, args };
 }

@@ -1,4 +1,5 @@
 // Fields that show and change the state, each with a place for the server's objection.
+import { roleOf } from "./catalog.js";
 import { el } from "./dom.js";
 import { RANGES, WORDS, state, update } from "./state.js";
 
@@ -6,7 +7,7 @@ import { RANGES, WORDS, state, update } from "./state.js";
  * @typedef {object} Control
  * @property {HTMLElement} node
  * @property {() => void} sync
- * @property {string[]} blames the arguments whose errors belong here
+ * @property {string[]} blames the roles of the arguments whose errors belong here
  * @property {HTMLElement} error
  *
  * @typedef {{blames?: string[], shown?: () => unknown}} Options
@@ -111,8 +112,8 @@ export function group(title, controls) {
  * @param {import("./api.js").Refusal} refusal
  */
 export function blame(controls, refusal) {
-  const name = refusal.field.split(".").pop() || "";
-  const culprit = controls.find(({ blames, node }) => blames.includes(name) && !node.hidden);
+  const role = roleOf(refusal.field.split(".").pop() || "");
+  const culprit = controls.find(({ blames, node }) => blames.includes(role) && !node.hidden);
   if (culprit) culprit.error.textContent = refusal.message;
   return Boolean(culprit);
 }

@@ -1,5 +1,6 @@
 // The call behind each effect of the image view.
 import { toRows } from "./call.js";
+import { catalog, modeArguments } from "./catalog.js";
 import { state } from "./state.js";
 
 /** @type {Record<string, Record<string, string>[]>} */
@@ -23,7 +24,8 @@ export function effectCall() {
   const name = isMorphology() ? state.element : state.effect;
   const filter =
     name === "custom" ? toRows(state.weights, 3) : hasSize() ? `${name}:${state.span[0]}` : name;
-  const args = { filter, padding: "SAME" };
+  const firstOp = isMorphology() ? MORPHOLOGY[state.effect][0].op : "conv2d";
+  const args = { filter, ...modeArguments(catalog.default_dialect, firstOp, "same") };
   if (!isMorphology())
     return {
       route: "conv2d",

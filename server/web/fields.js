@@ -1,5 +1,5 @@
 // The controls that the grid and compare views share.
-import { NAMES, modeOf, modesFor, nameFor, settings } from "./call.js";
+import { argumentOf, modeOf, modesFor, paddingKind } from "./call.js";
 import { choice, field, sliders, toggle } from "./controls.js";
 import { el } from "./dom.js";
 
@@ -17,11 +17,11 @@ export function windowFields(sides) {
     choice("Op", "op"),
     field([headings], () => {}),
     sliders("Input", "size", AXES, { blames: ["input"] }),
-    sliders("Kernel", "kernel", AXES, { blames: NAMES.kernel }),
-    sliders("Stride", "stride", AXES, { blames: NAMES.stride }),
+    sliders("Kernel", "kernel", AXES, { blames: ["kernel", "filter"] }),
+    sliders("Stride", "stride", AXES, { blames: ["stride"] }),
     sliders("Dilation", "dilation", AXES, {
-      blames: NAMES.dilation,
-      shown: () => sides.some((side) => nameFor(side, "dilation")),
+      blames: ["dilation"],
+      shown: () => sides.some((side) => argumentOf(side, "dilation")),
     }),
     choice("Values", "pattern"),
   ];
@@ -30,17 +30,17 @@ export function windowFields(sides) {
 /** @param {import("./call.js").Side} side */
 export function frameworkFields(side) {
   const isExplicit = () => modeOf(side) === "explicit";
-  const padsEvenly = () => settings(side).dialect === "pytorch";
+  const padsEvenly = () => paddingKind(side) === "sizes";
   return [
     choice("Framework", `dialect${side}`, { blames: ["dialect"] }),
     choice("Padding", `mode${side}`, {
-      blames: NAMES.mode,
+      blames: ["padding", "pad_mode"],
       offered: () => modesFor(side),
       current: () => modeOf(side),
     }),
     sliders("Each side", `pads${side}`, AXES, { shown: () => isExplicit() && padsEvenly() }),
     sliders("Before", `pads${side}`, AXES, { shown: () => isExplicit() && !padsEvenly() }),
     sliders("After", `pads${side}`, AXES, { first: 2, shown: () => isExplicit() && !padsEvenly() }),
-    toggle("Ceil mode", `ceil${side}`, { shown: () => nameFor(side, "ceil") }),
+    toggle("Ceil mode", `ceil${side}`, { shown: () => argumentOf(side, "ceil_mode") }),
   ];
 }

@@ -1,5 +1,6 @@
 // Shows the chosen view, and renders it again whenever the state changes.
-import { Refusal, credentials, loadCatalog } from "./api.js";
+import { Refusal, credentials } from "./api.js";
+import { loadCatalog } from "./catalog.js";
 import { compareView } from "./compare.js";
 import { blame } from "./controls.js";
 import { byId, replace, turns } from "./dom.js";

@@ -1,11 +1,7 @@
 // What the page shows. It lives in the URL's fragment, and only known words and numbers get in.
 
-export const DIALECTS = {
-  tensorflow: "TensorFlow",
-  pytorch: "PyTorch",
-  onnx: "ONNX",
-  mindspore: "MindSpore",
-};
+/** @type {Record<string, string>} Each dialect's title, once the server has listed them. */
+const DIALECTS = {};
 export const OPS = {
   conv2d: "Convolution",
   conv_transpose2d: "Transposed convolution",
@@ -129,13 +125,29 @@ function parse(name, text, usual) {
   return numbers.every(fits) && [0, numbers.length].includes(usual.length) ? numbers : usual;
 }
 
-export function readFragment() {
-  const given = new URLSearchParams(location.hash.slice(1));
-  for (const [name, usual] of Object.entries(DEFAULTS)) {
-    const text = given.get(name);
-    Object.assign(state, { [name]: text ? parse(name, text, usual) : usual });
+let fragment = new URLSearchParams();
+
+/** @param {(keyof State)[]} names */
+function takeFromFragment(names) {
+  for (const name of names) {
+    const text = fragment.get(name);
+    Object.assign(state, { [name]: text ? parse(name, text, DEFAULTS[name]) : DEFAULTS[name] });
   }
+}
+
+export function readFragment() {
+  fragment = new URLSearchParams(location.hash.slice(1));
+  takeFromFragment(/** @type {(keyof State)[]} */ (Object.keys(DEFAULTS)));
   for (const listener of listeners) listener();
+}
+
+/**
+ * The dialects that the fragment names can be checked only now, so they are read again.
+ * @param {Record<string, string>} titles
+ */
+export function setDialects(titles) {
+  Object.assign(DIALECTS, titles);
+  takeFromFragment(/** @type {const} */ (["dialect", "dialect2"]).filter((n) => fragment.has(n)));
 }
 
 let pendingWrite = 0;

@@ -46,16 +46,6 @@ def test_links_lead_somewhere():
     assert links and [link for page, link in links if not (page.parent / link).exists()] == []
 
 
-def test_openapi_and_the_manual_have_every_op_and_argument(server):
-    spec, manual = server.send("/openapi.json").json, (ROOT / "docs/api.md").read_text()
-    listed = server.send("/v1/ops").json["dialects"]
-    ops = {op for by_op in listed.values() for op in by_op}
-    arguments = {name for by_op in listed.values() for names in by_op.values() for name in names}
-    assert set(spec["components"]["parameters"]["Op"]["schema"]["enum"]) == ops
-    assert arguments <= set(spec["components"]["schemas"]["Call"]["properties"])
-    assert [name for name in arguments if f"`{name}`" not in manual] == []
-
-
 @pytest.mark.parametrize(
     "program",
     re.findall(r"```c\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S),

@@ -3,28 +3,58 @@
 
 #include "api/frameworks/arguments.h"
 
-enum { LARGEST_DILATION2D_STRIDE = 255 };
-
-static const parameter parameters[] = {
-    {"out_channel", ROLE_OUT_CHANNELS, FORWARD_CONVS},
-    {"kernel_size", ROLE_KERNEL, FORWARD_CONVS | POOLS},
-    {"stride", ROLE_STRIDE, FORWARD_CONVS | DILATION},
-    {"strides", ROLE_STRIDE, POOLS},
-    {"dilation", ROLE_DILATION, FORWARD_CONVS | DILATION},
-    {"pad_mode", ROLE_PAD_MODE, ALL_FAMILIES},
-    {"pad", ROLE_PADDING, FORWARD_CONVS},
-    {"group", ROLE_GROUPS, FORWARD_CONVS},
+static const keyword conv_pad_modes[] = {
+    {"valid", SP_PAD_VALID},
+    {"same", SP_PAD_SAME},
+    {"pad", SP_PAD_EXPLICIT},
     {0},
 };
 
-static const sp_pad_mode modes[] = {SP_PAD_VALID, SP_PAD_SAME, SP_PAD_EXPLICIT};
+static const keyword pool_pad_modes[] = {
+    {"valid", SP_PAD_VALID},
+    {"same", SP_PAD_SAME},
+    {0},
+};
 
-static bool read_conv(call *c)
+static const keyword dilation_pad_modes[] = {
+    {"same", SP_PAD_SAME},
+    {"SAME", SP_PAD_SAME},
+    {"valid", SP_PAD_VALID},
+    {"VALID", SP_PAD_VALID},
+    {0},
+};
+
+static const parameter parameters[] = {
+    {"out_channel", "The number of output channels, which is checked against the filter.",
+     ROLE_OUT_CHANNELS, FORWARD_CONVS, VALUE_INTEGER},
+    {"kernel_size", "The window's size, which is checked against the filter.", ROLE_KERNEL,
+     FORWARD_CONVS, VALUE_SIZES},
+    {"kernel_size", "The window's size.", ROLE_KERNEL, POOLS, VALUE_SIZES, DEFAULT(1)},
+    {"stride", "The step from one window to the next.", ROLE_STRIDE, FORWARD_CONVS, VALUE_SIZES,
+     DEFAULT(1)},
+    {"stride", "The step from one window to the next.", ROLE_STRIDE, DILATION, VALUE_SIZES,
+     DEFAULT(1), .largest = 255},
+    {"strides", "The step from one window to the next.", ROLE_STRIDE, POOLS, VALUE_SIZES,
+     DEFAULT(1)},
+    {"dilation", "The step from one tap of a window to the next.", ROLE_DILATION,
+     FORWARD_CONVS | DILATION, VALUE_SIZES, DEFAULT(1)},
+    {"pad_mode", "A way to pad.", ROLE_PAD_MODE, FORWARD_CONVS, VALUE_WORD, DEFAULT(SP_PAD_VALID),
+     .keywords = conv_pad_modes},
+    {"pad_mode", "A way to pad.", ROLE_PAD_MODE, POOLS, VALUE_WORD, DEFAULT(SP_PAD_VALID),
+     .keywords = pool_pad_modes},
+    {"pad_mode", "A way to pad, in lower or upper case.", ROLE_PAD_MODE, DILATION, VALUE_WORD,
+     DEFAULT(SP_PAD_SAME), .keywords = dilation_pad_modes},
+    {"pad", "The cells to add as [top, bottom, left, right], if pad_mode is pad.", ROLE_PADDING,
+     FORWARD_CONVS, VALUE_SIDES, DEFAULT(0)},
+    {"group", "The number of channel groups: by default 1, or one per channel if depthwise.",
+     ROLE_GROUPS, FORWARD_CONVS, VALUE_INTEGER},
+    {0},
+};
+
+static bool read_explicit_padding(call *c)
 {
-    static const char *const words[] = {"valid", "same", "pad", NULL};
     integers pad = {0};
-    if (!read_window(c, false) || !read_pad_mode(c, ROLE_PAD_MODE, words, modes) ||
-        !read_integers(c->job, c->args[ROLE_PADDING], &pad))
+    if (!read_integers(c->job, c->args[ROLE_PADDING], &pad))
         return false;
     if (pad.is_list && pad.count != 4)
         return refuse_value(c->job, c->args[ROLE_PADDING],
@@ -37,37 +67,17 @@ static bool read_conv(call *c)
     return true;
 }
 
-static bool read_pool(call *c)
-{
-    static const char *const words[] = {"valid", "same", NULL};
-    c->op.nan_rule = c->returns_indices ? SP_NAN_IF_FIRST : SP_NAN_RESTARTS;
-    c->op.unbounded = c->op.dtype == SP_FLOAT16; /* it starts from float32's lowest value */
-    c->op.index_order = c->returns_indices ? SP_INDEX_CHANNEL_SPATIAL : SP_INDEX_NONE;
-    return read_window(c, false) && read_pad_mode(c, ROLE_PAD_MODE, words, modes);
-}
-
-static bool read_dilation(call *c)
-{
-    const char *mode = "SAME";
-    int64_t stride[SP_MAX_RANK] = {1, 1};
-    if (!read_sizes(c, ROLE_STRIDE, INT64_MIN, stride))
-        return false;
-    for (int i = 0; i < 2; i++)
-        if (stride[i] < 1 || stride[i] > LARGEST_DILATION2D_STRIDE)
-            return refuse_value(c->job, c->args[ROLE_STRIDE], "in 1..255");
-    if (!read_window(c, false) || !read_string(c->job, c->args[ROLE_PAD_MODE], &mode))
-        return false;
-    if (strcmp(mode, "SAME") == 0 || strcmp(mode, "same") == 0)
-        c->op.pad_mode = SP_PAD_SAME;
-    else if (strcmp(mode, "VALID") != 0 && strcmp(mode, "valid") != 0)
-        return refuse_value(c->job, c->args[ROLE_PAD_MODE], "same, SAME, valid or VALID");
-    return true;
-}
-
 static bool read_call(call *c)
 {
-    unsigned family = c->info->family;
-    return family == DILATION ? read_dilation(c) : family & POOLS ? read_pool(c) : read_conv(c);
+    if (!read_window(c) || !read_pad_mode(c, ROLE_PAD_MODE))
+        return false;
+    if (c->parameters[ROLE_PADDING] && !read_explicit_padding(c))
+        return false;
+    if (!read_options(c))
+        return false;
+    if (c->op.kind == SP_MAX_POOL && c->op.dtype == SP_FLOAT16)
+        c->op.unbounded = true; /* It starts from float32's lowest value, which rounds to -inf. */
+    return true;
 }
 
 static bool check_call(call *c)
@@ -89,6 +99,10 @@ const dialect mindspore_dialect = {
     .filter_layout = SP_TAPS_LAST,
     .full_rank_lists = true,
     .exact_words = DILATION,
+    .max_pool = {.nan_rule = SP_NAN_RESTARTS,
+                 .nan_rule_with_indices = SP_NAN_IF_FIRST,
+                 .index_order = SP_INDEX_CHANNEL_SPATIAL},
+    .batch_norm_epsilon = 1e-5,
     .parameters = parameters,
     .read = read_call,
     .check = check_call,

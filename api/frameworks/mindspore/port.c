@@ -1,4 +1,6 @@
-/* To the primitives of mindspore.ops. */
+/* Translates to the primitives of mindspore.ops. */
+#include "api/frameworks/mindspore/port.h"
+
 #include "api/frameworks/mindspore/dialect.h"
 #include "api/frameworks/script.h"
 #include "api/request/json.h"
@@ -12,30 +14,34 @@ static void adapt(translation *t)
         t->refusal = "samepad knows only MindSpore's forward 2-D ops";
     else if (t->source->info->family & POOLS && is_dilated(op))
         t->refusal = "MindSpore's MaxPool and AvgPool have no dilation";
-    else if (op->kind == SP_DILATION && (op->axes[0].stride > 255 || op->axes[1].stride > 255))
-        t->refusal = "MindSpore's Dilation2D has no stride over 255";
+    if (op->kind != SP_DILATION)
+        return;
+    int largest = target_parameter(t, ROLE_STRIDE)->largest;
+    if (op->axes[0].stride > largest || op->axes[1].stride > largest)
+        t->refusal = text_format(t->arena, "MindSpore's Dilation2D has no stride over %d", largest);
 }
 
-static bool spell(translation *t, const sp_op *op, cJSON *args)
+static bool spell(translation *t, const sp_op *op)
 {
-    static const char *const words[] = {
-        [SP_PAD_VALID] = "valid", [SP_PAD_SAME] = "same", [SP_PAD_EXPLICIT] = "pad"};
+    if (!has_usual_fill(op) || op->ceil_mode || op->divisor)
+        return false;
     bool pools = t->source->info->family & POOLS, convolves = op->kind == SP_CONV;
     const sp_axis *y = &op->axes[0], *x = &op->axes[1];
     if (convolves)
-        json_add_integer(args, "out_channel", op->out_channels);
+        spell_integer(t, ROLE_OUT_CHANNELS, op->out_channels);
     if (convolves || pools)
-        SPELL(args, "kernel_size", op, kernel);
-    SPELL(args, pools ? "strides" : "stride", op, stride);
+        SPELL_SIZES(t, ROLE_KERNEL, op, kernel);
+    SPELL_SIZES(t, ROLE_STRIDE, op, stride);
     if (!pools)
-        SPELL(args, "dilation", op, dilation);
-    json_add_string(args, "pad_mode", words[op->pad_mode]);
+        SPELL_SIZES(t, ROLE_DILATION, op, dilation);
+    if (!spell_keyword(t, ROLE_PAD_MODE, (int)op->pad_mode))
+        return false;
     if (op->pad_mode == SP_PAD_EXPLICIT)
-        json_add_integers(args, "pad", (int64_t[]){y->before, y->after, x->before, x->after}, 4);
+        json_add_integers(t->args, target_parameter(t, ROLE_PADDING)->name,
+                          (int64_t[]){y->before, y->after, x->before, x->after}, 4);
     if (convolves && op->groups > 1)
-        json_add_integer(args, "group", op->groups);
-    return has_usual_fill(op) && !op->ceil_mode && !op->divisor && words[op->pad_mode] &&
-           (convolves || op->pad_mode != SP_PAD_EXPLICIT);
+        spell_integer(t, ROLE_GROUPS, op->groups);
+    return true;
 }
 
 static const char *pad(translation *t, const char *name, const char *x, const sides *s,
@@ -60,7 +66,7 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
     return name;
 }
 
-const framework to_mindspore = {
+const framework mindspore_framework = {
     .dialect = &mindspore_dialect,
     .imports = "import mindspore as ms\nfrom mindspore.ops.operations import nn_ops\n",
     .adapt = adapt,

@@ -3,32 +3,47 @@
 
 #include "api/frameworks/arguments.h"
 
-static const parameter parameters[] = {
-    {"kernel_shape", ROLE_KERNEL, ALL_FAMILIES},
-    {"strides", ROLE_STRIDE, ALL_FAMILIES},
-    {"pads", ROLE_PADDING, ALL_FAMILIES},
-    {"auto_pad", ROLE_PAD_MODE, ALL_FAMILIES},
-    {"dilations", ROLE_DILATION, ALL_FAMILIES},
-    {"group", ROLE_GROUPS, CONVS},
-    {"output_padding", ROLE_OUTPUT_PADDING, TRANSPOSED},
-    {"output_shape", ROLE_OUTPUT_SHAPE, TRANSPOSED},
-    {"ceil_mode", ROLE_CEIL_MODE, POOLS},
-    {"count_include_pad", ROLE_BORDER, AVG_POOL},
-    {"storage_order", ROLE_INDEX_ORDER, MAX_POOL},
+static const keyword pad_modes[] = {
+    {"NOTSET", SP_PAD_EXPLICIT},
+    {"VALID", SP_PAD_VALID},
+    {"SAME_UPPER", SP_PAD_SAME},
+    {"SAME_LOWER", SP_PAD_SAME_LOWER},
     {0},
 };
 
-/* NOTSET leaves the op's mode explicit. */
+static const parameter parameters[] = {
+    {"kernel_shape", "The window's size, which is checked against the filter.", ROLE_KERNEL, CONVS,
+     VALUE_SIZES},
+    {"kernel_shape", "The window's size.", ROLE_KERNEL, POOLS, VALUE_SIZES, REQUIRED},
+    {"strides", "The step from one window to the next.", ROLE_STRIDE, ALL_FAMILIES, VALUE_SIZES,
+     DEFAULT(1)},
+    {"pads", "The padding before each axis, followed by the padding after each.", ROLE_PADDING,
+     ALL_FAMILIES, VALUE_BEGINS_ENDS, DEFAULT(0)},
+    {"auto_pad", "A way to pad, or NOTSET to use pads.", ROLE_PAD_MODE, ALL_FAMILIES, VALUE_WORD,
+     DEFAULT(SP_PAD_EXPLICIT), .keywords = pad_modes},
+    {"dilations", "The step from one tap of a window to the next.", ROLE_DILATION, ALL_FAMILIES,
+     VALUE_SIZES, DEFAULT(1)},
+    {"group", "The number of channel groups: by default 1, or one per channel if depthwise.",
+     ROLE_GROUPS, CONVS, VALUE_INTEGER},
+    {"output_padding", "Cells added to the end of each axis of the output.", ROLE_OUTPUT_PADDING,
+     TRANSPOSED, VALUE_SIZES, DEFAULT(0)},
+    {"output_shape", "The output's spatial sizes, which override pads.", ROLE_OUTPUT_SHAPE,
+     TRANSPOSED, VALUE_SIZES},
+    {"ceil_mode", "Whether the output's size is rounded up, if auto_pad is NOTSET.", ROLE_CEIL_MODE,
+     POOLS, VALUE_FLAG, DEFAULT(false)},
+    {"count_include_pad", "Whether padded cells count in the divisor.", ROLE_BORDER, AVG_POOL,
+     VALUE_FLAG, DEFAULT(false)},
+    {"storage_order", "Whether indices count the spatial axes in column-major order.",
+     ROLE_INDEX_ORDER, MAX_POOL, VALUE_FLAG, DEFAULT(false)},
+    {0},
+};
+
 static bool read_padding(call *c)
 {
-    static const char *const words[] = {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER", NULL};
-    static const sp_pad_mode modes[] = {SP_PAD_EXPLICIT, SP_PAD_VALID, SP_PAD_SAME,
-                                        SP_PAD_SAME_LOWER};
     const field *f = c->args[ROLE_PADDING];
     int rank = c->op.rank;
     integers pads;
-    c->op.pad_mode = SP_PAD_EXPLICIT;
-    if (!read_pad_mode(c, ROLE_PAD_MODE, words, modes) || !read_integers(c->job, f, &pads))
+    if (!read_pad_mode(c, ROLE_PAD_MODE) || !read_integers(c->job, f, &pads))
         return false;
     if (!f) {
         c->mode = c->op.pad_mode == SP_PAD_EXPLICIT ? "valid" : NULL;
@@ -44,10 +59,11 @@ static bool read_padding(call *c)
     return set_pads(c, pads.values, pads.is_list, pads.is_list ? rank : 0);
 }
 
-/* It overrides pads. The odd cell is cropped at the start unless auto_pad is SAME_UPPER. */
+/* output_shape overrides pads. The odd cell is cropped at the start unless auto_pad is SAME_UPPER.
+ */
 static bool read_output_shape(call *c)
 {
-    int64_t sizes[SP_MAX_RANK];
+    int64_t sizes[SP_MAX_RANK] = {0};
     if (!c->args[ROLE_OUTPUT_SHAPE])
         return true;
     if (!read_sizes(c, ROLE_OUTPUT_SHAPE, 1, sizes))
@@ -63,28 +79,13 @@ static bool read_output_shape(call *c)
     return true;
 }
 
-static bool read_pool(call *c)
-{
-    sp_op *op = &c->op;
-    bool column_major = false;
-    if (!read_flag(c->job, c->args[ROLE_CEIL_MODE], &op->ceil_mode) ||
-        !read_flag(c->job, c->args[ROLE_INDEX_ORDER], &column_major))
-        return false;
-    op->ceil_mode &= op->pad_mode == SP_PAD_EXPLICIT; /* auto_pad has formulas of its own */
-    op->nan_rule = SP_NAN_PROPAGATES;
-    op->unbounded = true;
-    if (c->returns_indices)
-        op->index_order =
-            column_major ? SP_INDEX_BATCH_CHANNEL_REVERSED : SP_INDEX_BATCH_CHANNEL_SPATIAL;
-    return read_count_include_pad(c, false);
-}
-
 static bool read_call(call *c)
 {
-    bool pools = c->info->family & POOLS;
-    if ((pools && !require(c, ROLE_KERNEL)) || !read_window(c, false) || !read_padding(c))
+    if (!read_window(c) || !read_padding(c) || !read_options(c))
         return false;
-    return pools ? read_pool(c) : read_output_padding(c) && read_output_shape(c);
+    if (c->op.pad_mode != SP_PAD_EXPLICIT)
+        c->op.ceil_mode = false; /* auto_pad has its own formulas for the output's size. */
+    return read_output_shape(c);
 }
 
 const dialect onnx_dialect = {
@@ -93,6 +94,12 @@ const dialect onnx_dialect = {
     .families = CONVS | POOLS,
     .layout = SP_CHANNELS_FIRST,
     .filter_layout = SP_TAPS_LAST,
+    .max_pool = {.nan_rule = SP_NAN_PROPAGATES,
+                 .nan_rule_with_indices = SP_NAN_PROPAGATES,
+                 .unbounded = true,
+                 .index_order = SP_INDEX_BATCH_CHANNEL_SPATIAL,
+                 .flagged_index_order = SP_INDEX_BATCH_CHANNEL_REVERSED},
+    .batch_norm_epsilon = 1e-5,
     .parameters = parameters,
     .read = read_call,
 };

@@ -1,4 +1,7 @@
-/* To a graph in ONNX's text syntax, at opset 22, keeping clear of what ONNX Runtime gets wrong. */
+/* Translates to a graph in ONNX's text syntax, at opset 22, keeping clear of what ONNX Runtime gets
+ * wrong. */
+#include "api/frameworks/onnx/port.h"
+
 #include "api/base/numbers.h"
 #include "api/calls/padding.h"
 #include "api/frameworks/onnx/dialect.h"
@@ -24,9 +27,9 @@ static void adapt(translation *t)
 }
 
 /* The runtime counts padded cells rightly only if all sides have as many. */
-static bool spell_pads(const sp_op *op, bool pools, cJSON *args)
+static bool spell_pads(translation *t, const sp_op *op, bool pools)
 {
-    cJSON *pads = json_add(args, "pads", cJSON_CreateArray());
+    cJSON *pads = spell_value(t, ROLE_PADDING, cJSON_CreateArray());
     for (int side = 0; side < 2; side++) {
         for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++) {
             int64_t cells = side ? axis->after : axis->before;
@@ -40,7 +43,7 @@ static bool spell_pads(const sp_op *op, bool pools, cJSON *args)
     return true;
 }
 
-static bool spell_output_padding(const sp_op *op, cJSON *args)
+static bool spell_output_padding(translation *t, const sp_op *op)
 {
     bool extends = false;
     for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++) {
@@ -49,34 +52,36 @@ static bool spell_output_padding(const sp_op *op, cJSON *args)
         extends |= axis->output_padding > 0;
     }
     if (extends)
-        SPELL(args, "output_padding", op, output_padding);
+        SPELL_SIZES(t, ROLE_OUTPUT_PADDING, op, output_padding);
     return true;
 }
 
-static bool spell(translation *t, const sp_op *op, cJSON *args)
+static bool spell(translation *t, const sp_op *op)
 {
     bool pools = t->source->info->family & POOLS;
     bool same = op->pad_mode == SP_PAD_SAME || op->pad_mode == SP_PAD_SAME_LOWER;
     bool counts = op->kind == SP_AVG_POOL && op->fill == SP_FILL_CONSTANT && op->fill_value.u == 0;
-    if ((!has_usual_fill(op) && !counts) || op->divisor || op->pad_mode == SP_PAD_CAUSAL ||
-        (same && (is_dilated(op) || skips_cells(op) || op->kind == SP_CONV_TRANSPOSE ||
-                  (counts && op->rank > 1))))
+    if ((!has_usual_fill(op) && !counts) || op->divisor || op->pad_mode == SP_PAD_CAUSAL)
         return false;
-    SPELL(args, "kernel_shape", op, kernel);
-    SPELL(args, "strides", op, stride);
+    bool runtime_breaks_same = is_dilated(op) || skips_cells(op) || op->kind == SP_CONV_TRANSPOSE ||
+                               (counts && op->rank > 1);
+    if (same && runtime_breaks_same)
+        return false;
+    SPELL_SIZES(t, ROLE_KERNEL, op, kernel);
+    SPELL_SIZES(t, ROLE_STRIDE, op, stride);
     if (is_dilated(op))
-        SPELL(args, "dilations", op, dilation);
+        SPELL_SIZES(t, ROLE_DILATION, op, dilation);
     if (same)
-        json_add_string(args, "auto_pad",
-                        op->pad_mode == SP_PAD_SAME ? "SAME_UPPER" : "SAME_LOWER");
+        spell_keyword(t, ROLE_PAD_MODE, (int)op->pad_mode);
     if (op->ceil_mode)
-        json_add_integer(args, "ceil_mode", 1);
+        spell_integer(t, ROLE_CEIL_MODE, 1);
     if (counts)
-        json_add_integer(args, "count_include_pad", 1);
+        spell_integer(t, ROLE_BORDER, 1);
     if (!pools && op->groups > 1)
-        json_add_integer(args, "group", op->groups);
-    return (op->pad_mode != SP_PAD_EXPLICIT || spell_pads(op, pools, args)) &&
-           spell_output_padding(op, args);
+        spell_integer(t, ROLE_GROUPS, op->groups);
+    if (op->pad_mode == SP_PAD_EXPLICIT && !spell_pads(t, op, pools))
+        return false;
+    return spell_output_padding(t, op);
 }
 
 /* ---- Code ---- */
@@ -174,7 +179,7 @@ static const char *close_graph(translation *t, const char *y)
 
 static const graph_syntax syntax = {open_graph, ones, combine, close_graph};
 
-const framework to_onnx = {
+const framework onnx_framework = {
     .dialect = &onnx_dialect,
     .imports = "import onnx.parser\nimport onnxruntime\n",
     .takes_bias = true,

@@ -1,82 +1,75 @@
 /* torch.nn.functional, with the padding_mode of the nn.Conv modules. */
 #include "api/frameworks/pytorch/dialect.h"
-#include "api/calls/padding.h"
 
+#include "api/calls/padding.h"
 #include "api/frameworks/arguments.h"
 
+static const keyword pad_modes[] = {
+    {"valid", SP_PAD_VALID},
+    {"same", SP_PAD_SAME},
+    {0},
+};
+
+static const char only_zeros[] = "zeros for a transposed convolution";
+static const keyword fills[] = {
+    {"zeros", SP_FILL_CONSTANT},
+    {"reflect", SP_FILL_REFLECT, FORWARD_CONVS, 0, only_zeros},
+    {"replicate", SP_FILL_EDGE, FORWARD_CONVS, 0, only_zeros},
+    {"circular", SP_FILL_WRAP, FORWARD_CONVS, 0, only_zeros},
+    {0},
+};
+
 static const parameter parameters[] = {
-    {"kernel_size", ROLE_KERNEL, POOLS},
-    {"stride", ROLE_STRIDE, ALL_FAMILIES},
-    {"padding", ROLE_PADDING, ALL_FAMILIES},
-    {"dilation", ROLE_DILATION, CONVS | MAX_POOL},
-    {"groups", ROLE_GROUPS, CONVS},
-    {"padding_mode", ROLE_BORDER, CONVS},
-    {"output_padding", ROLE_OUTPUT_PADDING, TRANSPOSED},
-    {"ceil_mode", ROLE_CEIL_MODE, POOLS},
-    {"count_include_pad", ROLE_BORDER, AVG_POOL},
-    {"divisor_override", ROLE_DIVISOR, AVG_POOL},
+    {"kernel_size", "The window's size.", ROLE_KERNEL, POOLS, VALUE_SIZES, REQUIRED},
+    {"stride", "The step from one window to the next.", ROLE_STRIDE, CONVS, VALUE_SIZES,
+     DEFAULT(1)},
+    {"stride", "The step from one window to the next.", ROLE_STRIDE, POOLS, VALUE_SIZES,
+     DEFAULT_TO_KERNEL},
+    {"padding", "A way to pad, or the cells to add on both sides of each axis.", ROLE_PADDING,
+     FORWARD_CONVS, VALUE_SIZES, DEFAULT(SP_PAD_VALID), .keywords = pad_modes},
+    {"padding", "The cells to crop from both sides of each axis of the output.", ROLE_PADDING,
+     TRANSPOSED, VALUE_SIZES, DEFAULT(0)},
+    {"padding", "The cells to add on both sides of each axis, at most half the window.",
+     ROLE_PADDING, POOLS, VALUE_SIZES, DEFAULT(0)},
+    {"dilation", "The step from one tap of a window to the next.", ROLE_DILATION, CONVS | MAX_POOL,
+     VALUE_SIZES, DEFAULT(1)},
+    {"groups", "The number of channel groups: by default 1, or one per channel if depthwise.",
+     ROLE_GROUPS, CONVS, VALUE_INTEGER},
+    {"padding_mode", "What padded cells hold.", ROLE_BORDER, CONVS, VALUE_WORD,
+     DEFAULT(SP_FILL_CONSTANT), .keywords = fills},
+    {"output_padding", "Cells added to the end of each axis of the output.", ROLE_OUTPUT_PADDING,
+     TRANSPOSED, VALUE_SIZES, DEFAULT(0)},
+    {"ceil_mode", "Whether the output's size is rounded up.", ROLE_CEIL_MODE, POOLS, VALUE_FLAG,
+     DEFAULT(false)},
+    {"count_include_pad", "Whether padded cells count in the divisor.", ROLE_BORDER, AVG_POOL,
+     VALUE_FLAG, DEFAULT(true)},
+    {"divisor_override", "The number to divide each window's sum by, in place of its size.",
+     ROLE_DIVISOR, AVG_POOL, VALUE_INTEGER},
     {0},
 };
 
 static bool read_padding(call *c)
 {
-    static const char *const words[] = {"valid", "same", NULL};
-    static const sp_pad_mode modes[] = {SP_PAD_VALID, SP_PAD_SAME};
-    int64_t sizes[SP_MAX_RANK];
-    if (!c->args[ROLE_PADDING])
+    const field *f = c->args[ROLE_PADDING];
+    if (c->parameters[ROLE_PADDING]->keywords && (!f || field_is_string(f)))
+        return read_pad_mode(c, ROLE_PADDING);
+    if (!f) /* Replies call this "valid", and not "explicit". */
         return true;
-    if (!field_is_string(c->args[ROLE_PADDING]) || !(c->info->family & FORWARD_CONVS))
-        return read_sizes(c, ROLE_PADDING, 0, sizes) && set_pads(c, sizes, 1, 0);
-    if (!read_pad_mode(c, ROLE_PADDING, words, modes))
-        return false;
-    for (int i = 0; i < c->op.rank; i++)
-        if (c->op.pad_mode == SP_PAD_SAME && c->op.axes[i].stride > 1)
-            return refuse_in_dialect(c, ROLE_STRIDE, "1 when padding is \"same\"");
-    return true;
-}
-
-static bool read_padding_mode(call *c)
-{
-    static const char *const words[] = {"zeros", "reflect", "replicate", "circular", NULL};
-    static const sp_fill fills[] = {SP_FILL_CONSTANT, SP_FILL_REFLECT, SP_FILL_EDGE, SP_FILL_WRAP};
-    int word = 0;
-    if (!read_word(c->job, c->args[ROLE_BORDER], words, &word))
-        return false;
-    if (word == 0)
-        return true;
-    if (c->info->family == TRANSPOSED)
-        return refuse_in_dialect(c, ROLE_BORDER, "zeros for a transposed convolution");
-    c->op.fill = fills[word];
-    return true;
-}
-
-static bool read_pool(call *c)
-{
-    sp_op *op = &c->op;
-    if (!read_flag(c->job, c->args[ROLE_CEIL_MODE], &op->ceil_mode))
-        return false;
-    for (int i = 0; i < op->rank; i++)
-        if (op->axes[i].before > op->axes[i].kernel / 2)
-            return refuse_in_dialect(c, ROLE_PADDING, "at most half of kernel_size");
-    if (op->kind == SP_MAX_POOL) {
-        op->nan_rule = SP_NAN_PROPAGATES;
-        op->unbounded = true;
-        op->index_order = c->returns_indices ? SP_INDEX_SPATIAL : SP_INDEX_NONE;
-        return true;
-    }
-    if (!read_integer(c->job, c->args[ROLE_DIVISOR], &op->divisor))
-        return false;
-    if (c->args[ROLE_DIVISOR] && op->divisor == 0)
-        return refuse_value(c->job, c->args[ROLE_DIVISOR], "other than 0");
-    return read_count_include_pad(c, true);
+    int64_t sizes[SP_MAX_RANK] = {0};
+    return read_sizes(c, ROLE_PADDING, 0, sizes) && set_pads(c, sizes, 1, 0);
 }
 
 static bool read_call(call *c)
 {
-    bool pools = c->info->family & POOLS;
-    if ((pools && !require(c, ROLE_KERNEL)) || !read_window(c, true) || !read_padding(c))
+    if (!read_window(c) || !read_padding(c))
         return false;
-    return pools ? read_pool(c) : read_output_padding(c) && read_padding_mode(c);
+    for (const sp_axis *axis = c->op.axes; axis < c->op.axes + c->op.rank; axis++) {
+        if (c->op.pad_mode == SP_PAD_SAME && axis->stride > 1)
+            return refuse_in_dialect(c, ROLE_STRIDE, "1 when padding is \"same\"");
+        if (c->info->family & POOLS && axis->before > axis->kernel / 2)
+            return refuse_in_dialect(c, ROLE_PADDING, "at most half of kernel_size");
+    }
+    return read_options(c);
 }
 
 static bool check_axis(call *c, int index)
@@ -87,17 +80,19 @@ static bool check_axis(call *c, int index)
         return refuse_in_dialect(c, ROLE_KERNEL,
                                  "no larger than the unpadded input for avg_pool3d");
     bool repeats = op->fill == SP_FILL_REFLECT || op->fill == SP_FILL_WRAP;
-    sp_extent extent;
-    if (!repeats || !c->args[ROLE_BORDER] ||
-        !padding_resolve_axis(*op, index, axis->input, &extent))
+    if (!repeats || !c->args[ROLE_BORDER])
         return true;
+    sp_extent extent;
+    if (!padding_resolve_axis(*op, index, axis->input, &extent))
+        return true; /* Resolving the whole op reports the error. */
     int64_t most = axis->input - (op->fill == SP_FILL_REFLECT);
-    return extent.after <= most || /* it is never the smaller side */
-           FAIL(c->job, SP_VALUE_ERROR, "padding",
+    if (extent.after <= most) /* The side before is never the larger one. */
+        return true;
+    return FAIL(c->job, SP_VALUE_ERROR, "padding",
                 "padding_mode %s can pad at most %" PRId64 " on %s in the pytorch dialect, "
                 "got %" PRId64 "; pad_fill has no such limit",
-                op->fill == SP_FILL_REFLECT ? "reflect" : "circular", most, sp_axis_name(op, index),
-                extent.after);
+                parameter_word_for(c->parameters[ROLE_BORDER], (int)op->fill), most,
+                sp_axis_name(op, index), extent.after);
 }
 
 static bool check_call(call *c)
@@ -116,6 +111,11 @@ const dialect pytorch_dialect = {
     .filter_layout = SP_TAPS_LAST,
     .reads_unbatched = true,
     .single_lists = true,
+    .max_pool = {.nan_rule = SP_NAN_PROPAGATES,
+                 .nan_rule_with_indices = SP_NAN_PROPAGATES,
+                 .unbounded = true,
+                 .index_order = SP_INDEX_SPATIAL},
+    .batch_norm_epsilon = 1e-5,
     .parameters = parameters,
     .read = read_call,
     .check = check_call,

@@ -1,4 +1,4 @@
-/* How a call is written for this framework. */
+/* PyTorch's table of names, defaults and rules. */
 #ifndef API_FRAMEWORKS_PYTORCH_DIALECT_H
 #define API_FRAMEWORKS_PYTORCH_DIALECT_H
 

@@ -1,10 +1,16 @@
-/* To torch.nn.functional. */
+/* Translates to torch.nn.functional. */
+#include "api/frameworks/pytorch/port.h"
+
 #include "api/frameworks/pytorch/dialect.h"
 #include "api/frameworks/script.h"
 #include "api/request/json.h"
 
-static const char *const mode_words[] = {
-    [SP_FILL_REFLECT] = "reflect", [SP_FILL_EDGE] = "replicate", [SP_FILL_WRAP] = "circular"};
+/* The word that padding_mode and F.pad have for a fill that copies cells, or NULL. */
+static const char *fill_word(sp_fill fill)
+{
+    const parameter *p = dialect_parameter_for(&pytorch_dialect, CONV, ROLE_BORDER);
+    return fill == SP_FILL_CONSTANT ? NULL : parameter_word_for(p, (int)fill);
+}
 
 static void adapt(translation *t)
 {
@@ -14,24 +20,24 @@ static void adapt(translation *t)
         t->refusal = "PyTorch's average pools have no dilation";
 }
 
-static bool spell_pool(const translation *t, const sp_op *op, cJSON *args)
+static bool spell_pool(translation *t, const sp_op *op)
 {
     bool averages = op->kind == SP_AVG_POOL,
          counts = op->fill == SP_FILL_CONSTANT && op->fill_value.u == 0;
     for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++)
         if (axis->before > axis->kernel / 2 ||
-            (averages && op->rank == 3 && t->direct && axis->kernel > axis->input))
+            (averages && op->rank == 3 && t->arguments_suffice && axis->kernel > axis->input))
             return false;
     if (op->ceil_mode)
-        json_add(args, "ceil_mode", cJSON_CreateTrue());
+        spell_value(t, ROLE_CEIL_MODE, cJSON_CreateTrue());
     if (averages && op->pad_mode == SP_PAD_EXPLICIT)
-        json_add(args, "count_include_pad", cJSON_CreateBool(counts));
+        spell_value(t, ROLE_BORDER, cJSON_CreateBool(counts));
     if (op->divisor)
-        json_add_integer(args, "divisor_override", op->divisor);
+        spell_integer(t, ROLE_DIVISOR, op->divisor);
     return (has_usual_fill(op) || (averages && counts)) && (!op->divisor || op->rank > 1);
 }
 
-static bool spell_conv(const translation *t, const sp_op *op, cJSON *args)
+static bool spell_conv(translation *t, const sp_op *op)
 {
     bool extends = false;
     sides padding = {0};
@@ -45,33 +51,34 @@ static bool spell_conv(const translation *t, const sp_op *op, cJSON *args)
             op->pad_mode == SP_PAD_SAME ? t->source->geometry.axes[i].after : axis->before;
     }
     if (extends)
-        SPELL(args, "output_padding", op, output_padding);
+        SPELL_SIZES(t, ROLE_OUTPUT_PADDING, op, output_padding);
     if (op->groups > 1)
-        json_add_integer(args, "groups", op->groups);
+        spell_integer(t, ROLE_GROUPS, op->groups);
     if (has_usual_fill(op))
         return true;
-    json_add_string(args, "padding_mode", mode_words[op->fill]);
-    return mode_words[op->fill] && is_narrow(t, &padding);
+    if (!fill_word(op->fill) || !is_narrow(t, &padding))
+        return false;
+    return spell_keyword(t, ROLE_BORDER, (int)op->fill);
 }
 
-static bool spell(translation *t, const sp_op *op, cJSON *args)
+static bool spell(translation *t, const sp_op *op)
 {
     bool pools = t->source->info->family & POOLS;
     if (pools)
-        SPELL(args, "kernel_size", op, kernel);
-    SPELL(args, "stride", op, stride);
+        SPELL_SIZES(t, ROLE_KERNEL, op, kernel);
+    SPELL_SIZES(t, ROLE_STRIDE, op, stride);
     if (op->pad_mode == SP_PAD_EXPLICIT)
-        SPELL(args, "padding", op, before);
+        SPELL_SIZES(t, ROLE_PADDING, op, before);
     else if (op->pad_mode == SP_PAD_SAME && op->kind == SP_CONV && !is_strided(op))
-        json_add_string(args, "padding", "same");
+        spell_keyword(t, ROLE_PADDING, SP_PAD_SAME);
     else if (op->pad_mode != SP_PAD_VALID)
         return false;
     for (int i = 0; i < op->rank; i++)
         if (op->axes[i].before != op->axes[i].after)
             return false;
     if (is_dilated(op))
-        SPELL(args, "dilation", op, dilation);
-    return (pools ? spell_pool : spell_conv)(t, op, args);
+        SPELL_SIZES(t, ROLE_DILATION, op, dilation);
+    return (pools ? spell_pool : spell_conv)(t, op);
 }
 
 static const char *pad(translation *t, const char *name, const char *x, const sides *s,
@@ -80,8 +87,8 @@ static const char *pad(translation *t, const char *name, const char *x, const si
     const char *how;
     if (fill == SP_FILL_CONSTANT)
         how = value.u ? text_format(t->arena, ", value=%s", script_number(t, value)) : "";
-    else if (mode_words[fill] && is_narrow(t, s))
-        how = text_format(t->arena, ", \"%s\"", mode_words[fill]);
+    else if (fill_word(fill) && is_narrow(t, s))
+        how = text_format(t->arena, ", \"%s\"", fill_word(fill));
     else
         return script_gather(t, x, s, fill, "np.take");
     script_line(t, "%s = F.pad(%s, [%s]%s)", name, x, script_sides_reversed(t, s), how);
@@ -104,7 +111,7 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
     return name;
 }
 
-const framework to_pytorch = {
+const framework pytorch_framework = {
     .dialect = &pytorch_dialect,
     .imports = "import torch\nimport torch.nn.functional as F\n",
     .takes_bias = true,

@@ -3,14 +3,29 @@
 
 #include "api/frameworks/arguments.h"
 
+static const keyword pad_modes[] = {
+    {"VALID", SP_PAD_VALID},
+    {"SAME", SP_PAD_SAME},
+    {"CAUSAL", SP_PAD_CAUSAL, CONV, 1, "VALID or SAME, as CAUSAL is for conv1d alone,"},
+    {0},
+};
+
 static const parameter parameters[] = {
-    {"ksize", ROLE_KERNEL, POOLS},
-    {"strides", ROLE_STRIDE, ALL_FAMILIES},
-    {"stride", ROLE_STRIDE, ALL_FAMILIES},
-    {"dilations", ROLE_DILATION, CONVS | MORPHOLOGY},
-    {"padding", ROLE_PADDING, ALL_FAMILIES},
-    {"output_shape", ROLE_OUTPUT_SHAPE, TRANSPOSED},
-    {"include_batch_in_index", ROLE_INDEX_ORDER, MAX_POOL},
+    {"ksize", "The window's size.", ROLE_KERNEL, POOLS, VALUE_SIZES, REQUIRED},
+    {"strides", "The step from one window to the next.", ROLE_STRIDE, CONVS | MORPHOLOGY,
+     VALUE_SIZES, DEFAULT(1), .aliases = {"stride"}},
+    {"strides", "The step from one window to the next.", ROLE_STRIDE, POOLS, VALUE_SIZES,
+     DEFAULT_TO_KERNEL, .aliases = {"stride"}},
+    {"dilations", "The step from one tap of a window to the next.", ROLE_DILATION,
+     CONVS | MORPHOLOGY, VALUE_SIZES, DEFAULT(1)},
+    {"padding", "A way to pad, or a [before, after] pair for each axis.", ROLE_PADDING,
+     CONVS | MAX_POOL, VALUE_PAIRS, DEFAULT(SP_PAD_VALID), .keywords = pad_modes},
+    {"padding", "A way to pad.", ROLE_PADDING, AVG_POOL | MORPHOLOGY, VALUE_WORD,
+     DEFAULT(SP_PAD_VALID), .keywords = pad_modes},
+    {"output_shape", "The output's size, which makes SAME the default padding if it fits.",
+     ROLE_OUTPUT_SHAPE, TRANSPOSED, VALUE_SIZES},
+    {"include_batch_in_index", "Whether indices count over the batch too.", ROLE_INDEX_ORDER,
+     MAX_POOL, VALUE_FLAG, DEFAULT(false)},
     {0},
 };
 
@@ -32,7 +47,7 @@ static bool read_explicit_padding(call *c)
     integers list;
     if (!read_pairs(c->job, f, &list))
         return false;
-    if (c->info->family & (AVG_POOL | MORPHOLOGY))
+    if (c->parameters[ROLE_PADDING]->kind != VALUE_PAIRS)
         return refuse_in_dialect(c, ROLE_PADDING, "VALID or SAME for this op");
     const int64_t *pairs = list.values;
     if (list.count == 2 * (rank + 2)) {
@@ -55,19 +70,12 @@ static bool read_explicit_padding(call *c)
 
 static bool read_padding(call *c)
 {
-    static const char *const words[] = {"VALID", "SAME", "CAUSAL", NULL};
-    static const sp_pad_mode modes[] = {SP_PAD_VALID, SP_PAD_SAME, SP_PAD_CAUSAL};
-    if (c->args[ROLE_PADDING] && !field_is_string(c->args[ROLE_PADDING]))
-        return read_explicit_padding(c);
-    if (!read_pad_mode(c, ROLE_PADDING, words, modes))
-        return false;
-    if (c->op.pad_mode == SP_PAD_CAUSAL && (c->info->family != CONV || c->op.rank != 1))
-        return refuse_in_dialect(c, ROLE_PADDING, "VALID or SAME, as CAUSAL is for conv1d alone,");
-    return true;
+    const field *f = c->args[ROLE_PADDING];
+    return f && !field_is_string(f) ? read_explicit_padding(c) : read_pad_mode(c, ROLE_PADDING);
 }
 
 /* Keras makes room for a whole stride per input cell, even where the kernel is shorter. */
-static void take_keras_size(call *c)
+static void use_keras_output_size(call *c)
 {
     for (int i = 0; i < c->op.rank && c->op.pad_mode == SP_PAD_VALID; i++) {
         sp_axis *axis = &c->op.axes[i];
@@ -96,7 +104,7 @@ static bool read_output_shape(call *c)
     int rank = c->op.rank;
     integers list;
     if (!f) {
-        take_keras_size(c);
+        use_keras_output_size(c);
         return true;
     }
     if (!read_integers(c->job, f, &list))
@@ -122,8 +130,10 @@ static bool check_output_shape(call *c)
     const field *f = c->args[ROLE_OUTPUT_SHAPE];
     int rank = c->op.rank;
     integers list;
-    if (!f || !read_integers(c->job, f, &list))
-        return !f;
+    if (!f)
+        return true;
+    if (!read_integers(c->job, f, &list))
+        return false;
     if (list.count == rank + 2 &&
         (list.values[0] != c->op.batch || list.values[channel_axis(c)] != c->op.out_channels))
         return refuse_value(c->job, f,
@@ -146,16 +156,10 @@ static bool check_output_shape(call *c)
 
 static bool read_call(call *c)
 {
-    bool batch_in_index = false;
-    if ((c->info->family & POOLS && !require(c, ROLE_KERNEL)) || !read_window(c, true) ||
-        !read_padding(c) || !read_flag(c->job, c->args[ROLE_INDEX_ORDER], &batch_in_index))
+    if (!read_window(c) || !read_padding(c) || !read_options(c))
         return false;
-    c->op.unbounded = c->op.rank == 3; /* max_pool3d keeps -inf, unlike the others */
-    if (c->returns_indices) { /* max_pool_with_argmax, whose NaN rule differs from max_pool's */
-        c->op.nan_rule = SP_NAN_IF_FIRST;
-        c->op.index_order =
-            batch_in_index ? SP_INDEX_BATCH_SPATIAL_CHANNEL : SP_INDEX_SPATIAL_CHANNEL;
-    }
+    if (c->op.kind == SP_MAX_POOL && c->op.rank == 3)
+        c->op.unbounded = true; /* max_pool3d keeps -inf, unlike the other ranks. */
     return c->info->family != TRANSPOSED || read_output_shape(c);
 }
 
@@ -167,6 +171,11 @@ const dialect tensorflow_dialect = {
     .filter_layout = SP_TAPS_FIRST,
     .full_rank_lists = true,
     .single_lists = true,
+    .max_pool = {.nan_rule = SP_NAN_IGNORED,
+                 .nan_rule_with_indices = SP_NAN_IF_FIRST,
+                 .index_order = SP_INDEX_SPATIAL_CHANNEL,
+                 .flagged_index_order = SP_INDEX_BATCH_SPATIAL_CHANNEL},
+    .batch_norm_epsilon = 1e-3,
     .parameters = parameters,
     .read = read_call,
     .check = check_output_shape,

@@ -1,4 +1,4 @@
-/* How a call is written for this framework. */
+/* TensorFlow's table of names, defaults and rules. */
 #ifndef API_FRAMEWORKS_TENSORFLOW_DIALECT_H
 #define API_FRAMEWORKS_TENSORFLOW_DIALECT_H
 

@@ -1,4 +1,6 @@
-/* To tf.nn, as it runs on a CPU. */
+/* Translates to tf.nn, as it runs on a CPU. */
+#include "api/frameworks/tensorflow/port.h"
+
 #include "api/frameworks/script.h"
 #include "api/frameworks/tensorflow/dialect.h"
 #include "api/request/json.h"
@@ -12,10 +14,11 @@ static void adapt(translation *t)
 {
     const sp_geometry *geometry = &t->source->geometry;
     sp_op *op = &t->op;
+    /* On a CPU, these ops have neither groups nor dilation. */
     bool limited = op->kind == SP_CONV_TRANSPOSE || (op->kind == SP_CONV && op->rank == 3);
-    t->splits = limited && geometry->groups > 1;
-    t->spreads = limited && is_dilated(op);
-    for (int i = 0; i < op->rank && t->spreads; i++) {
+    t->splits_groups = limited && geometry->groups > 1;
+    t->dilates_filter = limited && is_dilated(op);
+    for (int i = 0; i < op->rank && t->dilates_filter; i++) {
         op->axes[i].kernel = geometry->axes[i].effective_kernel;
         op->axes[i].dilation = 1;
     }
@@ -25,9 +28,9 @@ static void adapt(translation *t)
     t->name = t->depthwise ? "depthwise_conv2d" : t->name;
 }
 
-static bool spell_pairs(const translation *t, const sp_op *op, cJSON *args)
+static bool spell_pairs(translation *t, const sp_op *op)
 {
-    cJSON *pairs = json_add(args, "padding", cJSON_CreateArray());
+    cJSON *pairs = spell_value(t, ROLE_PADDING, cJSON_CreateArray());
     json_add_integers(pairs, NULL, (int64_t[]){0, 0}, 2);
     for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++) {
         if (is_pool(t) && (axis->before >= axis->kernel || axis->after >= axis->kernel))
@@ -39,7 +42,7 @@ static bool spell_pairs(const translation *t, const sp_op *op, cJSON *args)
 }
 
 /* Without output_shape, the size is Keras's. */
-static bool spell_output_shape(translation *t, const sp_op *op, cJSON *args)
+static bool spell_output_shape(translation *t, const sp_op *op)
 {
     bool usual = true;
     for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++) {
@@ -49,10 +52,10 @@ static bool spell_output_shape(translation *t, const sp_op *op, cJSON *args)
             return false;
         usual &= op->pad_mode == SP_PAD_SAME ? !axis->output : axis->output_padding == gap;
     }
-    if (usual || (!t->direct && !op->axes[0].output))
+    if (usual || (!t->arguments_suffice && !op->axes[0].output))
         return true;
-    t->one_size = true;
-    cJSON *shape = json_add(args, "output_shape", cJSON_CreateArray());
+    t->fixed_size = true;
+    cJSON *shape = spell_value(t, ROLE_OUTPUT_SHAPE, cJSON_CreateArray());
     json_add_integer(shape, NULL, op->batch);
     for (int i = 0; i < op->rank; i++)
         json_add_integer(shape, NULL, t->source->geometry.axes[i].output);
@@ -60,34 +63,40 @@ static bool spell_output_shape(translation *t, const sp_op *op, cJSON *args)
     return true;
 }
 
-static void spell_full(cJSON *args, const char *name, const sp_op *op, bool dilations)
+/* Spells the stride or the dilation as a list that covers the batch and channel axes too. */
+static void spell_all_axes(translation *t, role r, const sp_op *op)
 {
+    const parameter *p = target_parameter(t, r);
+    /* tf.nn.conv1d alone takes its stride under the singular name. */
+    bool is_singular = r == ROLE_STRIDE && op->kind == SP_CONV && op->rank == 1;
     int64_t sizes[SP_MAX_RANK + 2] = {1, 1, 1, 1, 1};
     for (int i = 0; i < op->rank; i++)
-        sizes[i + 1] = dilations ? op->axes[i].dilation : op->axes[i].stride;
-    json_add_integers(args, name, sizes, op->rank + 2);
+        sizes[i + 1] = r == ROLE_DILATION ? op->axes[i].dilation : op->axes[i].stride;
+    json_add_integers(t->args, is_singular ? p->aliases[0] : p->name, sizes, op->rank + 2);
 }
 
-static bool spell(translation *t, const sp_op *op, cJSON *args)
+static bool spell(translation *t, const sp_op *op)
 {
     bool morphs = t->source->info->family & MORPHOLOGY;
     if (!has_usual_fill(op) || op->ceil_mode || op->divisor)
         return false;
-    if (is_pool(t) && is_dilated(op)) /* apply() has a way, once the input is padded */
-        return !t->direct;
+    if (is_pool(t) && is_dilated(op)) /* apply() uses tf.nn.pool on a padded input. */
+        return !t->arguments_suffice;
     if (is_pool(t))
-        SPELL(args, "ksize", op, kernel);
-    spell_full(args, op->kind == SP_CONV && op->rank == 1 ? "stride" : "strides", op, false);
+        SPELL_SIZES(t, ROLE_KERNEL, op, kernel);
+    spell_all_axes(t, ROLE_STRIDE, op);
     if (morphs || is_dilated(op))
-        spell_full(args, "dilations", op, true);
+        spell_all_axes(t, ROLE_DILATION, op);
     if (morphs)
-        json_add_string(args, "data_format", "NHWC");
+        spell_value(t, ROLE_DATA_FORMAT, cJSON_CreateStringReference("NHWC"));
     if (op->pad_mode == SP_PAD_EXPLICIT)
-        return spell_pairs(t, op, args);
-    json_add_string(args, "padding", op->pad_mode == SP_PAD_SAME ? "SAME" : "VALID");
+        return spell_pairs(t, op);
+    /* In three dimensions, TensorFlow shifts the windows where SAME's total is negative. */
     bool shifts = op->rank == 3 && skips_cells(op);
-    return (op->pad_mode == SP_PAD_VALID || (op->pad_mode == SP_PAD_SAME && !shifts)) &&
-           (op->kind != SP_CONV_TRANSPOSE || spell_output_shape(t, op, args));
+    if (op->pad_mode != SP_PAD_VALID && (op->pad_mode != SP_PAD_SAME || shifts))
+        return false;
+    spell_keyword(t, ROLE_PADDING, (int)op->pad_mode);
+    return op->kind != SP_CONV_TRANSPOSE || spell_output_shape(t, op);
 }
 
 static const char *pad(translation *t, const char *name, const char *x, const sides *s,
@@ -123,7 +132,7 @@ static const char *dilated_pool(translation *t, const char *x)
 static const char *transposed(translation *t, const char *x)
 {
     const char *shape = "";
-    if (!t->one_size) {
+    if (!t->fixed_size) {
         const char *sizes = "";
         for (int i = 0; i < t->op.rank; i++) {
             const sp_axis *axis = &t->op.axes[i];
@@ -147,7 +156,7 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
                              ? transposed(t, x)
                              : text_format(t->arena, "tf.nn.%s(%s, %s%s)", t->name, x,
                                            is_pool(t) ? "" : "w, ", script_arguments(t, "[]"));
-    if (t->splits) {
+    if (t->splits_groups) {
         script_line(t, "groups = zip(tf.split(x, %" PRId64 ", -1), tf.split(w, %" PRId64 ", -1))",
                     t->op.groups, t->op.groups);
         result = text_format(t->arena, "tf.concat([%s for x, w in groups], -1)", result);
@@ -156,7 +165,7 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
     return name;
 }
 
-const framework to_tensorflow = {
+const framework tensorflow_framework = {
     .dialect = &tensorflow_dialect,
     .imports = "import tensorflow as tf\n",
     .adapt = adapt,
