@@ -63,11 +63,12 @@ typedef enum sp_layout_rule {
 typedef struct sp_node_class {
     const char *name;
     int least_inputs, most_inputs;
-    bool has_weights; /* the inputs after the first must be constant */
+
     sp_infer_function *infer;
     sp_run_function *run; /* NULL if compiling replaces the node */
     sp_layout_rule layout_rule;
     bool takes_epilogue;
+    bool has_weights; /* the inputs after the first must be constant */
 } sp_node_class;
 
 /* ---- Shapes ---- */

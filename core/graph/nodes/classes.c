@@ -8,27 +8,26 @@
 #include <limits.h>
 
 /* Every element-wise kind with two operands has this row. Its kernel is in arithmetic_tmpl.h. */
-#define BINARY 2, 2, false, sp_infer_binary, sp_run_elementwise, SP_KEEPS_LAYOUT, true
+#define BINARY 2, 2, sp_infer_binary, sp_run_elementwise, SP_KEEPS_LAYOUT, .takes_epilogue = true
 
 const sp_node_class sp_node_classes[] = {
-    [SP_NODE_WINDOW] = {"window", 1, 3, true, sp_infer_window, sp_run_window, SP_NEEDS_ROW_MAJOR,
-                        true},
-    [SP_NODE_PAD] = {"pad", 1, 1, false, sp_infer_pad, sp_run_pad, SP_KEEPS_LAYOUT},
-    [SP_NODE_BATCH_NORM] = {"batch_norm", 1, 5, true, sp_infer_batch_norm, NULL, SP_KEEPS_LAYOUT},
-    [SP_NODE_CLIP] = {"clip", 1, 1, false, sp_infer_clip, sp_run_elementwise, SP_KEEPS_LAYOUT},
-    [SP_NODE_CAST] = {"cast", 1, 1, false, sp_infer_cast, sp_run_elementwise, SP_KEEPS_LAYOUT,
-                      true},
-    [SP_NODE_CONCAT] = {"concat", 1, INT_MAX, false, sp_infer_concat, sp_run_concat,
-                        SP_KEEPS_LAYOUT},
-    [SP_NODE_TRANSPOSE] = {"transpose", 1, 1, false, sp_infer_transpose, sp_run_transpose,
+    [SP_NODE_WINDOW] = {"window", 1, 3, sp_infer_window, sp_run_window, SP_NEEDS_ROW_MAJOR,
+                        .takes_epilogue = true, .has_weights = true},
+    [SP_NODE_PAD] = {"pad", 1, 1, sp_infer_pad, sp_run_pad, SP_KEEPS_LAYOUT},
+    [SP_NODE_BATCH_NORM] = {"batch_norm", 1, 5, sp_infer_batch_norm, NULL, SP_KEEPS_LAYOUT,
+                            .has_weights = true},
+    [SP_NODE_CLIP] = {"clip", 1, 1, sp_infer_clip, sp_run_elementwise, SP_KEEPS_LAYOUT},
+    [SP_NODE_CAST] = {"cast", 1, 1, sp_infer_cast, sp_run_elementwise, SP_KEEPS_LAYOUT,
+                      .takes_epilogue = true},
+    [SP_NODE_CONCAT] = {"concat", 1, INT_MAX, sp_infer_concat, sp_run_concat, SP_KEEPS_LAYOUT},
+    [SP_NODE_TRANSPOSE] = {"transpose", 1, 1, sp_infer_transpose, sp_run_transpose,
                            SP_READS_ANY_LAYOUT},
-    [SP_NODE_RESHAPE] = {"reshape", 1, 1, false, sp_infer_reshape, sp_run_reshape,
-                         SP_NEEDS_ROW_MAJOR},
+    [SP_NODE_RESHAPE] = {"reshape", 1, 1, sp_infer_reshape, sp_run_reshape, SP_NEEDS_ROW_MAJOR},
     [SP_NODE_ADD] = {"add", BINARY},
     [SP_NODE_SUBTRACT] = {"subtract", BINARY},
     [SP_NODE_MULTIPLY] = {"multiply", BINARY},
-    [SP_NODE_AFFINE] = {"batch_norm", 4, 4, false, sp_infer_affine, sp_run_elementwise,
-                        SP_KEEPS_LAYOUT, true},
+    [SP_NODE_AFFINE] = {"batch_norm", 4, 4, sp_infer_affine, sp_run_elementwise, SP_KEEPS_LAYOUT,
+                        .takes_epilogue = true},
 };
 
 const char *sp_node_kind_name(sp_node_kind kind)
