@@ -162,6 +162,17 @@ static bool load_model(loader *l, text name, text json, const char *weights_path
 
 /* ---- Folders ---- */
 
+static bool load_files(loader *l, const char *folder, const char *name)
+{
+    api_job *job = &l->job;
+    text json;
+    l->file = text_format(job->arena, "%s/model.json", folder);
+    if (!file_read(job->arena, l->file, &json, &job->error))
+        return false;
+    return load_model(l, text_of(name), json,
+                      text_format(job->arena, "%s/weights.safetensors", folder));
+}
+
 static bool load_folder(loader *l, const char *parent, const char *name)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
@@ -181,12 +192,7 @@ static bool load_folder(loader *l, const char *parent, const char *name)
     if (name[strspn(name, plain)])
         return FAIL(job, SP_VALUE_ERROR, NULL,
                     "a model's name may have only letters, digits, _, - and .");
-    text json;
-    l->file = text_format(job->arena, "%s/model.json", path);
-    if (!file_read(job->arena, l->file, &json, &job->error))
-        return false;
-    return load_model(l, text_of(name), json,
-                      text_format(job->arena, "%s/weights.safetensors", path));
+    return load_files(l, path, name);
 }
 
 static bool load_built_in(loader *l)
@@ -231,17 +237,27 @@ static void report_failure(loader *l, sp_error *error)
         sp_fail(error, l->job.error.code, NULL, "%s: %s", l->file, message);
 }
 
-bool models_load(const char *folder, int threads, arena *model_arena, const model **models_out,
-                 sp_error *error)
+static bool load_all(loader *l, const char *parent)
+{
+    if (!load_built_in(l))
+        return false;
+    return !parent || load_folders(l, parent);
+}
+
+static bool load_one(loader *l, const char *folder)
+{
+    return load_files(l, folder, "the model");
+}
+
+static bool load(bool (*load_models)(loader *, const char *), const char *folder, int threads,
+                 arena *model_arena, const model **models_out, sp_error *error)
 {
     const job_limits unlimited = {
         .max_tensor = INT64_MAX, .max_work = INFINITY, .thread_count = threads};
     loader l = {.job = {&unlimited, .arena = model_arena},
                 .scratch = {.budget = model_arena->budget}};
     json_use_arena(model_arena);
-    bool loaded = load_built_in(&l);
-    if (loaded && folder)
-        loaded = load_folders(&l, folder);
+    bool loaded = load_models(&l, folder);
     json_use_arena(NULL);
     if (l.scratch.state != ARENA_FINE || model_arena->state != ARENA_FINE)
         loaded = FAIL(&l.job, SP_NO_MEMORY, NULL, "out of memory");
@@ -251,4 +267,16 @@ bool models_load(const char *folder, int threads, arena *model_arena, const mode
     budget_release_spares(model_arena->budget);
     *models_out = l.models;
     return loaded;
+}
+
+bool models_load(const char *folder, int threads, arena *model_arena, const model **models_out,
+                 sp_error *error)
+{
+    return load(load_all, folder, threads, model_arena, models_out, error);
+}
+
+bool models_load_one(const char *folder, int threads, arena *model_arena, const model **model_out,
+                     sp_error *error)
+{
+    return load(load_one, folder, threads, model_arena, model_out, error);
 }

@@ -9,4 +9,8 @@
 bool models_load(const char *folder, int threads, arena *model_arena, const model **models_out,
                  sp_error *error);
 
+/* Loads only the model whose own folder is `folder`. */
+bool models_load_one(const char *folder, int threads, arena *model_arena, const model **model_out,
+                     sp_error *error);
+
 #endif

@@ -18,6 +18,25 @@ const char *reply_format_name(format f)
     return format_words[f];
 }
 
+bool reply_format_is_binary(format f)
+{
+    return f != FORMAT_JSON && f != FORMAT_TEXT;
+}
+
+bool reply_format_of_extension(const char *extension, format *format_out)
+{
+    static const char *const extensions[FORMAT_COUNT] = {"json", "txt", "npy", "safetensors",
+                                                         "png",  "jpg", "rgba"};
+    for (int f = 0; f < FORMAT_COUNT; f++) {
+        if (strcasecmp(extension, extensions[f]) == 0 ||
+            strcasecmp(extension, format_words[f]) == 0) {
+            *format_out = (format)f;
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool read_image_style(api_job *job, form *f, reply_style *style)
 {
     const field *normalize = form_take(f, "normalize"), *quality = form_take(f, "quality");

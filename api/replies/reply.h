@@ -9,6 +9,10 @@ bool reply_read_style(api_job *job, form *f, reply_style *style);
 
 /* Returns the word that asks for the format, such as "npy". */
 const char *reply_format_name(format f);
+bool reply_format_is_binary(format f);
+
+/* The format of a file whose name ends in a dot and `extension`. False if there is none. */
+bool reply_format_of_extension(const char *extension, format *format_out);
 
 /* Checks that the format can hold the results, and charges for writing them. Call it before
  * computing. */

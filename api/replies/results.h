@@ -44,6 +44,7 @@ typedef struct results {
 typedef struct api_reply {
     format format;
     writer body;
+    bool found_difference; /* by a diagnosis */
     /* What a binary body cannot hold itself. Each is NULL or 0 if it does not apply. */
     const char *padding;   /* as JSON */
     int64_t width, height; /* of an image */

@@ -18,6 +18,7 @@ bool answer_diagnose(api_job *job, route_input *in, api_reply *out)
         return false;
     job_add_time(job, &job->compute);
 
+    out->found_difference = !d.found.matches;
     if (in->style.format == FORMAT_JSON)
         return reply_json(diagnosis_to_json(&d), out) && !d.inquiry.failed;
     diagnosis_write_text(&d, &out->body);

@@ -75,7 +75,6 @@ static bool is_boolean(const struct flag *f)
 
 void config_print_help(void)
 {
-    puts("Usage: samepad [FLAGS]\n\nServes padded convolution, pooling and dilation over HTTP.\n");
     for (const struct flag *f = flags; f < flags + COUNT_OF(flags); f++)
         printf("  --%s %-*s %s%s%s%s\n", f->name, 21 - (int)strlen(f->name), f->value_name, f->help,
                f->preset ? " (" : "", f->preset ? f->preset : "", f->preset ? ")" : "");
@@ -186,7 +185,8 @@ static const struct flag *find_flag(const char *argument, sp_error *error)
 
 static bool read_flags(config *c, int argc, char **argv, bool given[], sp_error *error)
 {
-    for (int i = 1; i < argc; i++) {
+    bool has_verb = argc > 1 && strcmp(argv[1], "serve") == 0;
+    for (int i = has_verb ? 2 : 1; i < argc; i++) {
         const struct flag *f = find_flag(argv[i], error);
         if (!f)
             return false;
@@ -273,6 +273,35 @@ bool config_read(config *c, int argc, char **argv, sp_error *error)
         c->idle_timeout = fmax(DEFAULT_IDLE_TIMEOUT, c->timeout);
     if (!c->tls_cert != !c->tls_key)
         return sp_fail(error, SP_VALUE_ERROR, NULL, "--tls-cert and --tls-key go together");
+    return check_isa(error);
+}
+
+bool config_is_command_setting(text name)
+{
+    static const char *const names[] = {"threads",  "models",     "memory",
+                                        "max-body", "max-tensor", "max-work"};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (text_is(name, names[i]))
+            return true;
+    return false;
+}
+
+bool config_read_for_command(config *c, int argc, char **argv, sp_error *error)
+{
+    int64_t memory = resources_memory("");
+    *c = (config){.threads = resources_cores(""),
+                  .memory = memory,
+                  .max_body = memory,
+                  .max_tensor = memory,
+                  .max_work = INFINITY};
+    bool given[COUNT_OF(flags)] = {0};
+    if (!read_flags(c, argc, argv, given, error))
+        return false;
+    for (const struct flag *f = flags; f < flags + COUNT_OF(flags); f++) {
+        bool is_open = !given[f - flags] && config_is_command_setting(text_of(f->name));
+        if (is_open && !read_variable(c, f, error))
+            return false;
+    }
     return check_isa(error);
 }
 

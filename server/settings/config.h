@@ -2,7 +2,7 @@
 #ifndef SERVER_SETTINGS_CONFIG_H
 #define SERVER_SETTINGS_CONFIG_H
 
-#include "samepad.h"
+#include "api/base/text.h"
 
 /* Sizes are in bytes and times in seconds. Strings are NULL when not given. */
 typedef struct config {
@@ -20,6 +20,12 @@ typedef struct config {
 /* The strings point into `argv`, the environment, and memory that config_free() releases. */
 bool config_read(config *c, int argc, char **argv, sp_error *error);
 void config_free(config *c);
+
+/* A command has only a few of the settings. It shares the machine with no other request, so by
+ * default only the machine limits it. */
+bool config_is_command_setting(text name);
+bool config_read_for_command(config *c, int argc, char **argv, sp_error *error);
+
 void config_print_help(void);
 
 #endif

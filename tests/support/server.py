@@ -20,6 +20,11 @@ ROOT = Path(__file__).resolve().parents[2]
 BINARY = os.environ.get("SAMEPAD_BINARY", str(ROOT / "build/samepad"))
 
 
+def commands_environment():
+    """For scripts that call the program by its name."""
+    return os.environ | {"PATH": f"{Path(BINARY).parent}:{os.environ['PATH']}", "MAKEFLAGS": ""}
+
+
 class Reply:
     def __init__(self, response):
         self.status, self.headers, self.body = response.status, response.headers, response.read()

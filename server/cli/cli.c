@@ -1,0 +1,100 @@
+#include "server/cli/cli.h"
+
+#include "api/request/json.h"
+#include "server/cli/complaint.h"
+#include "server/cli/help.h"
+#include "server/cli/output.h"
+#include "server/cli/progress.h"
+#include "server/settings/config.h"
+
+enum { EXIT_SAME = 0, EXIT_DIFFERENT = 1, EXIT_TROUBLE = 2 };
+
+/* About a millisecond on one core. Starting threads would take longer than they save. */
+#define LEAST_WORK_FOR_THREADS 1e8
+
+typedef struct invocation {
+    command command;
+    config config;
+    command_request request;
+    job_limits limits;
+    api_job job;
+    progress progress;
+    api_reply reply;
+} invocation;
+
+static bool proceed(void *context, double work)
+{
+    invocation *v = context;
+    if (!v->limits.threads && v->limits.thread_count > 1 && work > LEAST_WORK_FOR_THREADS)
+        v->limits.threads = sp_threads_create(v->limits.thread_count, true);
+    progress_update(&v->progress, v->job.progress);
+    return true;
+}
+
+static bool may_help(void *context, int worker)
+{
+    (void)context;
+    (void)worker;
+    return true;
+}
+
+static bool answer(invocation *v)
+{
+    api_job *job = &v->job;
+    const command *c = &v->command;
+    route_input *in = &v->request.input;
+    if (c->wants_help)
+        return help_print_verb(job, c);
+    if (!request_open(job, c, v->config.models, &v->request))
+        return false;
+    if (!form_find(&in->fields, "format") &&
+        !output_choose_format(job, c->output, &in->style.format))
+        return false;
+    return routes_answer(job, v->request.route, in, &v->reply);
+}
+
+/* On failure the error is the job's. */
+static bool execute(invocation *v, arena *a)
+{
+    const config *settings = &v->config;
+    v->limits = (job_limits){.max_body = settings->max_body,
+                             .max_tensor = settings->max_tensor,
+                             .max_work = settings->max_work,
+                             .thread_count = (int)settings->threads};
+    v->progress = progress_start();
+    job_begin(&v->job, &v->limits, (job_control){proceed, may_help, v}, a);
+    json_init();
+    json_use_arena(a);
+    bool answered = job_end(&v->job, answer(v));
+    json_use_arena(NULL);
+    progress_erase(&v->progress);
+    sp_threads_destroy(v->limits.threads);
+    if (!answered || v->command.wants_help)
+        return answered;
+    return output_write(&v->job, v->command.output, &v->reply);
+}
+
+int cli_main(int argc, char **argv)
+{
+    static invocation v;
+    static budget memory;
+    budget_init(&memory, SIZE_MAX / 4);
+    arena a = {.budget = &memory};
+
+    command *c = &v.command;
+    sp_error *error = &v.job.error;
+    bool succeeded = command_parse(&a, argc, argv, c, error) &&
+                     config_read_for_command(&v.config, c->setting_count, c->settings, error);
+    if (succeeded) {
+        memory.limit = (size_t)v.config.memory;
+        succeeded = execute(&v, &a);
+    }
+    if (!succeeded)
+        complaint_print(error, c, &v.request);
+    config_free(&v.config);
+    arena_clear(&a);
+    budget_destroy(&memory);
+    if (!succeeded)
+        return EXIT_TROUBLE;
+    return v.reply.found_difference ? EXIT_DIFFERENT : EXIT_SAME;
+}

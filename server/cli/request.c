@@ -1,0 +1,190 @@
+#include "server/cli/request.h"
+
+#include "api/base/files.h"
+#include "api/base/spelling.h"
+#include "api/formats/file.h"
+#include "api/models/load.h"
+#include "api/request/arguments.h"
+#include "api/request/json.h"
+
+#include <libgen.h>
+#include <sys/stat.h>
+
+/* What the subject turned out to be. */
+typedef struct subject {
+    const char *op;      /* also "layer" or "pipeline"; NULL for a model */
+    const model *models; /* the first is the subject, if that is a model */
+    text layer;          /* JSON for the argument `layer`; its data is NULL if there is none */
+} subject;
+
+static bool read_file(api_job *job, command_request *r, const char *path, text *bytes_out)
+{
+    if (strcmp(path, "-") != 0)
+        return file_read(job->arena, path, bytes_out, &job->error);
+    if (r->has_read_stdin)
+        return FAIL(job, SP_VALUE_ERROR, NULL, "standard input can be read only once");
+    r->has_read_stdin = true;
+    return file_read_stream(job->arena, stdin, "standard input", bytes_out, &job->error);
+}
+
+/* ---- The subject ---- */
+
+static bool is_op(api_job *job, const char *name)
+{
+    const route *r = routes_find(text_format(job->arena, "/v1/%s", name)).route;
+    return r && r->kind == ROUTE_COMPUTES && !strchr(name, '/');
+}
+
+static bool open_model_folder(api_job *job, const char *path, subject *s)
+{
+    bool loaded =
+        models_load_one(path, job->limits->thread_count, job->arena, &s->models, &job->error);
+    json_use_arena(job->arena);
+    return loaded;
+}
+
+/* A request names its op, unless its members show that it is a layer or a pipeline. */
+static bool open_request_file(api_job *job, const char *path, command_request *r, subject *s)
+{
+    field whole = {.name = "the file"};
+    if (!read_file(job, r, path, &whole.value))
+        return false;
+    r->file = strcmp(path, "-") == 0 ? "standard input" : path;
+    whole.origin = whole.value.data;
+    if (!form_open_text(job, whole.name, &whole.value))
+        return false;
+    if (!text_starts(whole.value, "{"))
+        return FAIL(job, SP_VALUE_ERROR, NULL,
+                    "it is not a request, which is a JSON object; a tensor's file goes after a "
+                    "flag, as in --input @FILE");
+    form *members = &r->file_members;
+    if (!json_read_members(job, &whole, members))
+        return false;
+    if (form_find(members, "class_name")) { /* the whole file is a serialized Keras layer */
+        *members = (form){0};
+        *s = (subject){.op = "layer", .layer = whole.value};
+        return true;
+    }
+    s->op = form_find(members, "layer") ? "layer" : form_find(members, "steps") ? "pipeline" : NULL;
+    if (!read_string(job, form_take(members, "op"), &s->op))
+        return false;
+    if (!s->op)
+        return FAIL(job, SP_VALUE_ERROR, NULL, "it needs a member such as \"op\": \"conv2d\"");
+    if (!is_op(job, s->op))
+        return FAIL(job, SP_VALUE_ERROR, NULL,
+                    "there is no op \"%s\"; samepad run --help lists them",
+                    text_excerpt(job->arena, text_of(s->op)));
+    return true;
+}
+
+static bool open_path(api_job *job, const char *path, bool is_folder, command_request *r,
+                      subject *s)
+{
+    if (is_folder)
+        return open_model_folder(job, path, s);
+    char *copy = (char *)text_copy(job->arena, text_of(path));
+    if (strcmp(basename(copy), "model.json") == 0)
+        return open_model_folder(job, dirname(copy), s);
+    return open_request_file(job, path, r, s);
+}
+
+/* The last thing that a subject can be, so this also refuses an unknown one. */
+static bool open_named_model(api_job *job, const char *name, const char *folder, subject *s)
+{
+    bool loaded =
+        models_load(folder, job->limits->thread_count, job->arena, &s->models, &job->error);
+    json_use_arena(job->arena);
+    if (!loaded)
+        return false;
+    spelling guess = {.typed = text_of(name)};
+    for (; s->models; s->models = s->models->next) {
+        if (strcmp(s->models->name, name) == 0)
+            return true;
+        spelling_offer(&guess, s->models->name);
+    }
+    for (const op_info *op = ops; op->name; op++)
+        spelling_offer(&guess, op->name);
+    if (guess.nearest)
+        return FAIL(job, SP_VALUE_ERROR, NULL, "there is no op, model or file %s; did you mean %s?",
+                    name, guess.nearest);
+    return FAIL(job, SP_VALUE_ERROR, NULL,
+                "there is no op, model or file %s; samepad run --help lists the ops", name);
+}
+
+static bool open_subject(api_job *job, const char *typed, const char *models_folder,
+                         command_request *r, subject *s)
+{
+    struct stat status;
+    if (is_op(job, typed)) {
+        s->op = typed;
+        return true;
+    }
+    if (strcmp(typed, "-") == 0)
+        return open_request_file(job, typed, r, s);
+    if (stat(typed, &status) == 0)
+        return open_path(job, typed, S_ISDIR(status.st_mode), r, s);
+    if (!strpbrk(typed, "({"))
+        return open_named_model(job, typed, models_folder, s);
+    r->code = typed;
+    s->op = "layer";
+    s->layer = text_of(typed[0] == '{' ? typed : json_print(cJSON_CreateString(typed)));
+    return true;
+}
+
+static bool open_route(api_job *job, const verb *v, const subject *s, command_request *r)
+{
+    const char *path =
+        s->op ? text_format(job->arena, "/v1/%s%s", s->op, v->route_suffix)
+              : text_format(job->arena, "/v1/models/%s%s", s->models->name, v->route_suffix);
+    route_match match = routes_find(path);
+    if (!match.route)
+        return FAIL(job, SP_VALUE_ERROR, NULL, "%s takes one op or one line of code, not a %s",
+                    v->name, s->op ? s->op : "model");
+    r->route = match.route;
+    return routes_open(job, path, &match, s->models, &r->input);
+}
+
+/* ---- The arguments ---- */
+
+static bool add_flag(api_job *job, const command_flag *flag, command_request *r)
+{
+    form *fields = &r->input.fields;
+    if (!flag->value)
+        return form_add_typed(job, fields, flag->name, text_of("true"));
+    /* Over HTTP an empty value is an unused one. Here it is more likely an unset variable. */
+    if (flag->value[0] == '\0' || strcmp(flag->value, "@") == 0)
+        return FAIL(job, SP_VALUE_ERROR, NULL, "%s needs a value", flag->typed);
+    if (flag->value[0] != '@')
+        return form_add_typed(job, fields, flag->name, text_of(flag->value));
+    text bytes;
+    if (!read_file(job, r, flag->value + 1, &bytes))
+        return false;
+    if (bytes.size == 0)
+        return FAIL(job, SP_VALUE_ERROR, NULL, "%s %s is empty", flag->typed, flag->value);
+    return form_add_file(job, fields, flag->name, bytes);
+}
+
+/* A flag takes the place of the member that has its name. */
+static bool add_file_members(api_job *job, const command *c, command_request *r)
+{
+    for (int i = 0; i < r->file_members.count; i++) {
+        const field *member = &r->file_members.fields[i];
+        if (!command_find_flag(c, member->name) && !form_add(job, &r->input.fields, *member))
+            return false;
+    }
+    return true;
+}
+
+bool request_open(api_job *job, const command *c, const char *models_folder, command_request *r)
+{
+    subject s = {0};
+    if (!open_subject(job, c->subject, models_folder, r, &s) || !open_route(job, c->verb, &s, r))
+        return false;
+    field layer = {.name = "layer", .value = s.layer, .origin = s.layer.data};
+    if (s.layer.data && !form_add(job, &r->input.fields, layer))
+        return false;
+    for (int i = 0; i < c->flag_count; i++)
+        if (!add_flag(job, &c->flags[i], r))
+            return false;
+    return add_file_members(job, c, r);
+}

@@ -1,0 +1,43 @@
+#include "server/cli/verbs.h"
+
+#include <string.h>
+
+/* The tests run every example here. */
+const verb verbs[] = {
+    {"run", "", "compute the output, and the padding that was applied",
+     "Examples:\n"
+     "  samepad run conv2d --input @x.npy --filter @w.npy --padding same -o y.npy\n"
+     "  samepad run 'nn.MaxPool2d(2)' --input '[[1,2,3,4],[5,6,7,8]]'\n"
+     "  samepad run edges --input @photo.jpg -o edges.png\n"},
+    {"padding", "/padding", "work out the padding and the output's shape, from shapes alone",
+     "Examples:\n"
+     "  samepad padding 'Conv2D(64, 3, strides=2, padding=\"same\")' --input.shape None,224,224,3\n"
+     "  samepad padding max_pool2d --input.shape 1,7,7,1 --ksize 3 --strides 2 --padding same\n"},
+    {"explain", "/explain", "show the arithmetic behind one cell of the output",
+     "  --cell INDEX       the cell, such as 0,2,1,0\n"
+     "\n"
+     "Examples:\n"
+     "  samepad explain conv2d --input @x.npy --filter @w.npy --padding same --cell 0,0,0,0\n"},
+    {"translate", "/translate", "write the same call for another framework",
+     "  --to DIALECT       tensorflow, pytorch, mindspore or onnx\n"
+     "\n"
+     "Examples:\n"
+     "  samepad translate 'Conv2D(64, 3, strides=2, padding=\"same\")' --input.shape 1,224,224,3 "
+     "--to pytorch\n"},
+    {"diagnose", "/diagnose", "say whether your own output is right, and if not, where and why",
+     "  --candidate @FILE  your output; a raw dump needs no type or shape\n"
+     "  --tolerance N      how far a cell may be off, in place of the usual bound\n"
+     "\n"
+     "Examples:\n"
+     "  samepad diagnose conv2d --input @x.npy --filter @w.npy --padding same --candidate @y.npy\n"
+     "  samepad diagnose call.json --candidate @out.bin\n"},
+    {0},
+};
+
+const verb *verb_find(const char *name)
+{
+    for (const verb *v = verbs; v->name; v++)
+        if (strcmp(name, v->name) == 0)
+            return v;
+    return NULL;
+}
