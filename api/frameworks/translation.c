@@ -225,8 +225,8 @@ static bool find_forward_arguments(translation *t)
     sp_op rounded_up = even;
     rounded_up.ceil_mode = t->source->info->family & POOLS;
     floored.ceil_mode = false;
-    const sp_op *candidates[] = {&t->op, &exact, &floored, &even, &rounded_up};
-    for (int i = 0; i < COUNT_OF(candidates); i++)
+    const sp_op *candidates[] = {&t->op, &exact, &floored, &even, &rounded_up, NULL};
+    for (int i = 0; candidates[i]; i++)
         if (attempt(t, *candidates[i]))
             return true;
     return attempt_mode(t, exact, SP_PAD_SAME) || attempt_mode(t, exact, SP_PAD_VALID);
