@@ -8,36 +8,22 @@
 #include "api/formats/json_tensor.h"
 #include "api/frameworks/frameworks.h"
 #include "api/frameworks/tensorflow/dialect.h"
+#include "api/models/entries.h"
 #include "api/models/steps.h"
 #include "api/request/arguments.h"
 #include "api/request/json.h"
 
-enum { MOST_STEPS = 1024, LONGEST_NAME = 128, WORK_PER_STEP = 500000, WORK_PER_WEIGHT = 200 };
+enum { MOST_STEPS = 1024, WORK_PER_STEP = 500000, WORK_PER_WEIGHT = 200 };
 
 /* ---- Inputs ---- */
 
-/* The first op with a route decides how many axes are spatial. Without one, the input's layout
- * or shape does. */
-static bool choose_rank(reader *r, const form *steps, int count)
+/* The first step that is for one number of spatial axes decides it. Without one, the input does. */
+static bool choose_rank(reader *r, const entry *entries, int count)
 {
-    const tensor *input = &r->p->input;
-    const char *layout = input->layout;
-    if (!read_string(r->job, r->p->data_format, &layout))
-        return false;
-    int rank = layout ? 0 : input->rank - (input->rank > 2 ? 2 : 0);
-    for (const char *axis = layout; axis && *axis; axis++)
-        rank += !strchr("NCnc", *axis);
-    rank = input->picture ? 2 : rank;
-    for (int i = count - 1; i >= 0; i--) {
-        const op_info *info = op_find(field_unquoted(form_find(&steps[i], "op")));
-        rank = info ? info->rank : rank;
-    }
-    r->p->rank = rank;
-    if (rank >= 1 && rank <= SP_MAX_RANK)
-        return true;
-    return FAIL(r->job, SP_VALUE_ERROR, "input",
-                "input must have 1 to 3 spatial axes, got shape %s",
-                tensor_shape_text(r->job, input));
+    pipeline *p = r->p;
+    for (int i = 0; i < count && p->rank == 0; i++)
+        p->rank = entry_rank(&entries[i]);
+    return p->rank > 0 || pipeline_guess_rank(r->job, &p->input, p->data_format, &p->rank);
 }
 
 /* Whether a step's filter or bias states its type. Any mistake in it is reported later. */
@@ -61,7 +47,7 @@ static bool find_weight_type(const reader *r, const form *arguments, sp_dtype *d
 
 /* The `dtype` argument decides, else the input, else the first filter or bias that states a type,
  * else the first float tensor that came in a file. */
-static bool choose_dtype(reader *r, const form *steps, int count)
+static bool choose_dtype(reader *r, const entry *entries, int count)
 {
     pipeline *p = r->p;
     if (r->dtype)
@@ -69,7 +55,7 @@ static bool choose_dtype(reader *r, const form *steps, int count)
     bool stated = p->input.typed;
     p->dtype = stated ? p->input.dtype : SP_FLOAT32;
     for (int i = 0; i < count && !stated && job_may_proceed(r->job); i++)
-        stated = find_weight_type(r, &steps[i], &p->dtype);
+        stated = find_weight_type(r, &entries[i].arguments, &p->dtype);
     for (int i = 0; i < r->tensors.count && !stated; i++) {
         const tensor *t = r->tensors.fields[i].binary;
         stated = t && t->typed && !t->unknown_type && sp_dtype_kind(t->dtype) == 'f';
@@ -95,18 +81,14 @@ static bool add_input(reader *r)
 
 static bool read_name(const reader *r, const field *f, const char **name_out)
 {
-    static const char plain[] =
-        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:";
     const char *name = NULL;
     if (!f)
         return true;
     if (!read_string(r->job, f, &name))
         return false;
-    size_t length = strspn(name, plain);
-    if (length == 0 || length > LONGEST_NAME || name[length])
+    if (!reader_is_plain_name(name))
         return refuse_value(r->job, f, "1 to 128 letters, digits or _ - . / :");
-    if (reader_find_step(r, name) || form_find(&r->tensors, name) || strcmp(name, "output") == 0 ||
-        strcmp(name, "__metadata__") == 0)
+    if (reader_find_step(r, name) || reader_is_reserved_name(r, name))
         return refuse_value(r->job, f, "new: not input, output, another step's or a tensor's");
     *name_out = name;
     return true;
@@ -136,8 +118,11 @@ static bool read_step_input(reader *r, const field *f, step *s)
 }
 
 /* `s` comes with the step before it as its input. */
-static bool read_arguments(reader *r, form *arguments, step *s, sp_node *node, sp_value *inputs)
+static bool read_arguments(reader *r, entry *e, step *s, sp_node *node, sp_value *inputs)
 {
+    form *arguments = &e->arguments;
+    if (e->layer && !entry_find_input(r, e, s))
+        return false;
     const field *op = form_take(arguments, "op"), *input = form_take(arguments, "input");
     const field *precision = form_take(arguments, "precision");
     if (!read_name(r, form_take(arguments, "name"), &s->name))
@@ -146,19 +131,21 @@ static bool read_arguments(reader *r, form *arguments, step *s, sp_node *node, s
     if (input && !read_step_input(r, input, s))
         return false;
     s->axes = s->input->axes;
+    if (!entry_check_order(r, e, s))
+        return false;
     inputs[0] = s->input->value;
     if (!call_parse_precision(r->job, precision ? precision : r->precision, &node->precision))
         return false;
-    return step_read(r, s, op, arguments, node, inputs);
+    return step_read(r, s, op, e, node, inputs);
 }
 
-static bool add_step(reader *r, int index, form *arguments)
+static bool add_step(reader *r, int index, entry *e)
 {
     pipeline *p = r->p;
     step s = {.index = index, .input = &p->steps[p->count - 1]};
     sp_value inputs[MOST_STEP_INPUTS] = {0};
     sp_node node = {.inputs = inputs, .input_count = 1};
-    if (!job_may_proceed(r->job) || !read_arguments(r, arguments, &s, &node, inputs))
+    if (!job_may_proceed(r->job) || !read_arguments(r, e, &s, &node, inputs))
         return pipeline_blame(r->job, &s);
     node.name = s.label = pipeline_label(r->job, &s);
     s.value = sp_graph_node(p->graph, &node);
@@ -170,35 +157,43 @@ static bool add_step(reader *r, int index, form *arguments)
     return pipeline_blame_node(r->job, p);
 }
 
-static bool read_steps(reader *r, const field *list, const field *input)
+static bool read_entries(reader *r, const field *list, entry **entries_out, int *count_out)
+{
+    api_job *job = r->job;
+    form elements = {0};
+    if (!json_read_elements(job, list, MOST_STEPS, &elements))
+        return false;
+    *count_out = elements.count;
+    if (elements.count == 0)
+        return refuse_value(job, list, "a list of one step or more");
+    if (!job_charge_work(job, (double)elements.count * WORK_PER_STEP))
+        return false;
+    if (!ALLOCATE(job, *entries_out, elements.count))
+        return false;
+    for (int i = 0; i < elements.count; i++)
+        if (!entry_read(r, &elements.fields[i], &(*entries_out)[i]))
+            return pipeline_blame(job, &(step){.index = i});
+    return true;
+}
+
+static bool add_steps(reader *r, entry *entries, int count)
 {
     api_job *job = r->job;
     pipeline *p = r->p;
-    form elements = {0}, *steps;
-    if (!json_read_elements(job, list, MOST_STEPS, &elements))
-        return false;
-    int count = elements.count;
-    if (count == 0)
-        return refuse_value(job, list, "a list of one step or more");
-    if (!job_charge_work(job, (double)count * WORK_PER_STEP))
-        return false;
-    if (!ALLOCATE(job, steps, count))
-        return false;
+    p->dialect = p->dialect ? p->dialect : &tensorflow_dialect;
     if (!ALLOCATE(job, p->steps, 2 * count + 1))
         return false;
+    if (!choose_rank(r, entries, count))
+        return false;
     for (int i = 0; i < count; i++)
-        if (!json_read_members(job, &elements.fields[i], &steps[i]))
+        if (!job_may_proceed(job) || !entry_expand(r, entries, count, i))
             return pipeline_blame(job, &(step){.index = i});
-    if (!json_tensor_read(job, input, &p->input))
-        return false;
-    if (!choose_rank(r, steps, count))
-        return false;
-    if (!choose_dtype(r, steps, count))
+    if (!choose_dtype(r, entries, count))
         return false;
     if (!add_input(r))
         return false;
     for (int i = 0; i < count; i++)
-        if (!add_step(r, i, &steps[i]))
+        if (!add_step(r, i, &entries[i]))
             return false;
     return true;
 }
@@ -257,33 +252,56 @@ static bool check_all_used(const reader *r)
     return true;
 }
 
-bool pipeline_read(api_job *job, form *body, const weights *stored, pipeline *p)
+/* Takes the members that every pipeline has out of `body`, and starts the graph. */
+static bool begin(reader *r, form *body)
 {
-    *p = (pipeline){.dialect = &tensorflow_dialect, .data_format = form_take(body, "data_format")};
-    reader r = {job, p, .stored = stored};
-    const field *steps = form_take(body, "steps"), *input = form_take(body, "input");
-    const field *outputs = form_take(body, "outputs");
-    r.dtype = form_take(body, "dtype");
-    r.precision = form_take(body, "precision");
+    api_job *job = r->job;
+    pipeline *p = r->p;
+    const field *input = form_take(body, "input");
+    *p = (pipeline){.data_format = form_take(body, "data_format")};
+    r->dtype = form_take(body, "dtype");
+    r->precision = form_take(body, "precision");
     if (!dialect_read(job, form_take(body, "dialect"), &p->dialect))
         return false;
-    if (!call_parse_precision(job, r.precision, &(sp_precision){0}))
+    if (!call_parse_precision(job, r->precision, &(sp_precision){0}))
         return false;
-    if (!steps || !input)
-        return FAIL(job, SP_VALUE_ERROR, steps ? "input" : "steps", "a pipeline needs %s",
-                    steps ? "an input" : "steps");
-    r.tensors = *body;
+    if (!input)
+        return FAIL(job, SP_VALUE_ERROR, "input", "a pipeline needs an input");
     p->graph =
-        sp_graph_create(&(sp_graph_options){arena_allocator(job->arena), .single_use = !stored});
-    if (!p->graph)
+        sp_graph_create(&(sp_graph_options){arena_allocator(job->arena), .single_use = !r->stored});
+    return p->graph && json_tensor_read(job, input, &p->input);
+}
+
+bool pipeline_read(api_job *job, form *body, const weights *stored, pipeline *p)
+{
+    reader r = {job, p, .stored = stored};
+    const field *steps = form_take(body, "steps"), *outputs = form_take(body, "outputs");
+    if (!steps)
+        return FAIL(job, SP_VALUE_ERROR, "steps", "a pipeline needs steps");
+    if (!begin(&r, body))
         return false;
+    r.tensors = *body;
     if (!ALLOCATE(job, r.used, body->count))
         return false;
-    if (!read_steps(&r, steps, input))
+    entry *entries = NULL;
+    int count = 0;
+    if (!read_entries(&r, steps, &entries, &count) || !add_steps(&r, entries, count))
         return false;
     if (!read_outputs(&r, outputs))
         return false;
     return check_all_used(&r);
+}
+
+bool pipeline_read_layer(api_job *job, form *body, layer *l, pipeline *p)
+{
+    reader r = {job, p};
+    if (!begin(&r, body))
+        return false;
+    p->dialect = l->dialect;
+    /* The fields that were taken lie past the body's end, so the step's must not grow there. */
+    entry only = {.arguments = *body, .layer = l};
+    only.arguments.capacity = only.arguments.count;
+    return add_steps(&r, &only, 1) && read_outputs(&r, NULL);
 }
 
 bool pipeline_compile(api_job *job, pipeline *p)

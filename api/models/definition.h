@@ -4,9 +4,15 @@
 
 #include "api/models/pipeline.h"
 
+struct layer;
+
 /* Reads everything but the tensors' values, and takes over the form. `stored` is NULL for a
  * pipeline that runs once. */
 bool pipeline_read(api_job *job, form *body, const weights *stored, pipeline *p);
+
+/* Reads a pipeline whose one step is `l`. What `body` holds besides the pipeline's own members
+ * are that step's arguments. */
+bool pipeline_read_layer(api_job *job, form *body, struct layer *l, pipeline *p);
 
 /* Loads the constants into the job's arena, and compiles the graph. */
 bool pipeline_compile(api_job *job, pipeline *p);

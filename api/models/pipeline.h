@@ -10,10 +10,11 @@
 
 /* A step, or a tensor that a step takes as its input. */
 typedef struct step {
-    int index;         /* its place in the user's list, or -1 for a tensor */
-    const char *name;  /* NULL if it has none */
-    const char *op;    /* NULL for a tensor */
-    const char *label; /* for messages: "steps[2] (stem)" */
+    int index;            /* its place in the user's list, or -1 for a tensor */
+    const char *name;     /* NULL if it has none */
+    const char *op;       /* NULL for a tensor */
+    const char *label;    /* for messages: "steps[2] (stem)" */
+    const char *variable; /* what its line of code assigns it to, or NULL */
     sp_value value;
     axes_form axes;
     const struct step *input, *other; /* `other` is NULL unless it is a step too */
@@ -54,6 +55,11 @@ typedef struct weights {
     const char *place; /* completes "the name of a tensor ..." */
 } weights;
 
+/* Counts the spatial axes of an input that no op speaks for, from its layout or its shape.
+ * `data_format` may be NULL. */
+bool pipeline_guess_rank(api_job *job, const tensor *input, const field *data_format,
+                         int *rank_out);
+
 /* Reads `t` as an input of the pipeline's ops: sets its layout, its form and its full shape. */
 bool pipeline_arrange(api_job *job, const pipeline *p, tensor *t, axes_form *form_out,
                       sp_shape *shape_out);
@@ -63,6 +69,9 @@ const char *pipeline_label(api_job *job, const step *s);
 
 /* Says in the job's error which step it is about. Returns false. */
 bool pipeline_blame(api_job *job, const step *s);
+
+/* Takes the step back out of the job's error, for a caller who sent no steps. Returns false. */
+bool pipeline_withdraw_blame(api_job *job);
 
 /* Sets the field of an error from the graph to the step whose label begins its message. Returns
  * false. */

@@ -5,7 +5,24 @@
 #include "api/calls/filters.h"
 #include "api/request/arguments.h"
 
-enum { LONGEST_COMPARED = 256 };
+enum { LONGEST_NAME = 128, LONGEST_COMPARED = 256 };
+
+bool reader_is_plain_name(const char *name)
+{
+    static const char plain[] =
+        "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:";
+    size_t length = strspn(name, plain);
+    return length > 0 && length <= LONGEST_NAME && !name[length];
+}
+
+bool reader_is_reserved_name(const reader *r, const char *name)
+{
+    static const char *const reserved[] = {"input", "output", "__metadata__"};
+    for (int i = 0; i < COUNT_OF(reserved); i++)
+        if (strcmp(name, reserved[i]) == 0)
+            return true;
+    return form_find(&r->tensors, name) != NULL;
+}
 
 const step *reader_find_step(const reader *r, const char *name)
 {

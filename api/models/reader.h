@@ -8,11 +8,16 @@ typedef struct reader {
     api_job *job;
     pipeline *p;
     const field *dtype, *precision; /* given for all steps */
-    form tensors;                   /* sent beside the steps */
-    bool *used;                     /* for each of those */
-    const weights *stored;          /* or NULL */
-    const step *current;            /* the step being read, at the place that it will have */
+    bool dtype_is_from_layer;
+    form tensors;          /* sent beside the steps */
+    bool *used;            /* for each of those */
+    const weights *stored; /* or NULL */
+    const step *current;   /* the step being read, at the place that it will have */
 } reader;
+
+/* Whether a step may have the name: it needs no escapes, and no tensor or output has it. */
+bool reader_is_plain_name(const char *name);
+bool reader_is_reserved_name(const reader *r, const char *name);
 
 /* NULL if there is none of that name. */
 const step *reader_find_step(const reader *r, const char *name);

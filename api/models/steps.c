@@ -1,13 +1,13 @@
 /* Reads the arguments of each kind of step into a node of the graph. */
 #include "api/models/steps.h"
 
-#include "api/base/spelling.h"
 #include "api/calls/dialect.h"
 #include "api/calls/layout.h"
 #include "api/calls/setup.h"
 #include "api/formats/json_tensor.h"
 #include "api/frameworks/arguments.h"
 #include "api/frameworks/frameworks.h"
+#include "api/layers/hints.h"
 
 #include <math.h>
 
@@ -17,8 +17,10 @@ typedef struct draft {
     api_job *job;
     step *s;
     form *arguments;
-    sp_shape shape; /* the input's, with all its axes */
-    tensor input;   /* the same as the user sees it */
+    const layer *layer;     /* NULL unless the step is one */
+    const dialect *dialect; /* the one that reads the arguments */
+    sp_shape shape;         /* the input's, with all its axes */
+    tensor input;           /* the same as the user sees it */
     sp_node *node;
     sp_value *inputs;
 } draft;
@@ -79,7 +81,7 @@ static bool complete_arguments(draft *d, const op_info *info)
 {
     for (int i = 0; i < d->arguments->count; i++) {
         field *f = &d->arguments->fields[i];
-        role r = dialect_role(d->r->p->dialect, info, f->name);
+        role r = dialect_role(d->dialect, info, f->name);
         if ((r == ROLE_FILTER || r == ROLE_BIAS) && !reader_resolve(d->r, f, r == ROLE_FILTER))
             return false;
     }
@@ -102,7 +104,7 @@ static bool read_op(draft *d, const op_info *info)
     if (!ALLOCATE(d->job, d->s->window, 1))
         return false;
     call *c = d->s->window;
-    if (!call_read(d->job, info, p->dialect, d->arguments, c))
+    if (!call_read(d->job, info, d->dialect, d->arguments, c))
         return false;
     if (c->returns_indices)
         return refuse_value(d->job, c->args[ROLE_RETURN_INDICES], "false in a pipeline");
@@ -142,33 +144,88 @@ static bool read_global_pool(draft *d)
     return true;
 }
 
-/* Its padding is reported as that of a window of one cell. */
-static bool read_pad(draft *d)
+/* Stores the amounts of the spatial axes, given those of every axis that the input shows. The two
+ * sides of axis i are at `spacing` x i, and `after` further on. */
+static bool pick_spatial_sides(const draft *d, const field *f, const int64_t *amounts, int spacing,
+                               int after, call *c)
+{
+    sp_axis *axis = c->op.axes;
+    for (const char *letter = d->input.layout; *letter; letter++, amounts += spacing) {
+        if (!strchr("NC", *letter)) {
+            axis->before = amounts[0];
+            axis++->after = amounts[after];
+        } else if (amounts[0] != 0 || amounts[after] != 0) {
+            return refuse_value(d->job, f, "0 on the batch and channel axes");
+        }
+    }
+    return true;
+}
+
+/* `padding` has pairs, and ONNX's `pads` all the begins and then all the ends. Either covers the
+ * spatial axes, or all of the input's. */
+static bool read_sides(const draft *d, call *c)
 {
     static const char rule[] = "a [before, after] pair for each spatial axis";
-    call *c = open_pool(d, SP_MAX_POOL);
-    if (!c)
-        return false;
-    if (!allow(d, (const char *const[]){"padding", "pad_fill", NULL}))
-        return false;
-    const field *padding = form_find(d->arguments, "padding");
-    c->args[ROLE_PADDING] = padding;
-    c->args[ROLE_PAD_FILL] = form_find(d->arguments, "pad_fill");
-    c->op.fill = SP_FILL_CONSTANT;
-    integers pairs;
-    if (!padding)
+    const field *pairs = form_find(d->arguments, "padding"),
+                *pads = form_find(d->arguments, "pads");
+    const field *f = c->args[ROLE_PADDING] = pairs ? pairs : pads;
+    integers list;
+    if (!f)
         return FAIL(d->job, SP_VALUE_ERROR, "padding", "pad needs padding, %s", rule);
-    if (!read_pairs(d->job, padding, &pairs))
+    if (pairs && pads)
+        return FAIL(d->job, SP_VALUE_ERROR, "pads",
+                    "padding and pads are one argument, given twice");
+    if (!(pairs ? read_pairs : read_integers)(d->job, f, &list))
         return false;
-    if (pairs.count != 2 * c->op.rank)
-        return refuse_value(d->job, padding, rule);
-    if (!set_pads(c, pairs.values, 2, 1))
+    int spacing = pairs ? 2 : 1, after = pairs ? 1 : list.count / 2;
+    c->op.pad_mode = SP_PAD_EXPLICIT;
+    if (list.count == 2 * d->input.rank)
+        return pick_spatial_sides(d, f, list.values, spacing, after, c);
+    if (list.count != 2 * c->op.rank)
+        return refuse_value(d->job, f,
+                            pairs ? rule : "a begin for each axis, then an end for each");
+    const int64_t *amounts = list.values;
+    for (int i = 0; i < c->op.rank; i++, amounts += spacing) {
+        c->op.axes[i].before = amounts[0];
+        c->op.axes[i].after = amounts[after];
+    }
+    return true;
+}
+
+/* ONNX's `mode` and `constant_value` say together what `pad_fill` does. */
+static bool read_fill(const draft *d, call *c)
+{
+    static const char *const modes[] = {"constant", "reflect", "edge", "wrap", NULL};
+    static const sp_fill fills[] = {SP_FILL_CONSTANT, SP_FILL_REFLECT, SP_FILL_EDGE, SP_FILL_WRAP};
+    const field *mode = form_find(d->arguments, "mode");
+    const field *value = form_find(d->arguments, "constant_value");
+    const field *own = c->args[ROLE_PAD_FILL] = form_find(d->arguments, "pad_fill");
+    int chosen = 0;
+    if (own && (mode || value))
+        return FAIL(d->job, SP_VALUE_ERROR, "pad_fill", "pad_fill and %s say one thing; keep one",
+                    mode ? "mode" : "constant_value");
+    if (!read_word(d->job, mode, modes, &chosen))
+        return false;
+    c->op.fill = fills[chosen];
+    if (c->op.fill == SP_FILL_CONSTANT &&
+        !read_number(d->job, value, c->op.dtype, &c->op.fill_value))
         return false;
     if (!call_read_pad_fill(c))
         return false;
-    if (c->op.fill == SP_FILL_IGNORED)
-        return refuse_value(d->job, c->args[ROLE_PAD_FILL],
-                            "a number, reflect, symmetric, edge or wrap");
+    return c->op.fill != SP_FILL_IGNORED ||
+           refuse_value(d->job, own, "a number, reflect, symmetric, edge or wrap");
+}
+
+/* Its padding is reported as that of a window of one cell. */
+static bool read_pad(draft *d)
+{
+    static const char *const names[] = {"padding", "pad_fill",       "pads",
+                                        "mode",    "constant_value", NULL};
+    call *c = open_pool(d, SP_MAX_POOL);
+    if (!c || !allow(d, names))
+        return false;
+    if (!read_sides(d, c) || !read_fill(d, c))
+        return false;
 
     d->s->reports_padding = true;
     d->node->pad.fill = c->op.fill;
@@ -222,6 +279,17 @@ static bool read_statistic(const draft *d, field f, sp_value *value_out)
     return *value_out != SP_NO_VALUE;
 }
 
+/* A layer always has a variance. With a shape and no values, it can be reported but not run. */
+static bool declare_variance(const draft *d)
+{
+    int64_t channels = d->shape.sizes[d->node->batch_norm.axis];
+    if (channels == SP_ANY_SIZE)
+        return FAIL(d->job, SP_VALUE_ERROR, "variance", "batch_norm needs a variance");
+    const char *json = text_format(d->job->arena, "{\"shape\": [%" PRId64 "]}", channels);
+    return read_statistic(d, (field){.name = "variance", .value = text_of(json), .origin = json},
+                          &d->inputs[NORM_TENSORS]);
+}
+
 static bool read_batch_norm(draft *d)
 {
     const pipeline *p = d->r->p;
@@ -230,6 +298,10 @@ static bool read_batch_norm(draft *d)
     if (sp_dtype_kind(p->dtype) != 'f')
         return FAIL(d->job, SP_TYPE_ERROR, NULL, "it takes floats, got %s; set dtype to convert",
                     sp_dtype_name(p->dtype));
+    if (d->layer && d->input.rank < 3) /* The layer would take the first axis for the batch. */
+        return FAIL(d->job, SP_VALUE_ERROR, "input",
+                    "the input needs a batch, channels and a spatial axis, got shape %s",
+                    tensor_shape_text(d->job, &d->input));
     d->node->batch_norm.axis = d->s->axes.order == SP_CHANNELS_FIRST ? 1 : p->rank + 1;
     d->node->input_count = 1 + NORM_TENSORS;
     const field *f;
@@ -239,6 +311,8 @@ static bool read_batch_norm(draft *d)
         if (f && !read_statistic(d, *f, &d->inputs[1 + row]))
             return false;
     }
+    if (d->layer && !d->inputs[NORM_TENSORS] && !declare_variance(d))
+        return false;
     sp_scalar epsilon = {.f = p->dialect->batch_norm_epsilon};
     if (!find_norm_argument(d, NORM_EPSILON, &f))
         return false;
@@ -378,22 +452,21 @@ static step_kind kind_at(int index)
 
 static bool refuse_op(api_job *job, const field *op, const char *name)
 {
-    spelling guess = {.typed = text_of(name)};
     const char *names[KIND_COUNT + 1] = {0};
-    for (int i = 0; i < KIND_COUNT; i++) {
+    for (int i = 0; i < KIND_COUNT; i++)
         names[i] = kind_at(i).name;
-        spelling_offer(&guess, names[i]);
-    }
-    for (const op_info *info = ops; info->name; info++)
-        spelling_offer(&guess, info->name);
-    if (guess.nearest)
-        return refuse_value(job, op,
-                            text_format(job->arena, "a known op, such as %s", guess.nearest));
-    return refuse_value(
-        job, op, text_format(job->arena, "one of /v1/ops, or %s", text_choices(job->arena, names)));
+    const char *hint = hint_for_op(job->arena, text_of(name), names);
+    const char *shown = text_excerpt(job->arena, text_of(name));
+    if (hint)
+        return FAIL(job, SP_VALUE_ERROR, op->name, "there is no op \"%s\"; did you mean %s?", shown,
+                    hint);
+    return FAIL(job, SP_VALUE_ERROR, op->name,
+                "there is no op \"%s\"; a step is a line of code, a convolution, a pool, a "
+                "dilation or erosion, or %s",
+                shown, text_choices(job->arena, names));
 }
 
-bool step_read(reader *r, step *s, const field *op, form *arguments, sp_node *node,
+bool step_read(reader *r, step *s, const field *op, entry *e, sp_node *node,
                sp_value inputs[MOST_STEP_INPUTS])
 {
     const char *name = "";
@@ -401,7 +474,8 @@ bool step_read(reader *r, step *s, const field *op, form *arguments, sp_node *no
         return FAIL(r->job, SP_VALUE_ERROR, "op", "a step needs an op");
     if (!read_string(r->job, op, &name))
         return false;
-    draft d = {r, r->job, s, arguments, .node = node, .inputs = inputs};
+    draft d = {r, r->job, s, &e->arguments, e->layer, .node = node, .inputs = inputs};
+    d.dialect = e->layer ? e->layer->expansion.dialect : r->p->dialect;
     d.shape = sp_graph_value_type(r->p->graph, s->input->value).shape;
     d.input = layout_describe("input", r->p->dtype, &d.shape, s->axes);
     const op_info *info = op_find(text_of(name));

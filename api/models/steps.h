@@ -2,12 +2,12 @@
 #ifndef API_MODELS_STEPS_H
 #define API_MODELS_STEPS_H
 
-#include "api/models/reader.h"
+#include "api/models/entries.h"
 
 /* Reads the arguments of a step whose input is set, into the node that computes it. `inputs` is the
  * node's array of inputs, and the first is filled in. */
 enum { MOST_STEP_INPUTS = 5 };
-bool step_read(reader *r, step *s, const field *op, form *arguments, sp_node *node,
+bool step_read(reader *r, step *s, const field *op, entry *e, sp_node *node,
                sp_value inputs[MOST_STEP_INPUTS]);
 
 /* Fails because `other` does not broadcast to `input`. */

@@ -20,11 +20,11 @@ static bool open_model(api_job *job, const model *m, const form *f, evaluation *
     return evaluation_open(job, &m->pipeline, &input, e);
 }
 
-static bool open_pipeline(api_job *job, form *f, pipeline *p, evaluation *e)
+static bool open_pipeline(api_job *job, route_input *in, pipeline *p, evaluation *e)
 {
-    if (!pipeline_read(job, f, NULL, p))
-        return false;
-    return evaluation_open(job, p, &p->input, e);
+    bool read = in->layer ? pipeline_read_layer(job, &in->fields, in->layer, p)
+                          : pipeline_read(job, &in->fields, NULL, p);
+    return read && evaluation_open(job, p, &p->input, e);
 }
 
 /* `uncompiled` is the pipeline if it came with the request, and NULL for a stored model. */
@@ -46,8 +46,7 @@ static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
     const model *m = in->model;
     pipeline own;
     evaluation e;
-    bool opened =
-        m ? open_model(job, m, &in->fields, &e) : open_pipeline(job, &in->fields, &own, &e);
+    bool opened = m ? open_model(job, m, &in->fields, &e) : open_pipeline(job, in, &own, &e);
     if (!opened)
         return false;
     results r = {.tensors = e.results,

@@ -9,6 +9,8 @@
 
 typedef struct route_input {
     const op_info *op;   /* if the route is about an op */
+    bool takes_layer;    /* if the field `layer` names the op */
+    struct layer *layer; /* that field, once it is read */
     const model *model;  /* if it is about a stored model */
     const model *models; /* all of them */
     form fields;         /* without those that make up the style */
@@ -23,7 +25,7 @@ typedef bool route_function(api_job *job, route_input *in, api_reply *out);
 
 route_function answer_op, answer_padding, answer_explain, answer_translate, answer_diagnose;
 route_function answer_pipeline, answer_pipeline_padding; /* of the stored model, if there is one */
-route_function answer_ops, answer_models, answer_openapi;
+route_function answer_ops, answer_layers, answer_models, answer_openapi;
 route_function answer_server_metadata, answer_repository, answer_model_metadata,
     answer_model_config, answer_model_ready, answer_infer;
 

@@ -1,9 +1,10 @@
 /* Matches a path against the table of routes, and runs the route. */
 #include "api/routes/routes.h"
 
-#include "api/base/spelling.h"
 #include "api/formats/json_list.h"
 #include "api/formats/picture.h"
+#include "api/layers/hints.h"
+#include "api/routes/layer.h"
 
 static const route routes[] = {
     {"/v1/{op}", ROUTE_COMPUTES, answer_op},
@@ -17,6 +18,7 @@ static const route routes[] = {
     {"/v1/models/{model}/padding", ROUTE_REPORTS, answer_pipeline_padding},
     {"/v1/models", ROUTE_DESCRIBES, answer_models},
     {"/v1/ops", ROUTE_DESCRIBES, answer_ops},
+    {"/v1/layers", ROUTE_DESCRIBES, answer_layers},
     {"/v2/models/{model}/infer", ROUTE_INFERS, answer_infer},
     {"/v2/models/{model}", ROUTE_DESCRIBES, answer_model_metadata},
     {"/v2/models/{model}/ready", ROUTE_DESCRIBES, answer_model_ready},
@@ -61,7 +63,8 @@ route_match routes_find(const char *path)
         if (!strstr(r->pattern, "{op}"))
             return match;
         match.op = op_find(match.name);
-        if (match.op)
+        match.is_layer = text_is(match.name, "layer");
+        if (match.op || match.is_layer)
             return match;
         none.name = match.name;
     }
@@ -70,13 +73,12 @@ route_match routes_find(const char *path)
 
 static bool refuse_path(api_job *job, const char *path, text unknown_op)
 {
-    spelling guess = {.typed = unknown_op};
-    for (const op_info *op = ops; op->name; op++)
-        spelling_offer(&guess, op->name);
+    static const char *const others[] = {"layer", "pipeline", NULL};
+    const char *hint = hint_for_op(job->arena, unknown_op, others);
     const char *shown = text_excerpt(job->arena, text_of(path));
-    if (guess.nearest)
+    if (hint && !text_is(unknown_op, hint))
         return FAIL(job, API_NOT_FOUND, NULL, "there is no route %s; did you mean the op %s?",
-                    shown, guess.nearest);
+                    shown, hint);
     return FAIL(job, API_NOT_FOUND, NULL,
                 "there is no route %s; /v1/ops lists the ops, and /openapi.json the routes", shown);
 }
@@ -84,10 +86,10 @@ static bool refuse_path(api_job *job, const char *path, text unknown_op)
 bool routes_open(api_job *job, const char *path, const route_match *match, const model *models,
                  route_input *in_out)
 {
-    *in_out = (route_input){.op = match->op, .models = models};
+    *in_out = (route_input){.op = match->op, .takes_layer = match->is_layer, .models = models};
     if (!match->route)
         return refuse_path(job, path, match->name);
-    if (match->op || match->name.size == 0)
+    if (match->op || match->is_layer || match->name.size == 0)
         return true;
     in_out->model = model_find(job, models, match->name);
     if (!in_out->model)
@@ -109,7 +111,7 @@ static bool answer(api_job *job, const route *r, route_input *in, api_reply *out
         return FAIL(job, API_NOT_ACCEPTABLE, "format", "this route answers in json or text, not %s",
                     reply_format_name(in->style.format));
     *out = (api_reply){in->style.format, {.arena = job->arena}};
-    return r->answer(job, in, out);
+    return in->takes_layer ? answer_as_layer(job, r->answer, in, out) : r->answer(job, in, out);
 }
 
 bool routes_answer(api_job *job, const route *r, route_input *in, api_reply *out)

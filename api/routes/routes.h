@@ -24,6 +24,7 @@ typedef struct route_match {
     const route *route; /* NULL if there is none */
     text name, version; /* the version's data is NULL unless the path has one */
     const op_info *op;  /* if the name is an op's */
+    bool is_layer;      /* if it is `layer` */
 } route_match;
 
 /* Returns the route that the path names. The match points into `path`. */

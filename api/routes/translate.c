@@ -2,6 +2,8 @@
 #include "api/calls/padding.h"
 #include "api/frameworks/frameworks.h"
 #include "api/frameworks/script.h"
+#include "api/layers/layer.h"
+#include "api/layers/line.h"
 #include "api/request/json.h"
 #include "api/routes/route.h"
 
@@ -65,10 +67,12 @@ static const char *caveat(const translation *t)
                : "NaN and -inf follow this framework's own rule.";
 }
 
-static void describe(cJSON *entry, translation *t, writer *w)
+static void describe(cJSON *entry, translation *t, bool has_bias, writer *w)
 {
     writer_printf(w, "%s## %s\n\n", w->size ? "\n" : "", t->target->dialect->title);
     json_add(entry, "args", t->arguments_suffice && !t->refusal ? t->args : cJSON_CreateNull());
+    const char *line = line_write(t, has_bias);
+    json_add(entry, "layer", line ? cJSON_CreateStringReference(line) : cJSON_CreateNull());
     if (t->refusal) {
         json_add(entry, "code", cJSON_CreateNull());
         json_add(entry, "holds_for", cJSON_CreateNull());
@@ -85,6 +89,8 @@ static void describe(cJSON *entry, translation *t, writer *w)
         json_add_integers(entry, "filter_permutation", order, script_filter_order(t, order));
     const char *code = script_write(t), *note = caveat(t);
     json_add_string(entry, "code", code);
+    if (line)
+        writer_printf(w, "Layer: %s\n", line);
     writer_printf(w, "%s\nHolds for %s.\n",
                   t->arguments_suffice
                       ? text_format(t->arena, "Arguments: %s", script_arguments(t, "[]"))
@@ -107,6 +113,7 @@ bool answer_translate(api_job *job, route_input *in, api_reply *out)
         return false;
     job_add_time(job, &job->decode);
 
+    bool has_bias = c.bias.name || (in->layer && in->layer->has_bias);
     cJSON *reply = cJSON_CreateObject();
     writer words = {.arena = job->arena};
     for (int i = 0; i < DIALECT_COUNT; i++) {
@@ -114,7 +121,7 @@ bool answer_translate(api_job *job, route_input *in, api_reply *out)
             continue;
         translation made = translate(&c, frameworks[i]);
         describe(json_add(reply, frameworks[i]->dialect->name, cJSON_CreateObject()), &made,
-                 &words);
+                 has_bias, &words);
     }
     json_add(reply, "padding", padding_to_json(&c));
     job_add_time(job, &job->compute);

@@ -17,7 +17,7 @@ import numpy as np
 from support import calls, wire
 from support.server import ROOT, Server
 
-from . import expectations, translations, verdicts
+from . import expectations, layers, translations, verdicts
 from .differences import KNOWN, output_fits_same
 from .frameworks import Framework, Refusal
 
@@ -177,6 +177,7 @@ def main():
     parser.add_argument(
         "--layers", type=int, help="large layers to diagnose per framework setting (default: all)"
     )
+    parser.add_argument("--lines", type=int, default=3000, help="lines of code to draw")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--old-mindspore", required=True, help="a Python whose MindSpore runs Dilation2D"
@@ -190,6 +191,7 @@ def main():
         faults = [fault for found, _ in results for fault in found]
         faults += verdicts.check(server, options)
         faults += translations.check(server, options)
+        faults += layers.check(server, options)
     print("", *faults, f"{len(faults)} unexplained differences", sep="\n")
     if options.record and not faults:
         write_answers(lines for _, lines in results)

@@ -3,6 +3,7 @@
 Each runner takes a route and a request as samepad does, and returns the output tensors by name.
 """
 
+import importlib
 import os
 import pickle
 import subprocess
@@ -183,6 +184,11 @@ def run_code(code, *arrays):
     names = {}
     exec(code, names)
     return np.asarray(names["run"](*arrays))
+
+
+def lines(function, *arguments):
+    """Calls a function of lines.py, which the child finds beside this file."""
+    return getattr(importlib.import_module("lines"), function)(*arguments)
 
 
 def version(package):

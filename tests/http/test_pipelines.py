@@ -213,7 +213,7 @@ def test_steps_that_share_a_filter_share_its_memory():
 @pytest.mark.parametrize(
     ("step", "field", "words"),
     [
-        ({"op": "conv2", "filter": [[1]]}, "op", "such as conv2d"),
+        ({"op": "conv2", "filter": [[1]]}, "op", "did you mean conv2d?"),
         (
             {"name": "big", "op": "max_pool2d", "ksize": 3},
             "ksize",
