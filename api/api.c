@@ -127,6 +127,10 @@ static void write_response(api_job *job, const api_reply *reply, api_response *r
     api_add_header(response, "Server-Timing", server_timing(job));
     if (reply->padding)
         api_add_header(response, "Samepad-Padding", reply->padding);
+    if (reply->dtype) {
+        api_add_header(response, "Samepad-Dtype", reply->dtype);
+        api_add_header(response, "Samepad-Shape", reply->shape);
+    }
     add_size_header(job, response, "Samepad-Width", reply->width);
     add_size_header(job, response, "Samepad-Height", reply->height);
     add_size_header(job, response, INFERENCE_HEADER, (int64_t)reply->json_length);

@@ -31,7 +31,8 @@ enum { API_MAX_HEADERS = 8 };
 
 /* The headers that a page on another origin must be allowed to read. */
 #define API_EXPOSED_HEADERS                                                                        \
-    "Samepad-Padding, Samepad-Width, Samepad-Height, Server-Timing, "                              \
+    "Samepad-Padding, Samepad-Width, Samepad-Height, Samepad-Dtype, Samepad-Shape, "               \
+    "Server-Timing, "                                                                              \
     "Retry-After, " INFERENCE_HEADER
 
 typedef struct api_response {

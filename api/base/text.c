@@ -6,7 +6,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-enum { EXCERPT_BYTES = 48 };
+enum { EXCERPT_BYTES = 48, UTF16_BYTES_EXAMINED = 64 };
 
 text text_trim(text t)
 {
@@ -14,6 +14,20 @@ text text_trim(text t)
     while (end > begin && is_space(end[-1]))
         end--;
     return text_between(begin, end);
+}
+
+bool text_is_utf16(text t)
+{
+    size_t first = text_starts(t, "\xff\xfe") || text_starts(t, "\xfe\xff") ? 2 : 0;
+    if (t.size < 4)
+        return false;
+    size_t low = t.data[first] == 0; /* which byte of each pair holds the character */
+    for (size_t i = first; i + 1 < t.size && i < UTF16_BYTES_EXAMINED; i += 2) {
+        char c = t.data[i + low];
+        if (t.data[i + !low] != 0 || !(is_space(c) || (c >= ' ' && c <= '~')))
+            return first > 0 && i > first + 2;
+    }
+    return true;
 }
 
 text text_split(text *rest, char separator)

@@ -34,6 +34,12 @@ static inline bool text_starts(text t, const char *prefix)
     return t.size >= strlen(prefix) && memcmp(t.data, prefix, strlen(prefix)) == 0;
 }
 
+static inline bool text_ends(text t, const char *suffix)
+{
+    size_t size = strlen(suffix);
+    return t.size >= size && memcmp(text_end(t) - size, suffix, size) == 0;
+}
+
 static inline bool text_is(text t, const char *string)
 {
     return t.size == strlen(string) && text_starts(t, string);
@@ -68,6 +74,9 @@ static inline text text_without_bom(text t)
 {
     return text_starts(t, "\xef\xbb\xbf") ? text_between(t.data + 3, text_end(t)) : t;
 }
+
+/* Whether the text begins with ASCII characters in UTF-16, which Windows tools write by default. */
+bool text_is_utf16(text t);
 
 /* Returns what precedes the first `separator`, or all, and leaves the remainder in `rest`. */
 text text_split(text *rest, char separator);

@@ -49,20 +49,42 @@ static sp_layout evident_layout(const call *c, const candidate *theirs)
     return candidate_has_sizes(c, theirs, other) && !is_transposed(c, theirs) ? other : own;
 }
 
+static void read_shapes(const call *c, candidate *theirs)
+{
+    for (sp_layout order = SP_CHANNELS_LAST; order <= SP_CHANNELS_FIRST; order++)
+        theirs->readable[order] = read_shape(c, &theirs->values, order, theirs->sizes[order]);
+}
+
+/* Whether the candidate has the right number of values, in lines of text that are not its axes. A
+ * program may print a pixel or eight values on each line. */
+static bool has_only_lines(const call *c, const candidate *theirs)
+{
+    if (!theirs->values.shaped_by_lines || theirs->values.count != c->output.count)
+        return false;
+    if (theirs->readable[c->op.layout] && is_transposed(c, theirs))
+        return false;
+    return !candidate_has_sizes(c, theirs, SP_CHANNELS_LAST) &&
+           !candidate_has_sizes(c, theirs, SP_CHANNELS_FIRST);
+}
+
 bool candidate_read(const call *c, const field *values, candidate *out)
 {
     api_job *job = c->job;
     *out = (candidate){0};
     if (!values)
         return FAIL(job, SP_VALUE_ERROR, "candidate", "diagnose needs candidate, your own output");
-    if (!json_tensor_read(job, values, &out->values))
+    if (!json_tensor_read_like(job, values, &c->output, &out->values))
         return false;
     bool wide = c->op.dtype == SP_INT64 || c->op.dtype == SP_UINT64;
     sp_dtype dtype = out->values.typed ? out->values.dtype : wide ? c->op.dtype : SP_FLOAT64;
     if (!tensor_load(job, &out->values, dtype))
         return false;
-    for (sp_layout order = SP_CHANNELS_LAST; order <= SP_CHANNELS_FIRST; order++)
-        out->readable[order] = read_shape(c, &out->values, order, out->sizes[order]);
+    read_shapes(c, out);
+    if (has_only_lines(c, out)) {
+        out->values.rank = 1;
+        out->values.shape[0] = out->values.count;
+        read_shapes(c, out);
+    }
     out->layout = evident_layout(c, out);
     return true;
 }

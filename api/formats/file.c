@@ -1,76 +1,291 @@
-/* Tells a file's format by its first bytes, and turns text that a person typed into JSON. */
+/* Collects typed values and files, and turns them into the fields that routes read. */
 #include "api/formats/file.h"
 
 #include "api/base/numbers.h"
 #include "api/base/writer.h"
-#include "api/formats/npy.h"
-#include "api/formats/picture.h"
-#include "api/formats/safetensors.h"
-#include "api/request/json.h"
+#include "api/formats/base64.h"
+#include "api/formats/contents.h"
+#include "api/formats/foreign.h"
+#include "api/formats/json_tensor.h"
+#include "api/formats/typed.h"
+#include "api/request/arguments.h"
+#include "api/request/scan.h"
 
-#include <strings.h>
+enum { B64_SEARCHED_BYTES = 256, LONGEST_REPEATED_VALUE = 4096, WORK_PER_NAME = 256 };
 
-enum { LONGEST_TYPED_VALUE = 4096, WORK_PER_TYPED_BYTE = 4096 };
+/* ---- Adding ---- */
 
-/* Returns the JSON for a bare word, a number or a list with commas, such as SAME or 2,2. */
-static const char *typed_to_json(api_job *job, text value)
+/* Sets the field's value from trimmed text that is no table. */
+static bool set_typed_value(api_job *job, field *f, text value, const char *origin)
 {
-    static const char *const literals[] = {"true", "false", "null"};
-    const char *word = text_copy(job->arena, value);
-    for (int i = 0; i < COUNT_OF(literals); i++)
-        if (strcasecmp(word, literals[i]) == 0)
-            return literals[i];
-    if (text_is_number(value))
-        return word;
-    if (!strchr(word, ','))
-        return json_print(cJSON_CreateString(word));
-
-    if (value.size > 2 && word[0] == '(' && word[value.size - 1] == ')') /* a Python tuple */
-        value = (text){value.data + 1, value.size - 2};
-    writer list = {.arena = job->arena};
-    while (value.size > 0) {
-        writer_puts(&list, list.size ? "," : "[");
-        writer_puts(&list, typed_to_json(job, text_trim(text_split(&value, ','))));
-    }
-    writer_puts(&list, "]");
-    return writer_join(&list).data;
+    if (!typed_to_json(job, value, &f->value))
+        return false;
+    f->origin = f->value.data == value.data ? origin : f->value.data;
+    return true;
 }
 
 bool form_add_typed(api_job *job, form *f, const char *name, text value)
 {
-    const char *origin = value.data;
-    if (!form_open_text(job, name, &value))
+    field added = {.name = name, .value = text_of(""), .pending = true};
+    text trimmed = value;
+    if (!form_open_text(job, name, &trimmed))
         return false;
-    if (!text_starts(value, "[") && !text_starts(value, "{") && !text_starts(value, "\"")) {
-        if (value.size > LONGEST_TYPED_VALUE || memchr(value.data, '\0', value.size))
-            return FAIL(job, API_BAD_REQUEST, name,
-                        "%s is not JSON, a word, a list or " FILE_FORMATS,
-                        text_excerpt(job->arena, text_of(name)));
-        if (!job_charge_work(job, (double)value.size * WORK_PER_TYPED_BYTE))
-            return false;
-        value = text_of(typed_to_json(job, value));
-        origin = value.data;
-    }
-    return form_add(job, f, (field){.name = name, .value = value, .origin = origin});
-}
-
-bool file_is_binary(text bytes)
-{
-    return npy_detect(bytes) || safetensors_detect(bytes) || picture_detect(bytes);
+    if (base64_is_url(trimmed))
+        return base64_decode(job, name, trimmed, &added.file) && form_add(job, f, added);
+    if (typed_is_table(job, trimmed))
+        added.file = value;
+    else if (!set_typed_value(job, &added, trimmed, value.data))
+        return false;
+    return form_add(job, f, added);
 }
 
 bool form_add_file(api_job *job, form *f, const char *name, text bytes)
 {
-    if (!file_is_binary(bytes))
-        return form_add_typed(job, f, name, bytes);
-    if (!npy_detect(bytes) && !picture_detect(bytes))
-        return safetensors_read(job, f, name, bytes);
+    bytes.data = bytes.data ? bytes.data : "";
+    return form_add(job, f,
+                    (field){.name = name, .value = text_of(""), .file = bytes, .pending = true});
+}
+
+/* ---- Files that hold arguments ---- */
+
+/* Returns the dot of a name such as input.shape, or NULL. */
+static const char *find_member_dot(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    for (const char *const *member = description_members; dot && dot > name && *member; member++)
+        if (strcmp(dot + 1, *member) == 0)
+            return dot;
+    return NULL;
+}
+
+static bool has_members(const form *f, const char *name)
+{
+    for (const field *other = f->fields; other < f->fields + f->count; other++) {
+        const char *dot = other->pending ? find_member_dot(other->name) : NULL;
+        if (dot && text_is(text_between(other->name, dot), name) && !field_is_null(other))
+            return true;
+    }
+    return false;
+}
+
+/* Only the route knows the type and shape that a candidate's raw dump has by default. */
+static bool is_read_by_route(const char *name)
+{
+    return strcmp(name, "candidate") == 0;
+}
+
+/* Gives a value to a file that holds what someone could have typed, such as a form's field. */
+static bool read_as_typed(api_job *job, const form *all, field *f)
+{
+    if (f->file.size == 0 || !contents_are_text(f->file))
+        return true;
+    if (contents_have_signature(f->file) || foreign_find(f->file))
+        return true;
+    if (!job_charge_work(job, (double)all->count * WORK_PER_NAME))
+        return false;
+    text trimmed = scan_trim(job, text_without_bom(f->file));
+    if (base64_is_url(trimmed) && scan_for(job, trimmed, text_of(";base64,")))
+        return base64_decode(job, f->name, trimmed, &f->file);
+    if (trimmed.size == 0 || typed_is_table(job, trimmed) || has_members(all, f->name))
+        return true;
+    field typed = *f;
+    if (!set_typed_value(job, &typed, trimmed, f->file.data))
+        return false;
+    bool is_list = text_starts(typed.value, "[") && contents_resemble_numbers(f->file);
+    if (is_read_by_route(f->name) && !is_list)
+        return true;
+    typed.file = (text){0};
+    *f = typed;
+    return true;
+}
+
+/* Makes a file of a data: URL in JSON, or of an object that begins with "b64". Reading it here lets
+ * it be an archive or an image with options, as a part may be. */
+static bool decode(api_job *job, field *f)
+{
+    if (f->binary)
+        return true;
+    if (base64_is_url(field_unquoted(f)))
+        return json_tensor_decode(job, f->name, f, &f->file);
+    size_t searched = f->value.size < B64_SEARCHED_BYTES ? f->value.size : B64_SEARCHED_BYTES;
+    if (!text_starts(f->value, "{") || !memmem(f->value.data, searched, "\"b64\"", 5))
+        return true;
+    form *members;
+    if (!ALLOCATE(job, members, 1))
+        return false;
+    if (!json_tensor_read_members(job, f, members))
+        return false;
+    const field *encoded = form_take(members, "b64");
+    if (!encoded)
+        return true;
+    f->members = members->count > 0 ? members : NULL;
+    return json_tensor_decode(job, f->name, encoded, &f->file);
+}
+
+/* ---- Repeated names and members ---- */
+
+static bool is_repeatable(const field *f)
+{
+    return f->pending && !f->file.data && f->value.size <= LONGEST_REPEATED_VALUE;
+}
+
+/* Makes `first` the list of its value and those of the later fields with its name, which become
+ * null. Python's requests sends a list that way. */
+static bool join_repeats(api_job *job, field *first, const field *end)
+{
+    writer list = {.arena = job->arena};
+    if (!job_charge_work(job, (double)(end - first) * WORK_PER_NAME))
+        return false;
+    for (field *later = first + 1; later < end; later++) {
+        if (!is_repeatable(later) || strcmp(later->name, first->name) != 0)
+            continue;
+        if (list.size == 0)
+            writer_printf(&list, "[%.*s", (int)first->value.size, first->value.data);
+        writer_printf(&list, ",%.*s", (int)later->value.size, later->value.data);
+        *later = (field){.name = "", .value = text_of("null"), .pending = true};
+    }
+    if (list.size > 0) {
+        writer_puts(&list, "]");
+        first->value = writer_join(&list);
+        first->origin = first->value.data;
+    }
+    return true;
+}
+
+static bool is_absent(const field *f)
+{
+    return f->pending && !f->file.data && field_is_null(f);
+}
+
+/* Adds the field NAME.MEMBER to the members of NAME, which it first adds to the form if need be. */
+static bool add_member(api_job *job, form *f, field member, const char *dot)
+{
+    member.owner = text_copy(job->arena, text_between(member.name, dot));
+    member.name = dot + 1;
+    member.pending = false;
+    if (strcmp(member.name, "shape") == 0 && text_is_number(member.value)) {
+        member.value =
+            text_of(text_format(job->arena, "[%.*s]", (int)member.value.size, member.value.data));
+        member.origin = member.value.data;
+    }
+    field *owner = (field *)form_find(f, member.owner);
+    if (!owner) {
+        form_take(f, member.owner); /* it may be there as a null */
+        if (!form_add(job, f, (field){.name = member.owner, .value = text_of("")}))
+            return false;
+        owner = &f->fields[f->count - 1];
+    }
+    if (!owner->members && !ALLOCATE(job, owner->members, 1))
+        return false;
+    return form_add(job, owner->members, member);
+}
+
+/* ---- Files that hold tensors ---- */
+
+static bool names_operand(const char *name)
+{
+    static const char *const names[] = {"input",  "x", "X",    "value", "filter",   "filters",
+                                        "weight", "W", "bias", "B",     "candidate"};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        if (strcmp(name, names[i]) == 0)
+            return true;
+    return false;
+}
+
+/* An archive of one tensor stands for that tensor, unless the request refers to the tensor by the
+ * name inside. */
+static bool keeps_own_name(api_job *job, const form *all, const field *archive, const char *own)
+{
+    for (const field *other = all->fields; other < all->fields + all->count; other++)
+        if (other != archive && !is_absent(other) && strcmp(other->name, archive->name) == 0)
+            return true;
+    const field *steps = form_find(all, "steps");
+    const char *quoted = text_format(job->arena, "\"%s\"", own);
+    bool is_used = steps && !steps->binary && scan_for(job, steps->value, text_of(quoted));
+    return !names_operand(archive->name) && (is_used || names_operand(own));
+}
+
+/* Adds the tensors of an archive to `finished`. */
+static bool unpack(api_job *job, const form *all, const field *archive, form *finished)
+{
+    description d = {{.name = archive->name}};
+    form found = {0};
+    if (!contents_read(job, &d, archive->file, &found))
+        return false;
+    if (found.count == 1 && !keeps_own_name(job, all, archive, found.fields->name))
+        found.fields->name = archive->name;
+    for (int i = 0; i < found.count; i++)
+        if (!form_add(job, finished, found.fields[i]))
+            return false;
+    return true;
+}
+
+/* Leaves a field that has a file or members with only the tensor that they make. */
+static bool read_tensor(api_job *job, field *f)
+{
     tensor *t;
     if (!ALLOCATE(job, t, 1))
         return false;
-    t->name = name;
-    bool read = npy_detect(bytes) ? npy_read(job, t, bytes) : picture_read(job, t, bytes);
-    if (!read)
+    if (!json_tensor_read(job, f, t))
         return false;
-    return form_add(job, f, (field){.name = name, .binary = t});
+    *f = (field){.name = f->name, .archive = f->archive, .binary = t};
+    return true;
+}
+
+/* ---- Finishing ---- */
+
+static bool read_values(api_job *job, form *f)
+{
+    field *end = f->fields + f->count;
+    /* Members come first, since a file that has any is read as a tensor. */
+    for (field *each = f->fields; each < end; each++)
+        if (each->file.data && find_member_dot(each->name) && !read_as_typed(job, f, each))
+            return false;
+    for (field *each = f->fields; each < end; each++) {
+        if (each->file.data && !read_as_typed(job, f, each))
+            return false;
+        if (!each->file.data && !decode(job, each))
+            return false;
+    }
+    for (field *each = f->fields; each < end; each++)
+        if (each->name[0] && is_repeatable(each) && !join_repeats(job, each, end))
+            return false;
+    return true;
+}
+
+/* Moves every field but the members into `finished`. */
+static bool move_fields(api_job *job, const form *f, form *finished)
+{
+    for (const field *each = f->fields; each < f->fields + f->count; each++) {
+        if (is_absent(each) || (each->pending && find_member_dot(each->name)))
+            continue;
+        bool unpacks = contents_are_archive(each->file) && !each->members &&
+                       !is_read_by_route(each->name) && !has_members(f, each->name);
+        field moved = *each;
+        moved.pending = false;
+        if (!(unpacks ? unpack(job, f, each, finished) : form_add(job, finished, moved)))
+            return false;
+    }
+    return true;
+}
+
+bool form_finish(api_job *job, form *f)
+{
+    form finished = {.finished = true};
+    if (!read_values(job, f))
+        return false;
+    if (!move_fields(job, f, &finished))
+        return false;
+    for (const field *each = f->fields; each < f->fields + f->count; each++) {
+        const char *dot = each->pending && !is_absent(each) ? find_member_dot(each->name) : NULL;
+        if (dot && !add_member(job, &finished, *each, dot))
+            return false;
+    }
+    *f = finished;
+    for (field *each = f->fields; each < f->fields + f->count; each++) {
+        bool is_unread = each->file.data || each->members;
+        if (is_unread && !is_read_by_route(each->name) && !read_tensor(job, each))
+            return false;
+    }
+    return true;
 }

@@ -1,19 +1,20 @@
-/* One named value, as a file or as typed text, in whichever format it proves to be. */
+/* Named values from a query, a form or a command. Add each with one of the first two functions, and
+ * then call form_finish(). The form keeps pointers into what it is given. */
 #ifndef API_FORMATS_FILE_H
 #define API_FORMATS_FILE_H
 
 #include "api/request/form.h"
 
-/* For messages. */
-#define FILE_FORMATS "a .npy, safetensors, PNG or JPEG file"
-
-/* Whether the bytes begin as one of those formats does. */
-bool file_is_binary(text bytes);
-
-/* Adds a value as typed in a query or a form field: JSON, a bare word or a comma list. */
+/* Adds a value as someone typed it: JSON, a word, a line of code, a list with commas, a table of
+ * numbers or a data: URL. */
 bool form_add_typed(api_job *job, form *f, const char *name, text value);
 
-/* Adds the contents of a file: a binary tensor, an image, safetensors, or else a typed value. */
+/* Adds the contents of a file, which a NUL must follow somewhere. It is not read yet, since another
+ * field may say how to read it. */
 bool form_add_file(api_job *job, form *f, const char *name, text bytes);
+
+/* Makes the form ready for a route. It joins the values of a repeated name into a list, drops those
+ * that are empty or None, gives NAME.dtype and the like to NAME, and reads the files. */
+bool form_finish(api_job *job, form *f);
 
 #endif

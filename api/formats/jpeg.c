@@ -12,10 +12,12 @@ enum { MOST_SCANS = 256, ROWS_AT_ONCE = 16, PIECE_BYTES = 64 << 10 };
 
 typedef struct session {
     api_job *job;
-    const char *name; /* of the picture that is read */
-    text unread;      /* the part of the file that the library has not been given yet */
-    text exif;        /* empty until it is found */
-    writer *file;     /* of the picture that is written */
+    const char *name;  /* of the picture that is read */
+    text unread;       /* the part of the file that the library has not been given yet */
+    text exif;         /* empty until it is found */
+    bool may_lack_end; /* the end marker may be supplied, once */
+    bool lacked_end;
+    writer *file; /* of the picture that is written */
     struct jpeg_source_mgr source;
     struct jpeg_error_mgr errors;
     struct jpeg_progress_mgr progress;
@@ -31,6 +33,8 @@ static void on_error(j_common_ptr jpeg)
 {
     session *s = jpeg->client_data;
     char cause[JMSG_LENGTH_MAX];
+    if (s->lacked_end && jpeg->err->msg_code != JERR_OUT_OF_MEMORY)
+        jpeg->err->msg_code = JWRN_JPEG_EOF;
     jpeg->err->format_message(jpeg, cause);
     if (jpeg->err->msg_code == JERR_OUT_OF_MEMORY || !s->name)
         sp_fail(&s->job->error, SP_NO_MEMORY, NULL, "JPEG: %s", cause);
@@ -88,6 +92,14 @@ static boolean fill_input_buffer(j_decompress_ptr jpeg)
 {
     session *s = jpeg->client_data;
     size_t size = s->unread.size < PIECE_BYTES ? s->unread.size : PIECE_BYTES;
+    if (size == 0 && s->may_lack_end && !s->lacked_end) {
+        /* If more than the marker is missing, the library warns that it met one too early. */
+        static const JOCTET end_marker[] = {0xff, JPEG_EOI};
+        s->lacked_end = true;
+        s->source.next_input_byte = end_marker;
+        s->source.bytes_in_buffer = sizeof end_marker;
+        return TRUE;
+    }
     if (size == 0)
         ERREXIT(jpeg, JWRN_JPEG_EOF);
     if (!job_may_proceed(s->job))
@@ -102,6 +114,8 @@ static boolean fill_input_buffer(j_decompress_ptr jpeg)
 static text take_bytes(j_decompress_ptr jpeg, size_t count)
 {
     session *s = jpeg->client_data;
+    if (s->lacked_end || count > s->source.bytes_in_buffer + s->unread.size)
+        ERREXIT(jpeg, JWRN_JPEG_EOF);
     text taken = {s->unread.data - s->source.bytes_in_buffer, count};
     while (count > s->source.bytes_in_buffer) {
         count -= s->source.bytes_in_buffer;
@@ -164,6 +178,19 @@ static void read_cmyk_as_rgb(struct jpeg_decompress_struct *jpeg, uint8_t *to)
     }
 }
 
+/* Whether every component has had a scan, and in a progressive file every bit of it has. */
+static bool has_all_scans(const struct jpeg_decompress_struct *jpeg)
+{
+    for (int c = 0; c < jpeg->num_components; c++) {
+        if (!jpeg->comp_info[c].quant_table)
+            return false;
+        for (int i = 0; jpeg->coef_bits && i < DCTSIZE2; i++)
+            if (jpeg->coef_bits[c][i] != 0)
+                return false;
+    }
+    return true;
+}
+
 static bool read_pixels(struct jpeg_decompress_struct *jpeg, session *s, const picture *p, void *to)
 {
     if (setjmp(s->on_failure))
@@ -177,7 +204,10 @@ static bool read_pixels(struct jpeg_decompress_struct *jpeg, session *s, const p
         jpeg_has_multiple_scans(jpeg) ? cells * (size_t)jpeg->num_components * sizeof(JCOEF) : 1);
     if (!reservation)
         return false;
+    s->may_lack_end = !jpeg->arith_code; /* arithmetic coding gives no sign of missing data */
     jpeg_start_decompress(jpeg);
+    if (s->lacked_end && !has_all_scans(jpeg))
+        ERREXIT(jpeg, JWRN_JPEG_EOF);
     if (jpeg->out_color_space == JCS_CMYK)
         read_cmyk_as_rgb(jpeg, to);
     for (JSAMPROW rows[ROWS_AT_ONCE]; jpeg->output_scanline < jpeg->output_height;)

@@ -68,10 +68,8 @@ static bool read_descr(header *h)
         if (t->is_bool ? i == SP_UINT8 : text_is(code, type_code(t->dtype, (char[3]){0})))
             return true;
     }
-    return FAIL(h->job, SP_TYPE_ERROR, t->name,
-                "%s holds %s, but must hold floats or integers of up to 64 bits; convert it with "
-                "astype()",
-                t->name, text_excerpt(h->job->arena, descr));
+    t->unknown_type = text_excerpt(h->job->arena, descr);
+    return true;
 }
 
 static bool read_order(header *h)
@@ -120,6 +118,8 @@ static bool read_header(header *h)
             return refuse(h, "descr, fortran_order and shape, once each");
         if (!keys[key].read(h))
             return false;
+        if (h->t->unknown_type)
+            return true; /* a structured type cannot be skipped */
         seen |= 1U << key;
         take(h, ",");
     }
@@ -128,9 +128,12 @@ static bool read_header(header *h)
     return refuse(h, "'}'");
 }
 
-bool npy_read(api_job *job, tensor *t, text bytes)
+bool npy_read_header(api_job *job, tensor *t, text bytes, size_t *size_out)
 {
-    header h = {job, t, bytes.data, bytes.data + VERSION_AT, NULL};
+    header h = {job, t, bytes.data, bytes.data, NULL};
+    if (!npy_detect(bytes))
+        return refuse(&h, "NUMPY");
+    h.at += VERSION_AT;
     if (bytes.size < LENGTH_AT + 4 || h.at[0] < 1 || h.at[0] > 3 || h.at[1] != 0)
         return refuse(&h, "version 1.0, 2.0 or 3.0");
     uint32_t length = 0;
@@ -143,9 +146,18 @@ bool npy_read(api_job *job, tensor *t, text bytes)
         return FAIL(job, SP_TOO_LARGE, t->name, "%s has a .npy header of more than %d bytes",
                     t->name, LONGEST_HEADER);
     h.end = h.at + length;
-    if (!read_header(&h))
+    *size_out = (size_t)(h.end - bytes.data);
+    return read_header(&h);
+}
+
+bool npy_read(api_job *job, tensor *t, text bytes)
+{
+    size_t header_size = 0;
+    if (!npy_read_header(job, t, bytes, &header_size))
         return false;
-    return tensor_set_bytes(job, t, text_between(h.end, text_end(bytes)));
+    if (t->unknown_type)
+        return tensor_refuse_type(job, t);
+    return tensor_set_bytes(job, t, text_between(bytes.data + header_size, text_end(bytes)));
 }
 
 void npy_write(writer *w, const tensor *t)

@@ -11,6 +11,10 @@ bool npy_detect(text bytes);
 /* Describes `t`, whose name is set, from the header. tensor_load() reads its values. */
 bool npy_read(api_job *job, tensor *t, text bytes);
 
+/* Reads only the header, which `bytes` begin with, and gives its size. If the type is not one of
+ * ours, this sets t->unknown_type and reads no further. */
+bool npy_read_header(api_job *job, tensor *t, text bytes, size_t *size_out);
+
 /* Writes a file of version 1.0. The tensor's data must last as long as the writer. */
 void npy_write(writer *w, const tensor *t);
 

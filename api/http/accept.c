@@ -2,12 +2,7 @@
 #include "api/http/accept.h"
 
 #include "api/base/floats.h"
-
-static const char *const media_types[FORMAT_COUNT + 1] = {
-    "application/json",  "text/plain; charset=utf-8",
-    "application/x-npy", "application/x-safetensors",
-    "image/png",         "image/jpeg",
-    "image/x-rgba",      "application/octet-stream"};
+#include "api/replies/formats.h"
 
 /* How much a client wants one media type. */
 typedef struct preference {
@@ -18,7 +13,7 @@ typedef struct preference {
 
 const char *accept_media_type(format f)
 {
-    return media_types[f];
+    return reply_formats[f == FORMAT_BYTES ? FORMAT_RAW : f].media_type;
 }
 
 static int specificity_of(text range, text type)
@@ -70,27 +65,23 @@ static bool prefers(preference a, preference b)
     return a.position < b.position;
 }
 
-/* Whether the format holds every value as it is. Text abridges, and images round. */
-static bool is_lossless(format f)
-{
-    return f != FORMAT_TEXT && !format_is_image(f);
-}
-
-/* HTTP libraries list text and images in the Accept header that they send by default. So where JSON
- * is acceptable, only another lossless format that suits the route can take its place. */
+/* HTTP libraries list text, images and plain bytes in the Accept header that they send by default.
+ * So where JSON is acceptable, only another lossless format that suits the route can take its
+ * place. */
 format accept_preferred_format(const char *header, bool has_tensors)
 {
     format best = FORMAT_JSON;
     if (!header)
         return best;
-    preference highest = preference_for(header, media_types[best]);
+    preference highest = preference_for(header, reply_formats[best].media_type);
     bool takes_json = highest.quality > 0;
     for (format f = FORMAT_JSON + 1; f < FORMAT_COUNT; f++) {
-        if (takes_json && (!has_tensors || !is_lossless(f)))
+        bool is_lossless = reply_formats[f].is_lossless;
+        if (takes_json && (!has_tensors || !is_lossless))
             continue;
-        preference wanted = preference_for(header, media_types[f]);
+        preference wanted = preference_for(header, reply_formats[f].media_type);
         bool ties = wanted.quality > 0 && !prefers(highest, wanted);
-        if (prefers(wanted, highest) || (ties && is_lossless(f) && !is_lossless(best))) {
+        if (prefers(wanted, highest) || (ties && is_lossless && !reply_formats[best].is_lossless)) {
             best = f;
             highest = wanted;
         }

@@ -4,8 +4,8 @@
 
 #include "api/request/form.h"
 
-/* `body` is followed by a NUL. Its first bytes decide its format, and a lone binary tensor is named
- * "input". The form already holds the query. `content_type` may be NULL. */
+/* Adds the body's fields to those of the query, and finishes the form. `body` is followed by a NUL.
+ * Its contents decide its format, and a lone file is named "input". `content_type` may be NULL. */
 bool body_read(api_job *job, form *f, text body, const char *content_type);
 
 #endif

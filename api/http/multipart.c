@@ -29,8 +29,8 @@ bool multipart_detect(api_job *job, text body, const char *content_type)
             scan_for(job, body, text_of("\n--")));
 }
 
-/* The `name` parameter of a Content-Disposition line, quoted or not; its data is NULL if absent. */
-static text name_parameter(text line)
+/* A parameter of a Content-Disposition line, quoted or not; its data is NULL if absent. */
+static text find_parameter(text line, const char *name)
 {
     text_split(&line, ';');
     while (line.size > 0) {
@@ -43,7 +43,7 @@ static text name_parameter(text line)
         } else {
             value = text_trim(text_split(&line, ';'));
         }
-        if (key.size == 4 && starts_ignoring_case(key, "name"))
+        if (text_equals_ignoring_case(key, text_of(name)))
             return value;
     }
     return (text){0};
@@ -52,18 +52,22 @@ static text name_parameter(text line)
 static bool read_part(api_job *job, form *f, text part, const char *origin)
 {
     const char *start = part.data;
-    text name = {0};
+    text disposition = text_of("");
     for (;;) {
         text line = text_trim(take_line(job, &part));
         if (line.size == 0) /* an empty line ends the part's headers */
             break;
         if (starts_ignoring_case(line, "content-disposition:"))
-            name = name_parameter(line);
+            disposition = line;
     }
+    text name = find_parameter(disposition, "name");
     if (!name.data)
         return FAIL(job, API_BAD_REQUEST, NULL,
                     "the multipart part at byte %td has no name in a Content-Disposition header",
                     start - origin);
+    /* A browser sends a file input that was left alone as an empty part with an empty filename. */
+    if (part.size == 0 && find_parameter(disposition, "filename").size == 0)
+        return form_add_typed(job, f, text_copy(job->arena, name), part);
     return form_add_file(job, f, text_copy(job->arena, name), part);
 }
 

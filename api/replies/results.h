@@ -12,6 +12,9 @@ typedef enum format {
     FORMAT_TEXT,
     FORMAT_NPY,
     FORMAT_SAFETENSORS,
+    FORMAT_NPZ,
+    FORMAT_CSV,
+    FORMAT_RAW,
     FORMAT_PNG,
     FORMAT_JPEG,
     FORMAT_RGBA,
@@ -46,9 +49,10 @@ typedef struct api_reply {
     writer body;
     bool found_difference; /* by a diagnosis */
     /* What a binary body cannot hold itself. Each is NULL or 0 if it does not apply. */
-    const char *padding;   /* as JSON */
-    int64_t width, height; /* of an image */
-    size_t json_length;    /* of the inference protocol's JSON, which binary tensors follow */
+    const char *padding;       /* as JSON */
+    const char *dtype, *shape; /* of values that have no header; the shape is JSON */
+    int64_t width, height;     /* of an image */
+    size_t json_length;        /* of the inference protocol's JSON, which binary tensors follow */
 } api_reply;
 
 #endif

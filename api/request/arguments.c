@@ -12,7 +12,7 @@ static bool refuse(api_job *job, int code, const field *f, const char *rule)
 {
     return FAIL(job, code, f->owner ? f->owner : f->name, "%s%s%s must be %s, got %s",
                 f->owner ? f->owner : "", f->owner ? "." : "", f->name, rule,
-                f->binary ? "a binary tensor" : text_excerpt(job->arena, f->value));
+                f->binary ? "a tensor" : text_excerpt(job->arena, f->value));
 }
 
 bool refuse_type(api_job *job, const field *f, const char *rule)

@@ -38,7 +38,8 @@ bool form_add(api_job *job, form *f, field added)
         return FAIL(job, SP_TOO_LARGE, NULL, "at most %d names are read in one place", MOST_FIELDS);
     if (!job_charge_work(job, (double)f->count * WORK_PER_NAME))
         return false;
-    if (find(f, added.name))
+    const field *same = added.pending ? NULL : find(f, added.name);
+    if (same && !same->pending)
         return FAIL(job, SP_VALUE_ERROR, added.name, "%s is given twice",
                     text_excerpt(job->arena, text_of(added.name)));
     if (f->count == f->capacity) {
@@ -69,18 +70,9 @@ bool form_allow(api_job *job, const form *f, const char *what, const char *const
     return true;
 }
 
-/* Whether the text has a UTF-16 byte-order mark, or begins with two ASCII characters in UTF-16.
- * Windows tools write UTF-16 by default, so the error names it. */
-static bool looks_like_utf16(text t)
-{
-    if (text_starts(t, "\xff\xfe") || text_starts(t, "\xfe\xff"))
-        return true;
-    return t.size >= 4 && (t.data[0] == 0) != (t.data[1] == 0) &&
-           (t.data[2] == 0) != (t.data[3] == 0);
-}
 bool form_open_text(api_job *job, const char *name, text *t)
 {
-    if (looks_like_utf16(*t))
+    if (text_is_utf16(*t))
         return FAIL(job, API_BAD_REQUEST, name,
                     "%s is UTF-16 from byte 0; save it as UTF-8 (in PowerShell, -Encoding utf8)",
                     name ? name : "the body");

@@ -10,16 +10,21 @@ typedef struct field {
     text value;            /* JSON, not yet parsed; a NUL follows somewhere after it */
     const char *origin;    /* what byte offsets in messages count from */
     const char *archive;   /* the name of the file of several tensors that held it, or NULL */
-    struct tensor *binary; /* set instead of `value` for a tensor that came in a binary format */
+    struct tensor *binary; /* set instead of `value` for a tensor that did not come as JSON */
+    /* After form_finish(), only json_tensor_read() has to know of these two. */
+    text file;            /* set instead of `value` for a file that has not been read */
+    struct form *members; /* from NAME.dtype and the like, or NULL */
+    bool pending;         /* it waits for form_finish(), and may share its name until then */
 } field;
 
 typedef struct form {
     field *fields;
     int count, capacity;
+    bool finished; /* by form_finish() */
 } form;
 
-/* Appends a field, and refuses a name that is already there. Earlier pointers to the form's fields
- * may no longer be valid. */
+/* Appends a field, and refuses a name that is already there, unless either is pending. Earlier
+ * pointers to the form's fields may no longer be valid. */
 bool form_add(api_job *job, form *f, field added);
 
 /* Removes a byte-order mark and white space from the ends of a text file, and refuses UTF-16.

@@ -81,11 +81,10 @@ static bool skip_character(api_job *job, const field *f, const char **at)
 static bool skip_string(api_job *job, const field *f, const char **at)
 {
     const char *end = text_end(f->value);
-    for (++*at; *at < end && **at != '"';) {
+    for (*at = scan_past_plain_text(job, *at + 1, end); *at < end && **at != '"';) {
         if (!skip_character(job, f, at))
             return false;
-        if (!job_tick(job, 1))
-            return false;
+        *at = scan_past_plain_text(job, *at, end);
     }
     if (*at == end)
         return json_refuse(job, f, end, "a closing quote");
@@ -184,7 +183,7 @@ static bool split_container(api_job *job, const field *whole, const char bracket
     if (whole->binary || !take_punctuation(job, whole, &at, brackets[0]))
         return FAIL(job, SP_TYPE_ERROR, whole->name, "%s must be %s, got %s", whole->name,
                     is_object ? "an object" : "a list",
-                    whole->binary       ? "a binary tensor"
+                    whole->binary       ? "a tensor"
                     : whole->value.size ? text_excerpt(job->arena, whole->value)
                                         : "nothing");
     for (int i = 0; !take_punctuation(job, whole, &at, brackets[1]); i++) {

@@ -84,3 +84,22 @@ const char *scan_to_bracket(api_job *job, const char *at, const char *end, int64
         *commas += *at == ',';
     return job_tick(job, 1) ? at : end;
 }
+
+/* Whether `c`, an unsigned byte or a vector of them, needs attention in a JSON string. */
+#define IS_SPECIAL(c) (((c) < ' ') | ((c) > 0x7f) | ((c) == '"') | ((c) == '\\'))
+
+const char *scan_past_plain_text(api_job *job, const char *at, const char *end)
+{
+    for (; end - at >= BLOCK_BYTES; at += BLOCK_BYTES) {
+        byte_vector block;
+        memcpy(&block, at, sizeof block);
+        word_vector special = (word_vector)IS_SPECIAL(block);
+        if (special[0] | special[1])
+            break;
+        if (!job_tick(job, 1))
+            return end;
+    }
+    while (at < end && !IS_SPECIAL((unsigned char)*at))
+        at++;
+    return job_tick(job, 1) ? at : end;
+}

@@ -24,4 +24,8 @@ const char *scan_for(api_job *job, text t, text needle);
  * commas before it to *commas. */
 const char *scan_to_bracket(api_job *job, const char *at, const char *end, int64_t *commas);
 
+/* Returns the first byte from `at` on that is a double quote, a backslash, a control character or
+ * not ASCII, or else `end`. */
+const char *scan_past_plain_text(api_job *job, const char *at, const char *end);
+
 #endif

@@ -153,13 +153,27 @@ static bool fill_from_bytes(api_job *job, tensor *t)
     return gathered;
 }
 
+bool tensor_refuse_type(api_job *job, const tensor *t)
+{
+    return FAIL(job, SP_TYPE_ERROR, t->name,
+                "%s holds %s, but must hold floats of 16 to 64 bits or integers of 8 to 64 bits; "
+                "convert it before you save it",
+                t->name, text_excerpt(job->arena, text_of(t->unknown_type)));
+}
+
+bool tensor_check_bytes(api_job *job, const tensor *t, size_t size)
+{
+    if (size == tensor_bytes(t).size)
+        return true;
+    return FAIL(job, API_BAD_REQUEST, t->name, "%s is %s of shape %s, so %zu bytes, but has %zu",
+                t->name, sp_dtype_name(t->dtype), tensor_shape_text(job, t), tensor_bytes(t).size,
+                size);
+}
+
 bool tensor_set_bytes(api_job *job, tensor *t, text bytes)
 {
-    if (bytes.size != tensor_bytes(t).size)
-        return FAIL(job, API_BAD_REQUEST, t->name,
-                    "%s is %s of shape %s, so %zu bytes, but has %zu", t->name,
-                    sp_dtype_name(t->dtype), tensor_shape_text(job, t), tensor_bytes(t).size,
-                    bytes.size);
+    if (!tensor_check_bytes(job, t, bytes.size))
+        return false;
     t->typed = true;
     t->source.value = bytes;
     t->fill = fill_from_bytes;

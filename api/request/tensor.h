@@ -21,6 +21,8 @@ struct tensor {
     bool defaulted;           /* dtype is float32 only because no one stated any */
     bool is_bool;             /* held as uint8, and usable only after a conversion */
     const char *unknown_type; /* as its file spells it; using such a tensor is an error */
+    bool any_batch;           /* the first size was left open, and is taken as 1 */
+    bool shaped_by_lines;     /* the shape is only how a text was laid out */
     int rank;
     int64_t shape[TENSOR_MAX_RANK];
     int64_t count;
@@ -29,6 +31,7 @@ struct tensor {
 
     tensor_filler *fill;           /* NULL for a shape alone */
     field source;                  /* for the filler */
+    const void *reader;            /* whatever else the filler needs */
     struct picture *picture;       /* the source, if it is one */
     bool big_endian, column_major; /* how binary values lie in the source */
 };
@@ -50,6 +53,12 @@ bool tensor_read_shape(api_job *job, tensor *t, const field *shape);
 
 /* Reads the name of an element type. An unknown name is a type error. */
 bool tensor_parse_dtype(api_job *job, const field *f, sp_dtype *dtype_out);
+
+/* Fails with the tensor's unknown_type. */
+bool tensor_refuse_type(api_job *job, const tensor *t);
+
+/* Checks that a typed and counted tensor takes this many bytes. */
+bool tensor_check_bytes(api_job *job, const tensor *t, size_t size);
 
 /* Makes `bytes` the source of a typed and counted tensor, if they are as many as it needs. */
 bool tensor_set_bytes(api_job *job, tensor *t, text bytes);

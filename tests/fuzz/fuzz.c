@@ -15,6 +15,7 @@
 static const struct {
     const char *name;
     text start;
+    const char *end; /* may be NULL */
 } targets[] = {
     {"request", TEXT("")},
     {"json", TEXT("POST /v1/conv2d\n")},
@@ -26,6 +27,13 @@ static const struct {
     {"inference", TEXT("POST /v2/models/edges/infer ")},
     {"image", TEXT("POST /v1/conv2d?filter=box&padding=SAME&format=png\n")},
     {"query", TEXT("POST /v1/conv2d?")},
+    {"npz", TEXT("POST /v1/conv2d?format=npz\n")},
+    /* Its first line is the rest of the query, which may describe a raw dump or hold base64. */
+    {"text", TEXT("POST /v1/max_pool1d?ksize=1&format=csv&")},
+    {"layer",
+     TEXT("POST /v1/layer/padding?input.shape=1,8,8,8\n"
+          "--b\r\nContent-Disposition: form-data; name=layer\r\n\r\n"),
+     "\r\n--b--"},
 };
 
 static void fuzz_headers(text input)
@@ -52,10 +60,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     for (int i = 0; i < COUNT_OF(targets); i++) {
         if (strcmp(program_invocation_short_name, targets[i].name) != 0)
             continue;
-        text start = targets[i].start;
-        char *request = malloc(start.size + size + 1);
-        memcpy(mempcpy(request, start.data, start.size), data, size);
-        harness_send((text){request, start.size + size});
+        text start = targets[i].start, end = text_of(targets[i].end ? targets[i].end : "");
+        char *request = malloc(start.size + size + end.size + 1);
+        memcpy(mempcpy(mempcpy(request, start.data, start.size), data, size), end.data, end.size);
+        harness_send((text){request, start.size + size + end.size});
         free(request);
         return 0;
     }

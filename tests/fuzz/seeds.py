@@ -3,6 +3,7 @@
 Those of the `request` target are also what the allocation sweep replays.
 """
 
+import base64
 import gzip
 import json
 import random
@@ -20,6 +21,37 @@ SMALL = b'{"input": {"dtype": "float16", "data": [[1, 2.5e0], [NaN, "-Infinity"]
 NPY = [wire.to_npy(IMAGE), wire.to_npy(IMAGE.astype(">i8").T, (3, 0))]
 SAFETENSORS = wire.to_safetensors({"input": IMAGE, "filter": IMAGE[:2, :2].copy()})
 MULTIPART = wire.to_multipart({"input": NPY[0], "filter": b"[[1,2]]", "strides": b"1,2"})[0]
+NPZ = [wire.to_npz({"input": IMAGE, "filter": IMAGE.T[:2]}, packed) for packed in (False, True)]
+
+# Each is the end of a query, and a body.
+TEXTS = [
+    b"\n1.5 -2e3 nan +0x1.8p+1 -inf 007\n",
+    b'data_format=NWC\n\xef\xbb\xbf# a\n"a","b"\r\n1,"2.5",\r\n3,4,\r\n\r\n5,6\r\n7,8\r\n',
+    b"input.shape=4&input.dtype=float16\nx;y\n1,5;2\n3,25;\xe2\x88\x924\n",
+    b"input.decimal=comma&data_format=NWC\nplane 0:\n1,5\t2\n3\t4\nplane 1:\n1\t2\n3\t4\n",
+    b"input.dtype=int16&input.shape=2\n\x01\x00\xff\x7f",
+    b"input.dtype=uint8&input.shape=3&input.format=raw\n1 2",
+    b"input.shape=1&input.shape=4&input.shape=2&input.random=7&input.low=0&input.high=9\n",
+    b"input=data:text/csv;base64,MSAyCg==&strides=None\n",
+    b'\n{"input": {"b64": "%s", "shape": [12]}}' % base64.b64encode(NPY[0]),
+    b'\n{"input": {"dtype": "int8", "shape": [3], "b64": "\\/\\u002Bw-\\n"}}',
+]
+
+LAYERS = [
+    b"nn.Conv2d(8, 4, 3, stride=2, padding=(1, 0), bias=False, padding_mode='reflect')",
+    b"(pool): MaxPool2d(kernel_size=3, stride=2, padding=1, dilation=1, ceil_mode=True)",
+    b"F.avg_pool2d(x, 2, count_include_pad=False)",
+    b"torch.nn.ConvTranspose2d(8, 2, 3, 2, 1, output_padding=1, groups=2)",
+    b"nn.AdaptiveAvgPool2d((None, 3))",
+    b'layers.Conv2D(64, 3, strides=2, padding="same", activation="relu")',
+    b"tf.keras.layers.SeparableConv2D(4, (3, 3), depth_multiplier=2)",
+    b"ZeroPadding2D(padding=((0, 1), (0, 1)))",
+    b'{"class_name": "MaxPooling2D", "config": {"pool_size": [2, 2], "strides": null}}',
+    b"y = tf.nn.max_pool2d(x, ksize=[1, 2, 2, 1], strides=2, padding='SAME')  # halve",
+    b"tf.nn.conv2d_transpose(x, w, [1, 16, 16, 3], 2)",
+    b"mindspore.nn.Conv2d(8, 4, 3, pad_mode='pad', padding=(1, 1, 0, 2), has_bias=True)",
+    b"mindspore.ops.max_pool2d(x, 2)",
+]
 
 PIPELINE = json.dumps(
     {
@@ -80,6 +112,8 @@ def requests():
     yield b"POST /v1/max_pool2d?ksize=2,2&dtype=int8&return_indices=1&format=safetensors\n" + NPY[1]
     yield b"POST /v1/dilation2d?format=npy&precision=exact\n" + SAFETENSORS
     yield b"POST /v1/conv2d\n" + MULTIPART
+    yield from (b"POST /v1/conv2d?format=npz\n" + body for body in NPZ)
+    yield from (b"POST /v1/max_pool1d?ksize=1&format=csv&" + rest for rest in TEXTS)
     for style in (b"json", b"text"):
         yield b"POST /v1/conv2d/explain?cell=1,1&format=" + style + b"\n" + SMALL
         yield b"POST /v1/conv2d/translate?format=" + style + b"\n" + SMALL
@@ -113,6 +147,9 @@ def main(folder):
         "inference": INFERENCE,
         "image": IMAGES,
         "npy": NPY,
+        "npz": NPZ,
+        "text": TEXTS,
+        "layer": LAYERS,
         "safetensors": [SAFETENSORS],
         "multipart": [MULTIPART],
         "gzip": [gzip.compress(SMALL)],

@@ -44,13 +44,15 @@ def curl(server, path, *arguments):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("reply_format", ["json", "npy", "safetensors"])
+@pytest.mark.parametrize("reply_format", ["json", "npy", "safetensors", "npz"])
 def test_every_type_survives_every_format(server, dtype, reply_format):
     array = any_bits(dtype)
     for body in (
         json.dumps({"input": wire.to_json(array)}).encode(),
         wire.to_npy(array),
         wire.to_safetensors({"input": array}),
+        wire.to_npz({"input": array}),
+        wire.to_npz({"input": array}, compressed=True),
     ):
         reply = server.send(f"{IDENTITY}&format={reply_format}", body)
         assert reply.output.dtype == dtype
@@ -91,6 +93,19 @@ def test_curl_d_is_told_about_data_binary(server, tmp_path, body):
     (tmp_path / "x").write_bytes(body)
     assert "--data-binary" in curl(server, IDENTITY, "-d", f"@{tmp_path}/x")["error"]
     assert curl(server, IDENTITY, "--data-binary", f"@{tmp_path}/x")["output"]["shape"] == [2, 3]
+
+
+def test_curl_d_never_joins_the_rows_of_a_table(server, tmp_path):
+    (tmp_path / "x").write_bytes(b"1,2,3\n4,5,6\n")
+    path = "/v1/max_pool1d?ksize=1"
+    assert "--data-binary" in curl(server, path, "-d", f"@{tmp_path}/x")["error"]
+    assert curl(server, IDENTITY, "--data-binary", f"@{tmp_path}/x")["output"]["shape"] == [2, 3]
+
+
+@pytest.mark.parametrize("body", [b"hello", b"input=1&ksize=2", b"1,2\n3\n", b"\0\1\2", b"[1]"])
+def test_no_advice_on_data_binary_where_it_would_not_help(server, tmp_path, body):
+    (tmp_path / "x").write_bytes(body)
+    assert "curl" not in curl(server, IDENTITY, "--data-binary", f"@{tmp_path}/x")["error"]
 
 
 def test_curl_forms(server, tmp_path):
@@ -140,6 +155,11 @@ def test_arguments_in_the_query(server, strides):
         ("application/json;q=0, */*;q=0.5, text/plain", "text/plain; charset=utf-8"),
         ("application/json;q=0, */*", "application/x-npy"),
         ("image/*", "image/png"),
+        ("application/x-npz, */*", "application/x-npz"),
+        ("text/csv", "text/csv"),
+        ("text/csv, */*;q=0.1", "application/json"),
+        ("application/octet-stream", "application/octet-stream"),
+        ("application/octet-stream, application/json, */*", "application/json"),
         ("text/html", "application/json"),
     ],
 )

@@ -233,7 +233,7 @@ def test_structuring_elements_in_every_way(server, kind, name):
         (PNG[:200] + b"?" + PNG[201:], {}, 400, "damaged PNG"),
         (JPEG[:-200], {}, 400, "Premature end"),
         (JPEG[:100], {}, 400, "damaged or unsupported JPEG"),
-        (PNG.split(b"\0")[0].replace(b"\r", b"").replace(b"\n", b""), {}, 400, "--data-binary"),
+        (PNG.split(b"\0")[0].replace(b"\r", b"").replace(b"\n", b""), {}, 400, "damaged PNG"),
         (b"RIFF\0\0\0\0WEBPVP8 ", {}, 400, "PNG or JPEG"),
         (RGB.tobytes(), {"width": 34, "height": 21}, 400, "take 2856 bytes"),
         (RGBA.tobytes(), {"width": 34}, 422, "both width and height"),
@@ -270,3 +270,20 @@ def test_a_huge_image_is_refused_by_its_header():
                 59998,
                 3,
             ]
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+def test_a_jpeg_may_lack_its_end_marker_but_nothing_else(server, progressive):
+    pixels = np.random.default_rng(0).integers(0, 256, (24, 24, 3), "uint8")
+    whole = pictures.save(pixels, "JPEG", progressive=progressive)
+    path = "/v1/max_pool2d?ksize=1&format=npy"
+    for lacking in (1, 2):
+        assert server.send(path, whole[:-lacking]).body == server.send(path, whole).body
+    markers = [at for at in range(3, len(whole) - 2) if whole[at] == 0xFF and whole[at + 1]]
+    for end in [*markers, *range(3, len(whole) - 3, 13)]:
+        assert server.send(path, whole[:end]).status == 400, end
+
+
+def test_jpg_is_a_spelling_of_jpeg(server):
+    reply = server.post("max_pool2d", input=[[1]], ksize=1, format="JPG")
+    assert reply.headers["Content-Type"] == "image/jpeg"

@@ -42,6 +42,8 @@ class Reply:
         kind = self.headers["Content-Type"]
         if kind == "application/x-npy":
             return {"output": wire.from_npy(self.body)}
+        if kind == "application/x-npz":
+            return dict(wire.from_npy(self.body))
         if kind == "application/x-safetensors":
             return wire.from_safetensors(self.body)
         return {k: wire.from_json(v) for k, v in self.json.items() if "data" in v}

@@ -30,6 +30,12 @@ def from_npy(data):
     return np.load(io.BytesIO(data))
 
 
+def to_npz(tensors, compressed=False):
+    buffer = io.BytesIO()
+    (np.savez_compressed if compressed else np.savez)(buffer, **tensors)
+    return buffer.getvalue()
+
+
 def to_safetensors(tensors):
     index, parts, end = {}, [], 0
     for name, array in tensors.items():

@@ -1,0 +1,434 @@
+/* Reads a text table in two passes of one walk. The first checks the cells, measures the shape and
+ * looks for signs of a second reading. The second, once the type is known, stores the values. */
+#include "api/formats/csv.h"
+
+#include "api/formats/csv_cell.h"
+#include "api/request/scan.h"
+
+enum { TICKS_PER_CELL = 16, WORK_PER_BYTE = 100, MOST_COLUMNS_COMPARED = 16 };
+
+/* A cell that a message may quote. */
+typedef struct place {
+    text cell; /* its data is NULL if there is none */
+    int64_t line;
+} place;
+
+typedef struct walk {
+    api_job *job;
+    const csv_style *style;
+    const tensor *t;
+    void *data; /* NULL in the first pass */
+    const char *at, *end;
+    int64_t line, count;
+
+    /* Level 0 counts the cells of a row, level 1 the rows of a plane, and so on. */
+    int64_t sizes[TENSOR_MAX_RANK];   /* of the first group that ended at each level, or 0 */
+    int64_t current[TENSOR_MAX_RANK]; /* of the group that is being read */
+    const char *unevenness;           /* describes the first group of another size, if any */
+
+    place comma, point; /* the first cell with each mark; points count only among semicolons */
+    place leading_zero; /* the first such cell after a separating comma */
+    bool has_fraction;  /* some mark cannot be one that groups thousands */
+    bool has_unmarked;  /* some cell has no mark */
+    bool has_minus_zero;
+} walk;
+
+/* ---- Cells ---- */
+
+static bool refuse_cell(const walk *w, int code, place p, const char *complaint)
+{
+    return FAIL(w->job, code, w->t->name, "line %" PRId64 " of %s has '%s', %s", p.line, w->t->name,
+                text_excerpt(w->job->arena, p.cell), complaint);
+}
+
+static inline bool ends_cell(const walk *w, const char *at)
+{
+    if (at == w->end || is_space(*at) || *at == ';')
+        return true;
+    return *at == ',' && (w->style->separator == ',' || at + 1 == w->end || !is_digit(at[1]));
+}
+
+static text cut_cell(const walk *w, const char *start)
+{
+    const char *at = start;
+    for (bool quoted = false; at < w->end && at - start <= LONGEST_CELL; at++) {
+        if (quoted ? *at == w->style->newline : ends_cell(w, at))
+            break;
+        quoted ^= *at == '"';
+    }
+    return text_between(start, at);
+}
+
+static void note_first(const walk *w, place *first, text cell)
+{
+    if (!first->cell.data)
+        *first = (place){cell, w->line};
+}
+
+/* Keeps what check_marks() needs to know of a cell. */
+static void note_marks(walk *w, text cell)
+{
+    bool has_comma = memchr(cell.data, ',', cell.size),
+         has_point = memchr(cell.data, '.', cell.size);
+    if (has_comma)
+        note_first(w, &w->comma, cell);
+    if (has_point && w->style->separator == ';')
+        note_first(w, &w->point, cell);
+    if (has_comma || has_point)
+        w->has_fraction |= !cell_may_be_grouped(cell);
+    else
+        w->has_unmarked = true;
+}
+
+/* Reads the cell at `start`, which is not simply a number as JSON has it. */
+static number_status read_unusual_cell(walk *w, const char *start, sp_scalar *value_out)
+{
+    text whole = cut_cell(w, start), cell = cell_unquoted(whole);
+    w->at = text_end(whole);
+    note_marks(w, cell);
+    bool follows_comma = w->style->separator == ',' && w->current[0] > 0 && start[-1] == ',';
+    if (follows_comma && whole.size >= 2 && start[0] == '0' && is_digit(start[1]))
+        note_first(w, &w->leading_zero, cell);
+    if (whole.size > LONGEST_CELL)
+        return NUMBER_NONE;
+    return cell_read(cell, w->t->dtype, value_out);
+}
+
+static bool refuse_number(const walk *w, text cell, number_status status)
+{
+    place p = {cell, w->line};
+    if (status == NUMBER_NONE)
+        return refuse_cell(w, API_BAD_REQUEST, p, "which is not a number");
+    if (status == NUMBER_ROUNDED)
+        return refuse_cell(w, SP_VALUE_ERROR, p,
+                           "which the default type float32 would round; state a dtype");
+    return refuse_cell(
+        w, SP_VALUE_ERROR, p,
+        text_format(w->job->arena, "which %s cannot hold", sp_dtype_name(w->t->dtype)));
+}
+
+static inline bool read_cell(walk *w)
+{
+    const char *start = w->at;
+    sp_scalar value;
+    number_status status = number_read(&w->at, w->end, w->t->dtype, &value);
+    if (status == NUMBER_NONE || !ends_cell(w, w->at))
+        status = read_unusual_cell(w, start, &value);
+    else if (w->style->separator == ';' && !w->has_fraction)
+        note_marks(w, text_between(start, w->at));
+    text cell = text_between(start, w->at);
+    if (status != NUMBER_OK && (status != NUMBER_ROUNDED || w->t->defaulted))
+        return refuse_number(w, cell, status);
+    if (w->data)
+        sp_store(w->t->dtype, w->data, w->count, value);
+    w->has_minus_zero |= w->current[0] == 0 && text_is(cell, "-0");
+    w->current[0]++;
+    w->count++;
+    return job_tick(w->job, TICKS_PER_CELL + (int64_t)cell.size);
+}
+
+/* ---- Rows ---- */
+
+/* Skips spaces, and tabs too if `skips_tabs`. */
+static inline void skip_blanks(walk *w, bool skips_tabs)
+{
+    for (; w->at < w->end && is_space(*w->at) && *w->at != w->style->newline; w->at++)
+        if ((*w->at == '\t' && !skips_tabs) || !job_tick(w->job, 1))
+            return;
+}
+
+static inline bool is_separator(char c)
+{
+    return c == ',' || c == ';' || c == '\t';
+}
+
+/* Whether a line's end or a comment comes next. */
+static inline bool at_row_end(const walk *w)
+{
+    if (w->at == w->end || *w->at == w->style->newline)
+        return true;
+    return *w->at == '#' && !cell_is_error(text_between(w->at, w->end));
+}
+
+/* Skips the separators that trail a row. Fails if a cell follows them. */
+static bool skip_trailing_separators(walk *w, bool follows_separator)
+{
+    char first = *w->at;
+    while (w->at < w->end && is_separator(*w->at) && job_tick(w->job, 1)) {
+        w->at++;
+        skip_blanks(w, true);
+    }
+    if (at_row_end(w))
+        return true;
+    const char *name = w->t->name;
+    if (follows_separator || w->current[0] == 0)
+        return FAIL(w->job, API_BAD_REQUEST, name,
+                    "line %" PRId64 " of %s has an empty cell in column %" PRId64
+                    "; give every cell a number, or nan",
+                    w->line, name, w->current[0] + 1);
+    return FAIL(w->job, API_BAD_REQUEST, name,
+                "line %" PRId64 " of %s has %s after column %" PRId64
+                ", which is not its usual separator; use one kind, and a line for each row",
+                w->line, name,
+                first == ','    ? "a comma"
+                : first == ';'  ? "a semicolon"
+                : first == '\t' ? "a tab"
+                                : "only a space",
+                w->current[0]);
+}
+
+/* Reads the cells of one line, and stops at its end or at a comment. */
+static bool read_row(walk *w)
+{
+    char separator = w->style->separator;
+    bool skips_tabs = separator != '\t';
+    while (!at_row_end(w)) {
+        if (is_separator(*w->at))
+            return skip_trailing_separators(w, separator != ' ');
+        if (!read_cell(w))
+            return false;
+        skip_blanks(w, skips_tabs);
+        if (separator == ' ' || at_row_end(w))
+            continue;
+        if (*w->at != separator)
+            return skip_trailing_separators(w, false);
+        w->at++;
+        skip_blanks(w, skips_tabs);
+    }
+    return true;
+}
+
+/* Ends the group at `level`, which then counts as one member of the level above. */
+static void end_group(walk *w, int level, int64_t last_line)
+{
+    static const char *const words[][2] = {
+        {"row", "numbers"}, {"plane", "rows"}, {"block", "parts"}};
+    int64_t size = w->current[level], *usual = &w->sizes[level];
+    if (*usual == 0)
+        *usual = size;
+    if (*usual != size && !w->unevenness) {
+        const char *const *word = words[level < 2 ? level : 2];
+        w->unevenness =
+            text_format(w->job->arena,
+                        "the first %s has %" PRId64 " %s, but the one that ends on line "
+                        "%" PRId64 " has %" PRId64,
+                        word[0], *usual, word[1], last_line, size);
+    }
+    w->current[level] = 0;
+    if (level + 1 < TENSOR_MAX_RANK)
+        w->current[level + 1]++;
+}
+
+/* Each blank line between two rows ends one more level. A label ends a plane. */
+static bool read_rows(walk *w)
+{
+    int64_t blank_lines = 0, last_row = 0;
+    bool labelled = false;
+    for (; w->at < w->end; w->line++) {
+        skip_blanks(w, true);
+        text rest = text_between(w->at, w->end);
+        bool is_comment = text_starts(rest, "#") && at_row_end(w);
+        bool is_label =
+            rest.size > 0 && *w->at >= 'A' && csv_is_label(csv_take_line(w->job, w->style, &rest));
+        if (!is_label && !read_row(w))
+            return false;
+        if (w->current[0] > 0) {
+            int64_t levels = blank_lines > 0 ? blank_lines : labelled;
+            for (int level = 1; level <= levels && level < TENSOR_MAX_RANK - 1; level++)
+                end_group(w, level, last_row);
+            end_group(w, 0, w->line);
+            last_row = w->line;
+            blank_lines = 0;
+            labelled = false;
+        } else {
+            labelled |= is_label;
+            blank_lines += !is_label && !is_comment;
+        }
+        const char *newline =
+            w->at < w->end && *w->at == w->style->newline
+                ? w->at
+                : scan_for(w->job, text_between(w->at, w->end), (text){&w->style->newline, 1});
+        w->at = newline ? newline + 1 : w->end;
+        if (!job_tick(w->job, TICKS_PER_CELL))
+            return false;
+    }
+    for (int level = 1; level < TENSOR_MAX_RANK; level++)
+        end_group(w, level, last_row);
+    return true;
+}
+
+static bool walk_table(api_job *job, const csv_style *style, const tensor *t, void *data, walk *w)
+{
+    *w = (walk){job, style, t, data, style->rows.data, text_end(style->rows), style->first_line};
+    if (!job_charge_work(job, (double)style->rows.size * WORK_PER_BYTE))
+        return false;
+    return read_rows(w) && !job->stopped;
+}
+
+/* ---- Second readings ---- */
+
+static bool refuse_doubt(const walk *w, place p, const char *doubt, const char *choices)
+{
+    return refuse_cell(
+        w, API_BAD_REQUEST, p,
+        text_format(w->job->arena, "where %s; set %s.decimal to %s", doubt, w->t->name, choices));
+}
+
+static int64_t count_cells(text line, char separator)
+{
+    int64_t count = 0;
+    for (int64_t column = 1; line.size > 0; column++)
+        count = csv_take_cell(&line, separator).size > 0 ? column : count;
+    return count;
+}
+
+static bool has_points(const walk *w)
+{
+    return scan_for(w->job, w->style->rows, text_of("."));
+}
+
+/* Whether two columns of integers show signs of being one column with decimal commas. */
+static bool may_be_one_column(const walk *w)
+{
+    const csv_style *s = w->style;
+    if (s->separator != ',' || w->sizes[0] != 2 || w->comma.cell.data)
+        return false;
+    bool has_one_name = count_cells(s->header, ',') == 1;
+    bool ends_in_semicolon = memchr(s->first_row.data, ';', s->first_row.size);
+    return (has_one_name || ends_in_semicolon || w->has_minus_zero) && !has_points(w);
+}
+
+/* Refuses a table in which a comma or a point could mean two things. */
+static bool check_marks(const walk *w)
+{
+    const csv_style *s = w->style;
+    bool has_commas = w->comma.cell.data;
+    if (has_commas && s->decimal == DECIMAL_POINT)
+        return refuse_cell(w, API_BAD_REQUEST, w->comma, "which is not a number");
+    if (has_commas && has_points(w))
+        return refuse_cell(w, API_BAD_REQUEST, w->comma,
+                           "but there are points too; write numbers with one kind of decimal mark "
+                           "and no thousands separators");
+    if (s->decimal == DECIMAL_COMMA && has_points(w))
+        return FAIL(w->job, API_BAD_REQUEST, w->t->name,
+                    "%s.decimal is comma, but %s has points; write it without thousands separators",
+                    w->t->name, w->t->name);
+    if (s->decimal != DECIMAL_UNSTATED)
+        return true;
+
+    bool is_one_line = w->count == w->sizes[0];
+    bool is_quoted =
+        has_commas && w->comma.cell.data > s->rows.data && w->comma.cell.data[-1] == '"';
+    if (has_commas && !is_quoted && (s->separator == ' ' || (s->separator == ';' && is_one_line)))
+        return refuse_doubt(w, w->comma, "the comma may be a decimal mark or a separator",
+                            "comma, or use one kind of separator and a line for each row");
+    if (has_commas && !w->has_fraction)
+        return refuse_doubt(w, w->comma, "the comma may be a decimal mark or group thousands",
+                            "comma, or remove the thousands separators");
+    if (w->point.cell.data && w->has_unmarked && !w->has_fraction)
+        return refuse_doubt(w, w->point, "the point may be a decimal mark or group thousands",
+                            "point, or remove the thousands separators");
+    if (w->leading_zero.cell.data)
+        return refuse_doubt(w, w->leading_zero, "the comma before it may be part of a number",
+                            "point if commas only separate, or to comma");
+    if (may_be_one_column(w))
+        return refuse_doubt(w, (place){text_trim(s->first_row), s->first_line},
+                            "the comma may be a decimal mark or a separator", "comma or point");
+    return true;
+}
+
+/* Whether the first row is 0, 1, 2 and so on, above a row that has a point in each cell. pandas
+ * writes that for an array of floats. */
+static bool has_numbered_columns(const walk *w)
+{
+    const csv_style *s = w->style;
+    text rest = s->rows, first = csv_take_line(w->job, s, &rest);
+    text second = csv_take_line(w->job, s, &rest);
+    int64_t column = 0;
+    for (; first.size > 0 && column < MOST_COLUMNS_COMPARED; column++) {
+        char number[NUMBER_TEXT_BYTES];
+        *integer_write(number, column) = '\0';
+        text below = csv_take_cell(&second, s->separator);
+        if (!text_is(csv_take_cell(&first, s->separator), number))
+            return false;
+        if (!memchr(below.data, '.', below.size))
+            return false;
+    }
+    return column > 1;
+}
+
+/* Refuses a table whose first row or column may not be data. */
+static bool check_names(const walk *w)
+{
+    const csv_style *s = w->style;
+    const char *name = w->t->name;
+    text header = s->header;
+    int64_t names = s->separator == ' ' ? 0 : count_cells(header, s->separator);
+    if (names > 1 && csv_take_cell(&header, s->separator).size == 0)
+        return FAIL(w->job, API_BAD_REQUEST, name,
+                    "the first column of %s has no name, and may be an index; remove it (in "
+                    "pandas, index=False), or remove the header",
+                    name);
+    if (names > 1 && names != w->sizes[0] && s->header.size < LONGEST_LINE_EXAMINED)
+        return FAIL(w->job, API_BAD_REQUEST, name,
+                    "the header of %s has %" PRId64 " names, but line %" PRId64 " has %" PRId64
+                    " numbers; if the header is a title, begin it with #",
+                    name, names, s->first_line, w->sizes[0]);
+    if (s->header.size == 0 && has_numbered_columns(w))
+        return FAIL(w->job, API_BAD_REQUEST, name,
+                    "line %" PRId64 " of %s may be values or the numbers of the columns; remove it "
+                    "(in pandas, header=False), or set %s.shape",
+                    s->first_line, name, name);
+    return true;
+}
+
+/* ---- The tensor ---- */
+
+static bool fill(api_job *job, tensor *t)
+{
+    walk w;
+    void *data = tensor_allocate(job, t);
+    if (!data)
+        return false;
+    return walk_table(job, t->reader, t, data, &w);
+}
+
+static void set_shape(tensor *t, const walk *w)
+{
+    t->rank = 0;
+    for (int level = TENSOR_MAX_RANK - 1; level >= 0 && !w->unevenness; level--)
+        if (w->sizes[level] > 1)
+            t->shape[t->rank++] = w->sizes[level];
+    if (t->rank == 0)
+        t->shape[t->rank++] = w->count;
+    t->count = w->count;
+    t->shaped_by_lines = true;
+}
+
+bool csv_read(api_job *job, tensor *t, text file, decimal_mark stated, int64_t expected_count)
+{
+    csv_style *style;
+    walk w;
+    if (!ALLOCATE(job, style, 1))
+        return false;
+    if (!csv_style_find(job, t->name, text_without_bom(file), stated, style))
+        return false;
+    if (!t->typed)
+        t->dtype = SP_FLOAT64;
+    if (!walk_table(job, style, t, NULL, &w))
+        return false;
+    if (!check_marks(&w))
+        return false;
+    bool is_expected = w.count == expected_count;
+    if (w.unevenness && !is_expected)
+        return FAIL(job, SP_VALUE_ERROR, t->name,
+                    "%s is ragged: %s; to read its %" PRId64
+                    " numbers in order, give them a shape with %s.shape",
+                    t->name, w.unevenness, w.count, t->name);
+    if (!is_expected && !check_names(&w))
+        return false;
+    set_shape(t, &w);
+    t->reader = style;
+    t->fill = fill;
+    return true;
+}

@@ -1,0 +1,26 @@
+/* The table of the formats that a reply can have. */
+#ifndef API_REPLIES_FORMATS_H
+#define API_REPLIES_FORMATS_H
+
+#include "api/replies/results.h"
+
+typedef struct format_info {
+    const char *words[2];  /* that `format` takes; the second may be NULL */
+    const char *extension; /* the usual one, without the dot */
+    const char *media_type;
+    bool is_lossless; /* it keeps every value, and the type and the shape */
+    bool holds_one;   /* it has no room for a second tensor */
+    bool prints_numbers;
+    /* NULL for text, which each route writes for itself. */
+    bool (*write)(api_job *job, const reply_style *style, const results *r, api_reply *out);
+} format_info;
+
+extern const format_info reply_formats[FORMAT_COUNT];
+
+/* Reads the `format` argument, and leaves *format_out alone if `f` is NULL. */
+bool format_read(api_job *job, const field *f, format *format_out);
+
+/* Finds the format that has this extension or this word, in any letter case. */
+bool format_of_extension(text extension, format *format_out);
+
+#endif
