@@ -1,12 +1,32 @@
-# make            build/samepad and libsamepad      make run    build, then start the server
-# make test       unit and HTTP tests               make lint   formatting and static analysis
-# make install    into PREFIX, under DESTDIR        make bench  timings against the peers
-#
-# Targets that need more than the compiler install the system packages that they lack, after
-# naming them. Plain `make` and `make install` never do.
+## Building
+##   make               build/samepad, and libsamepad as a static and a shared library
+##   make run           build, then start the server with the flags in ARGS
+##   make clean         remove the build folder, which BUILD names
+##
+## Installing (docs/install.md)
+##   make install       into PREFIX (/usr/local), under DESTDIR; also BINDIR, LIBDIR and the like
+##   make uninstall     remove what make install put there, given the same variables
+##   make dist          a .deb, and a tarball that needs no libraries, in build/dist
+##   make docker        the container image, with docker, podman or buildah
+##
+## Checking
+##   make test          unit and HTTP tests
+##   make test-asan     the same under AddressSanitizer and UBSan
+##   make test-tsan     the concurrency tests under ThreadSanitizer
+##   make test-arm      the kernels' tests on an emulated 64-bit Arm
+##   make test-browser  the playground in Chromium
+##   make test-deploy   the packages, the deployment files and outside clients
+##   make lint          formatting and static analysis
+##   make format        rewrite the sources in the project's format
+##   make fuzz          run each fuzz target for FUZZ_SECONDS (600)
+##   make conformance   compare with the real frameworks
+##   make stress        a million requests over loopback
+##   make bench         timings against the peers
+##
+## Targets that need more than the compiler install the system packages that they lack, after
+## naming them. Plain make, make install and make uninstall never do.
 
 BUILD ?= build
-PREFIX ?= /usr/local
 CFLAGS ?= -O2 -g
 CXXFLAGS ?= $(CFLAGS)
 PKG_CONFIG ?= pkg-config
@@ -58,10 +78,13 @@ ASSETS := api/routes/openapi.json $(wildcard api/models/builtin/*.json server/we
 
 LINK = $(CXX) $(CXXFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 
-.PHONY: all run install clean
+.PHONY: all help run clean
 .DELETE_ON_ERROR:
 
 all: $(BUILD)/samepad $(BUILD)/libsamepad.a $(BUILD)/libsamepad.so
+
+help:
+	@sed -n 's/^## \{0,1\}//p' Makefile
 
 run:
 	@mk/need build
@@ -99,19 +122,8 @@ $(BUILD)/obj/assets.o: mk/embed $(ASSETS) api/base/assets.h
 	@mk/embed $(ASSETS) > $(BUILD)/assets.c
 	@$(CC) $(C_ONLY) $(COMMON) $(CPPFLAGS) $(CFLAGS) -c -o $@ $(BUILD)/assets.c
 
-install: all
-	install -D -m 755 $(BUILD)/samepad "$(DESTDIR)$(PREFIX)/bin/samepad"
-	install -D -m 644 core/include/samepad.h "$(DESTDIR)$(PREFIX)/include/samepad.h"
-	install -D -m 644 $(BUILD)/libsamepad.a "$(DESTDIR)$(PREFIX)/lib/libsamepad.a"
-	install -m 755 $(BUILD)/libsamepad.so "$(DESTDIR)$(PREFIX)/lib/$(SONAME)"
-	ln -sf $(SONAME) "$(DESTDIR)$(PREFIX)/lib/libsamepad.so"
-	install -d "$(DESTDIR)$(PREFIX)/lib/pkgconfig"
-	sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' mk/samepad.pc.in \
-	    > "$(DESTDIR)$(PREFIX)/lib/pkgconfig/samepad.pc"
-	@if [ -z "$(DESTDIR)" ] && [ "$$(id -u)" = 0 ]; then ldconfig; fi
-
 clean:
 	rm -rf $(BUILD)
 
-include mk/checks.mk
+include mk/install.mk mk/dist.mk mk/checks.mk
 -include $(shell find $(BUILD)/obj -name '*.d' 2>/dev/null)
