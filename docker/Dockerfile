@@ -11,6 +11,7 @@ RUN make build/samepad LDFLAGS="-s -static-libstdc++ -static-libgcc" && docker/g
 FROM scratch
 COPY --from=build /image /
 USER 65532:65532
+WORKDIR /work
 ENV SAMEPAD_HOST=0.0.0.0
 EXPOSE 8080
 HEALTHCHECK --interval=10s --timeout=5s CMD ["/samepad", "--check-health", "--flags-of=1"]
