@@ -2,6 +2,7 @@
 #ifndef API_CALLS_CALL_H
 #define API_CALLS_CALL_H
 
+#include "api/calls/activation.h"
 #include "api/calls/dialect.h"
 #include "api/request/tensor.h"
 
@@ -13,14 +14,22 @@ typedef struct call {
     const field *args[ROLE_COUNT];           /* NULL where absent or null */
 
     tensor input, filter, bias;   /* the last two have no name if absent */
+    tensor footprint;             /* which taps of a dilation or an erosion count; likewise */
+    tensor places;                /* where unpooling puts each input cell; likewise */
+    bool implies_filter;          /* no filter was given, and other arguments gave its shape */
     bool has_batch, has_channels; /* whether the input spells out these axes */
     bool returns_indices;
+    bool drops_axes;      /* a global pool's output leaves out the spatial axes */
     bool follows_dialect; /* its arguments are the dialect's, whose rules for sizes apply */
 
     sp_op op;
     sp_geometry geometry;
     const char *mode; /* the padding that was asked for, as replies name it */
-    tensor output, indices;
+    /* The second stage of a separable convolution, or NULL. It has the bias. The op, the geometry
+     * and the filter above are then the depthwise stage's. */
+    struct call *pointwise;
+    const activation *activation; /* applied last, or NULL */
+    tensor output, indices;       /* of the whole call */
     sp_plan *plan;
 } call;
 
@@ -29,5 +38,11 @@ double call_taps(const call *c);
 
 /* What the request, or else the dialect, calls the argument. NULL if the op has none. */
 const char *call_argument_name(const call *c, role r);
+
+/* Makes `t` the call's filter, as if the request had held it. */
+bool call_supply_filter(call *c, const tensor *t);
+
+/* Refuses a call that is more than one convolution, pool, dilation or erosion. */
+bool call_check_plain(const call *c, const char *purpose);
 
 #endif

@@ -17,9 +17,17 @@ bool call_check_tensor_sizes(const call *c)
 
 bool call_load(call *c)
 {
-    return call_check_tensor_sizes(c) &&
-           (!c->filter.name || tensor_load(c->job, &c->filter, c->op.dtype)) &&
-           (!c->bias.name || tensor_load(c->job, &c->bias, c->op.dtype));
+    if (c->implies_filter)
+        return FAIL(c->job, SP_VALUE_ERROR, c->filter.name,
+                    "computing needs a %s of shape %s; only padding and translate do without one",
+                    c->filter.name, tensor_shape_text(c->job, &c->filter));
+    if (!call_check_tensor_sizes(c))
+        return false;
+    if (c->filter.name && !tensor_load(c->job, &c->filter, c->op.dtype))
+        return false;
+    if (c->bias.name && !tensor_load(c->job, &c->bias, c->op.dtype))
+        return false;
+    return !c->pointwise || call_load(c->pointwise);
 }
 
 static bool may_proceed(void *context, int worker)
@@ -64,7 +72,9 @@ bool call_plan(call *c)
     job_add_time(job, &job->decode);
     c->plan = call_make_plan(job, &c->op, &c->geometry, c->filter.data, c->bias.data);
     job_add_time(job, &job->compute);
-    return c->plan != NULL;
+    if (!c->plan)
+        return false;
+    return !c->pointwise || call_plan(c->pointwise);
 }
 
 sp_run_options call_run_options(api_job *job)
@@ -75,18 +85,39 @@ sp_run_options call_run_options(api_job *job)
                             .context = job};
 }
 
+/* Fills `output` from the input of `c`, which is loaded. */
+static bool run_stage(call *c, const activation *last, tensor *output)
+{
+    api_job *job = c->job;
+    void *values = tensor_allocate(job, output);
+    if (!values)
+        return false;
+    int64_t *indices = c->returns_indices ? tensor_allocate(job, &c->indices) : NULL;
+    if (c->returns_indices && !indices)
+        return false;
+    sp_epilogue epilogue = activation_epilogue(last, c->op.dtype);
+    sp_run_options options = call_run_options(job);
+    options.epilogue = last ? &epilogue : NULL;
+    return sp_plan_run(c->plan, c->input.data, values, indices, &options, &job->error);
+}
+
+static bool run_stages(call *c)
+{
+    call *second = c->pointwise;
+    if (!second)
+        return run_stage(c, c->activation, &c->output);
+    if (!run_stage(c, NULL, &second->input))
+        return false;
+    return run_stage(second, c->activation, &c->output);
+}
+
 bool call_run(call *c)
 {
     api_job *job = c->job;
     if (!tensor_load(job, &c->input, sp_operand_dtype(&c->op, &c->op.input)))
         return false;
     job_add_time(job, &job->decode);
-
-    void *output = tensor_allocate(job, &c->output);
-    int64_t *indices = output && c->returns_indices ? tensor_allocate(job, &c->indices) : NULL;
-    sp_run_options options = call_run_options(job);
-    bool ran = output && (indices || !c->returns_indices) &&
-               sp_plan_run(c->plan, c->input.data, output, indices, &options, &job->error);
+    bool ran = run_stages(c);
     job_add_time(job, &job->compute);
     return ran;
 }

@@ -1,5 +1,8 @@
 #include "api/calls/dialect.h"
 
+#include "api/base/numbers.h"
+#include "api/calls/activation.h"
+
 #include <assert.h>
 
 static const keyword precisions[] = {
@@ -14,12 +17,19 @@ const parameter common_parameters[] = {
      REQUIRED, .aliases = {"x", "X", "value"}},
     {"filter", "The weights, in the dialect's layout or with spatial axes alone.", ROLE_FILTER,
      CONVS | MORPHOLOGY, VALUE_FILTER, REQUIRED, .aliases = {"filters", "weight", "W"}},
-    {"bias", "A value to add to each output channel.", ROLE_BIAS, CONVS, VALUE_TENSOR,
+    {"depthwise_filter", "The weights of the first stage, which keeps the channels apart.",
+     ROLE_FILTER, SEPARABLE, VALUE_FILTER, REQUIRED, .aliases = {"depthwise_kernel"}},
+    {"pointwise_filter", "The weights of the second stage, which mixes the channels of each cell.",
+     ROLE_POINTWISE_FILTER, SEPARABLE, VALUE_TENSOR, REQUIRED, .aliases = {"pointwise_kernel"}},
+    {"bias", "A value to add to each output channel.", ROLE_BIAS, CONV_LAYERS, VALUE_TENSOR,
      .aliases = {"B"}},
+    {"activation", "A function to apply to each output cell, after the bias.", ROLE_ACTIVATION,
+     CONV_LAYERS, VALUE_WORD, DEFAULT(ACTIVATION_LINEAR), .keywords = activation_words},
+    {"name", "The layer's name, which changes nothing.", ROLE_NAME, ALL_FAMILIES, VALUE_WORD},
     {"dtype", "The element type to convert every tensor to first, such as float32.", ROLE_DTYPE,
      ALL_FAMILIES, VALUE_WORD},
-    {"data_format", "The input's axes, such as NHWC, NCHW, HWC or NHW.", ROLE_DATA_FORMAT,
-     ALL_FAMILIES, VALUE_WORD},
+    {"data_format", "The input's axes, such as NHWC, NCHW, HWC, NHW or channels_last.",
+     ROLE_DATA_FORMAT, ALL_FAMILIES, VALUE_WORD},
     {"pad_fill", "What padded cells hold: a number, ignored, reflect, symmetric, edge or wrap.",
      ROLE_PAD_FILL, ALL_FAMILIES & ~TRANSPOSED, VALUE_FILL},
     {"precision", "How precisely floats are computed.", ROLE_PRECISION, ALL_FAMILIES, VALUE_WORD,
@@ -31,7 +41,7 @@ const parameter common_parameters[] = {
 
 bool dialect_has(const dialect *d, const op_info *info)
 {
-    return (d->families & info->family) && (!d->only_2d || info->rank == 2);
+    return (d->families & info->family) && (!d->only_2d || info->rank == 2 || info->rank == 0);
 }
 
 const parameter *dialect_next_parameter(const dialect *d, unsigned families, const parameter *p)
@@ -48,12 +58,31 @@ const parameter *dialect_next_parameter(const dialect *d, unsigned families, con
     return NULL;
 }
 
+/* Returns the first row of that name after `p`. */
+static const parameter *next_named(const dialect *d, unsigned families, const char *name,
+                                   const parameter *p)
+{
+    do
+        p = dialect_next_parameter(d, families, p);
+    while (p && !parameter_has_name(p, name));
+    return p;
+}
+
 const parameter *dialect_find_parameter(const dialect *d, unsigned families, const char *name)
 {
-    const parameter *p = dialect_next_parameter(d, families, NULL);
-    while (p && !parameter_has_name(p, name))
-        p = dialect_next_parameter(d, families, p);
-    return p;
+    const parameter *first = next_named(d, families, name, NULL);
+    if (!first || (first->role != ROLE_OUT_CHANNELS && first->role != ROLE_HAS_BIAS))
+        return first;
+    const parameter *common = next_named(d, families, name, first);
+    return common ? common : first;
+}
+
+const parameter *dialect_match_field(const dialect *d, unsigned families, const field *f)
+{
+    bool is_flag = text_is(f->value, "true") || text_is(f->value, "false");
+    bool is_scalar = !f->binary && (is_flag || (f->value.size > 0 && is_digit(f->value.data[0])));
+    return is_scalar ? next_named(d, families, f->name, NULL)
+                     : dialect_find_parameter(d, families, f->name);
 }
 
 const parameter *dialect_parameter_for(const dialect *d, unsigned families, role r)

@@ -15,16 +15,27 @@ typedef struct max_pool_rules {
     sp_index_order flagged_index_order; /* when the argument of ROLE_INDEX_ORDER is true */
 } max_pool_rules;
 
+typedef struct layer_keyword {
+    const char *name;
+    unsigned families;
+    const char *callable; /* one that has it */
+} layer_keyword;
+
 typedef struct dialect {
-    const char *name;  /* as a request gives it */
-    const char *title; /* as a sentence gives it */
-    unsigned families; /* the ops that it has */
+    const char *name;                      /* as a request gives it */
+    const char *title;                     /* as a sentence gives it */
+    const char *aliases[MOST_ALIASES + 1]; /* other names for it, followed by NULL */
+    unsigned families;                     /* the ops that it has */
     bool only_2d;
     /* Ends with a NULL name. An op has at most one row for each role. */
     const parameter *parameters;
+    /* Keywords that have no row, though the framework has them on callables that a pasted line may
+     * name. The list ends with a NULL name, and may be NULL. */
+    const struct layer_keyword *layer_keywords;
 
     sp_layout layout;
     sp_filter_layout filter_layout;
+    bool infers_groups;   /* unless they are given, the groups follow from the filter's shape */
     bool reads_unbatched; /* one axis beyond the spatial ones is the channels */
     bool full_rank_lists; /* a list of sizes may cover the batch and channel axes too */
     bool single_lists;    /* a list of one size stands for all axes */
@@ -48,8 +59,11 @@ bool dialect_has(const dialect *d, const op_info *info);
  * after the last. The dialect's own rows come before the common ones. */
 const parameter *dialect_next_parameter(const dialect *d, unsigned families, const parameter *p);
 
-/* These return NULL if there is no such row. */
+/* These return NULL if there is no such row. A framework may have one name for a tensor and for a
+ * number or a flag, as with `filters` and `bias`. A name alone finds the tensor, and a field finds
+ * the row that suits its value. */
 const parameter *dialect_find_parameter(const dialect *d, unsigned families, const char *name);
+const parameter *dialect_match_field(const dialect *d, unsigned families, const field *f);
 const parameter *dialect_parameter_for(const dialect *d, unsigned families, role r);
 
 /* Stores each of the op's rows at its role, and leaves the other entries alone. */

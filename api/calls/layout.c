@@ -72,6 +72,34 @@ static bool find_form(const call *c, const char *field_name, const char *word, a
                 text_excerpt(c->job->arena, text_of(word)));
 }
 
+static bool refuse_two_layouts(const call *c, const char *word)
+{
+    return FAIL(c->job, SP_VALUE_ERROR, "data_format",
+                "data_format is \"%s\", but the layout of %s is \"%s\"",
+                text_excerpt(c->job->arena, text_of(word)), c->input.name,
+                text_excerpt(c->job->arena, text_of(c->input.layout)));
+}
+
+static bool is_channels_word(const char *word)
+{
+    return strcasecmp(word, "channels_last") == 0 || strcasecmp(word, "channels_first") == 0;
+}
+
+/* Keras's words say where the channels are, and leave it to the input which axes it has. */
+static bool read_channels_word(const call *c, const char *word, axes_form *a)
+{
+    const char *own = c->input.layout;
+    sp_layout order = strcasecmp(word, "channels_last") == 0 ? SP_CHANNELS_LAST : SP_CHANNELS_FIRST;
+    if (order == SP_CHANNELS_LAST && c->dialect->layout != order)
+        return find_form(c, "data_format", word, a); /* which refuses it, and lists the forms */
+    a->order = order;
+    if (own && !find_form(c, "layout", own, a))
+        return false;
+    if (a->has_channels && a->order != order)
+        return refuse_two_layouts(c, word);
+    return true;
+}
+
 /* From data_format or the input's own `layout`; failing both, the dialect's full form. */
 static bool read_form(const call *c, axes_form *a)
 {
@@ -79,11 +107,10 @@ static bool read_form(const call *c, axes_form *a)
     *a = (axes_form){c->dialect->layout, true, true};
     if (!read_string(c->job, c->args[ROLE_DATA_FORMAT], &word))
         return false;
+    if (word && is_channels_word(word))
+        return read_channels_word(c, word, a);
     if (word && own && strcasecmp(word, own) != 0)
-        return FAIL(c->job, SP_VALUE_ERROR, "data_format",
-                    "data_format is \"%s\", but the layout of %s is \"%s\"",
-                    text_excerpt(c->job->arena, text_of(word)), c->input.name,
-                    text_excerpt(c->job->arena, text_of(own)));
+        return refuse_two_layouts(c, word);
     return (!word && !own) || find_form(c, word ? "data_format" : "layout", word ? word : own, a);
 }
 
@@ -164,8 +191,8 @@ static bool refuse_filter(const call *c, const char *rule)
 static bool match_channels(call *c, int64_t all, int64_t one)
 {
     sp_op *op = &c->op;
-    unsigned family = c->info->family;
-    bool implies_groups = !c->parameters[ROLE_GROUPS]; /* the shapes alone give them */
+    unsigned family = c->info->family == SEPARABLE ? DEPTHWISE : c->info->family;
+    bool implies_groups = c->dialect->infers_groups && !c->args[ROLE_GROUPS];
     int64_t needed = all;
     if (family == DEPTHWISE && implies_groups) {
         needed = one;
@@ -203,7 +230,7 @@ bool layout_read_filter(call *c)
     if (filter->count == 0)
         return refuse_filter(c, "no axis may be empty");
 
-    bool per_channel = channel_axes == 0 || c->info->family == DEPTHWISE;
+    bool per_channel = channel_axes == 0 || c->info->family & PER_CHANNEL_CONVS;
     op->groups = per_channel ? op->channels : 1;
     if (!read_integer(c->job, c->args[ROLE_GROUPS], &op->groups))
         return false;

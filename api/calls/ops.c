@@ -20,6 +20,16 @@ static const op_traits depthwise_conv = {
     .arithmetic = {"", " + ", " x "},
 };
 
+/* The traits of its filter are those of the depthwise stage. */
+static const op_traits separable_conv = {
+    .name = "separable_conv",
+    .default_fill = SP_FILL_CONSTANT,
+    .filter_channel_axes = 2,
+    .axes_after_taps = {"in", "multiplier"},
+    .axes_before_taps = {"out", "in/groups"},
+    .arithmetic = {"", " + ", " x "},
+};
+
 static const op_traits conv_transpose = {
     .name = "conv_transpose",
     .default_fill = SP_FILL_IGNORED,
@@ -63,7 +73,10 @@ const op_info ops[] = {
     {"conv1d", CONV, SP_CONV, 1, &conv},
     {"conv2d", CONV, SP_CONV, 2, &conv},
     {"conv3d", CONV, SP_CONV, 3, &conv},
+    {"depthwise_conv1d", DEPTHWISE, SP_CONV, 1, &depthwise_conv},
     {"depthwise_conv2d", DEPTHWISE, SP_CONV, 2, &depthwise_conv},
+    {"separable_conv1d", SEPARABLE, SP_CONV, 1, &separable_conv},
+    {"separable_conv2d", SEPARABLE, SP_CONV, 2, &separable_conv},
     {"conv_transpose1d", TRANSPOSED, SP_CONV_TRANSPOSE, 1, &conv_transpose},
     {"conv_transpose2d", TRANSPOSED, SP_CONV_TRANSPOSE, 2, &conv_transpose},
     {"conv_transpose3d", TRANSPOSED, SP_CONV_TRANSPOSE, 3, &conv_transpose},

@@ -14,12 +14,23 @@ enum op_family {
     AVG_POOL = 1 << 4,
     DILATION = 1 << 5,
     EROSION = 1 << 6,
+    SEPARABLE = 1 << 7,
+    LP_POOL = 1 << 8,
+    ADAPTIVE_AVG = 1 << 9,
+    ADAPTIVE_MAX = 1 << 10,
+    GLOBAL_AVG = 1 << 11,
+    GLOBAL_MAX = 1 << 12,
+    UNPOOL = 1 << 13,
 
     FORWARD_CONVS = CONV | DEPTHWISE,
     CONVS = FORWARD_CONVS | TRANSPOSED,
+    CONV_LAYERS = CONVS | SEPARABLE,
+    PER_CHANNEL_CONVS = DEPTHWISE | SEPARABLE, /* the first stage has a group for each channel */
     POOLS = MAX_POOL | AVG_POOL,
+    ADAPTIVE_POOLS = ADAPTIVE_AVG | ADAPTIVE_MAX,
+    GLOBAL_POOLS = GLOBAL_AVG | GLOBAL_MAX,
     MORPHOLOGY = DILATION | EROSION,
-    ALL_FAMILIES = CONVS | POOLS | MORPHOLOGY,
+    ALL_FAMILIES = (UNPOOL << 1) - 1,
 };
 
 /* The facts that the ops of one family share. */
@@ -40,7 +51,7 @@ typedef struct op_info {
     const char *name;
     unsigned family;
     sp_kind kind;
-    int rank; /* the number of spatial axes */
+    int rank; /* the number of spatial axes, or 0 if the input decides */
     const op_traits *traits;
 } op_info;
 

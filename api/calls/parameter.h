@@ -28,6 +28,16 @@ typedef enum role {
     ROLE_OUTPUT_PADDING,
     ROLE_DIVISOR,
     ROLE_INDEX_ORDER,
+    ROLE_POINTWISE_FILTER,
+    ROLE_FOOTPRINT,
+    ROLE_INDICES,
+    ROLE_IN_CHANNELS,
+    ROLE_MULTIPLIER,
+    ROLE_HAS_BIAS,
+    ROLE_ACTIVATION,
+    ROLE_KEEP_AXES,
+    ROLE_POWER,
+    ROLE_NAME,
     ROLE_COUNT,
 } role;
 
@@ -37,7 +47,7 @@ typedef enum value_kind {
     VALUE_FILTER, /* a tensor, or the name of a filter */
     VALUE_FLAG,
     VALUE_INTEGER,
-    VALUE_WORD,
+    VALUE_WORD,        /* without keywords, any string */
     VALUE_FILL,        /* a number, or one of padding_fill_words */
     VALUE_SIZES,       /* one integer, or one for each spatial axis */
     VALUE_PAIRS,       /* [[top, bottom], [left, right]] */
@@ -59,7 +69,7 @@ enum { MOST_ALIASES = 3, MOST_KEYWORDS = 7 };
 /* A word that an argument takes. */
 typedef struct keyword {
     const char *word;
-    int meaning; /* an sp_pad_mode, an sp_fill or an sp_precision, as the role requires */
+    int meaning; /* a value of the enum that the role stands for, such as an sp_pad_mode */
     /* If `rule` is set, only these families take the word, and only at this rank unless it is 0.
      * Other ops refuse it with "NAME must be RULE". */
     unsigned families;

@@ -4,6 +4,7 @@
 #include "api/calls/filters.h"
 #include "api/calls/layout.h"
 #include "api/calls/padding.h"
+#include "api/calls/weights.h"
 #include "api/formats/json_tensor.h"
 #include "api/formats/picture.h"
 #include "api/request/arguments.h"
@@ -24,7 +25,8 @@ static bool choose_dtype(call *c)
 {
     if (c->args[ROLE_DTYPE])
         return tensor_parse_dtype(c->job, c->args[ROLE_DTYPE], &c->op.dtype);
-    tensor *tensors[] = {&c->input, &c->filter, &c->bias, NULL};
+    call *last = c->pointwise ? c->pointwise : c;
+    tensor *tensors[] = {&c->input, &c->filter, &last->filter, &last->bias, NULL};
     const tensor *stated = NULL;
     for (int i = 0; tensors[i]; i++) {
         const tensor *t = tensors[i];
@@ -141,28 +143,102 @@ static bool has_named_element(const call *c)
     return c->info->family & MORPHOLOGY && field_is_string(c->args[ROLE_FILTER]);
 }
 
+/* The second stage of a separable convolution takes over the arguments that concern it. */
+static bool begin_pointwise(call *c)
+{
+    static const role taken[] = {ROLE_BIAS, ROLE_HAS_BIAS, ROLE_OUT_CHANNELS};
+    if (!ALLOCATE(c->job, c->pointwise, 1))
+        return false;
+    call *p = c->pointwise;
+    call_begin(c->job, op_of_kind(SP_CONV, c->op.rank), c->dialect, p);
+    for (int i = 0; i < COUNT_OF(taken); i++)
+        p->args[taken[i]] = c->args[taken[i]];
+    p->args[ROLE_FILTER] = c->args[ROLE_POINTWISE_FILTER];
+    p->parameters[ROLE_FILTER] = c->parameters[ROLE_POINTWISE_FILTER];
+    p->parameters[ROLE_KERNEL] = NULL;
+    return !p->args[ROLE_FILTER] || json_tensor_read(c->job, p->args[ROLE_FILTER], &p->filter);
+}
+
+static bool check_pointwise_filter(const call *p)
+{
+    const tensor *filter = &p->filter;
+    bool fits = filter->rank == p->op.rank + 2;
+    for (int i = 0; i < p->op.rank && fits; i++)
+        fits = filter->shape[i] == 1;
+    if (fits && (p->op.channels == SP_ANY_SIZE || filter->shape[p->op.rank] == p->op.channels))
+        return true;
+    return FAIL(p->job, SP_VALUE_ERROR, filter->name,
+                "%s must have shape [%s%s, out], for the depthwise stage's channels, got %s",
+                filter->name, p->op.rank == 1 ? "1, " : "1, 1, ",
+                p->op.channels == SP_ANY_SIZE
+                    ? "in"
+                    : text_format(p->job->arena, "%" PRId64, p->op.channels),
+                tensor_shape_text(p->job, filter));
+}
+
+static bool read_pointwise(call *c)
+{
+    call *p = c->pointwise;
+    p->op.dtype = c->op.dtype;
+    p->op.precision = c->op.precision;
+    p->op.layout = c->op.layout;
+    p->op.channels = c->op.out_channels;
+    if (!p->filter.name && !p->args[ROLE_OUT_CHANNELS])
+        return FAIL(c->job, SP_VALUE_ERROR, call_argument_name(p, ROLE_FILTER),
+                    "%s needs a %s, or %s for its shape alone", c->info->name,
+                    call_argument_name(p, ROLE_FILTER), call_argument_name(p, ROLE_OUT_CHANNELS));
+    if (!weights_imply_filter(p) || !check_pointwise_filter(p))
+        return false;
+    return layout_read_filter(p);
+}
+
 static bool read_tensors(call *c)
 {
     if (!read_tensor(c, ROLE_INPUT, true, &c->input))
         return false;
-    if (!read_tensor(c, ROLE_FILTER, c->info->traits->filter_channel_axes > 0, &c->filter))
+    if (!read_tensor(c, ROLE_FILTER, false, &c->filter))
         return false;
-    return read_tensor(c, ROLE_BIAS, false, &c->bias) && choose_dtype(c);
+    if (c->info->family == SEPARABLE && !begin_pointwise(c))
+        return false;
+    call *last = c->pointwise ? c->pointwise : c;
+    return read_tensor(last, ROLE_BIAS, false, &last->bias) && choose_dtype(c);
+}
+
+static bool read_activation(call *c)
+{
+    const keyword *chosen = NULL;
+    if (!parameter_read_keyword(c->job, c->parameters[ROLE_ACTIVATION], c->args[ROLE_ACTIVATION],
+                                &chosen))
+        return false;
+    c->activation = chosen ? activation_of_kind((activation_kind)chosen->meaning) : NULL;
+    return true;
+}
+
+static bool read_common_options(call *c)
+{
+    const char *name;
+    if (!read_string(c->job, c->args[ROLE_NAME], &name) || !read_activation(c))
+        return false;
+    if (!call_read_pad_fill(c))
+        return false;
+    return call_parse_precision(c->job, c->args[ROLE_PRECISION], &c->op.precision);
 }
 
 bool call_read_arguments(call *c)
 {
     c->follows_dialect = true;
-    if (!read_tensors(c) || !layout_read_input(c) || !layout_read_filter(c))
+    if (!read_tensors(c) || !layout_read_input(c))
+        return false;
+    if (!weights_imply_filter(c) || !layout_read_filter(c))
         return false;
     if (!read_flag(c->job, c->args[ROLE_RETURN_INDICES], &c->returns_indices))
         return false;
     if (!c->dialect->read(c))
         return false;
     c->op.footprint = has_named_element(c) && sp_dtype_kind(c->op.dtype) != 'f';
-    if (!call_read_pad_fill(c))
+    if (!read_common_options(c))
         return false;
-    return call_parse_precision(c->job, c->args[ROLE_PRECISION], &c->op.precision);
+    return !c->pointwise || read_pointwise(c);
 }
 
 bool call_resize(call *c, const tensor *input)
@@ -177,8 +253,28 @@ bool call_resize(call *c, const tensor *input)
     return !had_open_channels || layout_read_filter(c);
 }
 
+/* A stored model's call is copied for each request, so the stage that it points to is not changed.
+ */
+static bool settle_pointwise(call *c)
+{
+    call *p;
+    if (!ALLOCATE(c->job, p, 1))
+        return false;
+    *p = *c->pointwise;
+    p->job = c->job;
+    p->has_batch = c->has_batch;
+    p->has_channels = strchr(c->output.layout, 'C') != NULL;
+    if (!call_resize(p, &c->output) || !check_pointwise_filter(p) || !call_settle(p))
+        return false;
+    c->pointwise = p;
+    c->output = p->output;
+    return true;
+}
+
 bool call_settle(call *c)
 {
+    if (!weights_check_keywords(c))
+        return false;
     if (c->follows_dialect && c->dialect->check && !c->dialect->check(c))
         return false;
     if (!resolve(c) || !check_bias(c))
@@ -186,14 +282,14 @@ bool call_settle(call *c)
     if (!c->mode)
         c->mode = padding_mode_words[c->op.pad_mode];
     layout_describe_output(c);
-    return true;
+    return !c->pointwise || settle_pointwise(c);
 }
 
 void call_work_on_pixels(call *c, bool replies_image, bool replies_bytes)
 {
     sp_op *op = &c->op;
     sp_scalar fill = op->fill_value;
-    if (!c->input.picture)
+    if (!c->input.picture || c->pointwise)
         return;
     if (replies_image) {
         op->layout = SP_CHANNELS_LAST;

@@ -8,60 +8,6 @@ bool refuse_in_dialect(call *c, role r, const char *rule)
                         text_format(c->job->arena, "%s in the %s dialect", rule, c->dialect->name));
 }
 
-static bool take_default_sizes(call *c, const parameter *p, int64_t sizes[SP_MAX_RANK])
-{
-    if (p->absence == ABSENT_IS_ERROR)
-        return FAIL(c->job, SP_VALUE_ERROR, p->name, "%s needs %s", c->info->name, p->name);
-    for (int i = 0; i < c->op.rank && p->absence != ABSENT_IS_UNSET; i++)
-        sizes[i] = p->absence == ABSENT_IS_KERNEL ? c->op.axes[i].kernel : p->default_value;
-    return true;
-}
-
-static bool check_range(call *c, role r, int64_t least, int64_t size)
-{
-    arena *a = c->job->arena;
-    int largest = c->parameters[r]->largest;
-    if (largest && (size < least || size > largest))
-        return refuse_value(c->job, c->args[r],
-                            text_format(a, "in %" PRId64 "..%d", least, largest));
-    if (size < least)
-        return refuse_value(c->job, c->args[r], text_format(a, "at least %" PRId64, least));
-    return true;
-}
-
-bool read_sizes(call *c, role r, int64_t least, int64_t sizes[SP_MAX_RANK])
-{
-    const field *f = c->args[r];
-    if (!c->parameters[r])
-        return true;
-    if (!f)
-        return take_default_sizes(c, c->parameters[r], sizes);
-    int rank = c->op.rank;
-    integers list;
-    if (!read_integers(c->job, f, &list))
-        return false;
-
-    const int64_t *first = list.values;
-    bool single = !list.is_list || (list.count == 1 && c->dialect->single_lists);
-    if (c->dialect->full_rank_lists && list.count == rank + 2) {
-        bool channels_first = c->op.layout == SP_CHANNELS_FIRST;
-        if (first[0] != 1 || first[channels_first ? 1 : rank + 1] != 1)
-            return refuse_value(c->job, f, "1 on the batch and channel axes");
-        first += channels_first ? 2 : 1;
-    } else if (!single && list.count != rank) {
-        const char *or_full = text_format(c->job->arena, " or %d", rank + 2);
-        return refuse_value(c->job, f,
-                            text_format(c->job->arena, "one integer or a list of %d%s", rank,
-                                        c->dialect->full_rank_lists ? or_full : ""));
-    }
-    for (int i = 0; i < rank; i++) {
-        sizes[i] = first[single ? 0 : i];
-        if (!check_range(c, r, least, sizes[i]))
-            return false;
-    }
-    return true;
-}
-
 bool read_window(call *c)
 {
     int64_t kernel[SP_MAX_RANK] = {1, 1, 1};
@@ -130,16 +76,31 @@ bool read_pad_mode(call *c, role r)
     return true;
 }
 
-bool set_pads(call *c, const int64_t *values, int step, int after)
+void set_pads_or_crops(call *c, const int64_t *values, int step, int after)
 {
     c->op.pad_mode = SP_PAD_EXPLICIT;
     for (int i = 0; i < c->op.rank; i++, values += step) {
-        if (values[0] < 0 || values[after] < 0)
-            return refuse_value(c->job, c->args[ROLE_PADDING], "at least 0");
         c->op.axes[i].before = values[0];
         c->op.axes[i].after = values[after];
     }
+}
+
+bool set_pads(call *c, const int64_t *values, int step, int after)
+{
+    set_pads_or_crops(c, values, step, after);
+    for (const sp_axis *axis = c->op.axes; axis < c->op.axes + c->op.rank; axis++)
+        if (axis->before < 0 || axis->after < 0)
+            return refuse_value(c->job, c->args[ROLE_PADDING], "at least 0");
     return true;
+}
+
+void extend_to_whole_strides(call *c)
+{
+    for (int i = 0; i < c->op.rank && c->op.pad_mode == SP_PAD_VALID; i++) {
+        sp_axis *axis = &c->op.axes[i];
+        if (axis->kernel - 1 <= (axis->stride - 1) / axis->dilation)
+            axis->output_padding = axis->stride - 1 - (axis->kernel - 1) * axis->dilation;
+    }
 }
 
 /* A flag that the op lacks is false. */
@@ -172,7 +133,7 @@ static bool read_max_pool_rules(call *c)
     return true;
 }
 
-static bool read_output_padding(call *c)
+bool read_output_padding(call *c)
 {
     int64_t sizes[SP_MAX_RANK] = {0};
     if (!read_sizes(c, ROLE_OUTPUT_PADDING, 0, sizes))
@@ -209,8 +170,6 @@ bool read_options(call *c)
     if (!read_flag_or_default(c, ROLE_CEIL_MODE, &c->op.ceil_mode) || !read_divisor(c))
         return false;
     if (c->op.kind == SP_MAX_POOL && !read_max_pool_rules(c))
-        return false;
-    if (c->parameters[ROLE_OUTPUT_PADDING] && !read_output_padding(c))
         return false;
     return !c->parameters[ROLE_BORDER] || read_border(c);
 }

@@ -8,11 +8,28 @@
 #include "api/frameworks/tensorflow/port.h"
 #include "api/request/arguments.h"
 
+#include <strings.h>
+
 const framework *const frameworks[DIALECT_COUNT] = {&tensorflow_framework, &mindspore_framework,
                                                     &pytorch_framework, &onnx_framework};
 
+static const dialect *dialect_with_alias(const field *f)
+{
+    text word = field_unquoted(f);
+    for (int i = 0; i < DIALECT_COUNT; i++)
+        for (const char *const *alias = frameworks[i]->dialect->aliases; *alias; alias++)
+            if (word.size == strlen(*alias) && strncasecmp(word.data, *alias, word.size) == 0)
+                return frameworks[i]->dialect;
+    return NULL;
+}
+
 bool dialect_read(api_job *job, const field *f, const dialect **chosen)
 {
+    const dialect *aliased = dialect_with_alias(f);
+    if (aliased) {
+        *chosen = aliased;
+        return true;
+    }
     const char *names[DIALECT_COUNT + 1] = {0};
     for (int i = 0; i < DIALECT_COUNT; i++)
         names[i] = frameworks[i]->dialect->name;
@@ -53,30 +70,58 @@ static const char *equivalent_name(const call *c, const char *name)
     return NULL;
 }
 
-static bool refuse_name(const call *c, const char *name)
+/* Returns the argument that `name` is a slip of the keyboard for, or NULL. A name that differs by
+ * more is likely to mean something else. */
+static const char *nearest_name(const call *c, const char *name)
 {
-    arena *a = c->job->arena;
+    enum { MOST_SLIPS = 2, LETTERS_PER_SLIP = 3 };
     spelling guess = {.typed = text_of(name)};
-    const char *all = NULL;
     for (const parameter *p = NULL; (p = dialect_next_parameter(c->dialect, c->info->family, p));) {
         spelling_offer(&guess, p->name);
         for (const char *const *alias = p->aliases; *alias; alias++)
             spelling_offer(&guess, *alias);
-        all = all ? text_format(a, "%s, %s", all, p->name) : p->name;
     }
     spelling_offer(&guess, "dialect");
     spelling_offer(&guess, "nested");
     spelling_offer(&guess, "format");
+    if (guess.distance > MOST_SLIPS || LETTERS_PER_SLIP * guess.distance > guess.typed.size)
+        return NULL;
+    return dialect_find_parameter(c->dialect, ALL_FAMILIES, name) ? NULL : guess.nearest;
+}
 
+/* Returns a callable of the call's own framework that has the keyword, or NULL. */
+static const char *callable_with(const call *c, const char *name)
+{
+    for (const layer_keyword *k = c->dialect->layer_keywords; k && k->name; k++)
+        if (k->families & c->info->family && strcmp(k->name, name) == 0)
+            return k->callable;
+    return NULL;
+}
+
+static const char *advice_on_name(const call *c, const char *name)
+{
+    arena *a = c->job->arena;
+    const char *callable = callable_with(c, name);
+    if (callable)
+        return text_format(a, "it belongs to %s, so give that line of code as layer", callable);
     const char *owners = dialects_with(c, name), *own = equivalent_name(c, name);
-    const char *advice = text_format(a, "it takes %s", all);
     if (owners)
-        advice =
-            text_format(a, "set dialect to %s%s%s", owners, own ? ", or use " : "", own ? own : "");
-    else if (guess.nearest && !dialect_find_parameter(c->dialect, ALL_FAMILIES, name))
-        advice = text_format(a, "did you mean %s?", guess.nearest);
+        return text_format(a, "set dialect to %s%s%s", owners, own ? ", or use " : "",
+                           own ? own : "");
+    const char *nearest = nearest_name(c, name);
+    if (nearest)
+        return text_format(a, "did you mean %s?", nearest);
+    const char *all = NULL;
+    for (const parameter *p = NULL; (p = dialect_next_parameter(c->dialect, c->info->family, p));)
+        all = all ? text_format(a, "%s, %s", all, p->name) : p->name;
+    return text_format(a, "it takes %s", all);
+}
+
+static bool refuse_name(const call *c, const char *name)
+{
     return FAIL(c->job, SP_VALUE_ERROR, name, "%s has no argument \"%s\" in the %s dialect; %s",
-                c->info->name, text_excerpt(a, text_of(name)), c->dialect->name, advice);
+                c->info->name, text_excerpt(c->job->arena, text_of(name)), c->dialect->name,
+                advice_on_name(c, name));
 }
 
 /* Fills c->args. Refuses an op or a name that the dialect lacks, and a role given twice. */
@@ -90,7 +135,7 @@ static bool bind(call *c, const form *f)
         const field *given = &f->fields[i];
         if (field_is_null(given))
             continue;
-        const parameter *p = dialect_find_parameter(c->dialect, c->info->family, given->name);
+        const parameter *p = dialect_match_field(c->dialect, c->info->family, given);
         if (!p)
             return refuse_name(c, given->name);
         if (c->args[p->role])
@@ -102,13 +147,18 @@ static bool bind(call *c, const form *f)
     return true;
 }
 
-bool call_read(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
+bool call_read_step(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
 {
     call_begin(job, info, d, c);
     return bind(c, f) && call_read_arguments(c);
 }
 
+bool call_read(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
+{
+    return call_read_step(job, info, d, f, c) && call_check_plain(c, "a pipeline");
+}
+
 bool call_describe(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
 {
-    return call_read(job, info, d, f, c) && call_settle(c);
+    return call_read_step(job, info, d, f, c) && call_settle(c);
 }

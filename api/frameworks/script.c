@@ -43,6 +43,11 @@ const char *script_arguments(const translation *t, const char brackets[2])
     return writer_join(&w).data;
 }
 
+const char *script_filter_argument(const translation *t)
+{
+    return t->source->filter.name ? text_format(t->arena, ", %s", t->filter) : "";
+}
+
 const char *script_number(const translation *t, sp_scalar value)
 {
     if (sp_dtype_kind(t->op.dtype) == 'f' && !isfinite(value.f))
@@ -149,10 +154,11 @@ static const char *kernel_sizes(const translation *t, bool spread)
 static const char *ported_filter(const translation *t)
 {
     const call *c = t->source;
-    const char *w = "w", *kernel = kernel_sizes(t, false);
+    const char *w = t->filter, *kernel = kernel_sizes(t, false);
     bool morphs = c->info->family & MORPHOLOGY,
          taps_last = t->target->dialect->filter_layout == SP_TAPS_LAST;
-    bool was_depthwise = c->info->family == DEPTHWISE && c->op.filter_layout == SP_TAPS_FIRST;
+    bool was_depthwise =
+        c->info->family & PER_CHANNEL_CONVS && c->op.filter_layout == SP_TAPS_FIRST;
     const char *more = morphs ? "None" : "None, None";
     if (c->op.filter_layout == SP_TAPS_ONLY) {
         w = text_format(t->arena, taps_last ? "w[%s]" : "w[..., %s]", more);
@@ -219,15 +225,21 @@ static const char *crop(translation *t, const char *y)
     return y;
 }
 
-static const char *write_steps(translation *t, bool bias_inside)
+static bool adds_bias_inside(const translation *t)
 {
+    return t->target->takes_bias && sides_are_empty(&t->extended);
+}
+
+static const char *write_steps(translation *t, const char *x)
+{
+    bool bias_inside = adds_bias_inside(t);
     const sp_op *source = &t->source->op;
     sp_scalar zero = {0}, neutral = zero;
     if (source->kind == SP_MAX_POOL)
         neutral = sp_dtype_kind(source->dtype) == 'f' ? (sp_scalar){.f = -INFINITY}
                                                       : sp_dtype_lowest(source->dtype);
-    const char *x = pad(t, "x", "x", &t->filled, source->fill, source->fill_value),
-               *counted = "counted";
+    x = pad(t, "x", x, &t->filled, source->fill, source->fill_value);
+    const char *counted = "counted";
     if (t->divides_by_mask && t->target->graph)
         counted = t->target->graph->ones_like(t, x);
     else if (t->divides_by_mask)
@@ -245,35 +257,95 @@ static const char *write_steps(translation *t, bool bias_inside)
     return t->source->bias.name && !bias_inside ? combine(t, y, '+', "b") : y;
 }
 
-const char *script_write(translation *t)
+/* The second stage goes on writing where the first one stopped. */
+static const char *write_pointwise(translation *t, const char *x)
+{
+    translation *second = t->pointwise;
+    second->code = t->code;
+    second->variables = t->variables;
+    const char *y = write_steps(second, x);
+    t->code = second->code;
+    t->variables = second->variables;
+    return y;
+}
+
+static const char *activate(translation *t, const char *y, const activation *a)
+{
+    if (t->target->graph)
+        return t->target->graph->activate(t, y, a);
+    script_line(t, "%s = %s(%s)", y, t->target->activations[a->kind], y);
+    return y;
+}
+
+static const translation *last_stage(const translation *t)
+{
+    return t->pointwise ? t->pointwise : t;
+}
+
+int script_operands(const translation *t, const char *names[MOST_OPERANDS])
+{
+    int count = 0;
+    names[count++] = "x";
+    if (t->source->filter.name)
+        names[count++] = t->filter;
+    if (t->pointwise)
+        names[count++] = t->pointwise->filter;
+    if (last_stage(t)->source->bias.name)
+        names[count++] = "b";
+    return count;
+}
+
+static void write_heading(translation *t)
 {
     const call *c = t->source;
-    const framework *target = t->target;
-    int64_t order[TENSOR_MAX_RANK];
-    bool bias_inside = target->takes_bias && sides_are_empty(&t->extended);
-    writer_printf(&t->code, "import numpy as np\n%s\n\ndef run(x%s%s):\n", target->imports,
-                  c->filter.name ? ", w" : "", c->bias.name ? ", b" : "");
+    const char *names[MOST_OPERANDS];
+    writer_printf(&t->code, "import numpy as np\n%s\n\ndef run(", t->target->imports);
+    for (int i = 0, count = script_operands(t, names); i < count; i++)
+        writer_printf(&t->code, "%s%s", i ? ", " : "", names[i]);
+    writer_puts(&t->code, "):\n");
     script_line(
         t, "\"\"\"NumPy arrays in and out, laid out as in the %s call: x is %s.\"\"\"",
         c->dialect->title,
         tensor_layout_name(c->op.rank, (axes_form){c->op.layout, c->has_batch, c->has_channels}));
+}
+
+static void write_operands(translation *t)
+{
+    const call *c = t->source;
+    const translation *last = last_stage(t);
+    int64_t order[TENSOR_MAX_RANK];
     write_operand(t, "x",
                   transposed(t, subscripted(t, "x", c->has_channels, "None"), order,
                              script_input_order(t, order)));
     if (c->filter.name)
-        write_operand(t, "w",
+        write_operand(t, t->filter,
                       t->dilates_filter ? spread_filter(t, ported_filter(t)) : ported_filter(t));
-    if (c->bias.name)
+    if (t->pointwise)
+        write_operand(t, last->filter, ported_filter(last));
+    if (last->source->bias.name)
         write_operand(
             t, "b",
-            bias_inside || t->op.layout == SP_CHANNELS_LAST
+            adds_bias_inside(last) || t->op.layout == SP_CHANNELS_LAST
                 ? "b"
                 : text_format(t->arena, "b.reshape(-1%.*s)", 3 * c->op.rank, ", 1, 1, 1"));
-    if (target->graph)
-        target->graph->open(t);
+}
 
-    const char *y = write_steps(t, bias_inside);
-    y = target->graph ? target->graph->close(t, y) : "y.numpy()";
+const char *script_write(translation *t)
+{
+    const call *c = t->source;
+    const graph_syntax *graph = t->target->graph;
+    write_heading(t);
+    write_operands(t);
+    if (graph)
+        graph->open(t);
+
+    const char *y = write_steps(t, "x");
+    if (t->pointwise)
+        y = write_pointwise(t, y);
+    if (c->activation)
+        y = activate(t, y, c->activation);
+    y = graph ? graph->close(t, y) : "y.numpy()";
+    int64_t order[TENSOR_MAX_RANK];
     y = transposed(t, y, order, reorder(c->op.rank, t->op.layout, source_layout(t), order));
     script_line(t, "return %s", subscripted(t, y, strchr(c->output.layout, 'C'), "0"));
     return writer_join(&t->code).data;

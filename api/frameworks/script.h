@@ -16,6 +16,13 @@ int script_filter_order(const translation *t, int64_t order[TENSOR_MAX_RANK]);
 
 void script_line(translation *t, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* Lists the function's parameters: the input, any filters and any bias. Returns how many. */
+enum { MOST_OPERANDS = 4 };
+int script_operands(const translation *t, const char *names[MOST_OPERANDS]);
+
+/* ", w" with the name of the op's filter, or "" if it has none. */
+const char *script_filter_argument(const translation *t);
+
 /* The op's arguments as "a=[1, 2], b=True", with lists between the two `brackets`. */
 const char *script_arguments(const translation *t, const char brackets[2]);
 

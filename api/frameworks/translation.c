@@ -22,7 +22,8 @@ static int64_t larger(int64_t a, int64_t b)
 
 const parameter *target_parameter(const translation *t, role r)
 {
-    const parameter *p = dialect_parameter_for(t->target->dialect, t->source->info->family, r);
+    unsigned family = op_of_kind(t->op.kind, t->op.rank)->family;
+    const parameter *p = dialect_parameter_for(t->target->dialect, family, r);
     assert(p);
     return p;
 }
@@ -286,12 +287,13 @@ static bool find_transposed_arguments(translation *t)
     return attempt_mode(t, whole, SP_PAD_VALID);
 }
 
-translation translate(const call *source, const framework *target)
+static translation translate_window(const call *source, const framework *target)
 {
     arena *a = source->job->arena;
     translation t = {
         .source = source, .target = target, .arena = a, .op = source->op, .code.arena = a};
-    t.name = source->info->family == DEPTHWISE ? "conv2d" : source->info->name;
+    t.name = op_of_kind(t.op.kind, t.op.rank)->name;
+    t.filter = "w";
     t.op.index_order = SP_INDEX_NONE;
     t.op.layout = target->dialect->layout;
     for (int i = 0; i < t.op.rank; i++)
@@ -313,5 +315,22 @@ translation translate(const call *source, const framework *target)
     }
     if (!found)
         t.refusal = text_format(a, "%s has no arguments for this call", target->dialect->title);
+    return t;
+}
+
+translation translate(const call *source, const framework *target)
+{
+    translation t = translate_window(source, target);
+    if (source->activation || source->pointwise)
+        t.arguments_suffice = false;
+    if (t.refusal || !source->pointwise)
+        return t;
+    if (!ALLOCATE(source->job, t.pointwise, 1)) {
+        t.refusal = "there is not enough memory";
+        return t;
+    }
+    *t.pointwise = translate_window(source->pointwise, target);
+    t.pointwise->filter = "p";
+    t.refusal = t.pointwise->refusal;
     return t;
 }

@@ -32,7 +32,9 @@ typedef struct translation {
     double scale;         /* or multiplied by this, unless it is 0 */
     sides extended;       /* the output is padded with zeros, before any bias is added */
     sides cropped;
+    struct translation *pointwise; /* of a separable convolution's second stage, or NULL */
 
+    const char *filter; /* the variable that holds it */
     writer code;
     int variables; /* how many are named, in a syntax that sets each only once */
 } translation;
@@ -43,6 +45,7 @@ typedef struct graph_syntax {
     const char *(*ones_like)(translation *t, const char *x);
     /* `operation` is + or /, or * with a number. */
     const char *(*combine)(translation *t, const char *a, char operation, const char *b);
+    const char *(*activate)(translation *t, const char *y, const activation *a);
     const char *(*close)(translation *t, const char *y);
 } graph_syntax;
 
@@ -56,9 +59,10 @@ typedef struct framework {
      * or computes them wrongly. */
     bool (*spell)(translation *t, const sp_op *op);
 
-    bool takes_bias;                   /* its convolutions add one themselves */
-    const char *to_tensor, *ones_like; /* Python functions */
-    const graph_syntax *graph;         /* NULL if the steps are plain Python */
+    bool takes_bias;                           /* its convolutions add one themselves */
+    const char *to_tensor, *ones_like;         /* Python functions */
+    const char *activations[ACTIVATION_COUNT]; /* likewise, unless there is a graph */
+    const graph_syntax *graph;                 /* NULL if the steps are plain Python */
     /* Pads `x` into a variable named like `name`. `value` is that of a constant fill. */
     const char *(*pad)(translation *t, const char *name, const char *x, const sides *s,
                        sp_fill fill, sp_scalar value);

@@ -29,6 +29,16 @@ static const char *const role_names[ROLE_COUNT] = {
     [ROLE_OUTPUT_PADDING] = "output_padding",
     [ROLE_DIVISOR] = "divisor",
     [ROLE_INDEX_ORDER] = "index_order",
+    [ROLE_POINTWISE_FILTER] = "pointwise_filter",
+    [ROLE_FOOTPRINT] = "footprint",
+    [ROLE_INDICES] = "indices",
+    [ROLE_IN_CHANNELS] = "in_channels",
+    [ROLE_MULTIPLIER] = "multiplier",
+    [ROLE_HAS_BIAS] = "has_bias",
+    [ROLE_ACTIVATION] = "activation",
+    [ROLE_KEEP_AXES] = "keep_axes",
+    [ROLE_POWER] = "power",
+    [ROLE_NAME] = "name",
 };
 
 #define SCHEMA(name) "#/components/schemas/" name

@@ -233,7 +233,7 @@ bool answer_explain(api_job *job, route_input *in, api_reply *out)
     explanation e = {0};
     int64_t cell = 0;
     const field *asked = form_take(&in->fields, "cell");
-    if (!route_describe_call(job, in, &e.call))
+    if (!route_describe_call(job, in, &e.call) || !call_check_plain(&e.call, "explain"))
         return false;
     if (!read_cell(&e, asked, &cell))
         return false;

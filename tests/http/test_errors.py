@@ -147,6 +147,10 @@ def test_an_object_with_no_members(server):
     assert server.post("conv2d").json["error"] == "conv2d needs an input"
 
 
+# These ops need other tensors or arguments, and test_family.py covers them.
+OWN_TENSORS = ("separable", "adaptive", "max_unpool", "lp_pool")
+
+
 def with_an_empty_axis(op, arguments):
     """Yields a tensor's name, and a request that would be valid but for it."""
     ranks = {"input": 4} | ({} if "pool" in op else {"filter": 4 if "conv" in op else 3})
@@ -164,7 +168,7 @@ def with_an_empty_axis(op, arguments):
 @pytest.mark.parametrize("route", ["", "/padding", "/translate", "/explain?cell=0,0,0,0"])
 def test_an_empty_axis_is_refused_unless_it_is_the_batch(server, route):
     for dialect, ops in server.send("/v1/ops").json["dialects"].items():
-        for op in (op for op in ops if op.endswith("2d")):
+        for op in (op for op in ops if op.endswith("2d") and not op.startswith(OWN_TENSORS)):
             for name, request in with_an_empty_axis(op, ops[op]):
                 reply = server.post(op + route, dialect=dialect, **request)
                 assert (reply.status, reply.json["field"]) == (422, name), (dialect, op, request)

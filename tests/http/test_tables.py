@@ -6,7 +6,7 @@ import pytest
 
 from support.server import ROOT
 
-MANUAL = (ROOT / "docs/api.md").read_text()
+MANUAL = (ROOT / "docs/ops.md").read_text()
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_openapi_has_exactly_the_ops_dialects_and_arguments(server, catalog):
 
 def test_openapi_has_every_status_in_the_manual(server):
     spec = server.send("/openapi.json").json
-    cells = re.findall(r"^\| (\d{3}[^|]*)\|", MANUAL, re.M)
+    cells = re.findall(r"^\| (\d{3}[^|]*)\|", (ROOT / "docs/api.md").read_text(), re.M)
     statuses = {status for cell in cells for status in re.findall(r"\d{3}", cell)}
     assert statuses
     assert statuses | {"414", "431"} <= set(spec["paths"]["/v1/{op}"]["post"]["responses"])
@@ -63,7 +63,7 @@ def test_the_manual_has_every_op_and_common_argument(catalog):
 
 def test_the_manual_has_exactly_each_dialects_arguments(catalog):
     columns = [
-        {"conv", "depthwise_conv", "conv_transpose"},
+        {"conv", "depthwise_conv", "separable_conv", "conv_transpose"},
         {"max_pool", "avg_pool"},
         {"dilation", "erosion"},
     ]
@@ -84,6 +84,7 @@ def smallest_call(catalog, op, rows):
         "input": {"shape": [5] * rank, "data": [(7 * i) % 11 for i in range(5**rank)]},
         "filter": {"shape": [2] * rank, "data": list(range(2**rank))},
         "kernel": 2,
+        "pointwise_filter": {"shape": [1] * (rank + 1) + [2], "data": [2, -3]},
     }
     call = {row["name"]: values[row["role"]] for row in rows if row["required"]}
     return call | {row["name"]: True for row in rows if row["role"] == "return_indices"}

@@ -1,4 +1,6 @@
-/* mindspore.ops: Conv2D, MaxPool, MaxPoolWithArgmax, AvgPool and Dilation2D. */
+/* mindspore.ops: Conv2D, MaxPool, MaxPoolWithArgmax, AvgPool and Dilation2D. They take the
+ * keywords of the nn layers too, but keep their own defaults. A transposed convolution has the
+ * sizes of nn.Conv2dTranspose. */
 #include "api/frameworks/mindspore/dialect.h"
 
 #include "api/frameworks/arguments.h"
@@ -26,29 +28,46 @@ static const keyword dilation_pad_modes[] = {
 
 static const parameter parameters[] = {
     {"out_channel", "The number of output channels, which is checked against the filter.",
-     ROLE_OUT_CHANNELS, FORWARD_CONVS, VALUE_INTEGER},
-    {"kernel_size", "The window's size, which is checked against the filter.", ROLE_KERNEL,
-     FORWARD_CONVS, VALUE_SIZES},
+     ROLE_OUT_CHANNELS, FORWARD_CONVS, VALUE_INTEGER, .aliases = {"out_channels"}},
+    {"out_channels", "The number of output channels, which is checked against the filter.",
+     ROLE_OUT_CHANNELS, TRANSPOSED, VALUE_INTEGER},
+    {"in_channels", "The input's channels, which are checked.", ROLE_IN_CHANNELS, CONVS,
+     VALUE_INTEGER},
+    {"kernel_size", "The window's size, which is checked against the filter.", ROLE_KERNEL, CONVS,
+     VALUE_SIZES},
     {"kernel_size", "The window's size.", ROLE_KERNEL, POOLS, VALUE_SIZES, DEFAULT(1)},
-    {"stride", "The step from one window to the next.", ROLE_STRIDE, FORWARD_CONVS, VALUE_SIZES,
+    {"stride", "The step from one window to the next.", ROLE_STRIDE, CONVS, VALUE_SIZES,
      DEFAULT(1)},
     {"stride", "The step from one window to the next.", ROLE_STRIDE, DILATION, VALUE_SIZES,
      DEFAULT(1), .largest = 255},
     {"strides", "The step from one window to the next.", ROLE_STRIDE, POOLS, VALUE_SIZES,
-     DEFAULT(1)},
-    {"dilation", "The step from one tap of a window to the next.", ROLE_DILATION,
-     FORWARD_CONVS | DILATION, VALUE_SIZES, DEFAULT(1)},
-    {"pad_mode", "A way to pad.", ROLE_PAD_MODE, FORWARD_CONVS, VALUE_WORD, DEFAULT(SP_PAD_VALID),
+     DEFAULT(1), .aliases = {"stride"}},
+    {"dilation", "The step from one tap of a window to the next.", ROLE_DILATION, CONVS | DILATION,
+     VALUE_SIZES, DEFAULT(1)},
+    {"pad_mode", "A way to pad.", ROLE_PAD_MODE, CONVS, VALUE_WORD, DEFAULT(SP_PAD_VALID),
      .keywords = conv_pad_modes},
     {"pad_mode", "A way to pad.", ROLE_PAD_MODE, POOLS, VALUE_WORD, DEFAULT(SP_PAD_VALID),
      .keywords = pool_pad_modes},
     {"pad_mode", "A way to pad, in lower or upper case.", ROLE_PAD_MODE, DILATION, VALUE_WORD,
      DEFAULT(SP_PAD_SAME), .keywords = dilation_pad_modes},
     {"pad", "The cells to add as [top, bottom, left, right], if pad_mode is pad.", ROLE_PADDING,
-     FORWARD_CONVS, VALUE_SIDES, DEFAULT(0)},
+     FORWARD_CONVS, VALUE_SIDES, DEFAULT(0), .aliases = {"padding"}},
+    {"padding", "The cells to crop as [top, bottom, left, right], if pad_mode is pad.",
+     ROLE_PADDING, TRANSPOSED, VALUE_SIDES, DEFAULT(0), .aliases = {"pad"}},
+    {"output_padding", "Zeros added to the end of each axis of the output, if pad_mode is pad.",
+     ROLE_OUTPUT_PADDING, TRANSPOSED, VALUE_SIZES, DEFAULT(0)},
     {"group", "The number of channel groups: by default 1, or one per channel if depthwise.",
-     ROLE_GROUPS, FORWARD_CONVS, VALUE_INTEGER},
+     ROLE_GROUPS, CONVS, VALUE_INTEGER, .aliases = {"groups"}},
+    {"has_bias", "Whether the layer has a bias, which is zero unless one is given.", ROLE_HAS_BIAS,
+     CONVS, VALUE_FLAG},
     {0},
+};
+
+static const layer_keyword layer_keywords[] = {
+    {"padding", MAX_POOL, "nn.MaxPool2d"},          {"dilation", MAX_POOL, "nn.MaxPool2d"},
+    {"ceil_mode", MAX_POOL, "nn.MaxPool2d"},        {"padding", AVG_POOL, "nn.AvgPool2d"},
+    {"ceil_mode", AVG_POOL, "nn.AvgPool2d"},        {"count_include_pad", AVG_POOL, "nn.AvgPool2d"},
+    {"divisor_override", AVG_POOL, "nn.AvgPool2d"}, {0},
 };
 
 static bool read_explicit_padding(call *c)
@@ -67,6 +86,24 @@ static bool read_explicit_padding(call *c)
     return true;
 }
 
+/* nn.Conv2dTranspose appends its zeros after the cropping and the bias. Without either, they are
+ * what any transposed convolution has there. */
+static bool read_transposed_size(call *c)
+{
+    if (!read_output_padding(c))
+        return false;
+    for (const sp_axis *axis = c->op.axes; axis < c->op.axes + c->op.rank; axis++) {
+        if (axis->output_padding > 0 && c->op.pad_mode != SP_PAD_EXPLICIT)
+            return refuse_in_dialect(c, ROLE_OUTPUT_PADDING, "0 unless pad_mode is \"pad\"");
+        if (axis->output_padding > 0 && (axis->after > 0 || c->bias.name))
+            return FAIL(c->job, SP_VALUE_ERROR, "output_padding",
+                        "MindSpore's output_padding appends zeros after the cropping and the bias, "
+                        "unlike PyTorch's; leave it out, and add a pad step in a pipeline");
+    }
+    extend_to_whole_strides(c);
+    return true;
+}
+
 static bool read_call(call *c)
 {
     if (!read_window(c) || !read_pad_mode(c, ROLE_PAD_MODE))
@@ -77,23 +114,13 @@ static bool read_call(call *c)
         return false;
     if (c->op.kind == SP_MAX_POOL && c->op.dtype == SP_FLOAT16)
         c->op.unbounded = true; /* It starts from float32's lowest value, which rounds to -inf. */
-    return true;
-}
-
-static bool check_call(call *c)
-{
-    int64_t out_channels = c->op.out_channels;
-    if (!read_integer(c->job, c->args[ROLE_OUT_CHANNELS], &out_channels))
-        return false;
-    return out_channels == c->op.out_channels ||
-           refuse_value(c->job, c->args[ROLE_OUT_CHANNELS],
-                        text_format(c->job->arena, "the filter's %" PRId64, c->op.out_channels));
+    return c->info->family != TRANSPOSED || read_transposed_size(c);
 }
 
 const dialect mindspore_dialect = {
     .name = "mindspore",
     .title = "MindSpore",
-    .families = FORWARD_CONVS | POOLS | DILATION,
+    .families = CONVS | POOLS | DILATION,
     .only_2d = true,
     .layout = SP_CHANNELS_FIRST,
     .filter_layout = SP_TAPS_LAST,
@@ -104,6 +131,6 @@ const dialect mindspore_dialect = {
                  .index_order = SP_INDEX_CHANNEL_SPATIAL},
     .batch_norm_epsilon = 1e-5,
     .parameters = parameters,
+    .layer_keywords = layer_keywords,
     .read = read_call,
-    .check = check_call,
 };

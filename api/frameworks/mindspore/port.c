@@ -10,8 +10,8 @@ static void adapt(translation *t)
     const sp_op *op = &t->op;
     if (op->kind == SP_EROSION)
         t->refusal = "MindSpore has no erosion";
-    else if (!dialect_has(&mindspore_dialect, t->source->info))
-        t->refusal = "samepad knows only MindSpore's forward 2-D ops";
+    else if (op->rank != 2)
+        t->refusal = "samepad knows only MindSpore's 2-D ops";
     else if (t->source->info->family & POOLS && is_dilated(op))
         t->refusal = "MindSpore's MaxPool and AvgPool have no dilation";
     if (op->kind != SP_DILATION)
@@ -21,12 +21,49 @@ static void adapt(translation *t)
         t->refusal = text_format(t->arena, "MindSpore's Dilation2D has no stride over %d", largest);
 }
 
+static void spell_sides(translation *t, const sp_op *op)
+{
+    const sp_axis *y = &op->axes[0], *x = &op->axes[1];
+    json_add_integers(t->args, target_parameter(t, ROLE_PADDING)->name,
+                      (int64_t[]){y->before, y->after, x->before, x->after}, 4);
+}
+
+/* The layer's own output_padding adds plain zeros, so it is never used. */
+static bool spell_transposed(translation *t, const sp_op *op)
+{
+    bool extends = false, fills_strides = true;
+    for (int i = 0; i < op->rank; i++) {
+        const sp_axis *axis = &op->axes[i];
+        int64_t gap = axis->stride - t->source->geometry.axes[i].effective_kernel;
+        if (axis->output)
+            return false;
+        extends |= axis->output_padding > 0;
+        fills_strides &= axis->output_padding == (gap > 0 ? gap : 0);
+    }
+    sp_pad_mode mode = op->pad_mode;
+    if (mode == SP_PAD_VALID && !fills_strides)
+        mode = SP_PAD_EXPLICIT;
+    if (extends && mode != SP_PAD_VALID)
+        return false;
+    spell_integer(t, ROLE_IN_CHANNELS, op->channels);
+    spell_integer(t, ROLE_OUT_CHANNELS, op->out_channels);
+    SPELL_SIZES(t, ROLE_KERNEL, op, kernel);
+    SPELL_SIZES(t, ROLE_STRIDE, op, stride);
+    SPELL_SIZES(t, ROLE_DILATION, op, dilation);
+    if (mode == SP_PAD_EXPLICIT)
+        spell_sides(t, op);
+    if (op->groups > 1)
+        spell_integer(t, ROLE_GROUPS, op->groups);
+    return spell_keyword(t, ROLE_PAD_MODE, (int)mode);
+}
+
 static bool spell(translation *t, const sp_op *op)
 {
+    if (op->kind == SP_CONV_TRANSPOSE)
+        return spell_transposed(t, op);
     if (!has_usual_fill(op) || op->ceil_mode || op->divisor)
         return false;
     bool pools = t->source->info->family & POOLS, convolves = op->kind == SP_CONV;
-    const sp_axis *y = &op->axes[0], *x = &op->axes[1];
     if (convolves)
         spell_integer(t, ROLE_OUT_CHANNELS, op->out_channels);
     if (convolves || pools)
@@ -37,8 +74,7 @@ static bool spell(translation *t, const sp_op *op)
     if (!spell_keyword(t, ROLE_PAD_MODE, (int)op->pad_mode))
         return false;
     if (op->pad_mode == SP_PAD_EXPLICIT)
-        json_add_integers(t->args, target_parameter(t, ROLE_PADDING)->name,
-                          (int64_t[]){y->before, y->after, x->before, x->after}, 4);
+        spell_sides(t, op);
     if (convolves && op->groups > 1)
         spell_integer(t, ROLE_GROUPS, op->groups);
     return true;
@@ -61,8 +97,15 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
                                           [SP_AVG_POOL] = "AvgPool",
                                           [SP_DILATION] = "Dilation2D"};
     (void)with_bias;
+    if (t->op.kind == SP_CONV_TRANSPOSE) {
+        script_line(t, "layer = ms.nn.Conv2dTranspose(%s, dtype=w.dtype)",
+                    script_arguments(t, "()"));
+        script_line(t, "layer.weight.set_data(w)");
+        script_line(t, "%s = layer(%s)", name, x);
+        return name;
+    }
     script_line(t, "%s = nn_ops.%s(%s)(%s%s)", name, classes[t->op.kind], script_arguments(t, "()"),
-                x, t->source->filter.name ? ", w" : "");
+                x, script_filter_argument(t));
     return name;
 }
 
@@ -73,6 +116,9 @@ const framework mindspore_framework = {
     .spell = spell,
     .to_tensor = "ms.Tensor",
     .ones_like = "ms.ops.ones_like",
+    .activations = {[ACTIVATION_RELU] = "ms.ops.relu",
+                    [ACTIVATION_RELU6] = "ms.ops.relu6",
+                    [ACTIVATION_HARD_TANH] = "ms.ops.hardtanh"},
     .pad = pad,
     .apply = apply,
 };

@@ -15,13 +15,13 @@ static const parameter parameters[] = {
     {"kernel_shape", "The window's size, which is checked against the filter.", ROLE_KERNEL, CONVS,
      VALUE_SIZES},
     {"kernel_shape", "The window's size.", ROLE_KERNEL, POOLS, VALUE_SIZES, REQUIRED},
-    {"strides", "The step from one window to the next.", ROLE_STRIDE, ALL_FAMILIES, VALUE_SIZES,
+    {"strides", "The step from one window to the next.", ROLE_STRIDE, CONVS | POOLS, VALUE_SIZES,
      DEFAULT(1)},
     {"pads", "The padding before each axis, followed by the padding after each.", ROLE_PADDING,
-     ALL_FAMILIES, VALUE_BEGINS_ENDS, DEFAULT(0)},
-    {"auto_pad", "A way to pad, or NOTSET to use pads.", ROLE_PAD_MODE, ALL_FAMILIES, VALUE_WORD,
+     CONVS | POOLS, VALUE_BEGINS_ENDS, DEFAULT(0)},
+    {"auto_pad", "A way to pad, or NOTSET to use pads.", ROLE_PAD_MODE, CONVS | POOLS, VALUE_WORD,
      DEFAULT(SP_PAD_EXPLICIT), .keywords = pad_modes},
-    {"dilations", "The step from one tap of a window to the next.", ROLE_DILATION, ALL_FAMILIES,
+    {"dilations", "The step from one tap of a window to the next.", ROLE_DILATION, CONVS | POOLS,
      VALUE_SIZES, DEFAULT(1)},
     {"group", "The number of channel groups: by default 1, or one per channel if depthwise.",
      ROLE_GROUPS, CONVS, VALUE_INTEGER},
@@ -82,6 +82,8 @@ static bool read_output_shape(call *c)
 static bool read_call(call *c)
 {
     if (!read_window(c) || !read_padding(c) || !read_options(c))
+        return false;
+    if (!read_output_padding(c))
         return false;
     if (c->op.pad_mode != SP_PAD_EXPLICIT)
         c->op.ceil_mode = false; /* auto_pad has its own formulas for the output's size. */

@@ -86,6 +86,21 @@ static bool spell(translation *t, const sp_op *op)
 
 /* ---- Code ---- */
 
+/* As the graph's inputs of that type, or without a type as the members of a Python dict. */
+static const char *list_operands(const translation *t, const char *type)
+{
+    const char *names[MOST_OPERANDS];
+    writer w = {.arena = t->arena};
+    for (int i = 0, count = script_operands(t, names); i < count; i++) {
+        writer_puts(&w, i ? ", " : "");
+        if (type)
+            writer_printf(&w, "%s[] %s", type, names[i]);
+        else
+            writer_printf(&w, "\"%s\": %s", names[i], names[i]);
+    }
+    return writer_join(&w).data;
+}
+
 static void open_graph(translation *t)
 {
     sp_dtype dtype = t->op.dtype;
@@ -94,9 +109,7 @@ static void open_graph(translation *t)
                                              : sp_dtype_name(dtype);
     script_line(t, "model = onnx.parser.parse_model(\"\"\"");
     script_line(t, "<ir_version: 10, opset_import: [\"\": 22]>");
-    script_line(t, "run (%s[] x%s%s) => (%s[] y) {", type,
-                t->source->filter.name ? text_format(t->arena, ", %s[] w", type) : "",
-                t->source->bias.name ? text_format(t->arena, ", %s[] b", type) : "", type);
+    script_line(t, "run (%s) => (%s[] y) {", list_operands(t, type), type);
 }
 
 static const char *node(translation *t, const char *name, const char *expression)
@@ -162,8 +175,17 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
                                         [SP_AVG_POOL] = "AveragePool"};
     return node(t, name,
                 text_format(t->arena, "%s <%s> (%s%s%s)", types[t->op.kind],
-                            script_arguments(t, "[]"), x, t->source->filter.name ? ", w" : "",
+                            script_arguments(t, "[]"), x, script_filter_argument(t),
                             with_bias ? ", b" : ""));
+}
+
+static const char *activate(translation *t, const char *y, const activation *a)
+{
+    if (a->kind == ACTIVATION_RELU)
+        return node(t, "y", text_format(t->arena, "Relu (%s)", y));
+    const char *low = constant(t, "double", text_format(t->arena, "%g", a->low));
+    const char *high = constant(t, "double", text_format(t->arena, "%g", a->high));
+    return node(t, "y", text_format(t->arena, "Clip (%s, %s, %s)", y, low, high));
 }
 
 static const char *close_graph(translation *t, const char *y)
@@ -171,13 +193,11 @@ static const char *close_graph(translation *t, const char *y)
     script_line(t, "    y = Identity (%s)", y);
     script_line(t, "}\"\"\")");
     script_line(t, "session = onnxruntime.InferenceSession(model.SerializeToString())");
-    script_line(t, "(y,) = session.run(None, {\"x\": x%s%s})",
-                t->source->filter.name ? ", \"w\": w" : "",
-                t->source->bias.name ? ", \"b\": b" : "");
+    script_line(t, "(y,) = session.run(None, {%s})", list_operands(t, NULL));
     return "y";
 }
 
-static const graph_syntax syntax = {open_graph, ones, combine, close_graph};
+static const graph_syntax syntax = {open_graph, ones, combine, activate, close_graph};
 
 const framework onnx_framework = {
     .dialect = &onnx_dialect,

@@ -1,4 +1,4 @@
-/* torch.nn.functional, with the padding_mode of the nn.Conv modules. */
+/* torch.nn.functional, and the keywords of the nn modules. */
 #include "api/frameworks/pytorch/dialect.h"
 
 #include "api/calls/padding.h"
@@ -45,6 +45,14 @@ static const parameter parameters[] = {
      VALUE_FLAG, DEFAULT(true)},
     {"divisor_override", "The number to divide each window's sum by, in place of its size.",
      ROLE_DIVISOR, AVG_POOL, VALUE_INTEGER},
+    {"in_channels", "The input's channels, which are checked.", ROLE_IN_CHANNELS, CONVS,
+     VALUE_INTEGER},
+    {"out_channels", "The output's channels, which are checked against the filter.",
+     ROLE_OUT_CHANNELS, CONVS, VALUE_INTEGER},
+    {"kernel_size", "The window's size, which is checked against the filter.", ROLE_KERNEL, CONVS,
+     VALUE_SIZES},
+    {"bias", "As a flag, whether the layer has a bias, which is zero unless one is given.",
+     ROLE_HAS_BIAS, CONVS, VALUE_FLAG},
     {0},
 };
 
@@ -69,7 +77,7 @@ static bool read_call(call *c)
         if (c->info->family & POOLS && axis->before > axis->kernel / 2)
             return refuse_in_dialect(c, ROLE_PADDING, "at most half of kernel_size");
     }
-    return read_options(c);
+    return read_output_padding(c) && read_options(c);
 }
 
 static bool check_axis(call *c, int index)
@@ -106,6 +114,7 @@ static bool check_call(call *c)
 const dialect pytorch_dialect = {
     .name = "pytorch",
     .title = "PyTorch",
+    .aliases = {"torch"},
     .families = CONVS | POOLS,
     .layout = SP_CHANNELS_FIRST,
     .filter_layout = SP_TAPS_LAST,

@@ -99,8 +99,8 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
 {
     const char *arguments = script_arguments(t, "[]");
     if (t->op.kind != SP_CONV || has_usual_fill(&t->op)) {
-        script_line(t, "%s = F.%s(%s, %s%s%s)", name, t->name, x,
-                    t->source->filter.name ? "w, " : "", with_bias ? "b, " : "", arguments);
+        script_line(t, "%s = F.%s(%s%s%s, %s)", name, t->name, x, script_filter_argument(t),
+                    with_bias ? ", b" : "", arguments);
         return name;
     }
     /* Only the modules have padding_mode. */
@@ -119,6 +119,9 @@ const framework pytorch_framework = {
     .spell = spell,
     .to_tensor = "torch.tensor",
     .ones_like = "torch.ones_like",
+    .activations = {[ACTIVATION_RELU] = "F.relu",
+                    [ACTIVATION_RELU6] = "F.relu6",
+                    [ACTIVATION_HARD_TANH] = "F.hardtanh"},
     .pad = pad,
     .apply = apply,
 };

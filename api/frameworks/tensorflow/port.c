@@ -154,8 +154,8 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
     const char *result = is_pool(t) && is_dilated(&t->op) ? dilated_pool(t, x)
                          : t->op.kind == SP_CONV_TRANSPOSE
                              ? transposed(t, x)
-                             : text_format(t->arena, "tf.nn.%s(%s, %s%s)", t->name, x,
-                                           is_pool(t) ? "" : "w, ", script_arguments(t, "[]"));
+                             : text_format(t->arena, "tf.nn.%s(%s%s, %s)", t->name, x,
+                                           script_filter_argument(t), script_arguments(t, "[]"));
     if (t->splits_groups) {
         script_line(t, "groups = zip(tf.split(x, %" PRId64 ", -1), tf.split(w, %" PRId64 ", -1))",
                     t->op.groups, t->op.groups);
@@ -172,6 +172,9 @@ const framework tensorflow_framework = {
     .spell = spell,
     .to_tensor = "tf.constant",
     .ones_like = "tf.ones_like",
+    .activations = {[ACTIVATION_RELU] = "tf.nn.relu",
+                    [ACTIVATION_RELU6] = "tf.nn.relu6",
+                    [ACTIVATION_HARD_TANH] = "tf.keras.activations.hard_tanh"},
     .pad = pad,
     .apply = apply,
 };
