@@ -12,7 +12,10 @@ from support.server import BINARY
 
 SHELLS = {
     "bash": (["--norc"], ". /usr/share/bash-completion/bash_completion"),
-    "zsh": (["-f"], "fpath[1,0]=$XDG_DATA_DIRS/zsh/site-functions; autoload compinit; compinit -uD"),
+    "zsh": (
+        ["-f"],
+        "fpath[1,0]=$XDG_DATA_DIRS/zsh/site-functions; autoload compinit; compinit -uD",
+    ),
     "fish": ([], "set fish_autosuggestion_enabled 0"),
 }
 # Answers --help as the real program does, and otherwise reports its arguments.
