@@ -3,9 +3,10 @@
 #include "api/formats/csv.h"
 
 #include "api/formats/csv_cell.h"
+#include "api/formats/short_decimal.h"
 #include "api/request/scan.h"
 
-enum { TICKS_PER_CELL = 16, WORK_PER_BYTE = 100, MOST_COLUMNS_COMPARED = 16 };
+enum { TICKS_PER_CELL = 16, CELLS_PER_RUN = 4096, WORK_PER_BYTE = 100, MOST_COLUMNS_COMPARED = 16 };
 
 /* A cell that a message may quote. */
 typedef struct place {
@@ -20,6 +21,8 @@ typedef struct walk {
     void *data; /* NULL in the first pass */
     const char *at, *end;
     int64_t line, count;
+    bool is_integer;  /* the tensor's type is */
+    uint64_t most[2]; /* the magnitudes of that type's highest and lowest values */
 
     /* Level 0 counts the cells of a row, level 1 the rows of a plane, and so on. */
     int64_t sizes[TENSOR_MAX_RANK];   /* of the first group that ended at each level, or 0 */
@@ -107,7 +110,7 @@ static bool refuse_number(const walk *w, text cell, number_status status)
         text_format(w->job->arena, "which %s cannot hold", sp_dtype_name(w->t->dtype)));
 }
 
-static inline bool read_cell(walk *w)
+static bool read_cell(walk *w)
 {
     const char *start = w->at;
     sp_scalar value;
@@ -125,6 +128,42 @@ static inline bool read_cell(walk *w)
     w->current[0]++;
     w->count++;
     return job_tick(w->job, TICKS_PER_CELL + (int64_t)cell.size);
+}
+
+/* Reads the cells that are short decimals with one separator after each, and stops at any other,
+ * and before the last of a row. It leaves to read_cell() whatever check_marks() must know of. */
+static void read_short_decimals(walk *w)
+{
+    const char separator = w->style->separator,
+               mark = w->comma.cell.data && separator != ',' ? ',' : '.';
+    const sp_dtype dtype = w->t->dtype;
+    const bool is_integer = w->is_integer;
+    if (!is_integer && dtype != SP_FLOAT32 && dtype != SP_FLOAT64)
+        return;
+    const bool notes_marks = (separator == ';' || mark == ',') && !w->has_fraction;
+    const char *at = w->at;
+    int64_t count = w->count;
+    while (w->end - at > SHORT_DECIMAL_REACH && count - w->count < CELLS_PER_RUN) {
+        short_decimal d;
+        sp_scalar value;
+        const char *end = short_decimal_scan(at + (*at == ' '), mark, &d);
+        if (!end || *end != separator || (notes_marks && (d.places > 0 || !w->has_unmarked)))
+            break;
+        value.u = d.negative ? -d.digits : d.digits;
+        if (is_integer ? d.places > 0 || d.digits > w->most[d.negative]
+                       : w->data && !short_decimal_value(d, dtype, &value))
+            break;
+        if (w->data && dtype == SP_FLOAT32)
+            ((float *)w->data)[count] = (float)value.f;
+        else if (w->data)
+            sp_store(dtype, w->data, count, value);
+        count++;
+        at = end + 1;
+    }
+    job_tick(w->job, at - w->at);
+    w->current[0] += count - w->count;
+    w->count = count;
+    w->at = at;
 }
 
 /* ---- Rows ---- */
@@ -188,11 +227,12 @@ static bool read_row(walk *w)
         if (!read_cell(w))
             return false;
         skip_blanks(w, skips_tabs);
-        if (separator == ' ' || at_row_end(w))
-            continue;
-        if (*w->at != separator)
+        if (at_row_end(w))
+            break;
+        if (separator != ' ' && *w->at != separator)
             return skip_trailing_separators(w, false);
-        w->at++;
+        w->at += separator != ' ';
+        read_short_decimals(w);
         skip_blanks(w, skips_tabs);
     }
     return true;
@@ -202,17 +242,18 @@ static bool read_row(walk *w)
 static void end_group(walk *w, int level, int64_t last_line)
 {
     static const char *const words[][2] = {
-        {"row", "numbers"}, {"plane", "rows"}, {"block", "parts"}};
+        {"rows differ in length", "row"},
+        {"blank lines make planes of different heights", "plane"},
+        {"blank lines make blocks of different sizes", "block"}};
     int64_t size = w->current[level], *usual = &w->sizes[level];
     if (*usual == 0)
         *usual = size;
     if (*usual != size && !w->unevenness) {
         const char *const *word = words[level < 2 ? level : 2];
-        w->unevenness =
-            text_format(w->job->arena,
-                        "the first %s has %" PRId64 " %s, but the one that ends on line "
-                        "%" PRId64 " has %" PRId64,
-                        word[0], *usual, word[1], last_line, size);
+        w->unevenness = text_format(w->job->arena,
+                                    "%s, %" PRId64 " for the first and %" PRId64
+                                    " for the %s that ends on line %" PRId64,
+                                    word[0], *usual, size, word[1], last_line);
     }
     w->current[level] = 0;
     if (level + 1 < TENSOR_MAX_RANK)
@@ -260,6 +301,9 @@ static bool read_rows(walk *w)
 static bool walk_table(api_job *job, const csv_style *style, const tensor *t, void *data, walk *w)
 {
     *w = (walk){job, style, t, data, style->rows.data, text_end(style->rows), style->first_line};
+    w->is_integer = sp_dtype_kind(t->dtype) != 'f';
+    w->most[0] = sp_dtype_highest(t->dtype).u;
+    w->most[1] = -sp_dtype_lowest(t->dtype).u;
     if (!job_charge_work(job, (double)style->rows.size * WORK_PER_BYTE))
         return false;
     return read_rows(w) && !job->stopped;

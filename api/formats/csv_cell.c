@@ -4,6 +4,8 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <unictype.h>
+#include <unistr.h>
 
 #define TYPOGRAPHIC_MINUS "\xe2\x88\x92"
 
@@ -67,6 +69,23 @@ bool cell_is_error(text rest)
     return false;
 }
 
+/* Digits and letters of any script count. A byte that is not UTF-8 is taken as Latin-1. */
+static bool has_digit_before_letters(text cell)
+{
+    const uint8_t *at = (const uint8_t *)cell.data, *end = at + cell.size;
+    while (at < end) {
+        ucs4_t c;
+        int size = u8_mbtoucr(&c, at, (size_t)(end - at));
+        c = size > 0 ? c : *at;
+        if (uc_decimal_value(c) >= 0)
+            return true;
+        if (uc_is_alpha(c))
+            return false;
+        at += size > 0 ? size : 1;
+    }
+    return false;
+}
+
 bool cell_is_value(text cell)
 {
     static const char *const words[] = {"na", "n/a", "null", "none", "true", "false", "-", "?"};
@@ -75,11 +94,7 @@ bool cell_is_value(text cell)
             return true;
     if (cell_is_error(cell) || cell_read(cell, SP_FLOAT64, &(sp_scalar){0}) != NUMBER_NONE)
         return true;
-    take_sign(&cell);
-    const char *at = cell.data;
-    while (at < text_end(cell) && strchr("+-.([{$'\"", *at))
-        at++;
-    return at < text_end(cell) && is_digit(*at);
+    return !text_starts(cell, "#") && has_digit_before_letters(cell);
 }
 
 bool cell_may_be_grouped(text cell)

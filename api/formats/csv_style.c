@@ -84,7 +84,8 @@ static bool read_names(api_job *job, const char *name, text lines, csv_style *st
 {
     for (int number = 1; lines.size > 0; number++) {
         text line = csv_take_line(job, style, &lines);
-        if (is_comment_or_empty(line) || csv_is_label(line))
+        bool is_excel_hint = text_starts(line, "sep=");
+        if (is_comment_or_empty(line) || csv_is_label(line) || is_excel_hint)
             continue;
         style->header = line;
         for (text cells = line; cells.size > 0;)
@@ -105,7 +106,8 @@ bool csv_style_find(api_job *job, const char *name, text file, decimal_mark stat
     while (rest.size > 0 && ++out->first_line <= MOST_LINES_BEFORE_ROWS) {
         out->rows = rest;
         out->first_row = csv_take_line(job, out, &rest);
-        if (cell_is_value(first_word(out->first_row))) {
+        bool is_missing_value = text_is(text_trim(out->first_row), "\"\"");
+        if (is_missing_value || cell_is_value(first_word(out->first_row))) {
             out->separator = find_separator(out->first_row, stated);
             return read_names(job, name, text_between(file.data, out->rows.data), out);
         }

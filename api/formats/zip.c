@@ -251,12 +251,20 @@ bool zip_unpack(api_job *job, const zip_entry *entry, text *contents_out)
 
 /* ---- Writing ---- */
 
+static uint64_t packed_size_bound(uint64_t size)
+{
+    return size + size / 256 + 64; /* each block of some kilobytes has a header of five bytes */
+}
+
+/* Deflate at level 0 leaves the bytes as they are, as storing them would. It is faster, since the
+ * library stores a byte at a time. */
 static bool write_member(api_job *job, zipFile zip, const zip_member *member)
 {
     const zip_fileinfo earliest = {.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
     const writer *contents = &member->contents;
-    if (zipOpenNewFileInZip64(zip, member->name, &earliest, NULL, 0, NULL, 0, NULL, STORED, 0,
-                              contents->size >= UINT32_MAX) != ZIP_OK)
+    if (zipOpenNewFileInZip64(zip, member->name, &earliest, NULL, 0, NULL, 0, NULL, Z_DEFLATED,
+                              Z_NO_COMPRESSION,
+                              packed_size_bound(contents->size) >= UINT32_MAX) != ZIP_OK)
         return false;
     for (int i = 0; i < contents->count; i++) {
         text part = contents->parts[i];
@@ -272,7 +280,8 @@ bool zip_write(api_job *job, writer *w, const zip_member *members, int count)
 {
     memory_file file = {job, .capacity = MOST_HEADER_BYTES};
     for (int i = 0; i < count; i++)
-        file.capacity += MOST_HEADER_BYTES + 2 * strlen(members[i].name) + members[i].contents.size;
+        file.capacity += MOST_HEADER_BYTES + 2 * strlen(members[i].name) +
+                         packed_size_bound(members[i].contents.size);
     if (!job_charge_work(job, (double)file.capacity * WORK_PER_CHECKED_BYTE))
         return false;
     file.data = file.writable = arena_alloc(job->arena, file.capacity);

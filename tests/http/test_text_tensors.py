@@ -111,6 +111,9 @@ def test_shapes_and_stated_readings(server, text, query, values):
         (b"1 2 ... 9\n1 2 ... 9\n", ["'...'"]),
         (b"0x3f800000 0x40000000\n0 0\n", ["0x3f800000", "not a number"]),
         (b"1e999 1\n1 1\n", ["cannot hold"]),
+        ("\uff11.\uff15\n2\n3\n".encode(), ["line 1", "not a number"]),
+        (b"\xa35\n2\n3\n", ["line 1", "not a number"]),
+        (b'""\n2\n3\n', ["line 1", "not a number"]),
         (b"a,b\nc,d\n", ["no line", "number"]),
         (b"1,5 2,5\n3,5 4,5\n", ["'1,5'", "input.decimal"]),
         (b"1,2;3,4\n", ["'1,2'", "separator"]),
@@ -132,6 +135,40 @@ def test_a_mistake_or_a_second_reading_is_named(server, route, text, words):
     reply = send(server, text, route=route)
     assert reply.status in (400, 422) and reply.json["field"] == "input", reply.body
     assert all(word in reply.json["error"] for word in words), reply.body
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("separator, mark", [(",", "."), (" ", "."), (";", ","), ("\t", ",")])
+def test_long_rows_are_rounded_as_c_rounds_them(server, dtype, separator, mark):
+    r = np.random.default_rng(3)
+    # Each of these lies so near the middle of two float32 values that a double cannot tell.
+    low = r.uniform(1, 9, 200000).astype("float32")
+    middles = (low.astype("float64") + np.nextafter(low, np.float32(10))) / 2
+    cells = [f"{v:.14f}" for v in middles if float(f"{v:.14f}") == v][:1000]
+    cells += [f"{r.normal() * 10 ** r.integers(6):.{r.integers(14)}f}" for _ in range(2000)]
+    cells = cells[: len(cells) // 2 * 2]
+    parse = getattr(ctypes.CDLL(None), "strtof" if dtype == "float32" else "strtod")
+    parse.restype = ctypes.c_float if dtype == "float32" else ctypes.c_double
+    expected = np.array([parse(cell.encode(), None) for cell in cells], dtype).reshape(2, -1)
+    text = "\n".join(separator.join(row) for row in np.reshape(cells, (2, -1))).replace(".", mark)
+    reply = server.send(f"/v1/max_pool2d?ksize=1&dtype={dtype}&format=npy", text.encode())
+    assert reply.output.tobytes() == expected.tobytes()
+
+
+@pytest.mark.parametrize(
+    "cell, query, words",
+    [
+        (b"256", "input.dtype=uint8", "cannot hold"),
+        (b"-129", "dtype=int8", "cannot hold"),
+        (b"1.5", "dtype=int8", "cannot hold"),
+        (b"16777217", "", "would round"),
+        (b"000", "", "input.decimal"),
+        (b"", "", "empty cell"),
+    ],
+)
+def test_a_wrong_cell_in_a_long_row(server, cell, query, words):
+    row = b"1," * 30 + cell + b",1" * 30 + b"\n"
+    assert words in server.send(f"/v1/max_pool2d?ksize=1&{query}", row * 2).json["error"]
 
 
 def test_values_must_fit_their_type_and_shape(server):
