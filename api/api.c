@@ -76,7 +76,8 @@ static bool read_query(api_job *job, const api_request *request, form *f)
 {
     for (int i = 0; i < request->query_count; i++) {
         api_parameter given = request->query[i];
-        if (given.name.size > 0 && !form_add_typed(job, f, given.name.data, given.value))
+        text value = given.value.data ? given.value : text_of("true");
+        if (given.name.size > 0 && !form_add_typed(job, f, given.name.data, value))
             return false;
     }
     return true;

@@ -14,7 +14,9 @@ typedef struct api_config {
 } api_config;
 
 typedef struct api_parameter {
-    text name, value; /* percent-decoded, each followed by a NUL */
+    /* Percent-decoded, each followed by a NUL. A name without "=" stands for true, and its value's
+     * data is NULL. */
+    text name, value;
 } api_parameter;
 
 typedef struct api_request {

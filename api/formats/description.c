@@ -9,6 +9,25 @@ const char *const description_members[] = {"dtype", "shape", "data",   "fill",  
 
 enum { LEAST_RANK_WITH_BATCH = 3, LONGEST_SHAPE = 1024 };
 
+static bool is_listed(const char *name, const char *const *names)
+{
+    while (*names && strcmp(name, *names) != 0)
+        names++;
+    return *names != NULL;
+}
+
+static bool names_input(const char *name)
+{
+    return is_listed(name, (const char *const[]){"input", "inputs", "x", "X", "value", NULL});
+}
+
+bool description_names_operand(const char *name)
+{
+    static const char *const others[] = {"filter", "filters", "weight",    "W",
+                                         "bias",   "B",       "candidate", NULL};
+    return names_input(name) || is_listed(name, others);
+}
+
 /* Returns what follows the list's first entry if that stands for any batch, or else NULL. */
 static const char *after_open_batch(text list)
 {
@@ -36,6 +55,9 @@ static bool read_shape(api_job *job, field shape, tensor *t)
     }
     if (!tensor_read_shape(job, t, &shape))
         return false;
+    if (t->any_batch && !names_input(t->name))
+        return FAIL(job, SP_VALUE_ERROR, t->name,
+                    "%s has no batch to leave open; give every size of its shape", t->name);
     if (t->any_batch && t->rank < LEAST_RANK_WITH_BATCH)
         return FAIL(job, SP_VALUE_ERROR, t->name,
                     "%s.shape may leave only a batch open, and %d axes have none; give every size",

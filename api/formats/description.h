@@ -20,6 +20,9 @@ typedef struct description {
 /* Every member that a tensor may have. The list ends with NULL. */
 extern const char *const description_members[];
 
+/* Whether the name is one that ops give to a tensor, such as "input" or "weight". */
+bool description_names_operand(const char *name);
+
 /* Reads the members that describe the tensor called `name`, and refuses unknown ones. */
 bool description_read(api_job *job, const char *name, const form *members, description *out);
 

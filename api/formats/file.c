@@ -95,6 +95,7 @@ static bool read_as_typed(api_job *job, const form *all, field *f)
     if (is_read_by_route(f->name) && !is_list)
         return true;
     typed.file = (text){0};
+    typed.was_file = true;
     *f = typed;
     return true;
 }
@@ -182,16 +183,6 @@ static bool add_member(api_job *job, form *f, field member, const char *dot)
 
 /* ---- Files that hold tensors ---- */
 
-static bool names_operand(const char *name)
-{
-    static const char *const names[] = {"input",  "x", "X",    "value", "filter",   "filters",
-                                        "weight", "W", "bias", "B",     "candidate"};
-    for (int i = 0; i < COUNT_OF(names); i++)
-        if (strcmp(name, names[i]) == 0)
-            return true;
-    return false;
-}
-
 /* An archive of one tensor stands for that tensor, unless the request refers to the tensor by the
  * name inside. */
 static bool keeps_own_name(api_job *job, const form *all, const field *archive, const char *own)
@@ -202,7 +193,7 @@ static bool keeps_own_name(api_job *job, const form *all, const field *archive, 
     const field *steps = form_find(all, "steps");
     const char *quoted = text_format(job->arena, "\"%s\"", own);
     bool is_used = steps && !steps->binary && scan_for(job, steps->value, text_of(quoted));
-    return !names_operand(archive->name) && (is_used || names_operand(own));
+    return !description_names_operand(archive->name) && (is_used || description_names_operand(own));
 }
 
 /* Adds the tensors of an archive to `finished`. */

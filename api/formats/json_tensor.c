@@ -147,6 +147,8 @@ bool json_tensor_read_like(api_job *job, const field *f, const tensor *usual, te
     }
     if (text_starts(f->value, "["))
         return json_list_read(job, f, false, t);
+    if (f->was_file && text_is_number(f->value))
+        return read_file(job, &(description){*t, .reading = READ_AS_TEXT}, f->value, t);
     if (!text_starts(f->value, "{"))
         return refuse_type(job, f, "a tensor: nested lists, or an object with a shape and data");
     if (!json_tensor_read_members(job, f, &members))

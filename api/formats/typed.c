@@ -31,11 +31,11 @@ static bool is_code(text value)
     if (last_line && cell_is_value(text_trim(text_between(last_line, text_end(value)))) &&
         !text_ends(value, ")"))
         return false;
-    if (cell_is_value(value) || strncasecmp(value.data, "nan", 3) == 0)
-        return false;
-    for (size_t i = 1; i < value.size; i++)
-        if (value.data[i] == '(' && isalnum((unsigned char)value.data[i - 1]))
+    for (size_t i = 1; i < value.size; i++) {
+        bool is_call = value.data[i] == '(' && isalnum((unsigned char)value.data[i - 1]);
+        if (is_call && !text_ends((text){value.data, i}, "nan")) /* MSVC prints -nan(ind) */
             return true;
+    }
     return false;
 }
 

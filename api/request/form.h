@@ -14,6 +14,7 @@ typedef struct field {
     /* After form_finish(), only json_tensor_read() has to know of these two. */
     text file;            /* set instead of `value` for a file that has not been read */
     struct form *members; /* from NAME.dtype and the like, or NULL */
+    bool was_file;        /* so a lone number may be a tensor of one value */
     bool pending;         /* it waits for form_finish(), and may share its name until then */
 } field;
 

@@ -40,8 +40,8 @@ static void fuzz_headers(text input)
 {
     char *fields[3];
     for (int i = 0; i < 3; i++) {
-        text field = text_split(&input, '\n');
-        fields[i] = strndup(field.data, field.size);
+        text line = text_split(&input, '\n');
+        fields[i] = strndup(line.data, line.size);
     }
     access_check_list(fields[2], NULL);
     access_has_key(fields[0], text_of("key"));

@@ -301,6 +301,26 @@ def test_members_must_agree_with_a_file(server, query, words):
     assert words in server.send(f"{IDENTITY}&{query}", wire.to_npy(IMAGE)).json["error"]
 
 
+@pytest.mark.parametrize(
+    "line",
+    ["nn.MaxPool2d(3, 2, 1)", "(0): MaxPool2d(3, 2, padding=1)", "F.max_pool2d(\n  x, 3,\n  2, 1)"],
+)
+def test_a_line_of_code_is_neither_a_list_nor_a_table(server, line):
+    path = "/v1/layer/padding?input.shape=1,1,9,9"
+    assert post_form(server, path, layer=line.encode()).pads == [[1, 1], [1, 1]]
+    assert server.send(f"{path}&layer={urllib.parse.quote(line)}", b"").pads == [[1, 1], [1, 1]]
+
+
+def test_a_file_of_one_number_is_a_tensor(server):
+    reply = post_form(server, "/v1/conv1d?input=1,2", filter=b"10\n", bias=b"0.5\n")
+    assert reply.output.tolist() == [10.5, 20.5]
+
+
+def test_only_an_input_has_a_batch_to_leave_open(server):
+    tensors = {"input": {"shape": [1, 8, 8, 1]}, "filter": {"shape": [None, 3, 1, 1]}}
+    assert "no batch" in server.post("conv2d/padding", **tensors).json["error"]
+
+
 def test_a_repeated_key_makes_a_list(server):
     path = "/v1/conv2d?strides=1&padding=same&strides=2"
     assert server.send(path, SMALL).output.tolist() == [[21, 3], [54, 6]]
