@@ -3,16 +3,11 @@
 #include "api/formats/csv.h"
 
 #include "api/formats/csv_cell.h"
+#include "api/formats/csv_doubts.h"
 #include "api/formats/short_decimal.h"
 #include "api/request/scan.h"
 
-enum { TICKS_PER_CELL = 16, CELLS_PER_RUN = 4096, WORK_PER_BYTE = 100, MOST_COLUMNS_COMPARED = 16 };
-
-/* A cell that a message may quote. */
-typedef struct place {
-    text cell; /* its data is NULL if there is none */
-    int64_t line;
-} place;
+enum { TICKS_PER_CELL = 16, CELLS_PER_RUN = 4096, WORK_PER_BYTE = 100 };
 
 typedef struct walk {
     api_job *job;
@@ -21,7 +16,7 @@ typedef struct walk {
     void *data; /* NULL in the first pass */
     const char *at, *end;
     int64_t line, count;
-    bool is_integer;  /* the tensor's type is */
+    bool is_integer;  /* whether the tensor's type is an integer type */
     uint64_t most[2]; /* the magnitudes of that type's highest and lowest values */
 
     /* Level 0 counts the cells of a row, level 1 the rows of a plane, and so on. */
@@ -29,20 +24,10 @@ typedef struct walk {
     int64_t current[TENSOR_MAX_RANK]; /* of the group that is being read */
     const char *unevenness;           /* describes the first group of another size, if any */
 
-    place comma, point; /* the first cell with each mark; points count only among semicolons */
-    place leading_zero; /* the first such cell after a separating comma */
-    bool has_fraction;  /* some mark cannot be one that groups thousands */
-    bool has_unmarked;  /* some cell has no mark */
-    bool has_minus_zero;
+    csv_survey seen;
 } walk;
 
 /* ---- Cells ---- */
-
-static bool refuse_cell(const walk *w, int code, place p, const char *complaint)
-{
-    return FAIL(w->job, code, w->t->name, "line %" PRId64 " of %s has '%s', %s", p.line, w->t->name,
-                text_excerpt(w->job->arena, p.cell), complaint);
-}
 
 static inline bool ends_cell(const walk *w, const char *at)
 {
@@ -62,25 +47,25 @@ static text cut_cell(const walk *w, const char *start)
     return text_between(start, at);
 }
 
-static void note_first(const walk *w, place *first, text cell)
+static void note_first(const walk *w, csv_place *first, text cell)
 {
     if (!first->cell.data)
-        *first = (place){cell, w->line};
+        *first = (csv_place){cell, w->line};
 }
 
-/* Keeps what check_marks() needs to know of a cell. */
+/* Keeps what csv_check_marks() needs to know of a cell. */
 static void note_marks(walk *w, text cell)
 {
     bool has_comma = memchr(cell.data, ',', cell.size),
          has_point = memchr(cell.data, '.', cell.size);
     if (has_comma)
-        note_first(w, &w->comma, cell);
+        note_first(w, &w->seen.comma, cell);
     if (has_point && w->style->separator == ';')
-        note_first(w, &w->point, cell);
+        note_first(w, &w->seen.point, cell);
     if (has_comma || has_point)
-        w->has_fraction |= !cell_may_be_grouped(cell);
+        w->seen.has_fraction |= !cell_may_be_grouped(cell);
     else
-        w->has_unmarked = true;
+        w->seen.has_unmarked = true;
 }
 
 /* Reads the cell at `start`, which is not simply a number as JSON has it. */
@@ -91,7 +76,7 @@ static number_status read_unusual_cell(walk *w, const char *start, sp_scalar *va
     note_marks(w, cell);
     bool follows_comma = w->style->separator == ',' && w->current[0] > 0 && start[-1] == ',';
     if (follows_comma && whole.size >= 2 && start[0] == '0' && is_digit(start[1]))
-        note_first(w, &w->leading_zero, cell);
+        note_first(w, &w->seen.leading_zero, cell);
     if (whole.size > LONGEST_CELL)
         return NUMBER_NONE;
     return cell_read(cell, w->t->dtype, value_out);
@@ -99,14 +84,14 @@ static number_status read_unusual_cell(walk *w, const char *start, sp_scalar *va
 
 static bool refuse_number(const walk *w, text cell, number_status status)
 {
-    place p = {cell, w->line};
+    csv_place p = {cell, w->line};
     if (status == NUMBER_NONE)
-        return refuse_cell(w, API_BAD_REQUEST, p, "which is not a number");
+        return csv_refuse_cell(&w->seen, API_BAD_REQUEST, p, "which is not a number");
     if (status == NUMBER_ROUNDED)
-        return refuse_cell(w, SP_VALUE_ERROR, p,
-                           "which the default type float32 would round; state a dtype");
-    return refuse_cell(
-        w, SP_VALUE_ERROR, p,
+        return csv_refuse_cell(&w->seen, SP_VALUE_ERROR, p,
+                               "which the default type float32 would round; state a dtype");
+    return csv_refuse_cell(
+        &w->seen, SP_VALUE_ERROR, p,
         text_format(w->job->arena, "which %s cannot hold", sp_dtype_name(w->t->dtype)));
 }
 
@@ -117,37 +102,38 @@ static bool read_cell(walk *w)
     number_status status = number_read(&w->at, w->end, w->t->dtype, &value);
     if (status == NUMBER_NONE || !ends_cell(w, w->at))
         status = read_unusual_cell(w, start, &value);
-    else if (w->style->separator == ';' && !w->has_fraction)
+    else if (w->style->separator == ';' && !w->seen.has_fraction)
         note_marks(w, text_between(start, w->at));
     text cell = text_between(start, w->at);
     if (status != NUMBER_OK && (status != NUMBER_ROUNDED || w->t->defaulted))
         return refuse_number(w, cell, status);
     if (w->data)
         sp_store(w->t->dtype, w->data, w->count, value);
-    w->has_minus_zero |= w->current[0] == 0 && text_is(cell, "-0");
+    w->seen.has_minus_zero |= w->current[0] == 0 && text_is(cell, "-0");
     w->current[0]++;
     w->count++;
     return job_tick(w->job, TICKS_PER_CELL + (int64_t)cell.size);
 }
 
 /* Reads the cells that are short decimals with one separator after each, and stops at any other,
- * and before the last of a row. It leaves to read_cell() whatever check_marks() must know of. */
+ * and before the last of a row. It leaves to read_cell() whatever csv_check_marks() must know of.
+ */
 static void read_short_decimals(walk *w)
 {
     const char separator = w->style->separator,
-               mark = w->comma.cell.data && separator != ',' ? ',' : '.';
+               mark = w->seen.comma.cell.data && separator != ',' ? ',' : '.';
     const sp_dtype dtype = w->t->dtype;
     const bool is_integer = w->is_integer;
     if (!is_integer && dtype != SP_FLOAT32 && dtype != SP_FLOAT64)
         return;
-    const bool notes_marks = (separator == ';' || mark == ',') && !w->has_fraction;
+    const bool notes_marks = (separator == ';' || mark == ',') && !w->seen.has_fraction;
     const char *at = w->at;
     int64_t count = w->count;
     while (w->end - at > SHORT_DECIMAL_REACH && count - w->count < CELLS_PER_RUN) {
         short_decimal d;
         sp_scalar value;
         const char *end = short_decimal_scan(at + (*at == ' '), mark, &d);
-        if (!end || *end != separator || (notes_marks && (d.places > 0 || !w->has_unmarked)))
+        if (!end || *end != separator || (notes_marks && (d.places > 0 || !w->seen.has_unmarked)))
             break;
         value.u = d.negative ? -d.digits : d.digits;
         if (is_integer ? d.places > 0 || d.digits > w->most[d.negative]
@@ -301,129 +287,13 @@ static bool read_rows(walk *w)
 static bool walk_table(api_job *job, const csv_style *style, const tensor *t, void *data, walk *w)
 {
     *w = (walk){job, style, t, data, style->rows.data, text_end(style->rows), style->first_line};
+    w->seen = (csv_survey){job, t->name, style};
     w->is_integer = sp_dtype_kind(t->dtype) != 'f';
     w->most[0] = sp_dtype_highest(t->dtype).u;
     w->most[1] = -sp_dtype_lowest(t->dtype).u;
     if (!job_charge_work(job, (double)style->rows.size * WORK_PER_BYTE))
         return false;
     return read_rows(w) && !job->stopped;
-}
-
-/* ---- Second readings ---- */
-
-static bool refuse_doubt(const walk *w, place p, const char *doubt, const char *choices)
-{
-    return refuse_cell(
-        w, API_BAD_REQUEST, p,
-        text_format(w->job->arena, "where %s; set %s.decimal to %s", doubt, w->t->name, choices));
-}
-
-static int64_t count_cells(text line, char separator)
-{
-    int64_t count = 0;
-    for (int64_t column = 1; line.size > 0; column++)
-        count = csv_take_cell(&line, separator).size > 0 ? column : count;
-    return count;
-}
-
-static bool has_points(const walk *w)
-{
-    return scan_for(w->job, w->style->rows, text_of("."));
-}
-
-/* Whether two columns of integers show signs of being one column with decimal commas. */
-static bool may_be_one_column(const walk *w)
-{
-    const csv_style *s = w->style;
-    if (s->separator != ',' || w->sizes[0] != 2 || w->comma.cell.data)
-        return false;
-    bool has_one_name = count_cells(s->header, ',') == 1;
-    bool ends_in_semicolon = memchr(s->first_row.data, ';', s->first_row.size);
-    return (has_one_name || ends_in_semicolon || w->has_minus_zero) && !has_points(w);
-}
-
-/* Refuses a table in which a comma or a point could mean two things. */
-static bool check_marks(const walk *w)
-{
-    const csv_style *s = w->style;
-    bool has_commas = w->comma.cell.data;
-    if (has_commas && s->decimal == DECIMAL_POINT)
-        return refuse_cell(w, API_BAD_REQUEST, w->comma, "which is not a number");
-    if (has_commas && has_points(w))
-        return refuse_cell(w, API_BAD_REQUEST, w->comma,
-                           "but there are points too; write numbers with one kind of decimal mark "
-                           "and no thousands separators");
-    if (s->decimal == DECIMAL_COMMA && has_points(w))
-        return FAIL(w->job, API_BAD_REQUEST, w->t->name,
-                    "%s.decimal is comma, but %s has points; write it without thousands separators",
-                    w->t->name, w->t->name);
-    if (s->decimal != DECIMAL_UNSTATED)
-        return true;
-
-    bool is_one_line = w->count == w->sizes[0];
-    bool is_quoted =
-        has_commas && w->comma.cell.data > s->rows.data && w->comma.cell.data[-1] == '"';
-    if (has_commas && !is_quoted && (s->separator == ' ' || (s->separator == ';' && is_one_line)))
-        return refuse_doubt(w, w->comma, "the comma may be a decimal mark or a separator",
-                            "comma, or use one kind of separator and a line for each row");
-    if (has_commas && !w->has_fraction)
-        return refuse_doubt(w, w->comma, "the comma may be a decimal mark or group thousands",
-                            "comma, or remove the thousands separators");
-    if (w->point.cell.data && w->has_unmarked && !w->has_fraction)
-        return refuse_doubt(w, w->point, "the point may be a decimal mark or group thousands",
-                            "point, or remove the thousands separators");
-    if (w->leading_zero.cell.data)
-        return refuse_doubt(w, w->leading_zero, "the comma before it may be part of a number",
-                            "point if commas only separate, or to comma");
-    if (may_be_one_column(w))
-        return refuse_doubt(w, (place){text_trim(s->first_row), s->first_line},
-                            "the comma may be a decimal mark or a separator", "comma or point");
-    return true;
-}
-
-/* Whether the first row is 0, 1, 2 and so on, above a row that has a point in each cell. pandas
- * writes that for an array of floats. */
-static bool has_numbered_columns(const walk *w)
-{
-    const csv_style *s = w->style;
-    text rest = s->rows, first = csv_take_line(w->job, s, &rest);
-    text second = csv_take_line(w->job, s, &rest);
-    int64_t column = 0;
-    for (; first.size > 0 && column < MOST_COLUMNS_COMPARED; column++) {
-        char number[NUMBER_TEXT_BYTES];
-        *integer_write(number, column) = '\0';
-        text below = csv_take_cell(&second, s->separator);
-        if (!text_is(csv_take_cell(&first, s->separator), number))
-            return false;
-        if (!memchr(below.data, '.', below.size))
-            return false;
-    }
-    return column > 1;
-}
-
-/* Refuses a table whose first row or column may not be data. */
-static bool check_names(const walk *w)
-{
-    const csv_style *s = w->style;
-    const char *name = w->t->name;
-    text header = s->header;
-    int64_t names = s->separator == ' ' ? 0 : count_cells(header, s->separator);
-    if (names > 1 && csv_take_cell(&header, s->separator).size == 0)
-        return FAIL(w->job, API_BAD_REQUEST, name,
-                    "the first column of %s has no name, and may be an index; remove it (in "
-                    "pandas, index=False), or remove the header",
-                    name);
-    if (names > 1 && names != w->sizes[0] && s->header.size < LONGEST_LINE_EXAMINED)
-        return FAIL(w->job, API_BAD_REQUEST, name,
-                    "the header of %s has %" PRId64 " names, but line %" PRId64 " has %" PRId64
-                    " numbers; if the header is a title, begin it with #",
-                    name, names, s->first_line, w->sizes[0]);
-    if (s->header.size == 0 && has_numbered_columns(w))
-        return FAIL(w->job, API_BAD_REQUEST, name,
-                    "line %" PRId64 " of %s may be values or the numbers of the columns; remove it "
-                    "(in pandas, header=False), or set %s.shape",
-                    s->first_line, name, name);
-    return true;
 }
 
 /* ---- The tensor ---- */
@@ -461,7 +331,9 @@ bool csv_read(api_job *job, tensor *t, text file, decimal_mark stated, int64_t e
         t->dtype = SP_FLOAT64;
     if (!walk_table(job, style, t, NULL, &w))
         return false;
-    if (!check_marks(&w))
+    w.seen.count = w.count;
+    w.seen.columns = w.sizes[0];
+    if (!csv_check_marks(&w.seen))
         return false;
     bool is_expected = w.count == expected_count;
     if (w.unevenness && !is_expected)
@@ -469,7 +341,7 @@ bool csv_read(api_job *job, tensor *t, text file, decimal_mark stated, int64_t e
                     "%s is ragged: %s; to read its %" PRId64
                     " numbers in order, give them a shape with %s.shape",
                     t->name, w.unevenness, w.count, t->name);
-    if (!is_expected && !check_names(&w))
+    if (!is_expected && !csv_check_names(&w.seen))
         return false;
     set_shape(t, &w);
     t->reader = style;

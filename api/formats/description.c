@@ -18,13 +18,14 @@ static bool is_listed(const char *name, const char *const *names)
 
 static bool names_input(const char *name)
 {
-    return is_listed(name, (const char *const[]){"input", "inputs", "x", "X", "value", NULL});
+    return is_listed(name, (const char *const[]){"input", "x", "X", "value", NULL});
 }
 
 bool description_names_operand(const char *name)
 {
-    static const char *const others[] = {"filter", "filters", "weight",    "W",
-                                         "bias",   "B",       "candidate", NULL};
+    static const char *const others[] = {
+        "filter",           "filters", "weight", "W",         "depthwise_filter",
+        "pointwise_filter", "bias",    "B",      "candidate", NULL};
     return names_input(name) || is_listed(name, others);
 }
 

@@ -32,7 +32,7 @@ typedef struct zip_member {
     writer contents;
 } zip_member;
 
-/* Writes an archive of these members, uncompressed. Equal members give equal bytes. */
+/* Writes an archive of these members, without compressing them. Equal members give equal bytes. */
 bool zip_write(api_job *job, writer *w, const zip_member *members, int count);
 
 #endif
