@@ -57,8 +57,7 @@ bool expansion_set_fill(expansion *e, const char *value)
         expansion_rename(e, value, "pad_fill");
         return true;
     }
-    if (!expansion_require(e, value, "0", "unless the mode is constant"))
-        return false;
+    form_take(&e->arguments, value);
     return expansion_set(e, "pad_fill", fills[mode]);
 }
 

@@ -10,6 +10,7 @@
 #include "api/frameworks/tensorflow/dialect.h"
 #include "api/models/entries.h"
 #include "api/models/steps.h"
+#include "api/models/window_steps.h"
 #include "api/request/arguments.h"
 #include "api/request/json.h"
 
@@ -33,7 +34,7 @@ static bool find_weight_type(const reader *r, const form *arguments, sp_dtype *d
     for (int i = 0; info && i < arguments->count; i++) {
         field f = arguments->fields[i];
         role given = dialect_role(r->p->dialect, info, f.name);
-        if ((given != ROLE_FILTER && given != ROLE_BIAS) || !reader_resolve(r, &f, false))
+        if (!window_step_takes_weights(given) || !reader_resolve(r, &f, false))
             continue;
         tensor t;
         bool may_be_typed = f.binary || text_starts(f.value, "{");
@@ -118,7 +119,7 @@ static bool read_step_input(reader *r, const field *f, step *s)
 }
 
 /* `s` comes with the step before it as its input. */
-static bool read_arguments(reader *r, entry *e, step *s, sp_node *node, sp_value *inputs)
+static bool read_arguments(reader *r, entry *e, step *s)
 {
     form *arguments = &e->arguments;
     if (e->layer && !entry_find_input(r, e, s))
@@ -133,22 +134,18 @@ static bool read_arguments(reader *r, entry *e, step *s, sp_node *node, sp_value
     s->axes = s->input->axes;
     if (!entry_check_order(r, e, s))
         return false;
-    inputs[0] = s->input->value;
-    if (!call_parse_precision(r->job, precision ? precision : r->precision, &node->precision))
+    sp_precision chosen;
+    if (!call_parse_precision(r->job, precision ? precision : r->precision, &chosen))
         return false;
-    return step_read(r, s, op, e, node, inputs);
+    return step_read(r, s, op, e, chosen);
 }
 
 static bool add_step(reader *r, int index, entry *e)
 {
     pipeline *p = r->p;
     step s = {.index = index, .input = &p->steps[p->count - 1]};
-    sp_value inputs[MOST_STEP_INPUTS] = {0};
-    sp_node node = {.inputs = inputs, .input_count = 1};
-    if (!job_may_proceed(r->job) || !read_arguments(r, e, &s, &node, inputs))
+    if (!job_may_proceed(r->job) || !read_arguments(r, e, &s))
         return pipeline_blame(r->job, &s);
-    node.name = s.label = pipeline_label(r->job, &s);
-    s.value = sp_graph_node(p->graph, &node);
     sp_shape shape = sp_graph_value_type(p->graph, s.value).shape;
     s.axes = layout_form_of_output(s.axes, &shape);
     p->steps[p->count++] = s;

@@ -90,6 +90,8 @@ static bool describe_step(evaluation *e, const step *s, const sp_tensor_type *ty
                            : s->axes;
     o->value = layout_describe(s->name, e->p->dtype, shape, o->axes);
     find_receptive_fields(e, s, o);
+    if (s->drops_axes)
+        pipeline_drop_spatial_axes(&o->value);
     return job_tick(e->job, 256);
 }
 

@@ -122,6 +122,8 @@ static bool describe_outputs(api_job *job, model *m)
         sp_tensor_type type = sp_graph_value_type(p->graph, s->value);
         m->outputs[i] =
             layout_describe(i == 0 ? "output" : s->name, type.dtype, &type.shape, s->axes);
+        if (s->drops_axes)
+            pipeline_drop_spatial_axes(&m->outputs[i]);
     }
     return true;
 }

@@ -23,6 +23,7 @@ typedef struct step {
     call *window;
     bool reports_padding;
     bool covers_input; /* the window is as large as the input */
+    bool drops_axes;   /* its output is shown without the spatial axes, which have one cell */
 } step;
 
 /* A tensor of the request that the graph holds as a constant. */
@@ -63,6 +64,9 @@ bool pipeline_guess_rank(api_job *job, const tensor *input, const field *data_fo
 /* Reads `t` as an input of the pipeline's ops: sets its layout, its form and its full shape. */
 bool pipeline_arrange(api_job *job, const pipeline *p, tensor *t, axes_form *form_out,
                       sp_shape *shape_out);
+
+/* Leaves only the batch, if `t` has one, and the channels. Its spatial axes must have one cell. */
+void pipeline_drop_spatial_axes(tensor *t);
 
 /* Returns the step's name for messages, such as "steps[2] (stem)". */
 const char *pipeline_label(api_job *job, const step *s);

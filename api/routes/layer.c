@@ -21,7 +21,7 @@ static void adopt_tensors(const layer *l, form *fields)
 static bool find_input_rank(api_job *job, const layer *l, const form *fields, int *rank_out)
 {
     *rank_out = l->callable.rank;
-    if (*rank_out)
+    if (*rank_out && strchr(l->expansion.op, '#')) /* The op checks the input's rank. */
         return true;
     const field *given = form_find(fields, "input");
     const field *layout = form_find(&l->expansion.arguments, "data_format");
@@ -31,7 +31,13 @@ static bool find_input_rank(api_job *job, const layer *l, const form *fields, in
     if (!json_tensor_read(job, given, &input))
         return false;
     layout = layout ? layout : form_find(fields, "data_format");
-    return pipeline_guess_rank(job, &input, layout, rank_out);
+    if (!pipeline_guess_rank(job, &input, layout, rank_out))
+        return false;
+    if (!l->callable.rank || l->callable.rank == *rank_out)
+        return true;
+    return FAIL(job, SP_VALUE_ERROR, "input",
+                "%s needs an input with %d spatial axes, got shape %s", l->source.callee,
+                l->callable.rank, tensor_shape_text(job, &input));
 }
 
 static bool read_layer(api_job *job, route_input *in)

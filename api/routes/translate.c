@@ -113,7 +113,9 @@ bool answer_translate(api_job *job, route_input *in, api_reply *out)
         return false;
     job_add_time(job, &job->decode);
 
-    bool has_bias = c.bias.name || (in->layer && in->layer->has_bias);
+    bool has_bias = c.args[ROLE_BIAS] || (in->layer && in->layer->has_bias);
+    if (!read_flag(job, c.args[ROLE_HAS_BIAS], &has_bias))
+        return false;
     cJSON *reply = cJSON_CreateObject();
     writer words = {.arena = job->arena};
     for (int i = 0; i < DIALECT_COUNT; i++) {

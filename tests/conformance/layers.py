@@ -203,7 +203,7 @@ def check_ports(server, frameworks, line, tensors, expected, tally):
         ported = tensors | {"input": tensors["input"].transpose(order)}
         if "filter" in tensors:
             weights = tensors["filter"]
-            if "depthwise" in reply.json["op"]:
+            if reply.json["op"].startswith("depthwise"):
                 weights = weights.reshape(*weights.shape[:-2], 1, -1)
             ported["filter"] = weights.transpose(entry["filter_permutation"])
         theirs = frameworks[dialect].ask("lines", "run_line", entry["layer"], ported, True)

@@ -19,8 +19,8 @@ MODULES = {
 
 
 def names_for(line):
-    root = line.split(".")[0]
-    return {root: importlib.import_module(MODULES[root])}
+    roots = [root for root in re.findall(r"(?<![\w.])(\w+)\.", line) if root in MODULES]
+    return {root: importlib.import_module(MODULES[root]) for root in roots}
 
 
 def documented_parameters(function, name):
@@ -73,7 +73,9 @@ def run_pytorch(made, tensors, weights):
         return made.numpy(), []
     made(tensors["input"])  # A lazy module makes its weights now.
     for name, weight in made.named_parameters():
-        weight.data = torch.tensor(weights.get(name.replace("weight", "filter"), weight.shape))
+        weight.data = torch.tensor(
+            weights.get(name.split(".")[-1].replace("weight", "filter"), weight.shape)
+        )
     is_printed_in_full = not type(made).__name__.startswith("AvgPool")
     return made(tensors["input"]).detach().numpy(), [f"(0): {made}"] * is_printed_in_full
 
@@ -97,8 +99,11 @@ def run_mindspore(made, tensors, weights):
     if not isinstance(made, mindspore.nn.Cell):
         return made(*(tensors[k] for k in ("input", "filter") if k in tensors)).asnumpy(), []
     for name, weight in made.parameters_and_names():
-        values = weights.get(name.replace("weight", "filter"), weight.shape)
-        weight.set_data(mindspore.Tensor(values))
+        shape = weight.shape
+        if len(shape) > tensors["input"].ndim:  # Conv1d keeps its filter with a height of 1.
+            shape = (*shape[:2], shape[3])
+        values = weights.get(name.split(".")[-1].replace("weight", "filter"), shape)
+        weight.set_data(mindspore.Tensor(values.reshape(weight.shape)))
     is_printed_in_full = type(made).__name__ == "Conv2d"
     return made(tensors["input"]).asnumpy(), [f"(0): {made}"] * is_printed_in_full
 

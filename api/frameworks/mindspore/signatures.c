@@ -1,4 +1,4 @@
-/* The mindspore dialect has the 2-D primitives. The other pools are MindSpore's copies of
+/* The mindspore dialect has the 2-D primitives. The other callables are MindSpore's copies of
  * PyTorch's, and are read in that dialect, or in ONNX's if they pad as SAME. All three have the
  * same layouts. */
 #include "api/frameworks/mindspore/signatures.h"
@@ -6,6 +6,27 @@
 #include "api/frameworks/mindspore/dialect.h"
 #include "api/frameworks/onnx/dialect.h"
 #include "api/frameworks/pytorch/dialect.h"
+
+enum { VALID, SAME, PAD };
+static const char *const pad_modes[] = {"valid", "same", "pad", NULL};
+
+/* Turns padding with an amount for each side into PyTorch's, which has one for each axis. */
+static bool merge_sides(expansion *e)
+{
+    const field *f = form_find(&e->arguments, "padding");
+    integers sides = {0};
+    if (!read_integers(e->job, f, &sides))
+        return false;
+    if (sides.count != 2 * e->rank)
+        return true;
+    int64_t amounts[SP_MAX_RANK];
+    for (int i = 0; i < sides.count; i += 2) {
+        if (sides.values[i] != sides.values[i + 1])
+            return refuse_value(e->job, f, "the same on both sides of an axis, for samepad");
+        amounts[i / 2] = sides.values[i];
+    }
+    return expansion_set(e, "padding", text_sizes(e->job->arena, amounts, e->rank));
+}
 
 static void borrow_dialect(expansion *e, const dialect *d)
 {
@@ -32,7 +53,6 @@ static bool adapt_conv_function(expansion *e)
     integers given = {0};
     if (!read_integers(e->job, f, &given))
         return false;
-    expansion_rename(e, "groups", "group");
     if (!given.is_list)
         return true;
     if (given.count != 1 && given.count != 2)
@@ -45,13 +65,6 @@ static bool adapt_conv_function(expansion *e)
 static bool adapt_conv_primitive(expansion *e)
 {
     return expansion_require(e, "mode", "1", "for Conv2D");
-}
-
-static bool adapt_transposed(expansion *e)
-{
-    if (expansion_is(e, "output_padding", "0"))
-        form_take(&e->arguments, "output_padding");
-    return true;
 }
 
 static bool adapt_argmax(expansion *e)
@@ -78,17 +91,13 @@ static bool require_plain_pool(expansion *e)
 
 static bool adapt_pool_layer(expansion *e)
 {
-    enum { VALID, SAME, PAD };
-    static const char *const modes[] = {"valid", "same", "pad", NULL};
     int mode = VALID;
-    if (!read_word(e->job, form_find(&e->arguments, "pad_mode"), modes, &mode))
+    if (!read_word(e->job, form_find(&e->arguments, "pad_mode"), pad_modes, &mode))
         return false;
     if (mode != PAD && !require_plain_pool(e))
         return false;
-    if (mode != PAD && e->rank == 2) {
-        expansion_rename(e, "stride", "strides");
+    if (mode != PAD && e->rank == 2)
         return true;
-    }
     form_take(&e->arguments, "pad_mode");
     borrow_dialect(e, mode == SAME ? &onnx_dialect : &pytorch_dialect);
     if (mode == PAD && !e->has_prefix && expansion_is(e, "padding", "0"))
@@ -104,25 +113,42 @@ static bool adapt_pool_layer(expansion *e)
     return expansion_set(e, "auto_pad", "\"SAME_UPPER\"");
 }
 
-/* The function pads each side by an amount of its own, and a divisor of 0 means none. */
+/* A divisor of 0 means none. */
 static bool adapt_average_function(expansion *e)
 {
     if (expansion_is(e, "divisor_override", "0"))
         form_take(&e->arguments, "divisor_override");
-    const field *f = form_find(&e->arguments, "padding");
-    integers sides = {0};
-    if (!read_integers(e->job, f, &sides))
+    return merge_sides(e) && adapt_like_pytorch(e);
+}
+
+/* Only ONNX pads a strided convolution as SAME. It has no keywords for the channels. */
+static bool adapt_strided_same_conv(expansion *e)
+{
+    static const char *const names[][2] = {{"kernel_size", "kernel_shape"},
+                                           {"stride", "strides"},
+                                           {"dilation", "dilations"},
+                                           {"groups", "group"}};
+    for (int i = 0; i < COUNT_OF(names); i++)
+        expansion_rename(e, names[i][0], names[i][1]);
+    form_take(&e->arguments, "in_channels");
+    form_take(&e->arguments, "out_channels");
+    borrow_dialect(e, &onnx_dialect);
+    return expansion_set(e, "auto_pad", "\"SAME_UPPER\"");
+}
+
+/* For one spatial axis, or three. */
+static bool adapt_other_conv(expansion *e)
+{
+    int mode = VALID;
+    if (!read_word(e->job, form_take(&e->arguments, "pad_mode"), pad_modes, &mode))
         return false;
-    if (!sides.is_list)
-        return adapt_like_pytorch(e);
-    int64_t amounts[SP_MAX_RANK];
-    for (int i = 0; i < 2 * e->rank; i += 2) {
-        if (sides.count != 2 * e->rank || sides.values[i] != sides.values[i + 1])
-            return refuse_value(e->job, f, "two equal amounts for each axis, for samepad");
-        amounts[i / 2] = sides.values[i];
-    }
-    return expansion_set(e, "padding", text_sizes(e->job->arena, amounts, e->rank)) &&
-           adapt_like_pytorch(e);
+    if (mode != PAD && !expansion_require(e, "padding", "0", "unless pad_mode is \"pad\""))
+        return false;
+    expansion_rename(e, "group", "groups");
+    if (mode == SAME && !expansion_is(e, "stride", "1"))
+        return adapt_strided_same_conv(e);
+    borrow_dialect(e, &pytorch_dialect);
+    return mode == SAME ? expansion_set(e, "padding", "\"same\"") : merge_sides(e);
 }
 
 static bool adapt_paddings(expansion *e)
@@ -147,8 +173,12 @@ static bool adapt_batch_norm(expansion *e)
 static const signature classes[] = {
     {"Conv#d", "2", "conv#d", "input",
      CONV_HEAD CONV_TAIL "data_format='NCHW', dtype=mindspore.float32"},
+    {"Conv#d", "1", "conv#d", "input", CONV_HEAD CONV_TAIL "dtype=mindspore.float32",
+     adapt_other_conv},
+    {"Conv#d", "3", "conv#d", "input",
+     CONV_HEAD CONV_TAIL "data_format='NCDHW', dtype=mindspore.float32", adapt_other_conv},
     {"Conv#dTranspose", "2", "conv_transpose#d", "input",
-     CONV_HEAD "output_padding=0, " CONV_TAIL "dtype=mindspore.float32", adapt_transposed},
+     CONV_HEAD "output_padding=0, " CONV_TAIL "dtype=mindspore.float32"},
     {"MaxPool#d", "13", "max_pool#d", "input", MAXIMUM, adapt_pool_layer},
     {"MaxPool#d", "2", "max_pool#d", "input", MAXIMUM ", data_format='NCHW'", adapt_pool_layer},
     {"AvgPool#d", "1", "avg_pool#d", "input", POOL_HEAD AVERAGE_OPTIONS, adapt_pool_layer},
@@ -177,6 +207,8 @@ static const signature classes[] = {
     {0},
 };
 
+#define CONV_FUNCTION                                                                              \
+    "input, weight, bias=None, stride=1, pad_mode='valid', padding=0, dilation=1, groups=1"
 #define POOL_PRIMITIVE "kernel_size=1, strides=1, pad_mode='valid', data_format='NCHW'"
 #define AVERAGE_FUNCTION "input_x, kernel_size=1, stride=1, padding=0, " AVERAGE_OPTIONS
 
@@ -192,9 +224,8 @@ static const signature operators[] = {
     {"Dilation#D", "2", "dilation#d", "input filter",
      "stride, dilation, pad_mode='SAME', data_format='NCHW'"},
     {"Pad", NULL, "pad", "input", "paddings", adapt_paddings},
-    {"conv#d", "2", "conv#d", "input filter bias",
-     "input, weight, bias=None, stride=1, pad_mode='valid', padding=0, dilation=1, groups=1",
-     adapt_conv_function},
+    {"conv#d", "2", "conv#d", "input filter bias", CONV_FUNCTION, adapt_conv_function},
+    {"conv#d", "13", "conv#d", "input filter bias", CONV_FUNCTION, adapt_other_conv},
     {"max_pool#d", "2", "max_pool#d", "input",
      "x, " WINDOW ", dilation=1, return_indices=False, ceil_mode=False", adapt_like_pytorch},
     {"max_pool#d", "3", "max_pool#d", "input",

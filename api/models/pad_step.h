@@ -1,0 +1,9 @@
+/* The step that pads or crops. */
+#ifndef API_MODELS_PAD_STEP_H
+#define API_MODELS_PAD_STEP_H
+
+#include "api/models/draft.h"
+
+bool pad_step_read(draft *d);
+
+#endif
