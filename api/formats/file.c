@@ -11,7 +11,12 @@
 #include "api/request/arguments.h"
 #include "api/request/scan.h"
 
-enum { B64_SEARCHED_BYTES = 256, LONGEST_REPEATED_VALUE = 4096, WORK_PER_NAME = 256 };
+enum {
+    B64_SEARCHED_BYTES = 256,
+    LONGEST_SEARCHED_STEPS = 256 << 10,
+    LONGEST_REPEATED_VALUE = 4096,
+    WORK_PER_NAME = 256
+};
 
 /* ---- Adding ---- */
 
@@ -58,11 +63,17 @@ static const char *find_member_dot(const char *name)
     return NULL;
 }
 
+/* Returns that dot if the field is a member. A tensor's file is none, even one named "fc.data". */
+static const char *member_dot(const field *f)
+{
+    return f->pending && !f->file.data && !field_is_null(f) ? find_member_dot(f->name) : NULL;
+}
+
 static bool has_members(const form *f, const char *name)
 {
     for (const field *other = f->fields; other < f->fields + f->count; other++) {
-        const char *dot = other->pending ? find_member_dot(other->name) : NULL;
-        if (dot && text_is(text_between(other->name, dot), name) && !field_is_null(other))
+        const char *dot = member_dot(other);
+        if (dot && text_is(text_between(other->name, dot), name))
             return true;
     }
     return false;
@@ -192,7 +203,11 @@ static bool keeps_own_name(api_job *job, const form *all, const field *archive, 
             return true;
     const field *steps = form_find(all, "steps");
     const char *quoted = text_format(job->arena, "\"%s\"", own);
-    bool is_used = steps && !steps->binary && scan_for(job, steps->value, text_of(quoted));
+    text searched = steps && !steps->binary ? steps->value : text_of("");
+    /* Very long steps are taken to use it, since searching them for each file would be quadratic.
+     */
+    bool is_used =
+        searched.size > LONGEST_SEARCHED_STEPS || scan_for(job, searched, text_of(quoted));
     return !description_names_operand(archive->name) && (is_used || description_names_operand(own));
 }
 
@@ -248,7 +263,7 @@ static bool read_values(api_job *job, form *f)
 static bool move_fields(api_job *job, const form *f, form *finished)
 {
     for (const field *each = f->fields; each < f->fields + f->count; each++) {
-        if (is_absent(each) || (each->pending && find_member_dot(each->name)))
+        if (is_absent(each) || member_dot(each))
             continue;
         bool unpacks = contents_are_archive(each->file) && !each->members &&
                        !is_read_by_route(each->name) && !has_members(f, each->name);
@@ -268,7 +283,7 @@ bool form_finish(api_job *job, form *f)
     if (!move_fields(job, f, &finished))
         return false;
     for (const field *each = f->fields; each < f->fields + f->count; each++) {
-        const char *dot = each->pending && !is_absent(each) ? find_member_dot(each->name) : NULL;
+        const char *dot = member_dot(each);
         if (dot && !add_member(job, &finished, *each, dot))
             return false;
     }

@@ -14,6 +14,10 @@ static bool fill(api_job *job, tensor *t)
     size_t size = tensor_bytes(t).size;
     if (!job_check_tensor_size(job, t->name, t->name, t->count, t->dtype))
         return false;
+    if (size > (size_t)job->limits->max_body)
+        return FAIL(job, SP_TOO_LARGE, t->name,
+                    "%s would unpack to %zu bytes, over the limit of %" PRId64 " (--max-body)",
+                    t->name, size, job->limits->max_body);
     if (!zip_unpack(job, t->reader, &file))
         return false;
     if (!tensor_set_bytes(job, t, (text){text_end(file) - size, size}))

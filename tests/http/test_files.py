@@ -96,6 +96,8 @@ def test_a_zip_bomb_is_refused_without_being_unpacked():
         assert server.send("/v1/max_pool2d/padding?ksize=1", bomb).pads == [[0, 0], [0, 0]]
         assert "so 24 bytes" in server.send(IDENTITY, padded).json["error"]
         assert "4096 files" in server.send(IDENTITY, crowd).json["error"]
+    with Server("--max-body", 1 << 20, "--max-work", 10**8) as server:
+        assert "--max-body" in server.send(IDENTITY, bomb).json["error"]
 
 
 def test_an_npz_reply_holds_every_tensor(server):
@@ -319,6 +321,12 @@ def test_a_file_of_one_number_is_a_tensor(server):
 def test_only_an_input_has_a_batch_to_leave_open(server):
     tensors = {"input": {"shape": [1, 8, 8, 1]}, "filter": {"shape": [None, 3, 1, 1]}}
     assert "no batch" in server.post("conv2d/padding", **tensors).json["error"]
+
+
+def test_a_tensors_name_may_end_like_a_member(server):
+    parts = {"w.data": wire.to_npy(FILTER), "steps": b'[{"op": "conv2d", "filter": "w.data"}]'}
+    reply = post_form(server, "/v1/pipeline", input=wire.to_npy(IMAGE), **parts)
+    assert reply.output.tolist() == SMALL_OUTPUT
 
 
 def test_a_repeated_key_makes_a_list(server):
