@@ -96,8 +96,8 @@ def test_a_zip_bomb_is_refused_without_being_unpacked():
         assert server.send("/v1/max_pool2d/padding?ksize=1", bomb).pads == [[0, 0], [0, 0]]
         assert "so 24 bytes" in server.send(IDENTITY, padded).json["error"]
         assert "4096 files" in server.send(IDENTITY, crowd).json["error"]
-    with Server("--max-body", 1 << 20, "--max-work", 10**8) as server:
-        assert "--max-body" in server.send(IDENTITY, bomb).json["error"]
+    with Server("--max-body", 1 << 20, "--max-work", 10**9) as server:
+        assert "--max-body" in server.send(IDENTITY + "&strides=4096", bomb).json["error"]
 
 
 def test_an_npz_reply_holds_every_tensor(server):
