@@ -26,7 +26,7 @@ static bool read_type(api_job *job, const field *f, tensor *t)
     if (!read_string(job, f, &name))
         return false;
     t->is_bool = strcmp(name, "BOOL") == 0;
-    for (int i = 0; i < SP_DTYPE_COUNT; i++) {
+    for (int i = 0; i <= SP_UINT64; i++) {
         t->dtype = (sp_dtype)i;
         if (strcmp(t->is_bool ? "U8" : name, type_names[i]) == 0)
             return true;

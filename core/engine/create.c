@@ -7,6 +7,7 @@
 #include "core/engine/tiling/passes.h"
 #include "core/engine/weights.h"
 #include "core/kernels/isa.h"
+#include "core/ops/precision.h"
 
 #include <math.h>
 #include <string.h>
@@ -40,21 +41,23 @@ static bool prepare_passes(sp_plan *plan, const sp_weights *weights)
     return true;
 }
 
-static sp_storage storage_of(const sp_plan *plan, sp_dtype type, sp_isa isa)
+static sp_storage storage_of(const sp_plan *plan, sp_dtype type, bool rounded, sp_isa isa)
 {
-    return (sp_storage){type, (int64_t)sp_dtype_size(type), sp_kernels_for(type, isa),
-                        type != plan->lane_type || plan->problem.value_type == SP_FLOAT16};
+    return (sp_storage){type, (int64_t)sp_dtype_size(type), sp_kernels_for(type, isa), rounded,
+                        rounded || type != plan->lane_type};
 }
 
 static void choose_kernels(sp_plan *plan, sp_isa isa)
 {
     sp_dtype dtype = plan->problem.op.dtype;
-    plan->lane_type = dtype == SP_FLOAT16 ? SP_FLOAT32 : dtype;
+    plan->lane_type = sp_is_short_float(dtype) ? SP_FLOAT32 : dtype;
     plan->lane_size = (int64_t)sp_dtype_size(plan->lane_type);
 
     plan->kernels = sp_kernels_for(plan->lane_type, isa);
-    plan->input = storage_of(plan, plan->problem.op.input.dtype, isa);
-    plan->output = storage_of(plan, plan->problem.op.output.dtype, isa);
+    sp_precision rounding = plan->problem.rounding;
+    plan->input =
+        storage_of(plan, plan->problem.op.input.dtype, rounding != SP_PRECISION_NATIVE, isa);
+    plan->output = storage_of(plan, plan->problem.op.output.dtype, sp_rounds_values(rounding), isa);
     plan->ignored = plan->problem.identity;
 }
 
@@ -69,7 +72,9 @@ static bool packs_alike(const sp_plan *plan, const sp_plan *donor)
         return false;
     if (plan->algorithm != donor->algorithm || plan->kernels != donor->kernels)
         return false;
-    if (a->value_type != b->value_type || a->op.filter_layout != b->op.filter_layout)
+    if (a->value_type != b->value_type || a->rounding != b->rounding)
+        return false;
+    if (a->op.filter_layout != b->op.filter_layout)
         return false;
     return a->geometry.groups == b->geometry.groups;
 }
@@ -77,6 +82,9 @@ static bool packs_alike(const sp_plan *plan, const sp_plan *donor)
 static bool padding_has_no_effect(const sp_problem *problem, const sp_weights *weights)
 {
     const sp_op *op = &problem->op;
+    /* A stencil needs a tap, and all that its mask leaves might lie on padding. */
+    if (weights->leaves_taps_out && !weights->is_footprint)
+        return false;
     bool pads_with_zeros = op->fill == SP_FILL_CONSTANT && op->fill_value.f == 0;
     if (pads_with_zeros && problem->kind->is_convolution)
         return isfinite(weights->stats.largest); /* 0 x infinity is NaN */
@@ -144,7 +152,7 @@ sp_plan *sp_plan_create_with(const sp_op *op, const void *filter, const void *bi
     sp_plan blank = {0};
     if (!sp_problem_init(&blank.problem, op, error))
         return NULL;
-    if (!filter && blank.problem.kind->has_filter) {
+    if (!filter && !op->mask && blank.problem.kind->has_filter) {
         sp_fail(error, SP_VALUE_ERROR, "filter", "this op needs a filter");
         return NULL;
     }
@@ -179,7 +187,7 @@ sp_plan *sp_plan_resize(const sp_plan *plan, int64_t batch, const int64_t *sizes
         sp_fail(error, SP_VALUE_ERROR, NULL, "this plan is not resizable");
         return NULL;
     }
-    sp_op op = plan->problem.op;
+    sp_op op = sp_uncropped_op(&plan->problem);
     op.batch = batch;
     for (int i = 0; i < op.rank; i++)
         op.axes[i].input = sizes[i];

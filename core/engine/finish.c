@@ -2,13 +2,16 @@
 
 #include "core/base/arith.h"
 #include "core/engine/tiling/patch.h"
+#include "core/kernels/formats.h"
 #include "core/kernels/isa.h"
+#include "core/ops/precision.h"
 
 #include <assert.h>
 
 enum { STEPS_PER_RUN = 64 };
 
-static void finish_halves(uint16_t *to, const uint16_t *from, int64_t count, sp_epilogue e)
+static void finish_short_floats(sp_dtype dtype, uint16_t *to, const uint16_t *from, int64_t count,
+                                sp_epilogue e)
 {
     enum { AT_ONCE = 512 };
     const sp_kernels *kernels = sp_kernels_for(SP_FLOAT32, SP_ISA_DEFAULT);
@@ -17,11 +20,11 @@ static void finish_halves(uint16_t *to, const uint16_t *from, int64_t count, sp_
     e.other = other ? others : NULL;
     for (int64_t done = 0; done < count; done += AT_ONCE) {
         int64_t size = sp_min(count - done, AT_ONCE);
-        kernels->from_half(values, from + done, size);
+        sp_widen(kernels, dtype, values, from + done, size);
         if (other)
-            kernels->from_half(others, other + done, size);
+            sp_widen(kernels, dtype, others, other + done, size);
         kernels->finish(values, values, size, &e);
-        kernels->to_half(to + done, values, size);
+        sp_shorten(kernels, dtype, to + done, values, size);
     }
 }
 
@@ -30,8 +33,8 @@ void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count,
 {
     if (sp_dtype_size(dtype) == 0 || count <= 0)
         return;
-    if (dtype == SP_FLOAT16)
-        finish_halves(to, from, count, *epilogue);
+    if (sp_is_short_float(dtype))
+        finish_short_floats(dtype, to, from, count, *epilogue);
     else
         sp_kernels_for(dtype, SP_ISA_DEFAULT)->finish(to, from, count, epilogue);
 }
@@ -44,8 +47,9 @@ void sp_finish_run(sp_meter *meter, const sp_plan *plan, char *output, int64_t f
     for (int64_t done = 0, batch; (batch = sp_next_batch(meter, count - done)); done += batch) {
         int64_t at = (first + done) * plan->output.size;
         part.other = epilogue->other ? (const char *)epilogue->other + at : NULL;
-        if (plan->output.type == SP_FLOAT16)
-            finish_halves((uint16_t *)(output + at), (uint16_t *)(output + at), batch, part);
+        if (sp_is_short_float(plan->output.type))
+            finish_short_floats(plan->output.type, (uint16_t *)(output + at),
+                                (uint16_t *)(output + at), batch, part);
         else
             plan->kernels->finish(output + at, output + at, batch, &part);
     }
@@ -75,6 +79,5 @@ void sp_finish_tile(const sp_tile *tile, const sp_epilogue *epilogue)
     int64_t run = 1;
     while (axes > 0 && (spans[axes - 1].to == run || spans[axes - 1].count == 1))
         run *= spans[--axes].count;
-    finish_box(tile, epilogue, (view.data - tile->output) / tile->plan->output.size, spans, axes,
-               run);
+    finish_box(tile, epilogue, sp_first_output(tile, &view), spans, axes, run);
 }

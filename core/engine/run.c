@@ -4,6 +4,7 @@
 #include "core/engine/finish.h"
 #include "core/engine/tiling/tiles.h"
 #include "core/kernels/box.h"
+#include "core/ops/indices.h"
 #include "core/ops/output_stage.h"
 
 #include <assert.h>
@@ -57,7 +58,7 @@ typedef struct job {
     atomic_int helping;  /* how many helpers are at work */
     atomic_bool begun;   /* by worker 0 */
     _Atomic int64_t next, guarded, fell_back;
-    atomic_bool stopped;
+    atomic_bool stopped, found_bad_index;
 } job;
 
 /* The pool orders memory with fences, which ThreadSanitizer cannot see. This tells it. */
@@ -76,6 +77,7 @@ static void run_reference_piece(const job *j, const sp_tile *tensors, int64_t pi
     const sp_problem *problem = &tensors->plan->problem;
     sp_operand_data operands = tensors->plan->operands;
     operands.input = tensors->input;
+    operands.indices = tensors->indices;
     int64_t end = sp_min((piece + 1) * j->cells_per_piece, problem->geometry.output_count);
     for (int64_t cell = piece * j->cells_per_piece; cell < end; cell++) {
         sp_trace trace = {0};
@@ -83,7 +85,7 @@ static void run_reference_piece(const job *j, const sp_tile *tensors, int64_t pi
         if (tensors->meter->stopped)
             return;
         sp_store_output(problem, tensors->epilogue, tensors->output, cell, trace.value);
-        if (problem->op.index_order != SP_INDEX_NONE)
+        if (problem->op.index_order != SP_INDEX_NONE && !problem->kind->reads_indices)
             tensors->indices[cell] = trace.index;
     }
 }
@@ -94,6 +96,9 @@ static bool may_proceed(void *context, int worker)
     const sp_run_options *options = j->options;
     if (j->stopped)
         return false;
+    /* Each worker may still be busy with the last piece that it took. */
+    if (worker == 0 && options->progress)
+        *options->progress = (double)sp_max(j->next - j->workers, 0) / (double)j->pieces;
     if (!options->proceed || options->proceed(options->context, worker))
         return true;
     if (worker == 0)
@@ -139,6 +144,8 @@ static bool run_piece(worker *w, int64_t piece)
     sp_tile tile = j->shared;
     tile.scratch += (size_t)w->meter.worker * plan->scratch_bytes;
     tile.stats = &stats;
+    bool found_bad_index = false;
+    tile.found_bad_index = &found_bad_index;
     tile.meter = &w->meter;
     if (!plan->algorithm) {
         run_reference_piece(j, &tile, piece);
@@ -154,6 +161,8 @@ static bool run_piece(worker *w, int64_t piece)
         sp_finish_tile(&tile, j->options->epilogue);
     if (w->meter.stopped)
         return false;
+    if (found_bad_index)
+        j->found_bad_index = true;
     if (stats.guarded > 0) {
         j->guarded += stats.guarded;
         j->fell_back += stats.fell_back;
@@ -281,6 +290,21 @@ static bool run_job(job *j)
     return true;
 }
 
+/* Reports the first bad index, whichever one a worker came upon. */
+static bool check_indices(job *j, sp_error *error)
+{
+    const sp_plan *plan = j->shared.plan;
+    const sp_op *op = &plan->problem.op;
+    if (!plan->problem.kind->reads_indices || (plan->algorithm && !j->found_bad_index))
+        return true;
+    sp_meter meter = {may_proceed, j, 0};
+    for (int64_t plane = 0; plane < op->batch * op->channels && !meter.stopped; plane++)
+        if (!sp_check_indices(&plan->problem, j->shared.indices, plane / op->channels,
+                              plane % op->channels, &meter, error))
+            return false;
+    return true;
+}
+
 bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *indices,
                  const sp_run_options *options, sp_error *error)
 {
@@ -313,7 +337,11 @@ bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *
         chosen.stats->guarded += j.guarded;
         chosen.stats->fell_back += j.fell_back;
     }
+    if (!check_indices(&j, error))
+        return false;
     if (j.stopped)
         return sp_fail(error, SP_STOPPED, NULL, "the run was stopped");
+    if (chosen.progress)
+        *chosen.progress = 1;
     return true;
 }

@@ -4,7 +4,7 @@
 
 /* Each is defined by a file in algorithms/. */
 extern const sp_algorithm sp_dense, sp_stencils, sp_dots, sp_winograd, sp_pooling, sp_scanning,
-    sp_footprints;
+    sp_footprints, sp_regions, sp_scatter;
 
 static const sp_algorithm *const algorithms[SP_ALGORITHM_COUNT] = {
     [SP_ALGORITHM_DENSE] = &sp_dense,
@@ -14,6 +14,8 @@ static const sp_algorithm *const algorithms[SP_ALGORITHM_COUNT] = {
     [SP_ALGORITHM_POOLING] = &sp_pooling,
     [SP_ALGORITHM_SCANNING] = &sp_scanning,
     [SP_ALGORITHM_FOOTPRINT] = &sp_footprints,
+    [SP_ALGORITHM_REGIONS] = &sp_regions,
+    [SP_ALGORITHM_SCATTER] = &sp_scatter,
 };
 
 /* A patch is padded before it is widened, so the input's type must hold the padding's value. */
@@ -38,12 +40,20 @@ static bool tiles_can_convert(const sp_problem *problem)
            (problem->kind->reduction == SP_REDUCE_SUM && input_holds_fill(op));
 }
 
+static bool needs_reference(const sp_problem *problem)
+{
+    if (problem->op.batch == 0)
+        return true;
+    /* Unpooling has no padding and no arithmetic, so its algorithm is always exact. */
+    if (problem->kind->reads_indices)
+        return false;
+    return problem->op.precision == SP_PRECISION_EXACT || !tiles_can_convert(problem);
+}
+
 const sp_algorithm *sp_select(const sp_plan *plan, const sp_weights *weights, unsigned allowed)
 {
     const sp_problem *problem = &plan->problem;
-    if (problem->op.precision == SP_PRECISION_EXACT || problem->op.batch == 0)
-        return NULL;
-    if (!tiles_can_convert(problem))
+    if (needs_reference(problem))
         return NULL;
     const sp_algorithm *cheapest = NULL;
     double least = INFINITY;

@@ -18,18 +18,21 @@ const void *sp_plan_copy(sp_plan *plan, sp_dtype dtype, const void *values, int6
     return sp_copy_run(plan->meter, kernels, size, copy, values, count) ? copy : NULL;
 }
 
-/* `values` as the kernels take them: in the lane type, and rounded to half if the op asks. */
-static const void *to_lanes(sp_plan *plan, sp_dtype dtype, const void *values, int64_t count)
+/* `values` as the kernels take them: in the lane type, and rounded if `rounds` is set. */
+static const void *to_lanes(sp_plan *plan, sp_dtype dtype, const void *values, int64_t count,
+                            bool rounds)
 {
-    if (dtype == plan->lane_type && plan->problem.value_type != SP_FLOAT16)
+    if (dtype == plan->lane_type && !rounds)
         return values;
     char *lanes = sp_plan_allocate(plan, count, plan->lane_size);
     if (!lanes)
         return NULL;
-    if (dtype != plan->lane_type)
+    if (dtype != plan->lane_type) {
         sp_widen_to_lanes(plan->meter, plan, dtype, lanes, values, count);
-    else
-        sp_round_to_half(plan->meter, plan, lanes, values, count);
+        values = lanes;
+    }
+    if (rounds)
+        sp_round_lanes(plan->meter, plan, lanes, values, count);
     return plan->meter->stopped ? NULL : lanes;
 }
 
@@ -46,25 +49,52 @@ static sp_filter_stats measure_filter(const sp_plan *plan, const char *lanes, in
     return all;
 }
 
-/* Sets is_flat and is_footprint. A float weight of -inf leaves its tap out, as a footprint does. */
-static void classify_structuring_element(const sp_plan *plan, sp_weights *weights)
+/* Finds the taps that a dilation or erosion uses, and whether their weights are all 0. A float
+ * weight of -inf leaves its tap out, as a mask does. */
+static bool classify_structuring_element(sp_plan *plan, sp_weights *weights)
 {
-    const sp_op *op = &plan->problem.op;
-    int64_t channels = op->filter_layout == SP_TAPS_ONLY ? 1 : op->channels;
-    int64_t count = plan->problem.geometry.filter_count, taps = count / channels;
+    const sp_problem *problem = &plan->problem;
+    const sp_op *op = &problem->op;
+    int64_t taps = problem->filter_taps, channels = problem->geometry.filter_count / taps;
+    int64_t tap_step = op->filter_layout == SP_TAPS_FIRST ? channels : 1;
+    bool *takes_tap = sp_plan_allocate(plan, taps, sizeof *takes_tap);
+    if (!takes_tap)
+        return false;
     bool is_float = sp_dtype_kind(plan->lane_type) == 'f';
-    weights->is_flat = weights->is_footprint = true;
-    for (int64_t i = 0; i < count && sp_spend(plan->meter, STEPS_PER_WEIGHT); i++) {
-        sp_scalar weight = sp_load(plan->lane_type, weights->filter, i);
-        int64_t in_first_channel = op->filter_layout == SP_TAPS_FIRST ? i - i % channels : i % taps;
-        bool is_left_out = op->footprint || (is_float && weight.f == -INFINITY);
-        weights->is_flat &= weight.u == 0;
-        weights->is_footprint &= weight.u == 0 || is_left_out;
-        weights->is_footprint &=
-            weight.u == sp_load(plan->lane_type, weights->filter, in_first_channel).u;
-        if (!weights->is_footprint)
-            return;
+    bool is_alike = true, takes_all = true, has_weights = false;
+    for (int64_t tap = 0; tap < taps; tap++) {
+        for (int64_t channel = 0; channel < channels; channel++) {
+            if (!sp_spend(plan->meter, STEPS_PER_WEIGHT))
+                return false;
+            sp_scalar weight = sp_load(plan->lane_type, weights->filter,
+                                       tap * tap_step + channel * problem->filter.group);
+            bool is_left_out = (op->mask && !op->mask[tap]) || (op->footprint && weight.u != 0);
+            bool is_taken = !is_left_out && !(is_float && weight.f == -INFINITY);
+            if (channel == 0)
+                takes_tap[tap] = is_taken;
+            is_alike &= is_taken == takes_tap[tap];
+            takes_all &= is_taken;
+            has_weights |= is_taken && weight.u != 0;
+            weights->leaves_taps_out |= is_left_out;
+        }
     }
+    weights->takes_tap = is_alike ? takes_tap : NULL;
+    weights->is_footprint = is_alike && !has_weights;
+    weights->is_flat = takes_all && !has_weights;
+    return true;
+}
+
+/* Gives the plan its own copy of the mask, and a filter of zeros if there is none. */
+static bool load_mask(sp_plan *plan, const void **filter)
+{
+    sp_problem *problem = &plan->problem;
+    problem->op.mask = sp_plan_copy(plan, SP_UINT8, problem->op.mask, problem->filter_taps);
+    if (!problem->op.mask)
+        return false;
+    if (!*filter)
+        *filter =
+            sp_plan_copy(plan, problem->op.filter.dtype, NULL, problem->geometry.filter_count);
+    return *filter != NULL;
 }
 
 bool sp_load_weights(sp_plan *plan, const void *filter, const void *bias, sp_weights *weights_out)
@@ -75,17 +105,18 @@ bool sp_load_weights(sp_plan *plan, const void *filter, const void *bias, sp_wei
     *weights_out = (sp_weights){.is_flat = !problem->kind->has_filter};
     if (!problem->kind->has_filter)
         return true;
-    weights_out->filter = to_lanes(plan, op->filter.dtype, filter, count);
+    if (op->mask && !load_mask(plan, &filter))
+        return false;
+    weights_out->filter = to_lanes(plan, op->filter.dtype, filter, count, plan->input.rounded);
     if (!weights_out->filter)
         return false;
-    if (!problem->kind->is_convolution) {
-        classify_structuring_element(plan, weights_out);
-        return true;
-    }
+    if (!problem->kind->is_convolution)
+        return classify_structuring_element(plan, weights_out);
     weights_out->stats = measure_filter(plan, weights_out->filter, count);
     plan->operands.bias = sp_plan_copy(plan, op->bias.dtype, bias, channels);
     if (!plan->operands.bias)
         return false;
-    weights_out->bias = to_lanes(plan, op->bias.dtype, plan->operands.bias, channels);
+    weights_out->bias =
+        to_lanes(plan, op->bias.dtype, plan->operands.bias, channels, plan->output.rounded);
     return weights_out->bias != NULL;
 }

@@ -2,6 +2,8 @@
 #include "core/base/arith.h"
 #include "core/graph/graph.h"
 #include "core/graph/nodes/classes.h"
+#include "core/graph/nodes/window.h"
+#include "core/ops/precision.h"
 
 #include <string.h>
 
@@ -92,7 +94,7 @@ static bool check_inputs(const sp_graph *graph, const sp_node_entry *node, sp_er
         def->input_count > kind->most_inputs)
         return sp_fail(error, SP_VALUE_ERROR, "inputs", "it cannot take %d inputs",
                        def->inputs ? def->input_count : 0);
-    if ((unsigned)def->precision > SP_PRECISION_FLOAT16)
+    if ((unsigned)def->precision >= SP_PRECISION_COUNT)
         return sp_fail(error, SP_VALUE_ERROR, "precision", "%u is no precision", def->precision);
     for (int i = 0; i < def->input_count; i++) {
         bool omitted = def->inputs[i] == SP_NO_VALUE && i > 0 && kind->has_weights;
@@ -112,7 +114,8 @@ sp_value sp_graph_node(sp_graph *graph, const sp_node *node)
         sp_fail(error, SP_VALUE_ERROR, "kind", "%u is no kind of node", node->kind);
         return SP_NO_VALUE;
     }
-    bool has_indices = node->kind == SP_NODE_WINDOW && node->window.index_order != SP_INDEX_NONE;
+    bool has_indices = node->kind == SP_NODE_WINDOW && node->window.index_order != SP_INDEX_NONE &&
+                       !sp_reads_indices(node);
     const sp_node_entry given = {*node, .output = graph->value_count,
                                  .output_count = 1 + has_indices};
     if (!check_inputs(graph, &given, error)) {

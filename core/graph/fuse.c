@@ -2,6 +2,7 @@
  * can join it depends on the shapes, so this happens when a graph is reshaped. */
 #include "core/graph/nodes/classes.h"
 #include "core/graph/runtime.h"
+#include "core/ops/precision.h"
 
 /* The task that makes `value` for one reader alone and may still take an epilogue, or NULL. */
 static sp_task *find_fusable_producer(const sp_runtime *runtime, sp_value value)
@@ -26,7 +27,7 @@ static sp_task *fuse_into_producer(const sp_runtime *runtime, const sp_node_entr
 {
     const sp_node *def = &node->def;
     sp_task *producer = find_fusable_producer(runtime, node->inputs[index]);
-    if (!producer || def->precision == SP_PRECISION_FLOAT16 ||
+    if (!producer || sp_rounds_values(def->precision) ||
         !are_stored_alike(runtime, producer->output, node->output))
         return NULL;
     if (def->kind == SP_NODE_CLIP) {

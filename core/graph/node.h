@@ -37,6 +37,7 @@ typedef struct sp_task {
     sp_value other;       /* the value that the epilogue adds, if any */
     sp_plan *plan;        /* of a window */
     bool owns_plan;
+    double work; /* as for sp_plan_work() */
 } sp_task;
 
 typedef struct sp_run {
@@ -68,7 +69,7 @@ typedef struct sp_node_class {
     sp_run_function *run; /* NULL if compiling replaces the node */
     sp_layout_rule layout_rule;
     bool takes_epilogue;
-    bool has_weights; /* the inputs after the first must be constant */
+    bool has_weights; /* the inputs after the first must be constant, except for indices */
 } sp_node_class;
 
 /* ---- Shapes ---- */

@@ -35,7 +35,7 @@ static bool infer_types(sp_runtime *runtime, const sp_shape *inputs, sp_error *e
 static const sp_task *find_task_with_same_plan(const sp_runtime *runtime, const sp_task *task)
 {
     const sp_node_entry *node = task->node;
-    sp_value filter = sp_input_of(node, SP_WINDOW_FILTER);
+    sp_value filter = sp_filter_of(node);
     if (!filter || runtime->graph->values[filter].readers == 1)
         return NULL;
     for (const sp_task *earlier = task; earlier-- > runtime->tasks;)
@@ -61,11 +61,8 @@ static bool plan_window(const sp_runtime *runtime, sp_task *task, const sp_plan_
     sp_stored_window_op(graph, node, runtime->types, &op);
     const int64_t sizes[SP_MAX_RANK] = {op.axes[0].input, op.axes[1].input, op.axes[2].input};
     task->owns_plan = true;
-    task->plan =
-        node->packed
-            ? sp_plan_resize(node->packed, op.batch, sizes, options, error)
-            : sp_plan_create(&op, graph->values[sp_input_of(node, SP_WINDOW_FILTER)].data,
-                             graph->values[sp_input_of(node, SP_WINDOW_BIAS)].data, options, error);
+    task->plan = node->packed ? sp_plan_resize(node->packed, op.batch, sizes, options, error)
+                              : sp_plan_window(graph, node, op, options, error);
     return task->plan != NULL;
 }
 
@@ -83,9 +80,9 @@ static bool plan_tasks(sp_runtime *runtime, const sp_plan_options *options, sp_e
         int streams = task->other != SP_NO_VALUE;
         if (!is_window)
             streams += task->node->def.input_count > 1 ? 3 : 2;
-        runtime->work +=
-            streams * WORK_PER_BYTE * (double)sp_type_bytes(&runtime->types[task->output]);
-        runtime->work += is_window ? sp_plan_work(task->plan) : 0;
+        task->work = streams * WORK_PER_BYTE * (double)sp_type_bytes(&runtime->types[task->output]);
+        task->work += is_window ? sp_plan_work(task->plan) : 0;
+        runtime->work += task->work;
     }
     if (meter.stopped)
         return sp_fail(error, SP_STOPPED, NULL, "the planning was stopped");

@@ -4,6 +4,8 @@
 #include "core/graph/nodes/classes.h"
 #include "core/graph/runtime.h"
 
+#include <math.h>
+
 /* Gives the listed values the caller's memory. */
 static bool bind(const sp_value_list *list, const void *const *data, const char *what,
                  sp_tensor *tensors, sp_error *error)
@@ -15,6 +17,45 @@ static bool bind(const sp_value_list *list, const void *const *data, const char 
         else if (sp_shape_count(&tensor->type->shape) > 0)
             return sp_fail(error, SP_VALUE_ERROR, NULL, "%s %d is NULL", what, i);
     }
+    return true;
+}
+
+/* Turns the progress of each task into that of the whole run. */
+typedef struct progress {
+    const sp_run_options *caller;
+    double before, share; /* fractions of the run: what is finished, and the current task */
+    double within;        /* the current task's own progress */
+} progress;
+
+static bool report_and_ask(void *context, int worker)
+{
+    const progress *p = context;
+    if (worker == 0)
+        *p->caller->progress = fmin(p->before + p->share * p->within, 1);
+    return !p->caller->proceed || p->caller->proceed(p->caller->context, worker);
+}
+
+static bool run_tasks(const sp_runtime *runtime, const sp_tensor *tensors,
+                      const sp_run_options *caller, sp_error *error)
+{
+    progress p = {caller};
+    sp_run_options options = *caller;
+    if (caller->progress) {
+        options.proceed = report_and_ask;
+        options.context = &p;
+        options.progress = &p.within;
+    }
+    sp_meter meter = {options.proceed, options.context};
+    const sp_run run = {tensors, &options, &meter, error};
+    for (int i = 0; i < runtime->task_count; i++) {
+        p.before += p.share;
+        p.share = runtime->tasks[i].work / fmax(runtime->work, 1);
+        p.within = 0;
+        if (!sp_run_task(&runtime->tasks[i], &run))
+            return false;
+    }
+    if (caller->progress)
+        *caller->progress = 1;
     return true;
 }
 
@@ -39,13 +80,11 @@ bool sp_runtime_run(const sp_runtime *runtime, const void *const *inputs, void *
         tensors[value] = (sp_tensor){&runtime->types[value], data, entry->channels_last};
     }
 
-    sp_meter meter = {chosen.proceed, chosen.context};
-    const sp_run run = {tensors, &chosen, &meter, error};
     bool ran = bind(&graph->inputs, inputs, "input", tensors, error);
     if (ran)
         ran = bind(&graph->outputs, (const void *const *)outputs, "output", tensors, error);
-    for (int i = 0; ran && i < runtime->task_count; i++)
-        ran = sp_run_task(&runtime->tasks[i], &run);
+    if (ran)
+        ran = run_tasks(runtime, tensors, &chosen, error);
     sp_release(&chosen.allocator, tensors);
     return ran;
 }

@@ -60,6 +60,7 @@ typedef enum sp_dtype {
     SP_UINT16,
     SP_UINT32,
     SP_UINT64,
+    SP_BFLOAT16, /* the upper half of a float32 */
     SP_DTYPE_COUNT,
 } sp_dtype;
 
@@ -123,6 +124,16 @@ typedef enum sp_kind {
     SP_AVG_POOL,
     SP_DILATION, /* maximum of input + weight; NaN is ignored and integer sums wrap */
     SP_EROSION,  /* minimum of input - weight, with the filter reversed on every axis */
+    /* These make sp_axis.output cells of an axis, from the windows that sp_adaptive_window() gives.
+     * They take no padding, and their kernel, stride and dilation are 1. */
+    SP_ADAPTIVE_MAX_POOL,
+    SP_ADAPTIVE_AVG_POOL,
+    SP_LP_POOL, /* (the sum of |input|^p)^(1/p); see sp_norm */
+    /* Puts each input at the output cell that its index names, and 0 elsewhere. The index_order
+     * says how the output's cells are numbered. An index must name a cell of its own image and
+     * channel, and the last of equal indices wins. The output's size is that of a transposed
+     * convolution with the same axes. */
+    SP_MAX_UNPOOL,
 } sp_kind;
 
 typedef enum sp_layout { SP_CHANNELS_LAST, SP_CHANNELS_FIRST } sp_layout;
@@ -176,22 +187,37 @@ typedef enum sp_index_order {
 
 typedef enum sp_precision {
     SP_PRECISION_NATIVE,
-    SP_PRECISION_EXACT,   /* the reference, summed in float64: the same bits on every CPU */
-    SP_PRECISION_FLOAT16, /* float operands and results are rounded to half */
+    SP_PRECISION_EXACT,    /* the reference, summed in float64: the same bits on every CPU */
+    SP_PRECISION_FLOAT16,  /* float operands and results are rounded to half */
+    SP_PRECISION_BFLOAT16, /* or to bfloat16 */
+    /* A convolution's input and filter are rounded to 11 significant bits, with ties to even. Its
+     * bias and result, and all other ops, are as at native precision. */
+    SP_PRECISION_TF32,
 } sp_precision;
 
 typedef struct sp_axis {
     int64_t input, kernel, stride, dilation; /* each at least 1 */
-    int64_t before, after;                   /* 0 unless the mode is SP_PAD_EXPLICIT */
-    int64_t output_padding;                  /* transposed: cells added at the end */
-    int64_t output; /* transposed: the size to crop or extend to, or 0 to derive it */
+    /* 0 unless the mode is SP_PAD_EXPLICIT. In a forward op, a negative amount crops the input
+     * before the other side is padded. Indices still count the cropped cells. */
+    int64_t before, after;
+    int64_t output_padding; /* transposed: cells added at the end */
+    /* Transposed: the size to crop or extend to, or 0 to derive it. Adaptive: the output's size, or
+     * 0 for the input's. */
+    int64_t output;
 } sp_axis;
+
+/* The arguments of an Lp pool. PyTorch and MindSpore set both flags, and ONNX neither. */
+typedef struct sp_norm {
+    double p;         /* finite, and above 0 */
+    bool keeps_signs; /* it sums input^p. A power or a root that is not real is NaN */
+    bool rescales;    /* the sum is multiplied by taps / cells, which makes up for ignored cells */
+} sp_norm;
 
 /* How one tensor is stored, where that differs from the op's dtype and layout. Zeroed, it does not.
  *
- * A float32 op may store any tensor as float16 or uint8. An output is then rounded to nearest even.
- * In uint8 it saturates, and NaN becomes 0. The input and the output may each have a layout of
- * their own. The filter's is sp_op.filter_layout. */
+ * A float32 op may store any tensor as float16, bfloat16 or uint8. An output is then rounded to
+ * nearest even. In uint8 it saturates, and NaN becomes 0. The input and the output may each have a
+ * layout of their own. The filter's is sp_op.filter_layout. */
 typedef struct sp_operand {
     bool has_dtype, has_layout;
     sp_dtype dtype;
@@ -218,6 +244,11 @@ typedef struct sp_op {
     sp_precision precision;
     bool footprint; /* dilation and erosion leave out the taps whose weight is not 0 */
     sp_operand input, filter, bias, output;
+    sp_norm norm;
+    /* Dilation and erosion leave out the taps whose byte here is 0. It may be NULL. Its shape is
+     * (taps...), it serves all channels, and erosion reverses it as it does the filter. With a mask
+     * the filter may be NULL, which makes every weight 0. A plan copies it. */
+    const uint8_t *mask;
 } sp_op;
 
 /* The type and the layout in which `operand`, one of the op's four, is stored. */
@@ -227,7 +258,8 @@ SP_API sp_layout sp_operand_layout(const sp_op *op, const sp_operand *operand);
 /* ---- Geometry ---- */
 
 /* For a transposed convolution `padded` is the full result, from which `before` and `after` are
- * cropped; they are negative where it is extended. */
+ * cropped; they are negative where it is extended. For an adaptive pool `effective_kernel` is the
+ * longest window. */
 typedef struct sp_extent {
     int64_t effective_kernel; /* (kernel - 1) x dilation + 1 */
     int64_t before, after, padded, output;
@@ -248,6 +280,15 @@ SP_API const char *sp_axis_name(const sp_op *op, int index);
 /* Validates `op` and derives its sizes. Every product is checked for overflow. Padding, a divisor
  * or a footprint that the op's kind or pad_mode would ignore is an error. */
 SP_API bool sp_resolve(const sp_op *op, sp_geometry *geometry_out, sp_error *error);
+
+typedef struct sp_cells {
+    int64_t first, count;
+} sp_cells;
+
+/* The window of cell `index` when an adaptive pool makes `output` cells of `input`. It runs from
+ * floor(index x input / output) up to ceil((index + 1) x input / output). It is empty if there is
+ * no such cell. */
+SP_API sp_cells sp_adaptive_window(int64_t input, int64_t output, int64_t index);
 
 /* What a position holds when it holds no input cell. */
 enum { SP_CONSTANT_CELL = -1, SP_IGNORED_CELL = -2 };
@@ -275,6 +316,8 @@ typedef struct sp_trace {
     /* Set by the caller, or NULL. Asked with `context` and worker 0 every few milliseconds; false
      * fails sp_trace_cell() with SP_STOPPED. */
     bool (*proceed)(void *context, int worker);
+    /* Set by the caller for SP_MAX_UNPOOL, whose taps are the inputs that name the cell. */
+    const int64_t *indices;
 } sp_trace;
 
 enum { SP_WORK_PER_TRACED_TAP = 512 }; /* in units of sp_plan_work() */
@@ -353,9 +396,14 @@ typedef struct sp_run_options {
     void *context;
     sp_run_stats *stats;         /* added to */
     const sp_epilogue *epilogue; /* applied to each tile while it is in cache */
+    /* If not NULL, the calling thread sets it to the finished fraction of the run, from 0 to 1,
+     * before it calls `proceed`. */
+    double *progress;
 } sp_run_options;
 
-/* `indices` is needed only with an index_order. `options` may be NULL. */
+/* `indices` is needed only with an index_order. A max pool writes them. SP_MAX_UNPOOL only reads
+ * them, laid out like its input, and fails with SP_VALUE_ERROR if one is out of range. `options`
+ * may be NULL. */
 SP_API bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *indices,
                         const sp_run_options *options, sp_error *error);
 
@@ -391,7 +439,10 @@ enum { SP_NO_VALUE = 0 }; /* stands for an optional input that is absent */
  * statistics of a batch norm must be constants, or be computed from constants alone. */
 typedef enum sp_node_kind {
     /* x, [filter], [bias]: an sp_op, where x has a batch axis, a channel axis and 1 to 3 spatial
-     * axes. With an index_order it has a second output, the indices. */
+     * axes. A max pool with an index_order has a second output, the indices.
+     * x, [filter], [mask]: dilation or erosion. The uint8 mask takes the place of sp_op.mask.
+     * x, indices: SP_MAX_UNPOOL. The int64 indices have the shape of x, and need not be constant.
+     */
     SP_NODE_WINDOW,
     SP_NODE_PAD,        /* x */
     SP_NODE_BATCH_NORM, /* x, [scale], [bias], [mean], [variance]; those four of any float type */
@@ -420,12 +471,13 @@ typedef struct sp_node {
     union {
         /* The inputs supply its dtype, rank, batch, channels, input sizes and, with a filter, its
          * kernel and out_channels. A stride or dilation of 0 means 1, `groups` of 0 follows from
-         * the filter, and a pool's kernel of SP_ANY_SIZE covers the whole axis. Its
-         * operands stay zeroed: cast and transpose nodes change types and layouts. */
+         * the filter, and a pool's kernel of SP_ANY_SIZE covers the whole axis. An adaptive pool
+         * may leave its kernel 0. Its operands stay zeroed: cast and transpose nodes change types
+         * and layouts. */
         sp_op window;
         struct {
-            int64_t before[SP_MAX_AXES], after[SP_MAX_AXES];
-            sp_fill fill; /* any but SP_FILL_IGNORED */
+            int64_t before[SP_MAX_AXES], after[SP_MAX_AXES]; /* negative amounts crop first */
+            sp_fill fill;                                    /* any but SP_FILL_IGNORED */
             sp_scalar fill_value;
         } pad;
         struct {

@@ -1,4 +1,6 @@
-/* Whole arrays of floats: conversion to and from half, totals, and statistics of a filter. */
+/* Whole arrays of floats: conversion to and from shorter formats, totals, and statistics of a
+ * filter. */
+#include "core/base/bfloat.h"
 #include "core/base/half.h"
 #include "core/kernels/vector.h"
 
@@ -24,6 +26,34 @@ static void to_half(uint16_t *to, const void *from, int64_t count)
         to[i] = sp_half_from_double(((const lane *)from)[i]);
 }
 
+/* The compiler vectorises these loops for float32. */
+INLINE uint32_t bits_to_round(lane value)
+{
+    return LANE_BITS == 32 ? sp_bits_of_float((float)value) : sp_round_to_odd(value);
+}
+
+static void from_bfloat(void *restrict to, const uint16_t *restrict from, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        ((lane *)to)[i] = sp_bfloat_to_float(from[i]);
+}
+
+static void to_bfloat(uint16_t *restrict to, const void *restrict from, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = (uint16_t)sp_drop_bits(bits_to_round(((const lane *)from)[i]), SP_BFLOAT_DROPS);
+}
+
+static void round_to_tf32(void *to, const void *from, int64_t count)
+{
+    if (to != from)
+        memcpy(to, from, (size_t)count * sizeof(lane));
+    lane *values = to;
+    for (int64_t i = 0; i < count; i++)
+        values[i] = sp_float_of_bits(sp_drop_bits(bits_to_round(values[i]), SP_TF32_DROPS)
+                                     << SP_TF32_DROPS);
+}
+
 static void add_to_totals(double *restrict totals, const void *restrict from, int64_t count,
                           bool first)
 {
@@ -41,11 +71,6 @@ static void round_totals(void *restrict to, const double *restrict totals, int64
 {
     for (int64_t i = 0; i < count; i++)
         ((lane *)to)[i] = (lane)totals[i];
-}
-
-INLINE vec magnitude(vec value)
-{
-    return (vec)((vec_bits)value & ((lane_bits)-1 >> 1));
 }
 
 static sp_filter_stats measure_filter(const void *values, int64_t count)

@@ -1,4 +1,7 @@
 /* Sums, maxima and minima over a list of offsets. */
+#ifndef SP_FOLD_TMPL_H
+#define SP_FOLD_TMPL_H
+
 #include "core/kernels/vector.h"
 
 enum { FOLD_VECTORS = 8, SLIDE_VECTORS = 4 };
@@ -226,3 +229,5 @@ static void slide(const sp_fold *f)
 {
     with_constant_op(f, slide_with);
 }
+
+#endif

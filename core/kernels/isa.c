@@ -9,10 +9,10 @@
     extern const sp_kernels sp_f32_##isa, sp_f64_##isa, sp_i8_##isa, sp_i16_##isa, sp_i32_##isa,   \
         sp_i64_##isa, sp_u8_##isa, sp_u16_##isa, sp_u32_##isa, sp_u64_##isa
 
-/* In the order of sp_dtype. */
+/* In the order of sp_dtype. A 16-bit float is only copied, as uint16 is. */
 #define LIST_KERNELS(isa)                                                                          \
     &sp_f32_##isa, &sp_f64_##isa, &sp_u16_##isa, &sp_i8_##isa, &sp_i16_##isa, &sp_i32_##isa,       \
-        &sp_i64_##isa, &sp_u8_##isa, &sp_u16_##isa, &sp_u32_##isa, &sp_u64_##isa
+        &sp_i64_##isa, &sp_u8_##isa, &sp_u16_##isa, &sp_u32_##isa, &sp_u64_##isa, &sp_u16_##isa
 
 DECLARE_KERNELS(baseline);
 DECLARE_KERNELS(avx2);
@@ -72,6 +72,8 @@ static void overwrite_entries(sp_kernels *table, const sp_kernels *build)
     OVERWRITE(copy);
     OVERWRITE(fold);
     OVERWRITE(slide);
+    OVERWRITE(fold_runs);
+    OVERWRITE(find);
     OVERWRITE(stencil);
     OVERWRITE(scan);
     OVERWRITE(finish);
@@ -83,6 +85,11 @@ static void overwrite_entries(sp_kernels *table, const sp_kernels *build)
     OVERWRITE(round_totals);
     OVERWRITE(from_half);
     OVERWRITE(to_half);
+    OVERWRITE(from_bfloat);
+    OVERWRITE(to_bfloat);
+    OVERWRITE(round_to_tf32);
+    OVERWRITE(raise_to_power);
+    OVERWRITE(take_roots);
     OVERWRITE(from_bytes);
     OVERWRITE(to_bytes);
     OVERWRITE(transform_filter);
@@ -90,6 +97,8 @@ static void overwrite_entries(sp_kernels *table, const sp_kernels *build)
     OVERWRITE(multiply_points);
     OVERWRITE(transform_output);
     OVERWRITE(magnitudes);
+    OVERWRITE(sum_channel_peaks);
+    OVERWRITE(weigh_channels);
 #undef OVERWRITE
 }
 

@@ -42,6 +42,16 @@ typedef struct sp_fold {
     int64_t omitted, stored;
 } sp_fold;
 
+/* Folds along a row: output i of each row is made from the consecutive elements runs[i]. */
+typedef struct sp_runs {
+    sp_fold_op op;
+    sp_grid in, out; /* the elements of `in` are contiguous, and its `cell` is not used */
+    int64_t rows, count;
+    const sp_cells *runs;
+    sp_scalar start;
+    double height; /* unless it is 0, a sum is divided by this x the length of its run */
+} sp_runs;
+
 typedef enum sp_stencil_op { SP_MULTIPLY_ADD, SP_ADD_MAX, SP_SUBTRACT_MIN } sp_stencil_op;
 
 /* A weighted window in which every lane is on its own. Each offset is the top of a column of
@@ -117,6 +127,9 @@ typedef struct sp_kernels {
     /* A fold whose taps are `count` consecutive rows, in a time that does not depend on their
      * number. It takes no offsets and no divisors. */
     void (*slide)(const sp_fold *fold);
+    void (*fold_runs)(const sp_runs *runs);
+    /* The place of the first of `count` elements that equals *wanted, or `count` if none does. */
+    int64_t (*find)(const void *values, int64_t count, const void *wanted);
     void (*stencil)(const sp_stencil *stencil);
     void (*scan)(const sp_scan *scan);
     void (*finish)(void *to, const void *from, int64_t count, const sp_epilogue *epilogue);
@@ -134,6 +147,13 @@ typedef struct sp_kernels {
     void (*round_totals)(void *to, const double *totals, int64_t count);
     void (*from_half)(void *to, const uint16_t *from, int64_t count);
     void (*to_half)(uint16_t *to, const void *from, int64_t count);
+    void (*from_bfloat)(void *to, const uint16_t *from, int64_t count);
+    void (*to_bfloat)(uint16_t *to, const void *from, int64_t count);
+    void (*round_to_tf32)(void *to, const void *from, int64_t count); /* `to` may be `from` */
+    /* The two ends of an Lp pool, in place. The second multiplies each sum by `scale` first. Where
+     * a power may have left the lane's range it writes -infinity, and then returns true. */
+    void (*raise_to_power)(void *values, int64_t count, const sp_norm *norm);
+    bool (*take_roots)(void *sums, int64_t count, double p, double scale);
 
     /* float32 only. */
     void (*from_bytes)(float *to, const uint8_t *from, int64_t count);
@@ -146,6 +166,13 @@ typedef struct sp_kernels {
     void (*transform_output)(const sp_transform *transform);
     /* The bits of the largest magnitude among each cell's channels; NaN's exceed any number's. */
     void (*magnitudes)(uint32_t *to, sp_grid from, int64_t rows, int64_t cells, int64_t channels);
+    /* At least the sum over a block's channels of (scale x the channel's largest magnitude)^2. */
+    float (*sum_channel_peaks)(sp_grid block, int64_t channels, float scale);
+    /* The block's 3x3 taps each hold [input channel][width] weights. For each of `width` outputs,
+     * adds up each input channel's magnitudes, and adds that to `sums` and its square to `squares`.
+     */
+    void (*weigh_channels)(sp_grid block, int64_t channels, int64_t width, double *sums,
+                           double *squares);
 } sp_kernels;
 
 #endif

@@ -4,12 +4,14 @@
 #include "core/kernels/copy_tmpl.h"
 #include "core/kernels/finish_tmpl.h"
 #include "core/kernels/fold_tmpl.h"
+#include "core/kernels/runs_tmpl.h"
 #include "core/kernels/scan_tmpl.h"
 #include "core/kernels/stencil_tmpl.h"
 
 #if LANE_KIND == 'f'
 #include "core/kernels/dots_tmpl.h"
 #include "core/kernels/floats_tmpl.h"
+#include "core/kernels/powers_tmpl.h"
 #include "core/kernels/product_tmpl.h"
 #endif
 #if LANE_KIND == 'f' && LANE_BITS == 32
@@ -22,6 +24,8 @@ const sp_kernels KERNELS = {
     .copy = copy,
     .fold = fold,
     .slide = slide,
+    .fold_runs = fold_runs,
+    .find = find,
     .stencil = stencil,
     .scan = scan,
     .finish = finish,
@@ -35,6 +39,11 @@ const sp_kernels KERNELS = {
     .round_totals = round_totals,
     .from_half = from_half,
     .to_half = to_half,
+    .from_bfloat = from_bfloat,
+    .to_bfloat = to_bfloat,
+    .round_to_tf32 = round_to_tf32,
+    .raise_to_power = raise_to_power,
+    .take_roots = take_roots,
 #endif
 #if LANE_KIND == 'f' && LANE_BITS == 32
     .from_bytes = from_bytes,
@@ -44,5 +53,7 @@ const sp_kernels KERNELS = {
     .transform_input = transform_input,
     .transform_output = transform_output,
     .magnitudes = magnitudes,
+    .sum_channel_peaks = sum_channel_peaks,
+    .weigh_channels = weigh_channels,
 #endif
 };

@@ -7,6 +7,7 @@
 
 #if LANE_KIND == 'f'
 #define NATIVE_FMA(a, b, c) X86_OP(fmadd)(a, b, c)
+#define NATIVE_SQRT(a) X86_OP(sqrt)(a)
 #define NATIVE_MAX(a, b) X86_OP(max)(a, b)
 #define NATIVE_MIN(a, b) X86_OP(min)(a, b)
 #else

@@ -6,6 +6,7 @@
 #define VECTOR_REGISTERS 32
 #if LANE_KIND == 'f'
 #define NATIVE_FMA(a, b, c) GLUE(vfmaq_f, LANE_BITS)(c, a, b)
+#define NATIVE_SQRT(a) GLUE(vsqrtq_f, LANE_BITS)(a)
 #endif
 #else
 #define VECTOR_REGISTERS 16
@@ -15,6 +16,7 @@
 #include <emmintrin.h>
 #define X86_OP(name) GLUE(GLUE(_mm_, name), X86_SUFFIX)
 #if LANE_KIND == 'f'
+#define NATIVE_SQRT(a) X86_OP(sqrt)(a)
 #define NATIVE_MAX(a, b) X86_OP(max)(a, b)
 #define NATIVE_MIN(a, b) X86_OP(min)(a, b)
 #elif (LANE_KIND == 'u' && LANE_BITS == 8) || (LANE_KIND == 'i' && LANE_BITS == 16)

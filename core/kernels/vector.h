@@ -115,6 +115,22 @@ INLINE vec_bits is_nan(vec value)
 #endif
 }
 
+/* For floats. */
+INLINE vec magnitude(vec value)
+{
+    return (vec)((vec_bits)value & ((lane_bits)-1 >> 1));
+}
+
+INLINE bool any_lane(vec_bits mask)
+{
+    uint64_t words[VECTOR_BYTES / 8], any = 0;
+    memcpy(words, &mask, sizeof words);
+    UNROLL
+    for (int i = 0; i < VECTOR_BYTES / 8; i++)
+        any |= words[i];
+    return any != 0;
+}
+
 /* Both return `best` if either operand is NaN. */
 INLINE vec maximum(vec value, vec best)
 {

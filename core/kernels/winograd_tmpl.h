@@ -143,3 +143,45 @@ static void magnitudes(uint32_t *to, sp_grid from, int64_t rows, int64_t cells, 
         }
     }
 }
+
+/* Where the last vector overlaps the one before it, some channels count twice. */
+static float sum_channel_peaks(sp_grid block, int64_t channels, float scale)
+{
+    vec sums = splat(0);
+    for (int64_t next = 0; next < channels; next += LANES) {
+        int64_t channel = clamp_start(next, LANES, channels);
+        vec peaks = splat(0);
+        for (int y = 0; y < SP_BLOCK_IN; y++) {
+            vec row = splat(0);
+            UNROLL
+            for (int x = 0; x < SP_BLOCK_IN; x++)
+                row = maximum(magnitude(load(grid_at(block, y, x) + channel)), row);
+            peaks = maximum(row, peaks);
+        }
+        peaks *= scale;
+        sums = multiply_add(peaks, peaks, sums);
+    }
+    float total = 0;
+    for (int64_t i = 0; i < LANES; i++)
+        total += sums[i];
+    return total;
+}
+
+static void weigh_channels(sp_grid block, int64_t channels, int64_t width, double *restrict sums,
+                           double *restrict squares)
+{
+    for (int64_t channel = 0; channel < channels; channel++) {
+        for (int64_t out = 0; out < width; out += LANES) {
+            vec weight = splat(0);
+            UNROLL
+            for (int tap = 0; tap < 9; tap++)
+                weight += magnitude(load(grid_at(block, tap / 3, tap % 3) + channel * width + out));
+            float weights[LANES];
+            store(weights, weight);
+            for (int64_t i = 0; i < LANES; i++) {
+                sums[out + i] += weights[i];
+                squares[out + i] += (double)weights[i] * weights[i];
+            }
+        }
+    }
+}

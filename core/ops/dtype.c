@@ -1,4 +1,5 @@
-/* The eleven element types, one element at a time. */
+/* The element types, one element at a time. */
+#include "core/base/bfloat.h"
 #include "core/base/half.h"
 #include "samepad.h"
 
@@ -13,6 +14,7 @@ typedef struct type_facts {
 
 static const type_facts types[SP_DTYPE_COUNT] = {
     [SP_FLOAT16] = {"float16", 'f', 2, {.f = -65504}, {.f = 65504}},
+    [SP_BFLOAT16] = {"bfloat16", 'f', 2, {.f = -0x1.fep127}, {.f = 0x1.fep127}},
     [SP_FLOAT32] = {"float32", 'f', 4, {.f = -FLT_MAX}, {.f = FLT_MAX}},
     [SP_FLOAT64] = {"float64", 'f', 8, {.f = -DBL_MAX}, {.f = DBL_MAX}},
     [SP_INT8] = {"int8", 'i', 1, {.i = INT8_MIN}, {.i = INT8_MAX}},
@@ -61,6 +63,8 @@ sp_scalar sp_load(sp_dtype dtype, const void *tensor, int64_t index)
     switch (dtype) {
     case SP_FLOAT16:
         return (sp_scalar){.f = sp_half_to_float(((const uint16_t *)tensor)[index])};
+    case SP_BFLOAT16:
+        return (sp_scalar){.f = sp_bfloat_to_float(((const uint16_t *)tensor)[index])};
     case SP_FLOAT32:
         return (sp_scalar){.f = ((const float *)tensor)[index]};
     case SP_FLOAT64:
@@ -90,6 +94,9 @@ void sp_store(sp_dtype dtype, void *tensor, int64_t index, sp_scalar value)
     switch (dtype) {
     case SP_FLOAT16:
         ((uint16_t *)tensor)[index] = sp_half_from_double(value.f);
+        break;
+    case SP_BFLOAT16:
+        ((uint16_t *)tensor)[index] = sp_bfloat_from_double(value.f);
         break;
     case SP_FLOAT32:
         ((float *)tensor)[index] = (float)value.f;
@@ -124,6 +131,8 @@ sp_scalar sp_narrow(sp_dtype dtype, sp_scalar value)
         return (sp_scalar){0};
     if (dtype == SP_FLOAT16)
         value.f = sp_half_to_float(sp_half_from_double(value.f));
+    else if (dtype == SP_BFLOAT16)
+        value.f = sp_bfloat_to_float(sp_bfloat_from_double(value.f));
     else if (dtype == SP_FLOAT32)
         value.f = (float)value.f;
     else if (types[dtype].kind == 'u')

@@ -12,7 +12,7 @@ const char *sp_axis_name(const sp_op *op, int index)
     return names[SP_MAX_RANK - op->rank + index];
 }
 
-static bool check_ranges(const sp_op *op, int index, sp_error *error)
+static bool check_ranges(const sp_op *op, int index, int64_t least_padding, sp_error *error)
 {
     const sp_axis *axis = &op->axes[index];
     const struct {
@@ -23,8 +23,8 @@ static bool check_ranges(const sp_op *op, int index, sp_error *error)
         {"kernel", axis->kernel, 1},
         {"stride", axis->stride, 1},
         {"dilation", axis->dilation, 1},
-        {"padding", axis->before, 0},
-        {"padding", axis->after, 0},
+        {"padding", axis->before, least_padding},
+        {"padding", axis->after, least_padding},
         {"output_padding", axis->output_padding, 0},
         {"output", axis->output, 0},
     };
@@ -42,9 +42,10 @@ static bool check_ranges(const sp_op *op, int index, sp_error *error)
 }
 
 /* Checks what all shape rules ask of an axis, and sets the effective kernel. */
-static bool start_extent(const sp_op *op, int index, sp_extent *extent, sp_error *error)
+static bool start_extent(const sp_op *op, int index, int64_t least_padding, sp_extent *extent,
+                         sp_error *error)
 {
-    if (!check_ranges(op, index, error))
+    if (!check_ranges(op, index, least_padding, error))
         return false;
     const sp_axis *axis = &op->axes[index];
     /* A size that the op would ignore means that the caller expects another result. */
@@ -85,7 +86,7 @@ static void split_padding(sp_pad_mode mode, const sp_axis *axis, int64_t same_to
 
 bool sp_resolve_forward_axis(const sp_op *op, int index, sp_extent *extent, sp_error *error)
 {
-    if (!start_extent(op, index, extent, error))
+    if (!start_extent(op, index, -SP_SIZE_LIMIT, extent, error))
         return false;
     const sp_axis *axis = &op->axes[index];
     if (axis->output_padding != 0 || axis->output != 0) {
@@ -94,6 +95,12 @@ bool sp_resolve_forward_axis(const sp_op *op, int index, sp_extent *extent, sp_e
                        "%s is set on %s, but only a transposed convolution takes it", field,
                        sp_axis_name(op, index));
     }
+    int64_t cropped = -sp_min(axis->before, 0) - sp_min(axis->after, 0);
+    if (cropped >= axis->input)
+        return sp_fail(error, SP_VALUE_ERROR, "padding",
+                       "negative padding crops %" PRId64
+                       " cells on %s, but the input has only %" PRId64 ", and one must remain",
+                       cropped, sp_axis_name(op, index), axis->input);
     int64_t window = extent->effective_kernel;
     int64_t same_end = (sp_ceil_div(axis->input, axis->stride) - 1) * axis->stride + window;
     split_padding(op->pad_mode, axis, same_end - axis->input, extent);
@@ -104,7 +111,7 @@ bool sp_resolve_forward_axis(const sp_op *op, int index, sp_extent *extent, sp_e
     if (op->ceil_mode) {
         /* Round up, but never to a window that starts after the input's last cell. */
         last = sp_ceil_div(slack, axis->stride);
-        last -= last * axis->stride >= extent->before + axis->input;
+        last -= last * axis->stride >= extent->padded - sp_max(extent->after, 0);
     }
     if (last < 0)
         return sp_fail(
@@ -122,7 +129,7 @@ bool sp_resolve_forward_axis(const sp_op *op, int index, sp_extent *extent, sp_e
 
 bool sp_resolve_transposed_axis(const sp_op *op, int index, sp_extent *extent, sp_error *error)
 {
-    if (!start_extent(op, index, extent, error))
+    if (!start_extent(op, index, 0, extent, error))
         return false;
     const sp_axis *axis = &op->axes[index];
     int64_t same_output = sp_times(axis->input, axis->stride);
@@ -146,6 +153,37 @@ bool sp_resolve_transposed_axis(const sp_op *op, int index, sp_extent *extent, s
     extent->output = output;
     extent->after = extent->padded - extent->before - output;
     return true;
+}
+
+int64_t sp_longest_adaptive_window(int64_t input, int64_t output)
+{
+    /* A window starts at most (output - gcd) / output past the edge of a cell. */
+    return sp_ceil_div(input + output - sp_gcd(input, output), output);
+}
+
+bool sp_resolve_adaptive_axis(const sp_op *op, int index, sp_extent *extent, sp_error *error)
+{
+    if (!start_extent(op, index, 0, extent, error))
+        return false;
+    const sp_axis *axis = &op->axes[index];
+    if (axis->kernel != 1 || axis->stride != 1 || axis->dilation != 1 || axis->output_padding != 0)
+        return sp_fail(error, SP_VALUE_ERROR, "kernel",
+                       "an adaptive pool's windows follow from its output, so on %s its kernel, "
+                       "stride and dilation must be 1, and its output_padding 0",
+                       sp_axis_name(op, index));
+    int64_t output = axis->output ? axis->output : axis->input;
+    int64_t longest = sp_longest_adaptive_window(axis->input, output);
+    *extent = (sp_extent){.effective_kernel = longest, .padded = axis->input, .output = output};
+    return true;
+}
+
+sp_cells sp_adaptive_window(int64_t input, int64_t output, int64_t index)
+{
+    if (input < 1 || index < 0 || index >= output)
+        return (sp_cells){0, 0};
+    __int128 start = (__int128)index * input;
+    int64_t first = (int64_t)(start / output), last = (int64_t)((start + input - 1) / output);
+    return (sp_cells){first, last - first + 1};
 }
 
 int64_t sp_locate(int64_t position, int64_t input, int64_t after, sp_fill fill)

@@ -5,7 +5,7 @@
 #include "core/ops/geometry.h"
 #include "core/ops/reductions.h"
 
-enum { SP_KIND_COUNT = SP_EROSION + 1 };
+enum { SP_KIND_COUNT = SP_MAX_UNPOOL + 1 };
 
 /* The engine's fast algorithms. Of two that cost the same, it takes the earlier. */
 typedef enum sp_algorithm_id {
@@ -16,11 +16,18 @@ typedef enum sp_algorithm_id {
     SP_ALGORITHM_POOLING,
     SP_ALGORITHM_SCANNING,
     SP_ALGORITHM_FOOTPRINT,
+    SP_ALGORITHM_REGIONS,
+    SP_ALGORITHM_SCATTER,
     SP_ALGORITHM_COUNT,
 } sp_algorithm_id;
 
 /* What a window makes of its terms. A sum rounds, and so needs a float type. */
-typedef enum sp_reduction { SP_REDUCE_SUM, SP_REDUCE_MAX, SP_REDUCE_MIN } sp_reduction;
+typedef enum sp_reduction {
+    SP_REDUCE_SUM,
+    SP_REDUCE_MAX,
+    SP_REDUCE_MIN,
+    SP_REDUCE_LAST
+} sp_reduction;
 
 typedef struct sp_kind_info {
     const char *name;    /* for messages */
@@ -30,10 +37,17 @@ typedef struct sp_kind_info {
     bool is_convolution;  /* it reads out_channels and groups, and may have a bias */
     bool is_transposed;   /* each input is spread over a window of outputs */
     bool reverses_filter; /* on every spatial axis */
+    bool reads_indices;   /* they say where each input goes */
+
+    /* Its windows are those of sp_adaptive_window(). Where they are all alike, it is `even_kind`.
+     */
+    bool is_adaptive;
+    sp_kind even_kind;
 
     /* The fields of sp_op that only some kinds read. */
-    bool takes_divisor, takes_footprint, takes_indices;
-    bool takes_nan_rule; /* and `unbounded` */
+    bool takes_divisor, takes_indices, takes_norm;
+    bool takes_footprint; /* and a mask */
+    bool takes_nan_rule;  /* and `unbounded` */
 
     /* Refuses what else the kind cannot do. It may be NULL. */
     bool (*check)(const sp_op *op, sp_error *error);
@@ -42,7 +56,6 @@ typedef struct sp_kind_info {
     /* The reference calls `reduce` for each term, and then `conclude` unless that is NULL. */
     sp_reducer *reduce;
     void (*conclude)(sp_accumulator *accumulator);
-
 } sp_kind_info;
 
 /* `kind` must be valid. */

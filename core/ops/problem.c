@@ -1,7 +1,9 @@
 #include "core/ops/problem.h"
 
 #include "core/base/arith.h"
+#include "core/base/bfloat.h"
 #include "core/ops/geometry.h"
+#include "core/ops/precision.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -20,7 +22,7 @@ static bool check_enums(const sp_op *op, sp_error *error)
         {"fill", op->fill, SP_FILL_WRAP},
         {"nan_rule", op->nan_rule, SP_NAN_RESTARTS},
         {"index_order", op->index_order, SP_INDEX_BATCH_CHANNEL_REVERSED},
-        {"precision", op->precision, SP_PRECISION_FLOAT16},
+        {"precision", op->precision, SP_PRECISION_COUNT - 1},
     };
     for (size_t i = 0; i < sizeof enums / sizeof *enums; i++)
         if (enums[i].value > enums[i].last)
@@ -47,11 +49,11 @@ static bool check_operand(const sp_op *op, const sp_operand *operand, const char
         return sp_fail(error, SP_VALUE_ERROR, name,
                        "%s.dtype needs has_dtype, and %s.layout needs has_layout", name, name);
     sp_dtype dtype = sp_operand_dtype(op, operand);
-    bool converts = op->dtype == SP_FLOAT32 && (dtype == SP_FLOAT16 || dtype == SP_UINT8);
+    bool converts = op->dtype == SP_FLOAT32 && (sp_is_short_float(dtype) || dtype == SP_UINT8);
     if (dtype != op->dtype && !converts)
         return sp_fail(error, SP_TYPE_ERROR, name,
                        "the op is %s and its %s %s, but only a float32 op converts, and only "
-                       "float16 and uint8",
+                       "float16, bfloat16 and uint8",
                        sp_dtype_name(op->dtype), name, sp_dtype_name(dtype));
     if (operand->has_layout && (operand == &op->filter || operand == &op->bias))
         return sp_fail(error, SP_VALUE_ERROR, name,
@@ -81,13 +83,20 @@ static bool check_options(const sp_op *op, sp_error *error)
         return sp_fail(error, SP_TYPE_ERROR, "dtype",
                        "%s takes float16, float32 or float64, got %s; set dtype to convert",
                        kind->name, sp_dtype_name(op->dtype));
+    sp_dtype value_type = sp_value_type(op->dtype, op->precision);
+    if (sp_is_short_float(op->dtype) && value_type != op->dtype)
+        return sp_fail(error, SP_TYPE_ERROR, "precision",
+                       "a %s op cannot have the precision %s; set dtype to convert",
+                       sp_dtype_name(op->dtype), sp_dtype_name(value_type));
     if (kind->check && !kind->check(op, error))
         return false;
     if (!kind->takes_indices && op->index_order != SP_INDEX_NONE)
         return sp_fail(error, SP_VALUE_ERROR, "index_order", "only a max pool has indices");
     if (!kind->takes_divisor && op->divisor != 0)
         return sp_fail(error, SP_VALUE_ERROR, "divisor", "only an average pool has a divisor");
-    if (!kind->takes_footprint && op->footprint)
+    if (!kind->takes_norm && op->norm.p != 0)
+        return sp_fail(error, SP_VALUE_ERROR, "p", "only an Lp pool has a p");
+    if (!kind->takes_footprint && (op->footprint || op->mask))
         return sp_fail(error, SP_VALUE_ERROR, "footprint",
                        "only dilation and erosion have a footprint");
     return check_operands(op, error);
@@ -144,7 +153,7 @@ static bool count_elements(const sp_op *op, sp_geometry *geometry, sp_error *err
     geometry->padded_count = sp_times(op->batch, padded);
     geometry->output_count = sp_times(op->batch, output);
 
-    int64_t largest = sp_times(sp_max(op->batch, 1), sp_max(padded, output));
+    int64_t largest = sp_times(sp_max(op->batch, 1), sp_max(sp_max(input, padded), output));
     if (sp_max(largest, geometry->filter_count) == SP_SIZE_LIMIT)
         return sp_fail(error, SP_TOO_LARGE, "input",
                        "the padded input, the filter or the output has 2^56 elements or more");
@@ -248,8 +257,8 @@ static sp_tap_cycle tap_cycle(const sp_axis *axis)
 static sp_scalar identity_of(const sp_op *op, sp_dtype type)
 {
     const sp_kind_info *kind = sp_kind_info_of(op->kind);
-    if (kind->reduction == SP_REDUCE_SUM)
-        return (sp_scalar){.f = 0};
+    if (kind->reduction == SP_REDUCE_SUM || kind->reduction == SP_REDUCE_LAST)
+        return (sp_scalar){0};
     if (kind->reduction == SP_REDUCE_MIN)
         return sp_dtype_highest(type);
     if (kind->takes_nan_rule && sp_dtype_kind(type) == 'f' && op->unbounded)
@@ -265,19 +274,101 @@ static sp_operand fill_in(const sp_op *op, const sp_operand *operand, bool has_l
                         .layout = has_layout ? sp_operand_layout(op, operand) : operand->layout};
 }
 
+static sp_scalar round_input(const sp_problem *problem, sp_scalar value)
+{
+    if (problem->rounding == SP_PRECISION_TF32)
+        return (sp_scalar){.f = sp_round_to_tf32(value.f)};
+    return sp_narrow(problem->value_type, value);
+}
+
 sp_scalar sp_load_operand(const sp_problem *problem, const sp_operand *operand, const void *tensor,
                           int64_t index)
 {
     sp_scalar value = sp_load(operand->dtype, tensor, index);
     if (operand->dtype == SP_UINT8 && problem->op.dtype != SP_UINT8)
         value.f = (double)value.u;
-    return sp_narrow(problem->value_type, value);
+    if (operand == &problem->op.bias)
+        return sp_narrow(problem->value_type, value);
+    return round_input(problem, value);
+}
+
+/* Makes an adaptive pool an ordinary one if its output divides its input on every axis. */
+static void simplify_adaptive_pool(sp_problem *problem)
+{
+    sp_op *op = &problem->op;
+    for (int i = 0; i < op->rank; i++)
+        if (op->axes[i].input % problem->geometry.axes[i].output != 0)
+            return;
+    for (int i = 0; i < op->rank; i++) {
+        int64_t window = problem->geometry.axes[i].effective_kernel;
+        op->axes[i] = (sp_axis){op->axes[i].input, window, window, .dilation = 1};
+    }
+    op->kind = problem->kind->even_kind;
+    problem->kind = sp_kind_info_of(op->kind);
+}
+
+static void set_steps(sp_problem *problem)
+{
+    const sp_op *op = &problem->op;
+    const sp_geometry *geometry = &problem->geometry;
+    int64_t inputs[SP_MAX_RANK] = {0}, outputs[SP_MAX_RANK] = {0}, kernel[SP_MAX_RANK] = {0};
+    problem->filter_taps = 1;
+    for (int i = 0; i < op->rank; i++) {
+        inputs[i] = op->axes[i].input;
+        outputs[i] = geometry->axes[i].output;
+        kernel[i] = op->axes[i].kernel;
+        problem->filter_taps = sp_times(problem->filter_taps, kernel[i]);
+        if (problem->kind->is_transposed)
+            problem->cycles[i] = tap_cycle(&op->axes[i]);
+    }
+    problem->group_in = op->channels / geometry->groups;
+    problem->group_out = geometry->out_channels / geometry->groups;
+    problem->input = tensor_steps(op->input.layout, op->channels, op->rank, inputs);
+    problem->output = tensor_steps(op->output.layout, geometry->out_channels, op->rank, outputs);
+    problem->index = index_steps(op, problem->kind->reads_indices ? outputs : inputs);
+    if (problem->kind->has_filter)
+        problem->filter = filter_steps(problem, kernel);
+}
+
+/* Turns negative padding into a smaller input that has the steps of the whole one. */
+static void crop_input(sp_problem *problem)
+{
+    for (int i = 0; i < problem->op.rank; i++) {
+        sp_axis *axis = &problem->op.axes[i];
+        sp_crop crop = {-sp_min(axis->before, 0), -sp_min(axis->after, 0)};
+        problem->crops[i] = crop;
+        axis->input -= crop.before + crop.after;
+        axis->before += crop.before;
+        axis->after += crop.after;
+        problem->geometry.axes[i].before += crop.before;
+        problem->geometry.axes[i].after += crop.after;
+        problem->first_input += crop.before * problem->input.axes[i];
+        problem->first_index += crop.before * problem->index.axes[i];
+    }
+}
+
+sp_op sp_uncropped_op(const sp_problem *problem)
+{
+    sp_op op = problem->op;
+    for (int i = 0; i < op.rank; i++) {
+        op.axes[i].input += problem->crops[i].before + problem->crops[i].after;
+        op.axes[i].before -= problem->crops[i].before;
+        op.axes[i].after -= problem->crops[i].after;
+    }
+    return op;
+}
+
+static sp_precision rounding_of(const sp_problem *problem)
+{
+    const sp_op *op = &problem->op;
+    if (op->precision == SP_PRECISION_TF32 && problem->kind->is_convolution)
+        return sp_is_short_float(op->dtype) ? SP_PRECISION_NATIVE : SP_PRECISION_TF32;
+    return problem->value_type == op->dtype ? SP_PRECISION_NATIVE : op->precision;
 }
 
 bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error)
 {
     *problem = (sp_problem){.op = *op};
-    const sp_geometry *geometry = &problem->geometry;
     if (!sp_resolve(op, &problem->geometry, error))
         return false;
 
@@ -286,27 +377,14 @@ bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error)
     problem->op.filter = fill_in(op, &op->filter, false);
     problem->op.bias = fill_in(op, &op->bias, false);
     problem->op.output = fill_in(op, &op->output, true);
+    if (problem->kind->is_adaptive)
+        simplify_adaptive_pool(problem);
+    set_steps(problem);
+    crop_input(problem);
 
-    int64_t inputs[SP_MAX_RANK] = {0}, outputs[SP_MAX_RANK] = {0}, kernel[SP_MAX_RANK] = {0};
-    for (int i = 0; i < op->rank; i++) {
-        inputs[i] = op->axes[i].input;
-        outputs[i] = geometry->axes[i].output;
-        kernel[i] = op->axes[i].kernel;
-        if (problem->kind->is_transposed)
-            problem->cycles[i] = tap_cycle(&op->axes[i]);
-    }
-    problem->group_in = op->channels / geometry->groups;
-    problem->group_out = geometry->out_channels / geometry->groups;
-    problem->input = tensor_steps(problem->op.input.layout, op->channels, op->rank, inputs);
-    problem->output =
-        tensor_steps(problem->op.output.layout, geometry->out_channels, op->rank, outputs);
-    problem->index = index_steps(op, inputs);
-    if (problem->kind->has_filter)
-        problem->filter = filter_steps(problem, kernel);
-
-    bool halved = op->precision == SP_PRECISION_FLOAT16 && sp_dtype_kind(op->dtype) == 'f';
-    problem->value_type = halved ? SP_FLOAT16 : op->dtype;
+    problem->value_type = sp_value_type(op->dtype, op->precision);
+    problem->rounding = rounding_of(problem);
     problem->identity = identity_of(op, problem->value_type);
-    problem->op.fill_value = sp_narrow(problem->value_type, op->fill_value);
+    problem->op.fill_value = round_input(problem, op->fill_value);
     return true;
 }

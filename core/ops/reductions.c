@@ -39,6 +39,28 @@ void sp_divide_sum(sp_accumulator *accumulator)
         accumulator->result.f /= (double)(divisor ? divisor : accumulator->cells);
 }
 
+void sp_add_power(sp_accumulator *accumulator, sp_term term)
+{
+    const sp_norm *norm = &accumulator->op->norm;
+    accumulator->result.f += pow(norm->keeps_signs ? term.input.f : fabs(term.input.f), norm->p);
+}
+
+void sp_take_root(sp_accumulator *accumulator)
+{
+    const sp_op *op = accumulator->op;
+    double sum = accumulator->result.f, taps = 1;
+    for (int i = 0; i < op->rank; i++)
+        taps *= (double)op->axes[i].kernel;
+    if (op->norm.rescales && accumulator->cells > 0)
+        sum *= taps / (double)accumulator->cells;
+    accumulator->result.f = pow(sum, 1 / op->norm.p);
+}
+
+void sp_keep_last(sp_accumulator *accumulator, sp_term term)
+{
+    accumulator->result = term.input;
+}
+
 void sp_keep_maximum(sp_accumulator *accumulator, sp_term term)
 {
     sp_nan_rule rule = accumulator->op->nan_rule;

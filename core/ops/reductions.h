@@ -22,9 +22,13 @@ typedef struct sp_term {
 typedef void sp_reducer(sp_accumulator *accumulator, sp_term term);
 
 sp_reducer sp_add_product, sp_add_input, sp_keep_maximum, sp_dilate_term, sp_erode_term;
+sp_reducer sp_add_power, sp_keep_last;
 
 /* Turns the sum of all the cells into their average. */
 void sp_divide_sum(sp_accumulator *accumulator);
+
+/* Turns the sum of the cells' powers into their norm. */
+void sp_take_root(sp_accumulator *accumulator);
 
 /* Whether a > b in the type. It is false if either is NaN. */
 bool sp_is_greater(sp_dtype type, sp_scalar a, sp_scalar b);

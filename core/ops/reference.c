@@ -1,6 +1,7 @@
 #include "core/ops/reference.h"
 
 #include "core/base/arith.h"
+#include "core/ops/indices.h"
 #include "core/ops/output_stage.h"
 
 #include <inttypes.h>
@@ -19,6 +20,7 @@ typedef struct window {
     const sp_trace *trace;
     sp_meter *meter;
     int64_t position[SP_MAX_RANK]; /* in the output */
+    int64_t own_index;             /* in unpooling: the index that names this cell */
     tap_range taps[SP_MAX_RANK];
     sp_tap traced; /* the current tap's position and first channel */
     sp_accumulator accumulator;
@@ -32,6 +34,8 @@ typedef struct tap {
 
 static sp_scalar weight_at(const window *w, int64_t index)
 {
+    if (!w->operands->filter)
+        return (sp_scalar){0};
     return sp_load_operand(w->problem, &w->problem->op.filter, w->operands->filter, index);
 }
 
@@ -51,6 +55,8 @@ static sp_term term_at(const window *w, tap t)
 static void report_tap(const window *w, tap t)
 {
     sp_tap traced = w->traced;
+    for (int i = 0; i < w->problem->op.rank; i++)
+        traced.position[i] += w->problem->crops[i].before;
     for (int64_t i = 0; i < w->problem->group_in; i++, traced.channel++) {
         if (!sp_spend(w->meter, STEPS_PER_TAP))
             return;
@@ -64,6 +70,10 @@ static void report_tap(const window *w, tap t)
 
 static void reduce_tap(window *w, tap t)
 {
+    if (w->problem->kind->reads_indices && w->operands->indices[t.input] != w->own_index)
+        return;
+    if (w->problem->op.mask)
+        t.ignored |= !w->problem->op.mask[sp_tap_of_weight(w->problem, t.weight)];
     if (w->problem->op.footprint)
         t.ignored |= weight_at(w, t.weight).u != 0;
     if (w->trace->visit)
@@ -80,6 +90,12 @@ static void reduce_tap(window *w, tap t)
     w->accumulator.cells++;
 }
 
+/* Whether the kind's taps are numbered as the input's cells are. */
+static bool taps_are_cells(const sp_kind_info *kind)
+{
+    return kind->is_adaptive || kind->reads_indices;
+}
+
 /* The input cell under tap `k` along one axis, or SP_CONSTANT_CELL or SP_IGNORED_CELL. */
 static int64_t cell_under(window *w, int index, int64_t k)
 {
@@ -87,6 +103,10 @@ static int64_t cell_under(window *w, int index, int64_t k)
     const sp_axis *axis = &op->axes[index];
     const sp_extent *extent = &w->problem->geometry.axes[index];
     int64_t *position = &w->traced.position[index];
+    if (taps_are_cells(w->problem->kind)) {
+        *position = k;
+        return k;
+    }
     if (!w->problem->kind->is_transposed) {
         *position = w->position[index] * axis->stride - extent->before + k * axis->dilation;
         return sp_locate(*position, axis->input, extent->after, op->fill);
@@ -117,6 +137,13 @@ static tap_range taps_to_take(const window *w, int index)
 {
     const sp_op *op = &w->problem->op;
     const sp_axis *axis = &op->axes[index];
+    if (w->problem->kind->reads_indices) /* any input of the plane may name the cell */
+        return (tap_range){0, axis->input, 1};
+    if (w->problem->kind->is_adaptive) {
+        sp_cells cells = sp_adaptive_window(axis->input, w->problem->geometry.axes[index].output,
+                                            w->position[index]);
+        return (tap_range){cells.first, cells.first + cells.count, 1};
+    }
     if (w->problem->kind->is_transposed)
         return transposed_taps(w, index);
     if (op->fill != SP_FILL_IGNORED || w->trace->visit)
@@ -150,6 +177,11 @@ static void walk(window *w, int axis, tap outer)
     }
 }
 
+static int64_t channel_of(const sp_problem *problem, int64_t cell)
+{
+    return cell / problem->output.channel % problem->geometry.out_channels;
+}
+
 void sp_reference_cell(const sp_problem *problem, const sp_operand_data *operands, int64_t cell,
                        sp_trace *trace, sp_meter *meter)
 {
@@ -162,19 +194,22 @@ void sp_reference_cell(const sp_problem *problem, const sp_operand_data *operand
     bool has_taps = true;
     for (int i = 0; i < op->rank; i++) {
         w.position[i] = cell / problem->output.axes[i] % problem->geometry.axes[i].output;
+        w.own_index += w.position[i] * problem->index.axes[i];
         w.taps[i] = taps_to_take(&w, i);
         has_taps &= w.taps[i].first < w.taps[i].end;
     }
     int64_t image = cell / problem->output.batch;
-    int64_t channel = cell / problem->output.channel % problem->geometry.out_channels;
+    int64_t channel = channel_of(problem, cell);
+    w.own_index += sp_first_index_of(problem, image, channel);
     int64_t group = channel / problem->group_out;
     w.traced.channel = group * problem->group_in;
 
     tap first = {
-        .input = image * problem->input.batch + group * problem->group_in * problem->input.channel,
+        .input = problem->first_input + image * problem->input.batch +
+                 group * problem->group_in * problem->input.channel,
         .weight = problem->filter.first + group * problem->filter.group +
                   channel % problem->group_out * problem->filter.out,
-        .index = image * problem->index.batch + channel * problem->index.channel,
+        .index = problem->first_index + sp_first_index_of(problem, image, channel),
     };
     if (sp_spend(meter, TAPS_PER_CELL * STEPS_PER_TAP) && has_taps)
         walk(&w, 0, first);
@@ -194,7 +229,11 @@ double sp_reference_taps(const sp_problem *problem)
     for (int i = 0; i < op->rank; i++) {
         const sp_axis *axis = &op->axes[i];
         double outputs = (double)problem->geometry.axes[i].output;
-        if (problem->kind->is_transposed)
+        if (problem->kind->reads_indices)
+            taps *= outputs * (double)axis->input;
+        else if (problem->kind->is_adaptive)
+            taps *= outputs * (double)problem->geometry.axes[i].effective_kernel;
+        else if (problem->kind->is_transposed)
             taps *=
                 fmin(outputs * (double)sp_min(sp_ceil_div(axis->kernel, problem->cycles[i].period),
                                               axis->input),
@@ -218,11 +257,19 @@ bool sp_trace_cell(const sp_op *op, const void *input, const void *filter, const
         return sp_fail(error, SP_VALUE_ERROR, "cell",
                        "the output has %" PRId64 " cells, so none is number %" PRId64,
                        problem.geometry.output_count, cell);
-    if (!input || (!filter && problem.kind->has_filter))
+    if (!input || (!filter && !op->mask && problem.kind->has_filter))
         return sp_fail(error, SP_VALUE_ERROR, NULL, "the input or the filter is NULL");
     sp_meter meter = {trace->proceed, trace->context};
+    if (problem.kind->reads_indices) {
+        if (!trace->indices)
+            return sp_fail(error, SP_VALUE_ERROR, "indices", "unpooling needs the trace's indices");
+        if (!sp_check_indices(&problem, trace->indices, cell / problem.output.batch,
+                              channel_of(&problem, cell), &meter, error))
+            return false;
+    }
+    const sp_operand_data operands = {input, filter, bias, trace->indices};
     if (sp_may_proceed(&meter))
-        sp_reference_cell(&problem, &(sp_operand_data){input, filter, bias}, cell, trace, &meter);
+        sp_reference_cell(&problem, &operands, cell, trace, &meter);
     if (meter.stopped)
         return sp_fail(error, SP_STOPPED, NULL, "the trace was stopped");
     return true;

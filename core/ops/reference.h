@@ -7,7 +7,8 @@
 #include "core/ops/problem.h"
 
 typedef struct sp_operand_data {
-    const void *input, *filter, *bias;
+    const void *input, *filter, *bias; /* with a mask, the filter may be NULL */
+    const int64_t *indices;            /* that unpooling reads */
 } sp_operand_data;
 
 /* `cell` is a flat index into the output. If the meter stops, the result means nothing. */

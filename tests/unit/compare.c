@@ -82,6 +82,7 @@ static double *term_sums(const trial *t, const sp_problem *problem)
     sums.op.dtype = SP_FLOAT64;
     sums.op.precision = SP_PRECISION_EXACT;
     sums.op.fill_value.f = fabs(t->op.fill_value.f);
+    sums.op.norm.keeps_signs = false;
     sums.op.divisor = llabs(t->op.divisor);
     result r = compute(&sums);
     free(input);
@@ -134,44 +135,38 @@ static double *promised_scales(const trial *t, const sp_problem *problem)
     return scales;
 }
 
-/* The reference sums in float64, which for half precision needs the operands rounded first. */
-static result truth_of(const trial *t, const sp_problem *problem)
+/* The reference rounds the operands as the precision asks, and sums in float64. */
+static result truth_of(const trial *t)
 {
-    const sp_geometry *geometry = &problem->geometry;
-    const void *tensors[] = {t->input, t->filter, t->bias};
-    const int64_t counts[] = {geometry->input_count, geometry->filter_count,
-                              geometry->out_channels};
-    sp_dtype dtype = t->op.dtype;
-    bool halved = problem->value_type != dtype;
-    trial exact = *t;
-    exact.op.precision = SP_PRECISION_EXACT;
-    if (!halved)
-        return compute(&exact);
-
-    void *halves[3] = {0};
-    for (int k = 0; k < 3; k++) {
-        halves[k] = tensors[k] ? calloc((size_t)counts[k] + 1, 2) : NULL;
-        for (int64_t i = 0; tensors[k] && i < counts[k]; i++)
-            sp_store(SP_FLOAT16, halves[k], i, sp_load(dtype, tensors[k], i));
-    }
-    exact = (trial){exact.op, halves[0], halves[1], halves[2]};
-    exact.op.dtype = SP_FLOAT16;
-    result r = compute(&exact);
-    for (int k = 0; k < 3; k++)
-        free(halves[k]);
-    return r;
+    const sp_plan_choices no_algorithm = {.excluded = ~0U};
+    return run_plan(t, sp_plan_create_with(&t->op, t->filter, t->bias, NULL, &no_algorithm, NULL),
+                    NULL);
 }
 
 static double allowed_share(const trial *t, const sp_problem *problem)
 {
     double taps = (double)problem->group_in;
     for (int i = 0; i < t->op.rank; i++)
-        taps *= (double)t->op.axes[i].kernel;
+        taps *= (double)(sp_kind_info_of(t->op.kind)->is_adaptive
+                             ? problem->geometry.axes[i].effective_kernel
+                             : t->op.axes[i].kernel);
     if (t->whole && sp_kind_info_of(t->op.kind)->is_convolution)
         return 0;
     double share =
         t->op.dtype == SP_FLOAT64 ? (taps + 2) * 0x1p-52 : 1e-5 + fmin(taps, 1024) * 0x1p-24;
+    if (problem->value_type == SP_BFLOAT16)
+        return share + 0x1p-7;
     return share + (problem->value_type == SP_FLOAT16 ? 0x1p-10 : 0);
+}
+
+/* The promise for an Lp pool is about its sum. One near 0 may be negative, and have no root. */
+static bool norms_agree(const sp_norm *norm, double a, double b, double share, double scale)
+{
+    bool may_cancel = norm->keeps_signs && fmod(norm->p, 2) == 1;
+    if (isnan(a) != isnan(b) && !may_cancel)
+        return false;
+    double sum_a = isnan(a) ? 0 : pow(a, norm->p), sum_b = isnan(b) ? 0 : pow(b, norm->p);
+    return isfinite(scale) && fabs(sum_a - sum_b) <= fmax(norm->p, 1) * share * pow(scale, norm->p);
 }
 
 static void check_elements(const trial *t, const sp_problem *problem, const result *truth,
@@ -181,11 +176,13 @@ static void check_elements(const trial *t, const sp_problem *problem, const resu
     double share = allowed_share(t, problem);
     double underflow = problem->value_type == SP_FLOAT16 && share > 0 ? 0x1p-24 : 0;
     for (int64_t i = 0; i < problem->geometry.output_count; i++) {
-        sp_scalar a = sp_load(problem->value_type, truth->values, i);
+        sp_scalar a = sp_load(t->op.dtype, truth->values, i);
         sp_scalar b = sp_load(t->op.dtype, got->values, i);
         bool right = is_float ? a.f == b.f || (isnan(a.f) && isnan(b.f)) : a.u == b.u;
         if (!right && scales && isfinite(a.f))
             right = fabs(a.f - b.f) <= share * scales[i] + underflow;
+        if (!right && scales && problem->kind->takes_norm)
+            right = norms_agree(&t->op.norm, a.f, b.f, share, scales[i]);
         if (!right || truth->indices[i] != got->indices[i])
             cr_assert_fail("%s, element %" PRId64 ": expected %.9g (%" PRId64 ") at %" PRId64
                            ", got %.9g (%" PRId64 ") at %" PRId64 ": %s",
@@ -232,7 +229,7 @@ verdict compare_with_reference(const trial *t)
 {
     sp_problem problem;
     cr_assert(sp_problem_init(&problem, &t->op, NULL));
-    result truth = truth_of(t, &problem);
+    result truth = truth_of(t);
     double *scales = problem.kind->reduction == SP_REDUCE_SUM ? term_sums(t, &problem) : NULL;
     sp_threads *threads = sp_threads_create(3, false);
     unsigned tested = problem.kind->algorithms;
@@ -282,10 +279,16 @@ verdict compare_on_random_values(rng *r, sp_op op)
         memset(filter, 0, (size_t)geometry.filter_count * sp_dtype_size(op.dtype));
     else if (sp_kind_info_of(op.kind)->takes_footprint && draw_one_in(r, 3))
         carve_footprint(r, &op, filter, geometry.filter_count);
-    trial t = {op, input, filter, draw_one_in(r, 2) ? bias : NULL, values == WHOLE};
+    uint8_t *mask = NULL;
+    if (sp_kind_info_of(op.kind)->takes_footprint && draw_one_in(r, 3))
+        op.mask = mask =
+            draw_values(r, SP_UINT8, geometry.filter_count, draw_one_in(r, 2) ? WHOLE : SPARSE);
+    trial t = {op, input, mask && draw_one_in(r, 3) ? NULL : filter,
+               draw_one_in(r, 2) ? bias : NULL, values == WHOLE};
     verdict v = compare_with_reference(&t);
     free(input);
     free(filter);
     free(bias);
+    free(mask);
     return v;
 }

@@ -1,5 +1,6 @@
 #include "draw.h"
 
+#include "core/ops/precision.h"
 #include "core/ops/problem.h"
 
 #include <inttypes.h>
@@ -67,13 +68,45 @@ static void draw_axes(rng *r, sp_op *op)
     }
 }
 
+/* Windows that lie side by side, or one that covers the input. */
+static void tile_input(rng *r, sp_op *op)
+{
+    bool is_global = draw_one_in(r, 2);
+    for (sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++) {
+        int64_t kernel = is_global ? axis->input : axis->kernel;
+        *axis = (sp_axis){kernel * (is_global ? 1 : draw_between(r, 1, 5)), kernel, kernel, 1};
+    }
+    op->pad_mode = SP_PAD_VALID;
+}
+
+static void make_adaptive(rng *r, sp_op *op)
+{
+    for (sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++)
+        *axis = (sp_axis){axis->input, 1, 1, 1, .output = draw_size(r, 5, 40) - draw_one_in(r, 8)};
+    op->pad_mode = SP_PAD_VALID;
+    op->fill = SP_FILL_IGNORED;
+}
+
+static sp_norm draw_norm(rng *r)
+{
+    static const double powers[] = {1, 2, 2, 3, 0.5, 1.5, 2.7, 4, 7};
+    return (sp_norm){powers[draw_between(r, 0, 8)], draw_one_in(r, 2), draw_one_in(r, 2)};
+}
+
+static sp_dtype draw_dtype(rng *r, bool floats_only)
+{
+    for (;;) {
+        sp_dtype dtype = (sp_dtype)draw_between(r, 0, SP_DTYPE_COUNT - 1);
+        if (!floats_only || sp_dtype_kind(dtype) == 'f')
+            return dtype;
+    }
+}
+
 static sp_op draw_any_op(rng *r, sp_kind kind)
 {
     bool floats_only = sp_kind_info_of(kind)->reduction == SP_REDUCE_SUM;
     sp_op op = {.kind = kind};
-    op.dtype = draw_one_in(r, 3)
-                   ? SP_FLOAT32
-                   : (sp_dtype)draw_between(r, 0, floats_only ? SP_FLOAT16 : SP_UINT64);
+    op.dtype = draw_one_in(r, 3) ? SP_FLOAT32 : draw_dtype(r, floats_only);
     op.layout = (sp_layout)draw_between(r, 0, 1);
     op.filter_layout = (sp_filter_layout)draw_between(r, 0, 2);
     op.rank = draw_one_in(r, 2) ? 2 : (int)draw_between(r, 1, 3);
@@ -87,6 +120,10 @@ static sp_op draw_any_op(rng *r, sp_kind kind)
     op.pad_mode = (sp_pad_mode)draw_between(r, 0, SP_PAD_EXPLICIT);
     for (int i = 0; i < op.rank && op.pad_mode != SP_PAD_EXPLICIT; i++)
         op.axes[i].before = op.axes[i].after = 0;
+    for (int i = 0; i < op.rank && !sp_kind_info_of(kind)->is_transposed; i++) {
+        op.axes[i].before *= draw_one_in(r, 4) ? -1 : 1;
+        op.axes[i].after *= draw_one_in(r, 4) ? -1 : 1;
+    }
     op.ceil_mode = draw_one_in(r, 4);
     if (!sp_kind_info_of(kind)->is_transposed && draw_one_in(r, 2))
         op.fill = (sp_fill)draw_between(r, 0, SP_FILL_WRAP);
@@ -99,7 +136,14 @@ static sp_op draw_any_op(rng *r, sp_kind kind)
     op.unbounded = draw_one_in(r, 2);
     if (sp_kind_info_of(kind)->takes_indices && draw_one_in(r, 3))
         op.index_order = (sp_index_order)draw_between(r, 1, SP_INDEX_BATCH_CHANNEL_REVERSED);
-    op.precision = draw_one_in(r, 10) ? SP_PRECISION_FLOAT16 : SP_PRECISION_NATIVE;
+    if (draw_one_in(r, 6))
+        op.precision = (sp_precision)draw_between(r, SP_PRECISION_FLOAT16, SP_PRECISION_COUNT - 1);
+    if (sp_kind_info_of(kind)->takes_norm)
+        op.norm = draw_norm(r);
+    if (sp_kind_info_of(kind)->is_adaptive)
+        make_adaptive(r, &op);
+    else if (sp_kind_info_of(kind)->algorithms & 1U << SP_ALGORITHM_REGIONS && draw_one_in(r, 5))
+        tile_input(r, &op);
     return op;
 }
 
@@ -112,7 +156,8 @@ sp_op draw_op(rng *r, sp_kind kind, double most_taps)
             continue;
         double taps = (double)(problem.geometry.output_count * problem.group_in);
         for (int i = 0; i < op.rank; i++)
-            taps *= (double)op.axes[i].kernel;
+            taps *= (double)(problem.kind->is_adaptive ? problem.geometry.axes[i].effective_kernel
+                                                       : op.axes[i].kernel);
         if (taps <= most_taps && (double)problem.geometry.padded_count <= most_taps)
             return op;
     }
@@ -160,16 +205,18 @@ void *fill_values(sp_dtype dtype, int64_t count, double value)
 const char *describe(const sp_op *op)
 {
     static char text[1024];
-    int used = snprintf(text, sizeof text,
-                        "kind %d %s layout %d/%d batch %" PRId64 " channels %" PRId64 "->%" PRId64
-                        " groups %" PRId64 " pad %d ceil %d fill %d nan %d index %d precision %d",
-                        op->kind, sp_dtype_name(op->dtype), op->layout, op->filter_layout,
-                        op->batch, op->channels, op->out_channels, op->groups, op->pad_mode,
-                        op->ceil_mode, op->fill, op->nan_rule, op->index_order, op->precision);
+    int used = snprintf(
+        text, sizeof text,
+        "kind %d %s layout %d/%d batch %" PRId64 " channels %" PRId64 "->%" PRId64
+        " groups %" PRId64 " pad %d ceil %d fill %d nan %d index %d precision %d p %g mask %d",
+        op->kind, sp_dtype_name(op->dtype), op->layout, op->filter_layout, op->batch, op->channels,
+        op->out_channels, op->groups, op->pad_mode, op->ceil_mode, op->fill, op->nan_rule,
+        op->index_order, op->precision, op->norm.p, op->mask != NULL);
     for (const sp_axis *a = op->axes; a < op->axes + op->rank; a++)
-        used += snprintf(text + used, sizeof text - (size_t)used,
-                         " [n %" PRId64 " k %" PRId64 " s %" PRId64 " d %" PRId64 " p %" PRId64
-                         ",%" PRId64 "]",
-                         a->input, a->kernel, a->stride, a->dilation, a->before, a->after);
+        used +=
+            snprintf(text + used, sizeof text - (size_t)used,
+                     " [n %" PRId64 " k %" PRId64 " s %" PRId64 " d %" PRId64 " p %" PRId64
+                     ",%" PRId64 " o %" PRId64 "]",
+                     a->input, a->kernel, a->stride, a->dilation, a->before, a->after, a->output);
     return text;
 }

@@ -16,6 +16,9 @@ int64_t draw_between(rng *r, int64_t least, int64_t most);
 bool draw_one_in(rng *r, int64_t n);
 double draw_signed(rng *r); /* in [-1, 1) */
 
+/* The kinds before this one need no indices to run. */
+enum { KINDS_WITHOUT_UNPOOLING = SP_MAX_UNPOOL };
+
 /* A valid op whose reference takes at most `most_taps` steps. Its sizes fall below, at and above
  * the kernels' vectors and register blocks. */
 sp_op draw_op(rng *r, sp_kind kind, double most_taps);

@@ -70,7 +70,8 @@ Test(geometry, same_is_the_least_padding_that_gives_a_window_per_stride)
         spelled.axes[0].before = 0;
         spelled.axes[0].after = e->before + e->after;
         check(sp_resolve(&spelled, &other, NULL) && other.axes[0].output == e->output, &op);
-        spelled.axes[0].after--;
+        if (spelled.axes[0].after-- == 0)
+            continue;
         check(!sp_resolve(&spelled, &other, NULL) || other.axes[0].output < e->output, &op);
     }
 }

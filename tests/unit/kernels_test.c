@@ -89,3 +89,18 @@ Test(kernels, erosion)
 {
     sweep(SP_EROSION, 0);
 }
+
+Test(kernels, adaptive_max_pool)
+{
+    sweep(SP_ADAPTIVE_MAX_POOL, 0);
+}
+
+Test(kernels, adaptive_average_pool)
+{
+    sweep(SP_ADAPTIVE_AVG_POOL, 0);
+}
+
+Test(kernels, lp_pool)
+{
+    sweep(SP_LP_POOL, 0);
+}

@@ -43,6 +43,15 @@ static void run(const sp_op *op, const operands *o, const void *input, void *out
     sp_plan_destroy(plan);
 }
 
+/* On whole numbers its sums are exact, whatever their order, and its results are real. */
+static sp_op draw_exact_op(rng *r, sp_kind kind, double most_taps)
+{
+    sp_op op = draw_op(r, kind, most_taps);
+    if (kind == SP_LP_POOL)
+        op.norm = (sp_norm){.p = 1, .keeps_signs = op.norm.keeps_signs};
+    return op;
+}
+
 static void check_same(const sp_op *op, const operands *o)
 {
     for (int64_t i = 0; i < o->geometry.output_count; i++) {
@@ -72,7 +81,8 @@ Test(options, an_epilogue_reaches_every_output_once)
 {
     rng r = {1};
     for (int round = 0; round < 600; round++) {
-        sp_op op = draw_op(&r, (sp_kind)(round % SP_KIND_COUNT), round % 7 ? 1e5 : 3e6);
+        sp_op op =
+            draw_exact_op(&r, (sp_kind)(round % KINDS_WITHOUT_UNPOOLING), round % 7 ? 1e5 : 3e6);
         op.index_order = SP_INDEX_NONE;
         op.precision = round % 5 == 0 ? SP_PRECISION_EXACT : op.precision;
         operands o = draw_operands(&r, &op);
@@ -105,7 +115,7 @@ Test(options, a_resized_plan_computes_what_a_new_one_does)
     rng r = {2};
     int resized_count = 0;
     for (int round = 0; round < 400; round++) {
-        sp_op op = draw_op(&r, (sp_kind)(round % 2), 1e6), other = op;
+        sp_op op = draw_exact_op(&r, (sp_kind)(round % 2), 1e6), other = op;
         int64_t sizes[SP_MAX_RANK];
         other.batch = draw_between(&r, 0, 2);
         for (int i = 0; i < op.rank; i++)
@@ -147,7 +157,8 @@ Test(options, the_input_and_the_output_may_differ_in_layout)
 {
     rng r = {4};
     for (int round = 0; round < 600; round++) {
-        sp_op op = draw_op(&r, (sp_kind)(round % SP_KIND_COUNT), round % 7 ? 1e5 : 3e6);
+        sp_op op =
+            draw_exact_op(&r, (sp_kind)(round % KINDS_WITHOUT_UNPOOLING), round % 7 ? 1e5 : 3e6);
         op.precision = round % 11 == 0 ? SP_PRECISION_EXACT : op.precision;
         operands o = draw_operands(&r, &op);
         int64_t count = o.geometry.output_count, channels = o.geometry.out_channels;
@@ -182,8 +193,8 @@ Test(options, the_input_and_the_output_may_differ_in_layout)
 
 static sp_operand draw_operand(rng *r)
 {
-    static const sp_dtype dtypes[] = {SP_FLOAT32, SP_FLOAT16, SP_UINT8};
-    return (sp_operand){.has_dtype = true, .dtype = dtypes[draw_between(r, 0, 2)]};
+    static const sp_dtype dtypes[] = {SP_FLOAT32, SP_FLOAT16, SP_BFLOAT16, SP_UINT8};
+    return (sp_operand){.has_dtype = true, .dtype = dtypes[draw_between(r, 0, 3)]};
 }
 
 /* Draws whole numbers that every type holds into `floats`, and returns them in `dtype`. */
@@ -203,8 +214,8 @@ Test(options, operands_of_other_types_are_converted_around_a_float32_op)
 {
     rng r = {3};
     for (int round = 0; round < 400; round++) {
-        sp_kind kind = round % 2 ? SP_CONV : (sp_kind)(round / 2 % SP_KIND_COUNT);
-        sp_op op = draw_op(&r, kind, round % 7 ? 1e5 : 3e6);
+        sp_kind kind = round % 2 ? SP_CONV : (sp_kind)(round / 2 % KINDS_WITHOUT_UNPOOLING);
+        sp_op op = draw_exact_op(&r, kind, round % 7 ? 1e5 : 3e6);
         op.fill_value.f = (double)draw_between(&r, -1, 3);
         op.dtype = SP_FLOAT32;
         op.index_order = SP_INDEX_NONE;

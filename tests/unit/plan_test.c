@@ -27,7 +27,7 @@ Test(plan, each_failed_allocation_is_an_error_and_leaks_nothing)
 {
     rng r = {1};
     for (int i = 0; i < 120; i++) {
-        sp_op op = draw_op(&r, (sp_kind)(i % SP_KIND_COUNT), 1e4);
+        sp_op op = draw_op(&r, (sp_kind)(i % KINDS_WITHOUT_UNPOOLING), 1e4);
         sp_geometry g;
         cr_assert(sp_resolve(&op, &g, NULL));
         void *input = draw_values(&r, op.dtype, g.input_count, ORDINARY);

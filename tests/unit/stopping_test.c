@@ -64,6 +64,11 @@ static void draw_extreme_axes(rng *r, sp_op *op)
                           .kernel = draw_extreme(r, 31 / op->rank + 2),
                           .stride = draw_one_in(r, 2) ? 1 : draw_extreme(r, 24),
                           .dilation = draw_one_in(r, 2) ? 1 : draw_extreme(r, 24)};
+        if (sp_kind_info_of(op->kind)->is_adaptive)
+            *axis = (sp_axis){axis->input, 1, 1, 1, .output = axis->kernel};
+        else if (sp_kind_info_of(op->kind)->algorithms & 1U << SP_ALGORITHM_REGIONS &&
+                 draw_one_in(r, 4))
+            axis->kernel = axis->input;
         if (op->pad_mode == SP_PAD_EXPLICIT) {
             axis->before = draw_extreme(r, 28) - 1;
             axis->after = draw_extreme(r, 28) - 1;
@@ -173,11 +178,14 @@ static double try_extreme_op(rng r, const sp_op *op, const sp_geometry *geometry
         sp_plan_run(plan, input, output, (int64_t *)tensors[3], &running, &error);
         note_gap(&watch, 0);
     }
-    cr_assert(error.code == SP_OK || error.code == SP_STOPPED || error.code == SP_NO_MEMORY);
+    bool has_bad_index = op->kind == SP_MAX_UNPOOL && error.code == SP_VALUE_ERROR;
+    cr_assert(error.code == SP_OK || error.code == SP_STOPPED || error.code == SP_NO_MEMORY ||
+              has_bad_index);
     *stops += error.code == SP_STOPPED;
 
     restart(&watch);
-    sp_trace trace = {draw_one_in(&r, 2) ? ignore_tap : NULL, &watch, .proceed = note_gap};
+    sp_trace trace = {draw_one_in(&r, 2) ? ignore_tap : NULL, &watch, .proceed = note_gap,
+                      .indices = (int64_t *)tensors[3]};
     sp_trace_cell(op, input, filter, NULL, geometry->output_count / 2, &trace, NULL);
     note_gap(&watch, 0);
     sp_plan_destroy(plan);

@@ -2,22 +2,24 @@
  *
  * Each column of the shape is one or more strips of taps. For one row of outputs, every distinct
  * strip is folded along the whole row, starting from the longest shorter strip inside it. An output
- * then folds one cell of each column's strips. A disk costs its diameter, not its area. */
+ * then folds one cell of each column's strips. A disk costs its diameter, not its area. A shape
+ * with three axes is taken layer by layer along z, and each layer has strips of its own. */
 #include "core/base/arith.h"
 #include "core/engine/algorithms/costs.h"
 #include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/sweeps.h"
 
-enum { MOST_STRIPS = 128, NO_STRIP = -1, STEPS_PER_WEIGHT = 16 };
+enum { MOST_STRIPS = 256, NO_STRIP = -1, STEPS_PER_WEIGHT = 16 };
 
 typedef struct strip {
     int64_t top, height;
     int64_t inner; /* an earlier strip that lies inside it */
+    int64_t layer;
 } strip;
 
 typedef struct term {
     int64_t column, strip;
-    int64_t row; /* of a lone tap, which has no strip */
+    int64_t layer, row; /* of a lone tap, which has no strip */
 } term;
 
 typedef struct shape {
@@ -36,19 +38,25 @@ typedef struct footprint_state {
 typedef struct reader {
     const sp_plan *plan;
     const sp_pass *pass;
-    const void *filter;
+    const sp_weights *weights;
 } reader;
+
+/* Columns are numbered through all the layers. */
+static int64_t count_columns(const reader *r)
+{
+    return r->pass->lines[SP_Z].taps * r->pass->lines[SP_X].taps;
+}
 
 /* Finds the next run of taps in a column, from row `found->top + found->height` on. */
 static bool next_run(const reader *r, int64_t column, strip *found)
 {
     const sp_line *y = &r->pass->lines[SP_Y];
-    int64_t first = r->pass->filter_offset + column * r->pass->lines[SP_X].filter_step;
-    *found = (strip){found->top + found->height, 0, NO_STRIP};
+    int64_t layer = column / r->pass->lines[SP_X].taps, x = column % r->pass->lines[SP_X].taps;
+    *found = (strip){found->top + found->height, 0, NO_STRIP, layer};
     for (int64_t row = found->top; row < y->taps; row++) {
         if (!sp_spend(r->plan->meter, STEPS_PER_WEIGHT))
             return false;
-        if (sp_load(r->plan->lane_type, r->filter, first + row * y->filter_step).u == 0)
+        if (sp_takes_tap(r->plan, r->pass, r->weights, (int64_t[]){layer, row, x}))
             found->height++;
         else if (found->height == 0)
             found->top++;
@@ -60,10 +68,17 @@ static bool next_run(const reader *r, int64_t column, strip *found)
     return found->height > 0;
 }
 
+static bool contains(const strip *outer, const strip *inner)
+{
+    if (inner->layer != outer->layer)
+        return false;
+    return inner->top >= outer->top && inner->top + inner->height <= outer->top + outer->height;
+}
+
 static int64_t find_strip(const shape *s, strip run)
 {
     for (int64_t i = 0; i < s->strip_count; i++)
-        if (s->strips[i].top == run.top && s->strips[i].height == run.height)
+        if (s->strips[i].height == run.height && contains(&s->strips[i], &run))
             return i;
     return NO_STRIP;
 }
@@ -82,8 +97,7 @@ static void nest_strips(shape *s)
 {
     for (strip *outer = s->strips; outer < s->strips + s->strip_count; outer++) {
         for (const strip *inner = s->strips; inner < outer; inner++)
-            if (inner->top >= outer->top &&
-                inner->top + inner->height <= outer->top + outer->height)
+            if (contains(outer, inner))
                 outer->inner = inner - s->strips;
         s->loads +=
             2 + outer->height - (outer->inner == NO_STRIP ? 0 : s->strips[outer->inner].height);
@@ -94,15 +108,15 @@ static void nest_strips(shape *s)
 static int64_t list_terms(const reader *r, const shape *s, term *terms)
 {
     int64_t count = 0;
-    for (int64_t column = 0; column < r->pass->lines[SP_X].taps && !r->plan->meter->stopped;
-         column++) {
+    for (int64_t column = 0; column < count_columns(r) && !r->plan->meter->stopped; column++) {
         for (strip run = {0}; next_run(r, column, &run);) {
             int64_t known = find_strip(s, run);
             int64_t length = known == NO_STRIP ? run.height : 1;
             for (int64_t i = 0; i < length && sp_spend(r->plan->meter, STEPS_PER_WEIGHT);
                  i++, count++)
                 if (terms)
-                    terms[count] = (term){column, known, run.top + i};
+                    terms[count] =
+                        (term){column % r->pass->lines[SP_X].taps, known, run.layer, run.top + i};
         }
     }
     return count;
@@ -111,7 +125,7 @@ static int64_t list_terms(const reader *r, const shape *s, term *terms)
 static const shape *read_shape(sp_plan *plan, const reader *r)
 {
     shape head = {0};
-    for (int64_t column = 0; column < r->pass->lines[SP_X].taps && !plan->meter->stopped; column++)
+    for (int64_t column = 0; column < count_columns(r) && !plan->meter->stopped; column++)
         for (strip run = {0}; next_run(r, column, &run);)
             add_strip(&head, run);
     nest_strips(&head);
@@ -129,12 +143,12 @@ static const shape *read_shape(sp_plan *plan, const reader *r)
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     footprint_state *state = pass->state;
-    const shape *s = state->shape = read_shape(plan, &(reader){plan, pass, weights->filter});
+    const shape *s = state->shape = read_shape(plan, &(reader){plan, pass, weights});
     if (!s)
         return false;
     sp_tiling tiling = sp_choose_lane_axis(plan, pass);
     /* Neighbouring tiles both read the cells between them, so a tile must be larger than that. */
-    for (int axis = SP_Y; axis <= SP_X; axis++)
+    for (int axis = SP_Z; axis <= SP_X; axis++)
         tiling.least[axis] =
             sp_max(tiling.least[axis], 2 * (pass->lines[axis].taps - 1) / pass->lines[axis].stride);
     tiling.align[SP_Y] = 1;
@@ -166,6 +180,11 @@ static int64_t tap_offset(const sp_patch *patch, int axis, int64_t tap)
     return sp_track_tap(&patch->tracks[axis], tap) * patch->view.step[axis];
 }
 
+static int64_t row_offset(const sp_patch *patch, int64_t layer, int64_t row)
+{
+    return tap_offset(patch, SP_Z, layer) + tap_offset(patch, SP_Y, row);
+}
+
 /* `in` is the patch's row under the top taps. */
 static void fold_row(row_job *j, char *in, char *out)
 {
@@ -184,15 +203,15 @@ static void fold_row(row_job *j, char *in, char *out)
         for (int64_t y = own.top;
              y < own.top + own.height && sp_spend(j->tile->meter, SP_STEPS_PER_OFFSET); y++)
             if (y < inner.top || y >= inner.top + inner.height)
-                j->offsets[sweep->count++] = tap_offset(j->patch, SP_Y, y);
+                j->offsets[sweep->count++] = row_offset(j->patch, own.layer, y);
         sweep->out.data = rows + i * pitch * plan->lane_size;
         sp_run_fold(j->tile, &j->across_patch);
     }
     for (int64_t i = 0; i < s->term_count && sp_spend(j->tile->meter, SP_STEPS_PER_OFFSET); i++) {
         term t = s->terms[i];
-        j->offsets[i] =
-            tap_offset(j->patch, SP_X, t.column) +
-            (t.strip == NO_STRIP ? tap_offset(j->patch, SP_Y, t.row) : first_row + t.strip * pitch);
+        j->offsets[i] = tap_offset(j->patch, SP_X, t.column) +
+                        (t.strip == NO_STRIP ? row_offset(j->patch, t.layer, t.row)
+                                             : first_row + t.strip * pitch);
     }
     j->across_canvas.sweep.out.data = out;
     j->across_canvas.sweep.count = s->term_count;
@@ -231,7 +250,8 @@ static void run(const sp_tile *tile)
 
 static bool applies(const sp_plan *plan, const sp_weights *weights)
 {
-    return weights->is_footprint && plan->problem.op.rank <= 2;
+    (void)plan;
+    return weights->is_footprint;
 }
 
 /* A convex shape takes the loads of a box, and a store for its strips. */

@@ -1,4 +1,4 @@
-/* Unweighted windows: max and average pools, and flat dilation and erosion.
+/* Unweighted windows: max, average and Lp pools, and flat dilation and erosion.
  *
  * A small window is folded in one step, and a larger one axis by axis. An axis that runs across
  * the lanes can use the sliding kernel (fold_tmpl.h). Any other is folded in levels: first every
@@ -9,6 +9,7 @@
 #include "core/engine/algorithms/pooling_folds.h"
 #include "core/engine/algorithms/pooling_method.h"
 #include "core/engine/tiling/lanes.h"
+#include "core/engine/tiling/norms.h"
 #include "core/engine/tiling/sweeps.h"
 
 /* Only the three-column fold and the slide along y can work without the padded cells. */
@@ -41,6 +42,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     tiling.align[SP_Y] = 1;
     tiling.ignores_threads = sums && !sp_folds_whole_window(pass);
     tiling.work = sp_count_loads(pass, &levels) * (double)plan->lane_size / 2;
+    sp_prepare_norm(plan, pass, &tiling);
     sp_cut(plan, pass, &tiling);
 
     pass->slots.offsets = sp_reserve(pass, offsets, sizeof(int64_t));

@@ -4,6 +4,7 @@
 #include "core/engine/algorithms/pooling_method.h"
 #include "core/engine/tiling/divisors.h"
 #include "core/engine/tiling/lanes.h"
+#include "core/engine/tiling/norms.h"
 #include "core/engine/tiling/sweeps.h"
 
 #include <assert.h>
@@ -289,6 +290,7 @@ void sp_pool_tile(const sp_tile *tile)
 {
     const sp_pass *pass = tile->pass;
     sp_patch patch = sp_patch_open(tile);
+    sp_raise_patch(tile, &patch);
     piece p = {*tile,
                &patch,
                patch.view,
@@ -311,5 +313,8 @@ void sp_pool_tile(const sp_tile *tile)
     } else {
         cut_piece(&p, SP_Z);
     }
+    /* The sums of an Lp pool that rescales have been divided by their numbers of cells. */
+    const sp_problem *problem = &tile->plan->problem;
+    sp_root_canvas(tile, &p.canvas, problem->op.norm.rescales ? (double)problem->filter_taps : 1);
     sp_canvas_close(tile, &p.canvas);
 }

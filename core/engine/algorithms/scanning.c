@@ -51,11 +51,7 @@ typedef struct index_run {
 static inline void write_run(index_run run, const int64_t *offsets, const void *winners, int size)
 {
     for (int64_t i = 0; i < run.count; i++) {
-        int64_t at = run.winner + i * run.winner_step;
-        uint64_t tap = size == 1   ? ((const uint8_t *)winners)[at]
-                       : size == 2 ? ((const uint16_t *)winners)[at]
-                       : size == 4 ? ((const uint32_t *)winners)[at]
-                                   : ((const uint64_t *)winners)[at];
+        uint64_t tap = sp_winning_tap(winners, run.winner + i * run.winner_step, size);
         run.indices[i] = tap ? run.corner + i * run.corner_step + offsets[tap] : -1;
     }
 }
@@ -70,7 +66,7 @@ static void write_indices(const sp_tile *tile, const sp_view *winners)
     int64_t winner_step[4] = {[SP_GROUP] = winners->channel_step};
     int64_t corner_step[4] = {[SP_GROUP] = problem->index.channel};
     int64_t output_step[4] = {[SP_GROUP] = problem->output.channel};
-    int64_t corner = tile->image * problem->index.batch,
+    int64_t corner = problem->first_index + tile->image * problem->index.batch,
             output = tile->image * problem->output.batch;
     for (int axis = SP_Z; axis <= SP_GROUP; axis++) {
         if (axis != SP_GROUP) {
@@ -145,9 +141,7 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
     /* An index is derived from the tap's position, which is wrong for a filled padded cell. */
     if (op->index_order != SP_INDEX_NONE && op->fill != SP_FILL_IGNORED)
         return false;
-    /* The winning tap's number must fit in one lane. */
-    int64_t most_taps = plan->lane_size >= 4 ? SP_LONGEST_SCAN : (1 << (8 * plan->lane_size)) - 1;
-    return sp_measure_window(&plan->problem).taps <= (double)most_taps;
+    return sp_measure_window(&plan->problem).taps <= (double)sp_longest_scan(plan);
 }
 
 /* Each tap loads a cell and its mask. */

@@ -8,9 +8,14 @@
 
 #include <math.h>
 
+enum { STEPS_PER_TAP = 64 };
+
 typedef struct stencil_state {
     const void *weights, *bias;
     const void *zeros; /* the bias of a long window's later parts */
+    /* If a mask leaves taps out, these are the others. Each is then a column of its own. */
+    int64_t (*taps)[SP_MAX_RANK];
+    int64_t tap_count;
 } stencil_state;
 
 /* How many weights each tap has in the packed filter of one output plane, or of all channels. */
@@ -54,6 +59,43 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     return true;
 }
 
+static bool list_taken_taps(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    stencil_state *state = pass->state;
+    int64_t height = pass->lines[SP_Y].taps, width = pass->lines[SP_X].taps;
+    state->taps = sp_plan_allocate(plan, sp_pass_taps(pass), sizeof *state->taps);
+    if (!state->taps)
+        return false;
+    for (int64_t i = 0; i < sp_pass_taps(pass) && sp_spend(plan->meter, STEPS_PER_TAP); i++) {
+        int64_t *tap = state->taps[state->tap_count];
+        tap[SP_Z] = i / width / height;
+        tap[SP_Y] = i / width % height;
+        tap[SP_X] = i % width;
+        state->tap_count += sp_takes_tap(plan, pass, weights, tap);
+    }
+    return !plan->meter->stopped;
+}
+
+/* Planar: [channel][tap]. Otherwise [tap][cell][channel], as for pack(). */
+static bool pack_taken_taps(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    stencil_state *state = pass->state;
+    int64_t step = weight_step(plan, pass), size = plan->lane_size;
+    int64_t channels = plan->problem.op.channels, repeats = pass->planar ? 1 : pass->min_width;
+    char *packed = sp_plan_allocate(plan, sp_times(state->tap_count, channels * repeats), size);
+    if (!packed)
+        return false;
+    const sp_span spans[] = {
+        {repeats, channels, 0},
+        {channels, pass->planar ? state->tap_count : 1, plan->problem.filter.group}};
+    for (int64_t i = 0; i < state->tap_count && sp_spend(plan->meter, STEPS_PER_TAP); i++)
+        sp_copy_box(plan->meter, plan->kernels, size, packed + i * step * size,
+                    (const char *)weights->filter + sp_weight_of_tap(pass, state->taps[i]) * size,
+                    spans, 2);
+    state->weights = state->bias = packed; /* no bias is read, but its pointer is stepped along */
+    return true;
+}
+
 static bool prepare_long_window(sp_plan *plan, sp_pass *pass)
 {
     sp_reserve_totals(plan, pass);
@@ -79,12 +121,19 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 
     sp_tiling tiling = sp_choose_lane_axis(plan, pass);
     int64_t taps = problem->group_in * sp_pass_taps(pass);
+    int64_t columns = taps / pass->lines[SP_Y].taps;
+    if (weights->leaves_taps_out) {
+        if (!list_taken_taps(plan, pass, weights))
+            return false;
+        taps = columns = ((const stencil_state *)pass->state)->tap_count;
+    }
     tiling.work = (double)taps * (is_morphology ? 2 : 1.5) * (double)plan->lane_size / 4;
     sp_cut(plan, pass, &tiling);
-    pass->slots.offsets = sp_reserve(pass, taps / pass->lines[SP_Y].taps, sizeof(int64_t));
+    pass->slots.offsets = sp_reserve(pass, columns, sizeof(int64_t));
     if (taps > SP_LONGEST_SUM && !prepare_long_window(plan, pass))
         return false;
-    return pack(plan, pass, weights);
+    return weights->leaves_taps_out ? pack_taken_taps(plan, pass, weights)
+                                    : pack(plan, pass, weights);
 }
 
 /* Lists the top tap of each column, in the order of the packed filter. */
@@ -97,6 +146,18 @@ static int64_t list_columns(const sp_tile *tile, const sp_patch *patch, int64_t 
     for (int64_t i = count; i < total && sp_spend(tile->meter, SP_STEPS_PER_OFFSET); i++)
         offsets[i] = offsets[i - count] + patch->view.channel_step;
     return total;
+}
+
+static int64_t list_single_taps(const sp_tile *tile, const sp_patch *patch, int64_t *offsets)
+{
+    const stencil_state *state = tile->pass->state;
+    for (int64_t i = 0; i < state->tap_count && sp_spend(tile->meter, SP_STEPS_PER_OFFSET); i++) {
+        offsets[i] = 0;
+        for (int axis = SP_Z; axis <= SP_X; axis++)
+            offsets[i] +=
+                sp_track_tap(&patch->tracks[axis], state->taps[i][axis]) * patch->view.step[axis];
+    }
+    return state->tap_count;
 }
 
 /* The kernel treats min_width cells as one. If the row is no multiple of that, a second call
@@ -137,10 +198,11 @@ static void run(const sp_tile *tile)
         .sweep = {.rows = canvas.size[SP_Y],
                   .length = pass->min_width * (pass->planar ? 1 : canvas.channels),
                   .offsets = offsets,
-                  .count = list_columns(tile, &patch, offsets),
+                  .count = state->taps ? list_single_taps(tile, &patch, offsets)
+                                       : list_columns(tile, &patch, offsets),
                   .start = problem->identity},
         .op = stencil_ops[problem->kind->reduction],
-        .height = pass->lines[SP_Y].taps,
+        .height = state->taps ? 1 : pass->lines[SP_Y].taps,
         .tap_row = patch.tracks[SP_Y].per_tap * patch.view.step[SP_Y],
         .weight_step = weight_step(plan, pass),
     };
@@ -163,7 +225,10 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
 {
     if (plan->problem.kind->is_convolution)
         return sp_can_tile_convolution(plan, weights);
-    return !plan->problem.op.footprint || weights->is_flat; /* it cannot leave taps out */
+    if (!weights->leaves_taps_out)
+        return true;
+    /* All channels must use the same taps, and one with a weight shows that there is any. */
+    return weights->takes_tap && !weights->is_footprint;
 }
 
 /* Measured, in cycles. */

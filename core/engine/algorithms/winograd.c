@@ -5,17 +5,20 @@
  * block, and leaves the block to the direct method if they are too far apart. NaN, infinity and
  * the edge of an all-zero region always are. */
 #include "core/base/arith.h"
+#include "core/base/bfloat.h"
 #include "core/engine/algorithms/costs.h"
 #include "core/engine/algorithms/dense.h"
 #include "core/engine/tiling/passes.h"
 #include "core/engine/tiling/tiles.h"
 
+#include <assert.h>
+#include <float.h>
 #include <math.h>
-#include <string.h>
 
 typedef struct winograd_state {
     sp_dense_state dense; /* for the blocks that the guard turns away; it must come first */
     const float *points;  /* the transformed filter, or NULL if it is transformed as it is used */
+    float unevenness;     /* of the filter; see measure_unevenness() */
     /* Offsets into scratch memory. */
     size_t points_in, points_out, magnitudes, corners, rows_in, rows_out, filter_points;
 } winograd_state;
@@ -110,6 +113,32 @@ static bool pack_points(sp_plan *plan, sp_pass *pass)
     return points != NULL;
 }
 
+/* The largest, over the outputs, of rms(W) / mean(W), where W holds the sum of the weights'
+ * magnitudes for each input channel. It is 1 if all input channels weigh the same. */
+static float measure_unevenness(const sp_plan *plan, const sp_pass *pass, sp_panel panel)
+{
+    enum { WIDEST_PANEL = 128 };
+    assert(panel.width <= WIDEST_PANEL);
+    double sums[WIDEST_PANEL] = {0}, squares[WIDEST_PANEL] = {0}, worst = 1;
+    int64_t channels = plan->problem.group_in;
+    if (sp_spend(plan->meter, channels * panel.width))
+        plan->kernels->weigh_channels(filter_transform(plan, pass, panel, 0, channels, NULL).block,
+                                      channels, panel.width, sums, squares);
+    for (int64_t out = 0; out < panel.channels; out++)
+        if (sums[out] > 0)
+            worst = fmax(worst, sqrt((double)channels * squares[out]) / sums[out]);
+    return (float)worst;
+}
+
+static void measure_filter(const sp_plan *plan, const sp_pass *pass)
+{
+    winograd_state *state = pass->state;
+    for (int64_t group = 0; group < plan->problem.geometry.groups && !plan->meter->stopped; group++)
+        for (int64_t first = 0; first < plan->problem.group_out; first += plan->kernels->panel)
+            state->unevenness = fmaxf(
+                state->unevenness, measure_unevenness(plan, pass, sp_panel_at(plan, group, first)));
+}
+
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     int64_t channels = plan->problem.group_in, panel = plan->kernels->panel;
@@ -144,14 +173,16 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     if (owner) {
         sp_dense_share(plan, pass, owner);
         state->points = state_of(owner->passes)->points;
+        state->unevenness = state_of(owner->passes)->unevenness;
     }
     if (!is_first || plan->is_resized)
         return true;
     if (!sp_dense_pack(plan, pass, weights))
         return false;
-    if (owner || !keeps_points(plan))
+    if (owner)
         return true;
-    return pack_points(plan, pass);
+    measure_filter(plan, pass);
+    return !keeps_points(plan) || pack_points(plan, pass);
 }
 
 /* ---- The guard ---- */
@@ -173,9 +204,13 @@ static uint32_t largest_of_three(const uint32_t *bits, int64_t step)
     return larger > bits[2 * step] ? larger : bits[2 * step];
 }
 
+/* The largest magnitude in a block, and in the quietest of its windows. */
+typedef struct peaks {
+    float block, window;
+} peaks;
+
 /* `bits` are the magnitudes of the block's cells. The block has rows x cells outputs. */
-static bool passes_guard(const uint32_t *bits, int64_t pitch, int64_t rows, int64_t cells,
-                         float ratio)
+static peaks find_peaks(const uint32_t *bits, int64_t pitch, int64_t rows, int64_t cells)
 {
     uint32_t across[SP_BLOCK_IN][SP_BLOCK_OUT], most = 0, least = UINT32_MAX;
     for (int y = 0; y < SP_BLOCK_IN; y++) {
@@ -191,10 +226,26 @@ static bool passes_guard(const uint32_t *bits, int64_t pitch, int64_t rows, int6
             least = window < least ? window : least;
         }
     }
-    float block, window;
-    memcpy(&block, &most, sizeof block);
-    memcpy(&window, &least, sizeof window);
-    return block <= LARGEST_INPUT && block <= ratio * window;
+    return (peaks){sp_float_of_bits(most), sp_float_of_bits(least)};
+}
+
+/* An output's error scales with the sum over the input channels of the channel's peak in the block
+ * times its W, as in measure_unevenness(). That is at most the largest peak x the sum of W. By the
+ * Cauchy-Schwarz inequality it is also at most rms(peaks) x unevenness x the sum of W. The second
+ * bound takes longer to find, and is far lower if few channels are loud, as after a ReLU. */
+static bool passes_guard(const sp_tile *tile, sp_grid block, peaks found)
+{
+    int64_t channels = tile->plan->problem.group_in;
+    float allowed = allowed_ratio(channels) * found.window;
+    if (!(found.block <= LARGEST_INPUT))
+        return false;
+    if (found.block <= allowed)
+        return true;
+    if (found.window < FLT_MIN)
+        return false;
+    float squares = tile->plan->kernels->sum_channel_peaks(block, channels, 1 / found.block);
+    float rms = found.block * sqrtf(squares / (float)channels);
+    return rms * state_of(tile->pass)->unevenness <= allowed;
 }
 
 /* ---- Running ---- */
@@ -225,7 +276,6 @@ static block_lists sort_blocks(const sp_tile *tile, const sp_patch *patch, const
                           sp_pixels_empty(tile)};
     uint32_t *bits = (void *)(tile->scratch + state_of(tile->pass)->magnitudes);
     int64_t pitch = in->size[SP_X];
-    float ratio = allowed_ratio(in->channels);
     for (int64_t z = 0; z < tile->count[SP_Z]; z++) {
         if (!sp_spend(tile->meter, in->size[SP_Y] * pitch * in->channels))
             break;
@@ -235,7 +285,8 @@ static block_lists sort_blocks(const sp_tile *tile, const sp_patch *patch, const
             for (int64_t x = 0; x < tile->count[SP_X]; x += SP_BLOCK_OUT) {
                 corner c = {{z, y, x}};
                 int64_t rows = block_size(tile, c, SP_Y), cells = block_size(tile, c, SP_X);
-                bool passed = passes_guard(bits + y * pitch + x, pitch, rows, cells, ratio);
+                peaks found = find_peaks(bits + y * pitch + x, pitch, rows, cells);
+                bool passed = passes_guard(tile, grid_from(in, c, 0), found);
                 if (passed)
                     sorted.corners[sorted.count++] = c;
                 else

@@ -10,6 +10,8 @@ double sp_count_cells(const sp_tile *tile, int axis, int64_t output)
 {
     const sp_op *op = &tile->plan->problem.op;
     const sp_line *line = &tile->pass->lines[axis];
+    if (tile->plan->problem.kind->takes_norm && !op->norm.rescales)
+        return 1;
     if (op->divisor)
         return axis == SP_X ? (double)op->divisor : 1;
     sp_line counted = *line;

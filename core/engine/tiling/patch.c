@@ -37,10 +37,34 @@ static bool suits_kernels(const sp_storage *storage, const sp_pass *pass, const 
 
 /* ---- Input ---- */
 
+/* Enough cells for any `outputs` consecutive windows. */
+static sp_track lay_out_adaptive_track(const sp_line *line, int64_t outputs, int64_t least)
+{
+    int64_t last_start = sp_adaptive_window(line->input, line->outputs, outputs - 1).first;
+    int64_t length = last_start + line->taps + (line->input % line->outputs != 0);
+    return (sp_track){.bands = 1,
+                      .length = sp_max(sp_min(length, line->input), least),
+                      .cell_gap = 1,
+                      .per_tap = 1};
+}
+
+int64_t sp_patch_origin(const sp_tile *tile, const sp_patch *patch, int axis)
+{
+    const sp_line *line = &tile->pass->lines[axis];
+    if (!line->is_adaptive)
+        return line->origin + tile->first[axis] * line->stride;
+    /* The track may have cells to spare. They are kept inside the input, which is then read in
+     * place. */
+    int64_t first = sp_adaptive_window(line->input, line->outputs, tile->first[axis]).first;
+    return sp_max(sp_min(first, line->input - patch->tracks[axis].length), 0);
+}
+
 /* The smallest layout of the cells that `outputs` windows read. */
 static sp_track lay_out_track(const sp_pass *pass, int axis, int64_t outputs)
 {
     const sp_line *line = &pass->lines[axis];
+    if (line->is_adaptive)
+        return lay_out_adaptive_track(line, outputs, axis == SP_X ? pass->min_patch_width : 1);
     if (axis == SP_X)
         outputs = sp_max(outputs, pass->min_width);
     if (axis != SP_Z && pass->block > 1)
@@ -162,7 +186,7 @@ static void copy_axis(patch_copy *s, int axis, int64_t to, int64_t from, int64_t
     }
     const sp_line *line = &s->tile->pass->lines[axis];
     const sp_track *track = &s->patch->tracks[axis];
-    int64_t origin = line->origin + s->tile->first[axis] * line->stride;
+    int64_t origin = sp_patch_origin(s->tile, s->patch, axis);
     int64_t step = s->patch->view.step[axis];
     for (int64_t band = 0; band < track->bands; band++) {
         for (int64_t cell = 0; cell < track->length;) {
@@ -219,8 +243,8 @@ static void copy_patch(const sp_tile *tile, sp_patch *patch, const char *input, 
 
     if (plan->input.size < plan->lane_size)
         sp_widen_to_lanes(tile->meter, plan, plan->input.type, patch->view.data, narrow, elements);
-    else if (plan->input.converted)
-        sp_round_to_half(tile->meter, plan, patch->view.data, patch->view.data, elements);
+    if (plan->input.rounded)
+        sp_round_lanes(tile->meter, plan, patch->view.data, patch->view.data, elements);
     if (tile->pass->masked && has_ignored_cells(tile)) {
         patch->mask = s.to = tile->scratch + slots->mask;
         s.copy_kernels = plan->kernels;
@@ -240,7 +264,7 @@ static bool read_in_place(const sp_tile *tile, sp_patch *patch, const char *inpu
     for (int axis = SP_Z; axis <= SP_X; axis++) {
         const sp_line *line = &tile->pass->lines[axis];
         const sp_track *track = &patch->tracks[axis];
-        int64_t first = line->origin + tile->first[axis] * line->stride;
+        int64_t first = sp_patch_origin(tile, patch, axis);
         int64_t gap = track->cell_gap;
         omitted[axis] = first < 0 ? sp_ceil_div(-first, gap) : 0;
         view.size[axis] =
@@ -265,7 +289,7 @@ static bool read_in_place(const sp_tile *tile, sp_patch *patch, const char *inpu
 sp_patch sp_patch_open(const sp_tile *tile)
 {
     const sp_problem *problem = &tile->plan->problem;
-    int64_t offset = tile->image * problem->input.batch +
+    int64_t offset = problem->first_input + tile->image * problem->input.batch +
                      tile->first[SP_GROUP] * problem->group_in * problem->input.channel;
     const char *input = tile->input + offset * tile->plan->input.size;
     sp_patch patch = {0};
@@ -351,7 +375,7 @@ static void finish_canvas(const sp_tile *tile, const sp_view *canvas, int64_t el
     char *addend = tile->scratch + tile->pass->slots.addend;
     if (other) {
         sp_view output = sp_tile_output(tile);
-        int64_t first = (output.data - tile->output) / plan->output.size;
+        int64_t first = sp_first_output(tile, &output);
         sp_span spans[4] = {[3] = {output.channels, canvas->channel_step, output.channel_step}};
         for (int axis = SP_Z; axis <= SP_X; axis++)
             spans[axis] = (sp_span){output.size[axis], canvas->step[axis], output.step[axis]};
@@ -376,13 +400,13 @@ void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
         void *narrow = tile->scratch + tile->pass->slots.narrow;
         sp_view packed = *canvas;
         int64_t elements = sp_view_pack(&packed, tile->pass);
+        if (plan->output.rounded)
+            sp_round_lanes(tile->meter, plan, canvas->data, from, elements);
         if (tile->epilogue)
             finish_canvas(tile, canvas, elements);
         if (plan->output.size < plan->lane_size) {
             sp_narrow_lanes(tile->meter, plan, plan->output.type, narrow, from, elements);
             from = narrow;
-        } else {
-            sp_round_to_half(tile->meter, plan, canvas->data, from, elements);
         }
     }
     sp_view output = sp_tile_output(tile);

@@ -2,7 +2,7 @@
  *
  * A patch is the input that a tile reads, padding included. A canvas is where it writes. Each is
  * the caller's own memory when that already has the right form, and otherwise a copy in scratch.
- * All handling of borders, layouts, float16 and bytes is here, so that kernels need none. */
+ * All handling of borders, layouts, 16-bit floats and bytes is here, so that kernels need none. */
 #ifndef SP_PATCH_H
 #define SP_PATCH_H
 
@@ -14,6 +14,13 @@ typedef struct sp_view {
     int64_t size[SP_MAX_RANK], channels;
     int64_t step[SP_MAX_RANK], channel_step;
 } sp_view;
+
+/* The offset of the element at z, y, x and a channel. */
+static inline int64_t sp_view_offset(const sp_view *view, const int64_t at[SP_MAX_RANK + 1])
+{
+    return at[SP_Z] * view->step[SP_Z] + at[SP_Y] * view->step[SP_Y] + at[SP_X] * view->step[SP_X] +
+           at[SP_GROUP] * view->channel_step;
+}
 
 /* Which input positions one axis of a patch holds: `bands` runs of `length` cells, end to end.
  * A strided row is split into a band for each phase of the stride, so that one tap of consecutive
@@ -43,6 +50,9 @@ static inline int64_t sp_track_tap(const sp_track *track, int64_t tap)
     return track->phased ? cells % track->bands * track->length + cells / track->bands : cells;
 }
 
+/* The input position of the patch's first cell along `axis`. */
+int64_t sp_patch_origin(const sp_tile *tile, const sp_patch *patch, int axis);
+
 /* The patch with steps from one output's first tap to the next output's. */
 sp_view sp_patch_by_output(const sp_patch *patch);
 
@@ -52,6 +62,12 @@ int64_t sp_patch_offsets(const sp_tile *tile, const sp_patch *patch,
 
 /* The tile's part of the caller's output. */
 sp_view sp_tile_output(const sp_tile *tile);
+
+/* The flat index at which that part begins. */
+static inline int64_t sp_first_output(const sp_tile *tile, const sp_view *output)
+{
+    return (output->data - tile->output) / tile->plan->output.size;
+}
 
 /* Its size is the tile's, widened to the pass's min_width. */
 sp_view sp_canvas_open(const sp_tile *tile);

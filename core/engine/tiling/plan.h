@@ -19,6 +19,8 @@ typedef struct sp_line {
     int64_t input, after; /* as for sp_locate() */
     int64_t origin, stride, dilation, taps, outputs;
     int64_t input_step, output_step, filter_step, index_step;
+    /* Output j reads sp_adaptive_window() instead, which has at most `taps` cells. */
+    bool is_adaptive;
 } sp_line;
 
 /* `total` items in `pieces`: a head and a tail if they are not empty, and between them a body
@@ -45,12 +47,13 @@ typedef struct sp_pass {
     int64_t line_lanes; /* how many lanes fill a cache line */
 
     /* What the algorithm needs of a patch. */
-    bool planar;           /* channels are the outermost axis, not the innermost */
-    bool contiguous_rows;  /* a row of outputs reads a contiguous run of cells and channels */
-    bool masked;           /* ignored cells must be marked */
-    bool always_copies;    /* it lies in scratch memory, never in the input */
-    bool may_omit_padding; /* if it is read in place, it may lack its padding along y and x */
-    int64_t min_width;     /* narrower tiles are widened, and the surplus is thrown away */
+    bool planar;             /* channels are the outermost axis, not the innermost */
+    bool contiguous_rows;    /* a row of outputs reads a contiguous run of cells and channels */
+    bool masked;             /* ignored cells must be marked */
+    bool always_copies;      /* it lies in scratch memory, never in the input */
+    bool may_omit_padding;   /* if it is read in place, it may lack its padding along y and x */
+    int64_t min_width;       /* narrower tiles are widened, and the surplus is thrown away */
+    int64_t min_patch_width; /* of an adaptive line: a narrower patch gets ignored cells */
 
     int64_t block; /* patches cover whole multiples of this many rows and columns of output */
 
@@ -69,7 +72,8 @@ typedef struct sp_tile {
     char *scratch;
     const sp_epilogue *epilogue; /* for sp_canvas_close() to apply, or NULL */
     sp_run_stats *stats;
-    sp_meter *meter; /* the worker's; once it stops, the tile is left unfinished */
+    bool *found_bad_index; /* for unpooling to set */
+    sp_meter *meter;       /* the worker's; once it stops, the tile is left unfinished */
     int64_t image, first[SP_TILE_AXES], count[SP_TILE_AXES];
 } sp_tile;
 
@@ -79,6 +83,10 @@ typedef struct sp_weights {
     sp_filter_stats stats; /* of a convolution's filter */
     bool is_flat;          /* every weight of a dilation or erosion is 0, or there is no filter */
     bool is_footprint;     /* each tap has the weight 0 or is left out, alike in all channels */
+    /* For a dilation or erosion: whether each tap, in row-major order, is used. It is NULL if that
+     * differs between channels. */
+    const bool *takes_tap;
+    bool leaves_taps_out; /* by a mask or a footprint, and not only by weights of -inf */
 } sp_weights;
 
 typedef struct sp_algorithm {
@@ -107,7 +115,8 @@ typedef struct sp_storage {
     sp_dtype type;
     int64_t size;
     const sp_kernels *copy_kernels;
-    bool converted; /* the elements must be converted or rounded to become lanes */
+    bool rounded;   /* by the problem's rounding */
+    bool converted; /* the elements differ from lanes in their type, or are rounded */
 } sp_storage;
 
 struct sp_plan {
@@ -146,6 +155,22 @@ void *sp_plan_allocate(sp_plan *plan, int64_t count, int64_t size);
 static inline bool sp_narrows_output(const sp_plan *plan)
 {
     return plan->output.type != plan->problem.op.dtype;
+}
+
+/* Where the filter has the first channel's weight for the pass's tap at z, y and x. */
+static inline int64_t sp_weight_of_tap(const sp_pass *pass, const int64_t tap[SP_MAX_RANK])
+{
+    int64_t weight = pass->filter_offset;
+    for (int axis = SP_Z; axis <= SP_X; axis++)
+        weight += tap[axis] * pass->lines[axis].filter_step;
+    return weight;
+}
+
+/* Whether a dilation or erosion uses that tap. It needs weights->takes_tap. */
+static inline bool sp_takes_tap(const sp_plan *plan, const sp_pass *pass, const sp_weights *weights,
+                                const int64_t tap[SP_MAX_RANK])
+{
+    return weights->takes_tap[sp_tap_of_weight(&plan->problem, sp_weight_of_tap(pass, tap))];
 }
 
 static inline int64_t sp_pass_taps(const sp_pass *pass)

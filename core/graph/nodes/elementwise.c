@@ -5,7 +5,9 @@
 
 #include "core/base/arith.h"
 #include "core/kernels/box.h"
+#include "core/kernels/formats.h"
 #include "core/kernels/isa.h"
+#include "core/ops/precision.h"
 
 #include <assert.h>
 #include <math.h>
@@ -30,7 +32,7 @@ typedef struct job {
     sp_meter *meter;
     const sp_kernels *kernels;
     sp_dtype lane_type;
-    bool rounds_to_half;
+    bool rounds; /* to the precision's type, which is not the inputs' own */
     const sp_tensor *output;
     sp_epilogue epilogue;
 
@@ -76,10 +78,10 @@ static void convert(sp_dtype to_type, void *to, sp_dtype from_type, const void *
 {
     if (to_type == from_type)
         memmove(to, from, (size_t)count * sp_dtype_size(to_type));
-    else if (from_type == SP_FLOAT16 && is_wide_float(to_type))
-        sp_kernels_for(to_type, SP_ISA_DEFAULT)->from_half(to, from, count);
-    else if (to_type == SP_FLOAT16 && is_wide_float(from_type))
-        sp_kernels_for(from_type, SP_ISA_DEFAULT)->to_half(to, from, count);
+    else if (sp_is_short_float(from_type) && is_wide_float(to_type))
+        sp_widen(sp_kernels_for(to_type, SP_ISA_DEFAULT), from_type, to, from, count);
+    else if (sp_is_short_float(to_type) && is_wide_float(from_type))
+        sp_shorten(sp_kernels_for(from_type, SP_ISA_DEFAULT), to_type, to, from, count);
     else if (from_type == SP_UINT8 && to_type == SP_FLOAT32)
         sp_from_bytes(to, from, count);
     else
@@ -87,11 +89,10 @@ static void convert(sp_dtype to_type, void *to, sp_dtype from_type, const void *
             sp_store(to_type, to, i, cast_scalar(to_type, from_type, sp_load(from_type, from, i)));
 }
 
-static void round_to_half(const job *j, void *to, const void *from, int64_t count)
+static void round_lanes(const job *j, void *lanes, int64_t count)
 {
-    uint16_t halves[CHUNK];
-    j->kernels->to_half(halves, from, count);
-    j->kernels->from_half(to, halves, count);
+    sp_round(j->kernels, (int64_t)sp_dtype_size(j->lane_type), j->def->precision, lanes, lanes,
+             count);
 }
 
 /* ---- One chunk ---- */
@@ -104,7 +105,7 @@ static const void *load(const job *j, operand *o, int64_t at, int64_t count)
     int64_t size = (int64_t)sp_dtype_size(dtype);
     const void *from = o->tensor->data + at * size;
     /* A batch norm's constants were made from rounded statistics, and stay as they are. */
-    bool rounds = j->rounds_to_half && (o == j->operands || j->def->kind != SP_NODE_AFFINE);
+    bool rounds = j->rounds && (o == j->operands || j->def->kind != SP_NODE_AFFINE);
     if (o->contiguous && dtype == j->lane_type && !rounds)
         return from;
     if (o->loaded_at == at && o->loaded_count >= count)
@@ -123,7 +124,7 @@ static const void *load(const job *j, operand *o, int64_t at, int64_t count)
     if (from != &o->lanes)
         convert(j->lane_type, &o->lanes, dtype, from, count);
     if (rounds)
-        round_to_half(j, &o->lanes, &o->lanes, count);
+        round_lanes(j, &o->lanes, count);
     o->loaded_at = at;
     o->loaded_count = count;
     return &o->lanes;
@@ -142,8 +143,8 @@ static void compute_chunk(const job *j, const int64_t *at, int64_t output_at, in
     if (j->operand_count > 1) {
         void *to = dtype == j->lane_type ? output : j->spare;
         j->kernels->arithmetic(j->def->kind, to, lanes, count);
-        if (j->rounds_to_half)
-            round_to_half(j, to, to, count);
+        if (j->rounds)
+            round_lanes(j, to, count);
         result = to;
     }
     if (dtype != j->lane_type) {
@@ -213,7 +214,7 @@ static void run_job(const sp_node *def, const sp_task *task, const sp_run *run)
     job j = {.def = def,
              .meter = run->meter,
              .lane_type = sp_lane_type(dtype, def->precision),
-             .rounds_to_half = def->precision == SP_PRECISION_FLOAT16 && is_wide_float(dtype),
+             .rounds = sp_value_type(dtype, def->precision) != dtype,
              .output = &run->tensors[task->output],
              .epilogue = task->epilogue,
              .operand_count = def->input_count,
@@ -222,7 +223,7 @@ static void run_job(const sp_node *def, const sp_task *task, const sp_run *run)
     j.kernels = sp_kernels_for(j.lane_type, SP_ISA_DEFAULT);
     j.epilogue.other = task->other ? run->tensors[task->other].data : NULL;
     if (def->kind == SP_NODE_CLIP) {
-        sp_dtype bounds = j.rounds_to_half ? SP_FLOAT16 : dtype;
+        sp_dtype bounds = sp_value_type(dtype, def->precision);
         j.epilogue = (sp_epilogue){.clips = true,
                                    .low = sp_narrow(bounds, def->clip.low),
                                    .high = sp_narrow(bounds, def->clip.high)};
@@ -246,6 +247,6 @@ void sp_apply_precision(const sp_task *task, const sp_run *run)
                         .inputs = &task->output,
                         .input_count = 1,
                         .precision = task->node->def.precision};
-    if (identity.precision == SP_PRECISION_FLOAT16)
+    if (sp_rounds_values(identity.precision))
         run_job(&identity, task, run);
 }

@@ -5,6 +5,8 @@
 #include "core/kernels/box.h"
 #include "core/kernels/isa.h"
 
+#include <inttypes.h>
+
 /* A strided copy into the task's output. */
 typedef struct box {
     sp_meter *meter;
@@ -47,15 +49,22 @@ bool sp_infer_pad(const sp_node_entry *node, sp_tensor_type *types, sp_error *er
         int64_t before = node->def.pad.before[i], after = node->def.pad.after[i];
         if (before == 0 && after == 0)
             continue;
-        if (i >= result.shape.rank || sp_min(before, after) < 0 ||
+        if (i >= result.shape.rank || sp_min(before, after) <= -SP_SIZE_LIMIT ||
             sp_max(before, after) >= SP_SIZE_LIMIT)
             return sp_fail(error, SP_VALUE_ERROR, "padding",
-                           "padding must be from 0 to below 2^56, on an axis of shape %s",
+                           "padding must be below 2^56 in magnitude, on an axis of shape %s",
                            sp_describe_shape(&types[node->inputs[0]].shape).text);
-        if (result.shape.sizes[i] == 0 && fill != SP_FILL_CONSTANT)
+        int64_t size = result.shape.sizes[i], cropped = -sp_min(before, 0) - sp_min(after, 0);
+        if (size == SP_ANY_SIZE)
+            continue;
+        if (cropped > size)
+            return sp_fail(error, SP_VALUE_ERROR, "padding",
+                           "negative padding crops %" PRId64
+                           " cells of axis %d, but shape %s has only %" PRId64,
+                           cropped, i, sp_describe_shape(&types[node->inputs[0]].shape).text, size);
+        if (cropped == size && sp_max(before, after) > 0 && fill != SP_FILL_CONSTANT)
             return sp_fail(error, SP_VALUE_ERROR, "fill", "an empty axis has no cells to repeat");
-        if (result.shape.sizes[i] != SP_ANY_SIZE)
-            result.shape.sizes[i] += before + after;
+        result.shape.sizes[i] += before + after;
     }
     types[node->output] = result;
     return true;
@@ -93,16 +102,26 @@ static void fill_side(const sp_node *def, box filled, int64_t origin, int axis, 
     }
 }
 
-/* Copies the input into the middle, and then grows it along one axis after another. */
+/* Copies what is not cropped into the middle, and then grows it along one axis after another. */
 bool sp_run_pad(const sp_task *task, const sp_run *run)
 {
-    const sp_node *def = &task->node->def;
+    sp_node padding = task->node->def; /* without the crops */
+    const sp_node *def = &padding;
     const sp_tensor *input = &run->tensors[def->inputs[0]];
     box filled = open_box(task, run, input);
-    int64_t origin = 0;
-    for (int i = 0; i < filled.rank; i++)
+    int64_t origin = 0, first = 0;
+    bool keeps_input = true;
+    for (int i = 0; i < filled.rank; i++) {
+        int64_t before = def->pad.before[i], after = def->pad.after[i];
+        filled.spans[i].count += sp_min(before, 0) + sp_min(after, 0);
+        keeps_input &= filled.spans[i].count > 0;
+        first -= sp_min(before, 0) * filled.spans[i].from;
+        padding.pad.before[i] = sp_max(before, 0);
+        padding.pad.after[i] = sp_max(after, 0);
         origin += def->pad.before[i] * filled.spans[i].to;
-    copy_box(&filled, origin, input->data);
+    }
+    if (keeps_input)
+        copy_box(&filled, origin, input->data + first * filled.size);
     for (int i = 0; i < filled.rank; i++)
         filled.spans[i].from = filled.spans[i].to;
     for (int i = filled.rank - 1; i >= 0; i--) {

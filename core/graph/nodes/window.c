@@ -7,6 +7,31 @@
 #include <inttypes.h>
 #include <string.h>
 
+bool sp_reads_indices(const sp_node *def)
+{
+    if (def->kind != SP_NODE_WINDOW || (unsigned)def->window.kind >= SP_KIND_COUNT)
+        return false;
+    return sp_kind_info_of(def->window.kind)->reads_indices;
+}
+
+sp_value sp_filter_of(const sp_node_entry *node)
+{
+    if (node->def.kind != SP_NODE_WINDOW || sp_reads_indices(&node->def))
+        return SP_NO_VALUE;
+    return sp_input_of(node, SP_WINDOW_FILTER);
+}
+
+static sp_value mask_of(const sp_node_entry *node)
+{
+    bool takes_mask = sp_kind_info_of(node->def.window.kind)->takes_footprint;
+    return takes_mask ? sp_input_of(node, SP_WINDOW_MASK) : SP_NO_VALUE;
+}
+
+static sp_value bias_of(const sp_node_entry *node)
+{
+    return mask_of(node) ? SP_NO_VALUE : sp_input_of(node, SP_WINDOW_BIAS);
+}
+
 /* A filter has up to two channel axes. One spans all groups, and the other a single group. */
 typedef struct filter_channels {
     int64_t all_groups, one_group;
@@ -52,11 +77,52 @@ static bool match_channels(const sp_shape *filter, filter_channels sizes, sp_op 
     return true;
 }
 
+/* Without a filter, the mask gives the kernel. */
+static bool read_mask(const sp_tensor_type *mask, bool has_filter, sp_op *op, sp_error *error)
+{
+    if (mask->dtype != SP_UINT8)
+        return sp_fail(error, SP_TYPE_ERROR, "footprint", "the mask must be uint8, got %s",
+                       sp_dtype_name(mask->dtype));
+    if (mask->shape.rank != op->rank || sp_shape_count(&mask->shape) < 1)
+        return sp_fail(error, SP_VALUE_ERROR, "footprint",
+                       "the mask needs %d axes, each of a known size above 0, got shape %s",
+                       op->rank, sp_describe_shape(&mask->shape).text);
+    for (int i = 0; i < op->rank; i++) {
+        if (has_filter && mask->shape.sizes[i] != op->axes[i].kernel)
+            return sp_fail(error, SP_VALUE_ERROR, "footprint",
+                           "the mask has %" PRId64 " taps on %s, but the filter has %" PRId64,
+                           mask->shape.sizes[i], sp_axis_name(op, i), op->axes[i].kernel);
+        op->axes[i].kernel = mask->shape.sizes[i];
+    }
+    if (!has_filter)
+        op->filter_layout = SP_TAPS_ONLY;
+    return true;
+}
+
+static bool check_indices(const sp_node_entry *node, const sp_tensor_type *types, sp_error *error)
+{
+    sp_value indices = sp_input_of(node, SP_WINDOW_INDICES);
+    if (!indices || types[indices].dtype != SP_INT64)
+        return sp_fail(error, SP_TYPE_ERROR, "indices", "unpooling needs int64 indices");
+    const sp_shape *given = &types[indices].shape, *x = &types[node->inputs[SP_WINDOW_INPUT]].shape;
+    bool agree = given->rank == x->rank;
+    for (int i = 0; agree && i < x->rank; i++)
+        agree =
+            given->sizes[i] == x->sizes[i] || sp_min(given->sizes[i], x->sizes[i]) == SP_ANY_SIZE;
+    if (!agree)
+        return sp_fail(error, SP_VALUE_ERROR, "indices",
+                       "the indices need the input's shape %s, got %s", sp_describe_shape(x).text,
+                       sp_describe_shape(given).text);
+    return true;
+}
+
 static bool read_weights(const sp_node_entry *node, const sp_tensor_type *types, sp_op *op,
                          sp_error *error)
 {
-    sp_value filter = sp_input_of(node, SP_WINDOW_FILTER), bias = sp_input_of(node, SP_WINDOW_BIAS);
-    if ((filter != SP_NO_VALUE) != sp_kind_info_of(op->kind)->has_filter)
+    sp_value filter = sp_filter_of(node), bias = bias_of(node), mask = mask_of(node);
+    if (op->mask)
+        return sp_fail(error, SP_VALUE_ERROR, "footprint", "in a graph, the mask is an input");
+    if ((filter || mask) != sp_kind_info_of(op->kind)->has_filter)
         return sp_fail(error, SP_VALUE_ERROR, "filter", "this op %s filter",
                        filter ? "takes no" : "needs a");
     if (bias && !sp_kind_info_of(op->kind)->is_convolution)
@@ -68,6 +134,8 @@ static bool read_weights(const sp_node_entry *node, const sp_tensor_type *types,
     filter_channels sizes = {1, 1};
     if (filter && !read_filter(&types[filter].shape, op, &sizes, error))
         return false;
+    if (mask && !read_mask(&types[mask], filter != SP_NO_VALUE, op, error))
+        return false;
     if (filter && op->filter_layout != SP_TAPS_ONLY)
         return match_channels(&types[filter].shape, sizes, op, error);
     if (op->channels == SP_ANY_SIZE)
@@ -76,13 +144,21 @@ static bool read_weights(const sp_node_entry *node, const sp_tensor_type *types,
     return true;
 }
 
+static int64_t cells_cropped_by(int64_t padding)
+{
+    return -sp_max(sp_min(padding, 0), -SP_SIZE_LIMIT);
+}
+
 /* Networks tend to halve an image's sides as they double its channels. */
 static int64_t typical_size(const sp_op *op, const sp_axis *axis)
 {
     int64_t side = sp_min(sp_max(4096 / sp_max(op->channels, 1), 8), 256);
     int64_t usual = op->rank == 1 ? 4096 : op->rank == 2 ? side : 16;
-    if (!sp_kind_info_of(op->kind)->is_transposed)
-        return sp_max(usual, sp_times(sp_max(axis->kernel - 1, 0), sp_max(axis->dilation, 0)) + 1);
+    if (!sp_kind_info_of(op->kind)->is_transposed) {
+        int64_t window = sp_times(sp_max(axis->kernel - 1, 0), sp_max(axis->dilation, 0)) + 1;
+        return sp_max(usual,
+                      window + cells_cropped_by(axis->before) + cells_cropped_by(axis->after));
+    }
     return sp_max(usual,
                   sp_min(axis->before, SP_SIZE_LIMIT) + sp_min(axis->after, SP_SIZE_LIMIT) + 1);
 }
@@ -119,8 +195,12 @@ bool sp_window_op(const sp_node_entry *node, const sp_tensor_type *types, sp_op 
     op->channels = x->shape.sizes[sp_channel_axis(op->layout, x->shape.rank)];
     if (!read_weights(node, types, op, error))
         return false;
+    if (sp_reads_indices(&node->def) && !check_indices(node, types, error))
+        return false;
     for (int i = 0; i < op->rank; i++) {
         sp_axis *axis = &op->axes[i];
+        if (sp_kind_info_of(op->kind)->is_adaptive && axis->kernel == 0)
+            axis->kernel = 1;
         axis->stride = axis->stride ? axis->stride : 1;
         axis->dilation = axis->dilation ? axis->dilation : 1;
         axis->input = x->shape.sizes[sp_first_spatial_axis(op->layout) + i];
@@ -145,6 +225,14 @@ void sp_stored_window_op(const sp_graph *graph, const sp_node_entry *node,
         op_out->output = channels_last;
 }
 
+sp_plan *sp_plan_window(const sp_graph *graph, const sp_node_entry *node, sp_op op,
+                        const sp_plan_options *options, sp_error *error)
+{
+    op.mask = graph->values[mask_of(node)].data;
+    return sp_plan_create(&op, graph->values[sp_filter_of(node)].data,
+                          graph->values[bias_of(node)].data, options, error);
+}
+
 bool sp_same_window(const sp_op *a, const sp_op *b)
 {
     for (int i = 0; i < SP_MAX_RANK; i++) {
@@ -163,7 +251,7 @@ bool sp_same_window(const sp_op *a, const sp_op *b)
 /* Whether the output's size along the axis is the same for every input. */
 static bool has_fixed_output(const sp_node_entry *node, const sp_op *op, int index)
 {
-    if (sp_kind_info_of(op->kind)->is_transposed)
+    if (sp_kind_info_of(op->kind)->is_transposed || sp_kind_info_of(op->kind)->is_adaptive)
         return op->axes[index].output > 0;
     return !sp_kind_info_of(op->kind)->has_filter &&
            node->def.window.axes[index].kernel == SP_ANY_SIZE && op->pad_mode == SP_PAD_VALID;
@@ -177,7 +265,7 @@ bool sp_infer_window(const sp_node_entry *node, sp_tensor_type *types, sp_error 
         return false;
     if (!sp_resolve(&op, &geometry, error))
         return false;
-    sp_value bias = sp_input_of(node, SP_WINDOW_BIAS);
+    sp_value bias = bias_of(node);
     if (bias && !sp_shapes_equal(&types[bias].shape, &(sp_shape){1, {geometry.out_channels}}))
         return sp_fail(error, SP_VALUE_ERROR, "bias",
                        "the bias needs a value for each of %" PRId64
@@ -207,6 +295,8 @@ bool sp_run_window(const sp_task *task, const sp_run *run)
     epilogue.other = task->other ? run->tensors[task->other].data : NULL;
     options.epilogue = epilogue.other || epilogue.clips ? &epilogue : NULL;
     void *indices = node->output_count > 1 ? run->tensors[node->output + 1].data : NULL;
+    if (sp_reads_indices(&node->def))
+        indices = run->tensors[node->inputs[SP_WINDOW_INDICES]].data;
     return sp_plan_run(task->plan, run->tensors[node->inputs[SP_WINDOW_INPUT]].data,
                        run->tensors[task->output].data, indices, &options, run->error);
 }

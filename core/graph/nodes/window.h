@@ -5,6 +5,17 @@
 #include "core/graph/graph.h"
 
 enum { SP_WINDOW_INPUT, SP_WINDOW_FILTER, SP_WINDOW_BIAS };
+enum { SP_WINDOW_INDICES = SP_WINDOW_FILTER, SP_WINDOW_MASK = SP_WINDOW_BIAS };
+
+/* Whether the node is a window whose second input is its indices. Its op need not be valid. */
+bool sp_reads_indices(const sp_node *def);
+
+/* The filter of a window, or SP_NO_VALUE if the node has none. */
+sp_value sp_filter_of(const sp_node_entry *node);
+
+/* Plans the node's op on the graph's constants. */
+sp_plan *sp_plan_window(const sp_graph *graph, const sp_node_entry *node, sp_op op,
+                        const sp_plan_options *options, sp_error *error);
 
 /* Completes the node's op from the types of its inputs. In place of each size that is not known it
  * takes a typical one at which the op is valid, which serves to check the other arguments and to

@@ -6,6 +6,7 @@
 #include "core/graph/nodes/window.h"
 #include "core/graph/passes/passes.h"
 #include "core/ops/kinds.h"
+#include "core/ops/precision.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -22,7 +23,7 @@ static double statistic(const sp_graph *graph, const sp_node_entry *norm, int wh
 {
     sp_value given = sp_input_of(norm, which);
     sp_scalar value = {.f = given ? element(graph, given, channel) : which == SP_NORM_SCALE};
-    return norm->def.precision == SP_PRECISION_FLOAT16 ? sp_narrow(SP_FLOAT16, value).f : value.f;
+    return sp_narrow(sp_value_type(SP_FLOAT64, norm->def.precision), value).f;
 }
 
 static double variance_of(const sp_graph *graph, const sp_node_entry *norm, int64_t channel)
@@ -102,7 +103,8 @@ static bool make_affine(sp_compiler *compiler, sp_node_entry *norm)
 
 /* ---- Into a convolution ---- */
 
-/* Halves would lose too much in the rewritten weights, and a shared filter would need a copy. */
+/* 16-bit floats would lose too much in the rewritten weights, and a shared filter would need a
+ * copy. */
 static bool can_fold(const sp_graph *graph, const sp_node_entry *conv, const sp_node_entry *norm)
 {
     if (!conv || conv->def.kind != SP_NODE_WINDOW ||
@@ -115,7 +117,7 @@ static bool can_fold(const sp_graph *graph, const sp_node_entry *conv, const sp_
         count_channels(graph, norm) != y->shape.sizes[axis])
         return false;
     bool native = !op->precision && !conv->def.precision && !norm->def.precision;
-    return native && y->dtype != SP_FLOAT16 &&
+    return native && !sp_is_short_float(y->dtype) &&
            graph->values[conv->inputs[SP_WINDOW_FILTER]].readers == 1;
 }
 

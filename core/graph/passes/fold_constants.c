@@ -9,6 +9,11 @@ static bool is_constant(const sp_graph *graph, sp_value value)
     return graph->values[value].origin == SP_CONSTANT;
 }
 
+static bool takes_as_weight(const sp_node_entry *node, int input)
+{
+    return input > 0 && sp_class_of(node)->has_weights && !sp_reads_indices(&node->def);
+}
+
 /* Marks the values that weights are computed from. */
 static void find_weights(const sp_graph *graph, bool *is_weight)
 {
@@ -17,7 +22,7 @@ static void find_weights(const sp_graph *graph, bool *is_weight)
     for (int i = graph->program.count - 1; i >= 0; i--) {
         const sp_node_entry *node = &graph->program.items[i];
         for (int k = 0; k < node->def.input_count; k++)
-            if (is_weight[node->output] || (k > 0 && sp_class_of(node)->has_weights))
+            if (is_weight[node->output] || takes_as_weight(node, k))
                 is_weight[node->inputs[k]] = true;
     }
 }
@@ -39,9 +44,7 @@ static bool evaluate(sp_compiler *compiler, const sp_node_entry *node, sp_tensor
     if (node->def.kind == SP_NODE_WINDOW) {
         sp_op op;
         sp_window_op(node, graph->types, &op, NULL);
-        task.plan = sp_plan_create(&op, graph->values[sp_input_of(node, SP_WINDOW_FILTER)].data,
-                                   graph->values[sp_input_of(node, SP_WINDOW_BIAS)].data,
-                                   &compiler->options, &graph->failure);
+        task.plan = sp_plan_window(graph, node, op, &compiler->options, &graph->failure);
         if (!task.plan)
             return false;
     }
@@ -60,7 +63,7 @@ static bool fold(sp_compiler *compiler, const sp_node_entry *node, bool is_weigh
     bool all_constant = true;
     for (int i = 0; i < node->def.input_count; i++) {
         all_constant &= is_constant(graph, node->inputs[i]);
-        if (i > 0 && sp_class_of(node)->has_weights && !is_constant(graph, node->inputs[i])) {
+        if (takes_as_weight(node, i) && !is_constant(graph, node->inputs[i])) {
             sp_fail(&graph->failure, SP_VALUE_ERROR, "inputs", "input %d must be constant", i);
             return sp_name_node_in_error(node, &graph->failure);
         }

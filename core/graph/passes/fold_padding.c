@@ -1,13 +1,17 @@
 /* Makes a pad node that feeds only an unpadded window that window's own padding. */
+#include "core/base/arith.h"
 #include "core/graph/nodes/window.h"
 #include "core/graph/passes/passes.h"
 #include "core/ops/kinds.h"
+#include "core/ops/precision.h"
 
 /* Whether the op's result depends only on the values of the cells that its windows cover. */
 static bool can_take_padding(const sp_op *op, int rank)
 {
-    if (sp_kind_info_of(op->kind)->is_transposed || op->index_order != SP_INDEX_NONE ||
-        op->ceil_mode)
+    const sp_kind_info *kind = sp_kind_info_of(op->kind);
+    if (kind->is_transposed || kind->is_adaptive)
+        return false;
+    if (op->index_order != SP_INDEX_NONE || op->ceil_mode)
         return false;
     for (int i = 0; i < rank; i++)
         if (op->axes[i].before || op->axes[i].after || op->axes[i].kernel == SP_ANY_SIZE)
@@ -21,10 +25,14 @@ static bool suits_window(const sp_node *pad, const sp_shape *input, sp_layout la
     int channels = sp_channel_axis(layout, input->rank);
     for (int i = 0; i < input->rank; i++) {
         bool is_spatial = i != 0 && i != channels;
-        if (is_spatial ? input->sizes[i] == 0 : pad->pad.before[i] || pad->pad.after[i])
+        int64_t before = pad->pad.before[i], after = pad->pad.after[i];
+        if (is_spatial ? input->sizes[i] == 0 : before || after)
+            return false;
+        int64_t cropped = -sp_min(before, 0) - sp_min(after, 0);
+        if (cropped > 0 && cropped >= input->sizes[i]) /* also if the size is not known */
             return false;
     }
-    return pad->precision != SP_PRECISION_FLOAT16;
+    return !sp_rounds_values(pad->precision);
 }
 
 bool sp_fold_padding(sp_compiler *compiler)

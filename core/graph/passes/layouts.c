@@ -64,6 +64,15 @@ static bool writes_row_major(const sp_graph *graph, const sp_node_entry *node)
     return graph->types[node->output].shape.sizes[1] <= MOST_TRANSPOSED_CHANNELS;
 }
 
+/* Unpooling reads its indices in the layout of its input. */
+static bool match_indices(sp_graph *graph, sp_node_list *program, sp_node_entry *node)
+{
+    sp_value *x = &node->inputs[SP_WINDOW_INPUT], *indices = &node->inputs[SP_WINDOW_INDICES];
+    if (graph->values[*x].channels_last == graph->values[*indices].channels_last)
+        return true;
+    return copy_value(graph, program, graph->values[*x].channels_last ? x : indices);
+}
+
 static bool place_node(sp_graph *graph, sp_node_list *program, sp_node_entry *node, bool transposes)
 {
     sp_layout_rule rule = sp_class_of(node)->layout_rule;
@@ -75,6 +84,8 @@ static bool place_node(sp_graph *graph, sp_node_list *program, sp_node_entry *no
     bool needs_copy = rule == SP_NEEDS_ROW_MAJOR && !is_channels_first_window(node) &&
                       graph->values[node->inputs[0]].channels_last;
     if (needs_copy && !copy_value(graph, program, &node->inputs[0]))
+        return false;
+    if (sp_reads_indices(&node->def) && !match_indices(graph, program, node))
         return false;
     for (int i = 0; i < node->output_count; i++)
         graph->values[node->output + i].channels_last = channels_last;

@@ -10,11 +10,6 @@
 
 enum { STEPS_PER_COMPARISON = 4, MOST_DONORS = 8 };
 
-static bool has_filter(const sp_node_entry *node)
-{
-    return node->def.kind == SP_NODE_WINDOW && sp_input_of(node, SP_WINDOW_FILTER);
-}
-
 /* Of the input; SP_ANY_SIZE if they are not known. */
 static int64_t channels_of(const sp_graph *graph, const sp_node_entry *node)
 {
@@ -31,7 +26,7 @@ static bool same_storage(const sp_graph *graph, sp_value a, sp_value b)
 static bool differ_only_in_size(const sp_graph *graph, const sp_node_entry *a,
                                 const sp_node_entry *b)
 {
-    if (!has_filter(b) || a->inputs[SP_WINDOW_FILTER] != b->inputs[SP_WINDOW_FILTER] ||
+    if (!sp_filter_of(b) || a->inputs[SP_WINDOW_FILTER] != b->inputs[SP_WINDOW_FILTER] ||
         sp_input_of(a, SP_WINDOW_BIAS) != sp_input_of(b, SP_WINDOW_BIAS))
         return false;
     if (channels_of(graph, a) != channels_of(graph, b) || a->def.precision != b->def.precision)
@@ -47,7 +42,7 @@ static void find_owners(sp_compiler *compiler)
     const sp_graph *graph = compiler->graph;
     sp_node_entry *nodes = graph->program.items;
     for (int i = 0; i < graph->program.count; i++) {
-        if (!has_filter(&nodes[i]))
+        if (!sp_filter_of(&nodes[i]))
             continue;
         int owner = graph->values[nodes[i].inputs[SP_WINDOW_FILTER]].readers > 1 ? 0 : i;
         while (owner < i && !differ_only_in_size(graph, &nodes[i], &nodes[owner]))
@@ -90,6 +85,7 @@ static bool pack(sp_compiler *compiler, sp_node_entry *node)
     sp_graph *graph = compiler->graph;
     sp_plan_options options = compiler->options;
     options.resizable = true;
+    options.cold |= graph->program.count > 1; /* as when it is reshaped */
     sp_op op;
     sp_stored_window_op(graph, node, graph->types, &op);
     op.batch = op.batch ? op.batch : 1;
@@ -127,7 +123,7 @@ bool sp_pack_weights(sp_compiler *compiler)
     find_owners(compiler);
     for (int i = 0; i < graph->program.count && !compiler->meter.stopped; i++) {
         sp_node_entry *node = &graph->program.items[i];
-        if (!has_filter(node))
+        if (!sp_filter_of(node))
             continue;
         if (node->weights_owner != i)
             node->packed = graph->program.items[node->weights_owner].packed;
