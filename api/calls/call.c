@@ -11,8 +11,14 @@ double call_taps(const call *c)
 {
     int64_t channels = c->op.channels / c->geometry.groups;
     double taps = (double)channels;
-    for (int i = 0; i < c->op.rank; i++)
-        taps *= (double)c->op.axes[i].kernel;
+    for (int i = 0; i < c->op.rank; i++) {
+        if (c->info->family & ADAPTIVE_POOLS)
+            taps *= (double)c->geometry.axes[i].effective_kernel;
+        else if (c->info->family == UNPOOL) /* Every index of a channel may name the same cell. */
+            taps *= (double)c->op.axes[i].input;
+        else
+            taps *= (double)c->op.axes[i].kernel;
+    }
     return taps;
 }
 

@@ -17,6 +17,7 @@ typedef struct call {
     tensor footprint;             /* which taps of a dilation or an erosion count; likewise */
     tensor places;                /* where unpooling puts each input cell; likewise */
     bool implies_filter;          /* no filter was given, and other arguments gave its shape */
+    bool is_flat;                 /* no filter was given, and a footprint stands for one of zeros */
     bool has_batch, has_channels; /* whether the input spells out these axes */
     bool returns_indices;
     bool drops_axes;      /* a global pool's output leaves out the spatial axes */
@@ -33,7 +34,7 @@ typedef struct call {
     sp_plan *plan;
 } call;
 
-/* The number of taps in one window, over all the channels that it reads. */
+/* The most taps that one window has, over all the channels that it reads. */
 double call_taps(const call *c);
 
 /* What the request, or else the dialect, calls the argument. NULL if the op has none. */

@@ -1,5 +1,7 @@
 #include "api/calls/compute.h"
 
+#include "api/calls/footprint.h"
+
 #include <assert.h>
 
 enum { WORK_PER_PACKED_WEIGHT = 64 };
@@ -26,6 +28,10 @@ bool call_load(call *c)
     if (c->filter.name && !tensor_load(c->job, &c->filter, c->op.dtype))
         return false;
     if (c->bias.name && !tensor_load(c->job, &c->bias, c->op.dtype))
+        return false;
+    if (c->places.name && !tensor_load(c->job, &c->places, SP_INT64))
+        return false;
+    if (!footprint_load(c))
         return false;
     return !c->pointwise || call_load(c->pointwise);
 }
@@ -95,6 +101,8 @@ static bool run_stage(call *c, const activation *last, tensor *output)
     int64_t *indices = c->returns_indices ? tensor_allocate(job, &c->indices) : NULL;
     if (c->returns_indices && !indices)
         return false;
+    if (c->places.name) /* The library only reads these. */
+        indices = (int64_t *)c->places.data;
     sp_epilogue epilogue = activation_epilogue(last, c->op.dtype);
     sp_run_options options = call_run_options(job);
     options.epilogue = last ? &epilogue : NULL;

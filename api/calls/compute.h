@@ -7,10 +7,10 @@
 /* Checks the sizes of the call's tensors against the job's limits. */
 bool call_check_tensor_sizes(const call *c);
 
-/* Checks those limits, and loads the filter and bias. */
+/* Checks those limits, and loads every tensor but the input. */
 bool call_load(call *c);
 
-/* Checks the limits, loads the filter and bias, and creates the plan. */
+/* Checks the limits, loads those tensors, and creates the plan of each stage. */
 bool call_plan(call *c);
 
 /* Loads the input, and fills the output and indices. */

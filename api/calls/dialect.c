@@ -6,10 +6,9 @@
 #include <assert.h>
 
 static const keyword precisions[] = {
-    {"native", SP_PRECISION_NATIVE},
-    {"exact", SP_PRECISION_EXACT},
-    {"float16", SP_PRECISION_FLOAT16},
-    {0},
+    {"native", SP_PRECISION_NATIVE},   {"exact", SP_PRECISION_EXACT},
+    {"float16", SP_PRECISION_FLOAT16}, {"bfloat16", SP_PRECISION_BFLOAT16},
+    {"tf32", SP_PRECISION_TF32},       {0},
 };
 
 const parameter common_parameters[] = {
@@ -23,6 +22,10 @@ const parameter common_parameters[] = {
      ROLE_POINTWISE_FILTER, SEPARABLE, VALUE_TENSOR, REQUIRED, .aliases = {"pointwise_kernel"}},
     {"bias", "A value to add to each output channel.", ROLE_BIAS, CONV_LAYERS, VALUE_TENSOR,
      .aliases = {"B"}},
+    {"footprint", "A mask of the taps that count, beside the filter or in its place.",
+     ROLE_FOOTPRINT, MORPHOLOGY, VALUE_FILTER},
+    {"indices", "Where each input cell goes, as the framework's max pool numbers its indices.",
+     ROLE_INDICES, UNPOOL, VALUE_TENSOR, REQUIRED, .aliases = {"I"}},
     {"activation", "A function to apply to each output cell, after the bias.", ROLE_ACTIVATION,
      CONV_LAYERS, VALUE_WORD, DEFAULT(ACTIVATION_LINEAR), .keywords = activation_words},
     {"name", "The layer's name, which changes nothing.", ROLE_NAME, ALL_FAMILIES, VALUE_WORD},
@@ -31,11 +34,11 @@ const parameter common_parameters[] = {
     {"data_format", "The input's axes, such as NHWC, NCHW, HWC, NHW or channels_last.",
      ROLE_DATA_FORMAT, ALL_FAMILIES, VALUE_WORD},
     {"pad_fill", "What padded cells hold: a number, ignored, reflect, symmetric, edge or wrap.",
-     ROLE_PAD_FILL, ALL_FAMILIES & ~TRANSPOSED, VALUE_FILL},
+     ROLE_PAD_FILL, FORWARD_CONVS | SEPARABLE | POOLS | MORPHOLOGY, VALUE_FILL},
     {"precision", "How precisely floats are computed.", ROLE_PRECISION, ALL_FAMILIES, VALUE_WORD,
      DEFAULT(SP_PRECISION_NATIVE), .keywords = precisions},
     {"return_indices", "Whether the reply also gives the place of each maximum.",
-     ROLE_RETURN_INDICES, MAX_POOL, VALUE_FLAG, DEFAULT(false)},
+     ROLE_RETURN_INDICES, MAX_POOL | ADAPTIVE_MAX, VALUE_FLAG, DEFAULT(false)},
     {0},
 };
 

@@ -12,6 +12,7 @@ typedef struct recipe {
     const struct kind *kind;
     double half[2];  /* from the middle to the last cell, down and across */
     double sigma[2]; /* of a Gaussian */
+    bool is_footprint;
 } recipe;
 
 /* `y` and `x` count from the middle. */
@@ -46,12 +47,12 @@ static const struct kind {
     double (*shape)(const recipe *r, double y, double x); /* weights are scaled to a sum of 1 */
     double fixed[9];                                      /* without a shape */
 } kinds[] = {
-    {"gaussian", CONVS, gaussian},
-    {"box", CONVS, everywhere},
-    {"sobel_x", CONVS, NULL, {-1, 0, 1, -2, 0, 2, -1, 0, 1}},
-    {"sobel_y", CONVS, NULL, {-1, -2, -1, 0, 0, 0, 1, 2, 1}},
-    {"laplacian", CONVS, NULL, {0, 1, 0, 1, -4, 1, 0, 1, 0}},
-    {"sharpen", CONVS, NULL, {0, -1, 0, -1, 5, -1, 0, -1, 0}},
+    {"gaussian", CONV_LAYERS, gaussian},
+    {"box", CONV_LAYERS, everywhere},
+    {"sobel_x", CONV_LAYERS, NULL, {-1, 0, 1, -2, 0, 2, -1, 0, 1}},
+    {"sobel_y", CONV_LAYERS, NULL, {-1, -2, -1, 0, 0, 0, 1, 2, 1}},
+    {"laplacian", CONV_LAYERS, NULL, {0, 1, 0, 1, -4, 1, 0, 1, 0}},
+    {"sharpen", CONV_LAYERS, NULL, {0, -1, 0, -1, 5, -1, 0, -1, 0}},
     {"square", MORPHOLOGY, everywhere},
     {"disk", MORPHOLOGY, disk},
     {"cross", MORPHOLOGY, cross},
@@ -93,15 +94,18 @@ static bool fill(api_job *job, tensor *t)
         return false;
     sp_scalar outside =
         sp_dtype_kind(t->dtype) == 'f' ? (sp_scalar){.f = -INFINITY} : (sp_scalar){.i = 1};
+    sp_scalar inside = {.i = r->is_footprint};
+    if (r->is_footprint)
+        outside.i = 0;
     double sum = r->kind->shape ? 0 : 1;
     for (int64_t i = 0; r->kind->shape && i < t->count && job_tick(job, TICKS_PER_WEIGHT); i++)
         sum += weight_at(r, t, i);
     for (int64_t i = 0; i < t->count && job_tick(job, TICKS_PER_WEIGHT); i++) {
         double weight = weight_at(r, t, i);
         sp_store(t->dtype, data, i,
-                 r->kind->families == CONVS ? (sp_scalar){.f = weight / sum}
-                 : weight != 0              ? (sp_scalar){0}
-                                            : outside);
+                 r->kind->families == CONV_LAYERS ? (sp_scalar){.f = weight / sum}
+                 : weight != 0                    ? inside
+                                                  : outside);
     }
     return !job->stopped;
 }
@@ -134,7 +138,8 @@ static bool read_sizes(text words, recipe *r, tensor *t)
     return r->kind->shape || (sizes[0].i == 3 && sizes[1].i == 3);
 }
 
-bool filter_read_named(api_job *job, const field *f, const op_info *info, tensor *t)
+static bool read_named(api_job *job, const field *f, const op_info *info, bool is_footprint,
+                       tensor *t)
 {
     text words = unquoted(f);
     recipe *r;
@@ -142,14 +147,25 @@ bool filter_read_named(api_job *job, const field *f, const op_info *info, tensor
         return false;
     *t = (tensor){.name = f->name, .rank = 2, .fill = fill, .source.value.data = (const char *)r};
     r->kind = take_kind(&words);
+    r->is_footprint = is_footprint;
     if (info->rank != 2)
         return refuse_type(job, f, "a tensor, since only 2-D ops take a filter by name");
     if (!r->kind || !(r->kind->families & info->family) || !read_sizes(words, r, t))
         return refuse_value(
             job, f,
-            info->family & CONVS
+            info->family & CONV_LAYERS
                 ? "a tensor, or gaussian[:SIZE[:SIGMA]], box[:SIZE], sobel_x, sobel_y, laplacian "
                   "or sharpen, with a SIZE such as 5 or 3x9"
                 : "a tensor, or square, disk or cross[:SIZE], with a SIZE such as 5 or 3x9");
     return tensor_count(job, t);
+}
+
+bool filter_read_named(api_job *job, const field *f, const op_info *info, tensor *t)
+{
+    return read_named(job, f, info, false, t);
+}
+
+bool filter_read_named_footprint(api_job *job, const field *f, const op_info *info, tensor *t)
+{
+    return read_named(job, f, info, true, t);
 }

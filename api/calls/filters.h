@@ -12,4 +12,7 @@ bool filter_is_named(const field *f);
  * integer type 1, which needs sp_op.footprint. */
 bool filter_read_named(api_job *job, const field *f, const op_info *info, tensor *t);
 
+/* Describes a named structuring element as a footprint, which is 1 inside and 0 outside. */
+bool filter_read_named_footprint(api_job *job, const field *f, const op_info *info, tensor *t);
+
 #endif

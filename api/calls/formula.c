@@ -64,13 +64,27 @@ static void add_steps_transposed(const call *c, cJSON *steps, const sp_axis *a, 
              e->output, e->after);
 }
 
+static void add_steps_adaptive(const call *c, cJSON *steps, const sp_axis *a, const sp_extent *e)
+{
+    ADD_STEP("output = " N ", as given", e->output);
+    ADD_STEP("window i starts at floor(i x input / output) = floor(i x " N " / " N ")", a->input,
+             e->output);
+    ADD_STEP("and ends before ceil((i + 1) x input / output) = ceil((i + 1) x " N " / " N ")",
+             a->input, e->output);
+}
+
 cJSON *padding_formula(const call *c, int axis)
 {
     const sp_axis *a = &c->op.axes[axis];
     const sp_extent *e = &c->geometry.axes[axis];
     cJSON *steps = cJSON_CreateArray();
+    if (c->info->family & ADAPTIVE_POOLS) {
+        add_steps_adaptive(c, steps, a, e);
+        return steps;
+    }
+    bool spreads = c->info->family & (TRANSPOSED | UNPOOL);
     ADD_STEP("span = (kernel - 1) x dilation + 1 = " N " x " N " + 1 = " N, a->kernel - 1,
              a->dilation, e->effective_kernel);
-    (c->op.kind == SP_CONV_TRANSPOSE ? add_steps_transposed : add_steps_forward)(c, steps, a, e);
+    (spreads ? add_steps_transposed : add_steps_forward)(c, steps, a, e);
     return steps;
 }

@@ -114,6 +114,23 @@ static bool read_form(const call *c, axes_form *a)
     return (!word && !own) || find_form(c, word ? "data_format" : "layout", word ? word : own, a);
 }
 
+bool layout_guess_rank(api_job *job, const tensor *input, const field *data_format, int *rank_out)
+{
+    const char *layout = NULL;
+    if (!read_string(job, data_format, &layout))
+        return false;
+    if (!layout || is_channels_word(layout))
+        layout = input->layout;
+    int rank = layout ? 0 : input->rank - (input->rank > 2 ? 2 : 0);
+    for (const char *axis = layout; axis && *axis && rank <= SP_MAX_RANK; axis++)
+        rank += !strchr("NCnc", *axis);
+    *rank_out = input->picture ? 2 : rank;
+    if (*rank_out >= 1 && *rank_out <= SP_MAX_RANK)
+        return true;
+    return FAIL(job, SP_VALUE_ERROR, input->name, "%s must have 1 to 3 spatial axes, got shape %s",
+                input->name, tensor_shape_text(job, input));
+}
+
 /* Only the batch may be empty. */
 static bool check_not_empty(const call *c, axes_form a)
 {
@@ -248,6 +265,16 @@ bool layout_read_filter(call *c)
     return match_channels(c, all, channel_axes == 1 ? 1 : filter->shape[taps_last ? 1 : op->rank]);
 }
 
+/* Every spatial axis of `t` has one cell. */
+static void drop_spatial_axes(tensor *t)
+{
+    tensor whole = *t;
+    bool has_batch = strchr(whole.layout, 'N'), has_channels = strchr(whole.layout, 'C');
+    t->layout = has_channels ? (has_batch ? "NC" : "C") : (has_batch ? "N" : "");
+    for (t->rank = 0; t->layout[t->rank]; t->rank++)
+        t->shape[t->rank] = tensor_size(&whole, t->layout[t->rank]);
+}
+
 void layout_describe_output(call *c)
 {
     int rank = c->op.rank, first = c->op.layout == SP_CHANNELS_FIRST ? 2 : 1;
@@ -258,6 +285,8 @@ void layout_describe_output(call *c)
     axes_form axes =
         layout_form_of_output((axes_form){c->op.layout, c->has_batch, c->has_channels}, &full);
     c->output = layout_describe("output", sp_operand_dtype(&c->op, &c->op.output), &full, axes);
+    if (c->drops_axes)
+        drop_spatial_axes(&c->output);
     c->indices = c->output;
     c->indices.name = "indices";
     c->indices.dtype = SP_INT64;

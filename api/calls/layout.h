@@ -4,6 +4,9 @@
 
 #include "api/calls/call.h"
 
+/* The number of spatial axes, for an op that leaves it to its input. `data_format` may be NULL. */
+bool layout_guess_rank(api_job *job, const tensor *input, const field *data_format, int *rank_out);
+
 /* Sets the op's layout, batch, channels and input sizes. */
 bool layout_read_input(call *c);
 

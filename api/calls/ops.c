@@ -51,6 +51,42 @@ static const op_traits avg_pool = {
     .arithmetic = {"(", " + "},
 };
 
+static const op_traits lp_pool = {
+    .name = "lp_pool",
+    .default_fill = SP_FILL_IGNORED,
+    .arithmetic = {"(", " + "},
+};
+
+static const op_traits adaptive_max_pool = {
+    .name = "adaptive_max_pool",
+    .default_fill = SP_FILL_IGNORED,
+    .arithmetic = {"max(", ", "},
+};
+
+static const op_traits adaptive_avg_pool = {
+    .name = "adaptive_avg_pool",
+    .default_fill = SP_FILL_IGNORED,
+    .arithmetic = {"(", " + "},
+};
+
+static const op_traits global_max_pool = {
+    .name = "global_max_pool",
+    .default_fill = SP_FILL_IGNORED,
+    .arithmetic = {"max(", ", "},
+};
+
+static const op_traits global_avg_pool = {
+    .name = "global_avg_pool",
+    .default_fill = SP_FILL_IGNORED,
+    .arithmetic = {"(", " + "},
+};
+
+static const op_traits max_unpool = {
+    .name = "max_unpool",
+    .default_fill = SP_FILL_IGNORED,
+    .arithmetic = {"", ", then "},
+};
+
 static const op_traits dilation = {
     .name = "dilation",
     .default_fill = SP_FILL_IGNORED,
@@ -86,8 +122,26 @@ const op_info ops[] = {
     {"avg_pool1d", AVG_POOL, SP_AVG_POOL, 1, &avg_pool},
     {"avg_pool2d", AVG_POOL, SP_AVG_POOL, 2, &avg_pool},
     {"avg_pool3d", AVG_POOL, SP_AVG_POOL, 3, &avg_pool},
+    {"lp_pool1d", LP_POOL, SP_LP_POOL, 1, &lp_pool},
+    {"lp_pool2d", LP_POOL, SP_LP_POOL, 2, &lp_pool},
+    {"lp_pool3d", LP_POOL, SP_LP_POOL, 3, &lp_pool},
+    {"adaptive_max_pool1d", ADAPTIVE_MAX, SP_ADAPTIVE_MAX_POOL, 1, &adaptive_max_pool},
+    {"adaptive_max_pool2d", ADAPTIVE_MAX, SP_ADAPTIVE_MAX_POOL, 2, &adaptive_max_pool},
+    {"adaptive_max_pool3d", ADAPTIVE_MAX, SP_ADAPTIVE_MAX_POOL, 3, &adaptive_max_pool},
+    {"adaptive_avg_pool1d", ADAPTIVE_AVG, SP_ADAPTIVE_AVG_POOL, 1, &adaptive_avg_pool},
+    {"adaptive_avg_pool2d", ADAPTIVE_AVG, SP_ADAPTIVE_AVG_POOL, 2, &adaptive_avg_pool},
+    {"adaptive_avg_pool3d", ADAPTIVE_AVG, SP_ADAPTIVE_AVG_POOL, 3, &adaptive_avg_pool},
+    {"global_max_pool", GLOBAL_MAX, SP_MAX_POOL, 0, &global_max_pool},
+    {"global_avg_pool", GLOBAL_AVG, SP_AVG_POOL, 0, &global_avg_pool},
+    {"max_unpool1d", UNPOOL, SP_MAX_UNPOOL, 1, &max_unpool},
+    {"max_unpool2d", UNPOOL, SP_MAX_UNPOOL, 2, &max_unpool},
+    {"max_unpool3d", UNPOOL, SP_MAX_UNPOOL, 3, &max_unpool},
+    {"dilation1d", DILATION, SP_DILATION, 1, &dilation},
     {"dilation2d", DILATION, SP_DILATION, 2, &dilation},
+    {"dilation3d", DILATION, SP_DILATION, 3, &dilation},
+    {"erosion1d", EROSION, SP_EROSION, 1, &erosion},
     {"erosion2d", EROSION, SP_EROSION, 2, &erosion},
+    {"erosion3d", EROSION, SP_EROSION, 3, &erosion},
     {0},
 };
 

@@ -43,8 +43,14 @@ static void add_axis(cJSON *axes, const call *c, int index)
     cJSON *object = json_add(axes, NULL, cJSON_CreateObject());
     json_add_string(object, "name", sp_axis_name(&c->op, index));
     json_add_integer(object, "input", axis->input);
-    json_add_integer(object, "kernel", axis->kernel);
-    json_add_integer(object, "stride", axis->stride);
+    if (c->info->family & ADAPTIVE_POOLS) { /* the longest window, and the average step */
+        sp_scalar step = {.f = (double)axis->input / (double)extent->output};
+        json_add_integer(object, "kernel", extent->effective_kernel);
+        json_add_number(object, "stride", SP_FLOAT64, step);
+    } else {
+        json_add_integer(object, "kernel", axis->kernel);
+        json_add_integer(object, "stride", axis->stride);
+    }
     json_add_integer(object, "dilation", axis->dilation);
     json_add_integer(object, "effective_kernel", extent->effective_kernel);
     json_add_integer(object, "before", extent->before);
@@ -63,7 +69,7 @@ cJSON *padding_to_json(const call *c)
     const sp_op *op = &c->op;
     cJSON *padding = cJSON_CreateObject();
     json_add_string(padding, "mode", c->mode);
-    if (op->kind != SP_CONV_TRANSPOSE)
+    if (!(c->info->family & (TRANSPOSED | UNPOOL)))
         padding_add_fill(padding, "fill", op);
     for (int i = 0; i < op->rank; i++) {
         json_add_integer(padding, sides[SP_MAX_RANK - op->rank + i][0], c->geometry.axes[i].before);

@@ -47,6 +47,7 @@ typedef enum value_kind {
     VALUE_FILTER, /* a tensor, or the name of a filter */
     VALUE_FLAG,
     VALUE_INTEGER,
+    VALUE_NUMBER,
     VALUE_WORD,        /* without keywords, any string */
     VALUE_FILL,        /* a number, or one of padding_fill_words */
     VALUE_SIZES,       /* one integer, or one for each spatial axis */

@@ -41,7 +41,14 @@ receptive_field receptive_field_through(receptive_field input, const sp_op *op,
     double stride = (double)op->axes[axis].stride, before = (double)e->before;
     double extra = (double)(e->effective_kernel - 1), middle = extra / 2 - before;
     span s;
-    if (op->kind == SP_CONV_TRANSPOSE) {
+    if (op->kind == SP_ADAPTIVE_AVG_POOL || op->kind == SP_ADAPTIVE_MAX_POOL) {
+        /* A window's ends are rounded outwards, each by less than a cell. */
+        bool is_even = op->axes[axis].input % e->output == 0;
+        double rounding = is_even ? 0 : 1 - 1 / (double)e->output;
+        stride = (double)op->axes[axis].input / (double)e->output;
+        s = (span){-rounding, stride - 1 + rounding};
+        middle = (stride - 1) / 2;
+    } else if (op->kind == SP_CONV_TRANSPOSE || op->kind == SP_MAX_UNPOOL) {
         s = (span){(before - extra) / stride, before / stride};
         middle = -middle / stride;
         stride = 1 / stride;

@@ -5,7 +5,8 @@
 #include "samepad.h"
 
 /* Along one axis, output j depends on no input cell outside the `size` that begin at offset +
- * j x stride. A transposed convolution makes these fractional. */
+ * j x stride. A transposed convolution or an adaptive pool makes these fractional. Unpooling is
+ * taken to put each cell inside its window. */
 typedef struct receptive_field {
     double size, stride, offset;
     double centre; /* the cell under the middle of output 0's windows */

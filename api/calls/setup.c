@@ -2,6 +2,7 @@
 
 #include "api/base/numbers.h"
 #include "api/calls/filters.h"
+#include "api/calls/footprint.h"
 #include "api/calls/layout.h"
 #include "api/calls/padding.h"
 #include "api/calls/weights.h"
@@ -16,8 +17,8 @@ static bool read_tensor(call *c, role r, bool required, tensor *t)
     if (c->args[r])
         return json_tensor_read(c->job, c->args[r], t);
     const char *name = call_argument_name(c, r);
-    return !required || FAIL(c->job, SP_VALUE_ERROR, name, "%s needs %s %s", c->info->name,
-                             r == ROLE_INPUT ? "an" : "a", name);
+    return !required || FAIL(c->job, SP_VALUE_ERROR, name, "%s needs %s%s", c->info->name,
+                             r == ROLE_INPUT ? "an " : "", name);
 }
 
 /* The argument's type, else the one that the tensors state, else float32. */
@@ -95,6 +96,24 @@ static bool check_bias(const call *c)
                 bias->name, c->geometry.out_channels, tensor_shape_text(c->job, bias));
 }
 
+static bool check_places(const call *c)
+{
+    const tensor *places = &c->places, *input = &c->input;
+    if (!places->name)
+        return true;
+    if (places->typed && sp_dtype_kind(places->dtype) == 'f')
+        return FAIL(c->job, SP_TYPE_ERROR, places->name, "%s must be integers, got %s",
+                    places->name, sp_dtype_name(places->dtype));
+    bool fits = places->rank == input->rank;
+    for (int i = 0; i < input->rank && fits; i++)
+        fits = places->shape[i] == input->shape[i];
+    if (fits)
+        return true;
+    return FAIL(c->job, SP_VALUE_ERROR, places->name, "%s must have the shape of %s, %s, got %s",
+                places->name, input->name, tensor_shape_text(c->job, input),
+                tensor_shape_text(c->job, places));
+}
+
 /* Sets c->geometry from c->op. An error names the dialect's argument. */
 static bool resolve(call *c)
 {
@@ -102,10 +121,11 @@ static bool resolve(call *c)
         const char *field;
         role first, second;
     } culprits[] = {
-        {"input", ROLE_INPUT, ROLE_INPUT},       {"filter", ROLE_FILTER, ROLE_FILTER},
-        {"kernel", ROLE_FILTER, ROLE_KERNEL},    {"stride", ROLE_STRIDE, ROLE_STRIDE},
-        {"dilation", ROLE_DILATION, ROLE_INPUT}, {"padding", ROLE_PADDING, ROLE_INPUT},
-        {"groups", ROLE_GROUPS, ROLE_FILTER},    {"dtype", ROLE_DTYPE, ROLE_INPUT},
+        {"input", ROLE_INPUT, ROLE_INPUT},         {"filter", ROLE_FILTER, ROLE_FILTER},
+        {"kernel", ROLE_FILTER, ROLE_KERNEL},      {"stride", ROLE_STRIDE, ROLE_STRIDE},
+        {"dilation", ROLE_DILATION, ROLE_INPUT},   {"padding", ROLE_PADDING, ROLE_INPUT},
+        {"groups", ROLE_GROUPS, ROLE_FILTER},      {"dtype", ROLE_DTYPE, ROLE_INPUT},
+        {"output", ROLE_OUTPUT_SHAPE, ROLE_INPUT},
     };
     sp_error *error = &c->job->error;
     if (sp_resolve(&c->op, &c->geometry, error))
@@ -124,7 +144,7 @@ void call_begin(api_job *job, const op_info *info, const dialect *d, call *c)
     *c = (call){.job = job, .info = info, .dialect = d};
     c->op = (sp_op){.kind = info->kind, .rank = info->rank, .fill = info->traits->default_fill};
     dialect_list_parameters(d, info, c->parameters);
-    for (int i = 0; i < info->rank; i++)
+    for (int i = 0; i < SP_MAX_RANK; i++)
         c->op.axes[i].kernel = c->op.axes[i].stride = c->op.axes[i].dilation = 1;
 }
 
@@ -198,6 +218,8 @@ static bool read_tensors(call *c)
         return false;
     if (!read_tensor(c, ROLE_FILTER, false, &c->filter))
         return false;
+    if (!footprint_read(c) || !read_tensor(c, ROLE_INDICES, c->info->family == UNPOOL, &c->places))
+        return false;
     if (c->info->family == SEPARABLE && !begin_pointwise(c))
         return false;
     call *last = c->pointwise ? c->pointwise : c;
@@ -224,16 +246,44 @@ static bool read_common_options(call *c)
     return call_parse_precision(c->job, c->args[ROLE_PRECISION], &c->op.precision);
 }
 
+static bool read_rank(call *c)
+{
+    return c->op.rank > 0 ||
+           layout_guess_rank(c->job, &c->input, c->args[ROLE_DATA_FORMAT], &c->op.rank);
+}
+
+static void cover_input(call *c)
+{
+    for (int i = 0; i < c->op.rank; i++)
+        c->op.axes[i].kernel = c->op.axes[i].input;
+}
+
+/* Every framework computes a global pool as a reduction, and not with its max pool's rules. */
+static bool read_global_pool(call *c)
+{
+    const parameter *p = c->parameters[ROLE_KEEP_AXES];
+    bool keeps_axes = !p || p->default_value;
+    if (!read_flag(c->job, c->args[ROLE_KEEP_AXES], &keeps_axes))
+        return false;
+    c->drops_axes = !keeps_axes;
+    if (c->op.kind == SP_MAX_POOL) {
+        c->op.nan_rule = SP_NAN_PROPAGATES;
+        c->op.unbounded = true;
+    }
+    cover_input(c);
+    return true;
+}
+
 bool call_read_arguments(call *c)
 {
-    c->follows_dialect = true;
-    if (!read_tensors(c) || !layout_read_input(c))
+    c->follows_dialect = !(c->info->family & GLOBAL_POOLS);
+    if (!read_tensors(c) || !read_rank(c) || !layout_read_input(c))
         return false;
-    if (!weights_imply_filter(c) || !layout_read_filter(c))
+    if (!weights_imply_filter(c) || !layout_read_filter(c) || !footprint_check(c))
         return false;
     if (!read_flag(c->job, c->args[ROLE_RETURN_INDICES], &c->returns_indices))
         return false;
-    if (!c->dialect->read(c))
+    if (!(c->follows_dialect ? c->dialect->read(c) : read_global_pool(c)))
         return false;
     c->op.footprint = has_named_element(c) && sp_dtype_kind(c->op.dtype) != 'f';
     if (!read_common_options(c))
@@ -250,6 +300,8 @@ bool call_resize(call *c, const tensor *input)
     c->op.channels = tensor_size(input, 'C');
     for (int i = 0; i < c->op.rank; i++)
         c->op.axes[i].input = tensor_size(input, "DHW"[SP_MAX_RANK - c->op.rank + i]);
+    if (c->info->family & GLOBAL_POOLS)
+        cover_input(c);
     return !had_open_channels || layout_read_filter(c);
 }
 
@@ -277,7 +329,7 @@ bool call_settle(call *c)
         return false;
     if (c->follows_dialect && c->dialect->check && !c->dialect->check(c))
         return false;
-    if (!resolve(c) || !check_bias(c))
+    if (!resolve(c) || !check_bias(c) || !check_places(c))
         return false;
     if (!c->mode)
         c->mode = padding_mode_words[c->op.pad_mode];
@@ -285,11 +337,17 @@ bool call_settle(call *c)
     return !c->pointwise || settle_pointwise(c);
 }
 
+/* Whether each output is one of the input's values. */
+static bool only_picks_cells(const call *c)
+{
+    return c->op.kind == SP_MAX_POOL || c->is_flat || has_named_element(c);
+}
+
 void call_work_on_pixels(call *c, bool replies_image, bool replies_bytes)
 {
     sp_op *op = &c->op;
     sp_scalar fill = op->fill_value;
-    if (!c->input.picture || c->pointwise)
+    if (!c->input.picture || c->pointwise || c->places.name)
         return;
     if (replies_image) {
         op->layout = SP_CHANNELS_LAST;
@@ -302,7 +360,7 @@ void call_work_on_pixels(call *c, bool replies_image, bool replies_bytes)
         op->input = (sp_operand){.has_dtype = true, .dtype = SP_UINT8};
         if (replies_bytes)
             op->output = op->input;
-    } else if (fits_bytes && replies_bytes && (op->kind == SP_MAX_POOL || has_named_element(c))) {
+    } else if (fits_bytes && replies_bytes && only_picks_cells(c)) {
         op->dtype = SP_UINT8;
         op->fill_value = fill;
         op->footprint = has_named_element(c);

@@ -1,6 +1,7 @@
 #include "api/frameworks/arguments.h"
 
 #include <assert.h>
+#include <math.h>
 
 bool refuse_in_dialect(call *c, role r, const char *rule)
 {
@@ -165,11 +166,30 @@ static bool read_border(call *c)
     return true;
 }
 
+static bool read_power(call *c)
+{
+    const parameter *p = c->parameters[ROLE_POWER];
+    const field *f = c->args[ROLE_POWER];
+    if (!f && p->absence == ABSENT_IS_ERROR)
+        return FAIL(c->job, SP_VALUE_ERROR, p->name, "%s needs %s", c->info->name, p->name);
+    sp_scalar power = {.f = p->default_value};
+    if (!read_number(c->job, f, SP_FLOAT64, &power))
+        return false;
+    if (!isfinite(power.f) || power.f <= 0)
+        return refuse_value(c->job, f, "finite and above 0");
+    if (p->kind == VALUE_INTEGER && power.f != floor(power.f))
+        return refuse_in_dialect(c, ROLE_POWER, "an integer");
+    c->op.norm.p = power.f;
+    return true;
+}
+
 bool read_options(call *c)
 {
+    if (c->parameters[ROLE_POWER] && !read_power(c))
+        return false;
     if (!read_flag_or_default(c, ROLE_CEIL_MODE, &c->op.ceil_mode) || !read_divisor(c))
         return false;
-    if (c->op.kind == SP_MAX_POOL && !read_max_pool_rules(c))
+    if (c->info->family & (MAX_POOL | ADAPTIVE_MAX) && !read_max_pool_rules(c))
         return false;
     return !c->parameters[ROLE_BORDER] || read_border(c);
 }

@@ -9,8 +9,8 @@
  * checked against it. */
 bool read_window(call *c);
 
-/* Reads what is left after the window and the padding: ceil mode, the divisor, a max pool's rules,
- * and what padded cells hold. */
+/* Reads what is left after the window and the padding: ceil mode, the divisor, the power, a max
+ * pool's rules, and what padded cells hold. */
 bool read_options(call *c);
 
 /* Reads the cells that a transposed convolution adds at the end of each axis. */

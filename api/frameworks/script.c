@@ -20,6 +20,10 @@ void script_line(translation *t, const char *format, ...)
 
 static void write_value(writer *w, const cJSON *value, const char brackets[2])
 {
+    if (cJSON_IsNull(value)) {
+        writer_puts(w, "None");
+        return;
+    }
     if (!cJSON_IsArray(value)) {
         writer_puts(w, cJSON_IsBool(value) ? (cJSON_IsTrue(value) ? "True" : "False")
                                            : json_print(value));
@@ -45,6 +49,8 @@ const char *script_arguments(const translation *t, const char brackets[2])
 
 const char *script_filter_argument(const translation *t)
 {
+    if (t->source->places.name)
+        return ", indices";
     return t->source->filter.name ? text_format(t->arena, ", %s", t->filter) : "";
 }
 
@@ -67,6 +73,15 @@ const char *script_sides_reversed(const translation *t, const sides *s)
 static int first_spatial_axis(const translation *t)
 {
     return t->op.layout == SP_CHANNELS_FIRST ? 2 : 1;
+}
+
+const char *script_spatial_axes(const translation *t, sp_layout layout)
+{
+    static const char *const tuples[][SP_MAX_RANK] = {
+        [SP_CHANNELS_LAST] = {"(1,)", "(1, 2)", "(1, 2, 3)"},
+        [SP_CHANNELS_FIRST] = {"(2,)", "(2, 3)", "(2, 3, 4)"},
+    };
+    return tuples[layout][t->op.rank - 1];
 }
 
 const char *script_gather(translation *t, const char *x, const sides *s, sp_fill fill,
@@ -286,8 +301,12 @@ int script_operands(const translation *t, const char *names[MOST_OPERANDS])
 {
     int count = 0;
     names[count++] = "x";
-    if (t->source->filter.name)
+    if (t->source->filter.name && !t->source->is_flat)
         names[count++] = t->filter;
+    if (t->source->footprint.name)
+        names[count++] = "footprint";
+    if (t->source->places.name)
+        names[count++] = "indices";
     if (t->pointwise)
         names[count++] = t->pointwise->filter;
     if (last_stage(t)->source->bias.name)
@@ -309,14 +328,30 @@ static void write_heading(translation *t)
         tensor_layout_name(c->op.rank, (axes_form){c->op.layout, c->has_batch, c->has_channels}));
 }
 
+/* A weight of -inf leaves its tap out, of an erosion too. */
+static void write_masked_filter(translation *t)
+{
+    const call *c = t->source;
+    script_line(t, "w = np.where(footprint%s, %s, -np.inf).astype(x.dtype)",
+                c->op.filter_layout == SP_TAPS_FIRST ? "[..., None]" : "", c->is_flat ? "0" : "w");
+}
+
+static void write_like_input(translation *t, const char *name)
+{
+    int64_t order[TENSOR_MAX_RANK];
+    const char *full = subscripted(t, name, t->source->has_channels, "None");
+    write_operand(t, name, transposed(t, full, order, script_input_order(t, order)));
+}
+
 static void write_operands(translation *t)
 {
     const call *c = t->source;
     const translation *last = last_stage(t);
-    int64_t order[TENSOR_MAX_RANK];
-    write_operand(t, "x",
-                  transposed(t, subscripted(t, "x", c->has_channels, "None"), order,
-                             script_input_order(t, order)));
+    if (c->footprint.name)
+        write_masked_filter(t);
+    write_like_input(t, "x");
+    if (c->places.name)
+        write_like_input(t, "indices");
     if (c->filter.name)
         write_operand(t, t->filter,
                       t->dilates_filter ? spread_filter(t, ported_filter(t)) : ported_filter(t));
@@ -347,6 +382,8 @@ const char *script_write(translation *t)
     y = graph ? graph->close(t, y) : "y.numpy()";
     int64_t order[TENSOR_MAX_RANK];
     y = transposed(t, y, order, reorder(c->op.rank, t->op.layout, source_layout(t), order));
+    if (c->drops_axes)
+        y = text_format(t->arena, "%s.squeeze(%s)", y, script_spatial_axes(t, source_layout(t)));
     script_line(t, "return %s", subscripted(t, y, strchr(c->output.layout, 'C'), "0"));
     return writer_join(&t->code).data;
 }

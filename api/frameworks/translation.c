@@ -4,6 +4,7 @@
 #include "api/request/json.h"
 
 #include <assert.h>
+#include <math.h>
 
 static int64_t span_of(const sp_axis *axis)
 {
@@ -52,6 +53,40 @@ void spell_sizes(translation *t, role r, const sp_op *op, size_t offset)
     cJSON *list = spell_value(t, r, cJSON_CreateArray());
     for (int i = 0; i < op->rank; i++)
         json_add_integer(list, NULL, *(const int64_t *)((const char *)&op->axes[i] + offset));
+}
+
+bool is_pool(const translation *t)
+{
+    return t->source->info->family & (POOLS | LP_POOL);
+}
+
+bool is_global(const translation *t)
+{
+    const call *c = t->source;
+    bool leaves_one_cell = c->info->family & ADAPTIVE_POOLS;
+    for (int i = 0; i < c->op.rank; i++)
+        leaves_one_cell &= c->op.axes[i].output == 1;
+    return leaves_one_cell || c->info->family & GLOBAL_POOLS;
+}
+
+bool is_maximum(const translation *t)
+{
+    return t->source->info->family & (MAX_POOL | ADAPTIVE_MAX | GLOBAL_MAX);
+}
+
+void name_global_pool(translation *t)
+{
+    t->name = is_maximum(t) ? "global_max_pool" : "global_avg_pool";
+}
+
+void compare_norms(translation *t, sp_norm theirs)
+{
+    const sp_norm *ours = &t->op.norm;
+    if (ours->keeps_signs != theirs.keeps_signs && fmod(ours->p, 2) != 0)
+        t->refusal = "ONNX's Lp pool takes absolute values and PyTorch's does not, so they agree "
+                     "only for an even p";
+    else if (ours->rescales && !theirs.rescales && t->op.ceil_mode)
+        t->refusal = "PyTorch's Lp pool scales up a window that overhangs, and ONNX's does not";
 }
 
 bool sides_are_empty(const sides *s)
@@ -157,12 +192,16 @@ size_rule translation_sizes(const translation *t, int axis)
     const sp_op *op = &t->source->op;
     const sp_axis *a = &op->axes[axis];
     const sp_extent *e = &t->source->geometry.axes[axis];
+    const size_rule this_size = {.least = a->input, .most = a->input, .modulus = 1, .count = 1};
+    if (t->is_whole && op->kind != SP_MAX_UNPOOL)
+        return (size_rule){.least = 1, .modulus = 1, .count = 1};
+    if (t->is_whole)
+        return this_size;
     int64_t safe = larger(e->effective_kernel, larger(e->before, e->after) + 1);
     if (op->kind == SP_CONV_TRANSPOSE)
         safe = larger(e->before + e->after, 0) / a->stride + 2;
     size_rule rule = {.least = smaller(a->input, safe), .modulus = a->stride};
     bool may_miss_input = t->source->info->family & POOLS && a->input < a->dilation;
-    const size_rule this_size = {.least = a->input, .most = a->input, .modulus = 1, .count = 1};
     if (a->output || t->fixed_size || may_miss_input || a->stride > MOST_REMAINDERS)
         return this_size;
     for (int64_t remainder = 0; remainder < a->stride; remainder++)
@@ -287,7 +326,7 @@ static bool find_transposed_arguments(translation *t)
     return attempt_mode(t, whole, SP_PAD_VALID);
 }
 
-static translation translate_window(const call *source, const framework *target)
+static translation begin(const call *source, const framework *target)
 {
     arena *a = source->job->arena;
     translation t = {
@@ -296,10 +335,18 @@ static translation translate_window(const call *source, const framework *target)
     t.filter = "w";
     t.op.index_order = SP_INDEX_NONE;
     t.op.layout = target->dialect->layout;
+    return t;
+}
+
+static translation translate_window(const call *source, const framework *target)
+{
+    translation t = begin(source, target);
+    if (source->info->family == LP_POOL && !(target->dialect->families & LP_POOL))
+        t.refusal = text_format(t.arena, "samepad knows no Lp pool in %s", target->dialect->title);
     for (int i = 0; i < t.op.rank; i++)
         if (has_empty_window(source, i, t.op.axes[i].input, &source->geometry.axes[i]))
             t.refusal = "a window holds only padding, and the frameworks disagree on its value";
-    if (t.op.footprint)
+    if (t.op.footprint || (source->footprint.name && sp_dtype_kind(t.op.dtype) != 'f'))
         t.refusal = "an integer filter has no -inf to leave taps out with; set dtype to a float";
     if (!t.refusal)
         target->adapt(&t);
@@ -314,14 +361,64 @@ static translation translate_window(const call *source, const framework *target)
         found = pad_first(&t);
     }
     if (!found)
-        t.refusal = text_format(a, "%s has no arguments for this call", target->dialect->title);
+        t.refusal =
+            text_format(t.arena, "%s has no arguments for this call", target->dialect->title);
+    return t;
+}
+
+/* An adaptive pool's windows have one size and one step if the output divides the input, or leaves
+ * one cell over. Makes `c` the ordinary pool that has those windows. */
+static bool make_ordinary(call *c)
+{
+    c->op.kind = c->info->family == ADAPTIVE_MAX ? SP_MAX_POOL : SP_AVG_POOL;
+    c->info = op_of_kind(c->op.kind, c->op.rank);
+    for (int i = 0; i < c->op.rank; i++) {
+        sp_axis *axis = &c->op.axes[i];
+        int64_t output = c->geometry.axes[i].output;
+        if (output > axis->input || axis->input % output > 1)
+            return false;
+        axis->stride = axis->input / output;
+        axis->kernel = axis->stride + axis->input % output;
+        axis->output = 0;
+    }
+    return sp_resolve(&c->op, &c->geometry, NULL);
+}
+
+static translation translate_whole(const call *source, const framework *target)
+{
+    translation t = begin(source, target);
+    t.args = cJSON_CreateObject();
+    t.is_whole = true;
+    t.arguments_suffice = !source->drops_axes;
+    if (target->spell_whole(&t))
+        return t;
+    const char *title = target->dialect->title;
+    if (source->info->family == UNPOOL) {
+        t.refusal = target->dialect->families & UNPOOL
+                        ? text_format(t.arena, "%s numbers the indices in another way", title)
+                        : text_format(t.arena, "samepad knows no unpooling in %s", title);
+        return t;
+    }
+    t.refusal = text_format(
+        t.arena, "these windows differ in size or step, and samepad knows no adaptive pool in %s",
+        title);
+    call *ordinary;
+    if (!ALLOCATE(source->job, ordinary, 1))
+        return t;
+    *ordinary = *source;
+    if (!make_ordinary(ordinary))
+        return t;
+    t = translate_window(ordinary, target);
+    t.fixed_size = true;
     return t;
 }
 
 translation translate(const call *source, const framework *target)
 {
+    if (source->info->family & (ADAPTIVE_POOLS | GLOBAL_POOLS | UNPOOL))
+        return translate_whole(source, target);
     translation t = translate_window(source, target);
-    if (source->activation || source->pointwise)
+    if (source->activation || source->pointwise || source->footprint.name)
         t.arguments_suffice = false;
     if (t.refusal || !source->pointwise)
         return t;

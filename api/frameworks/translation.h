@@ -21,6 +21,7 @@ typedef struct translation {
     cJSON *args;
     bool arguments_suffice; /* the arguments alone make the call, with no other steps */
     bool fixed_size;        /* an argument holds a size that depends on the input's */
+    bool is_whole;          /* the target has the op as it stands, with no padding to work out */
     bool depthwise;         /* the filter is (kH, kW, C, M) */
 
     /* The other steps, in order. */
@@ -59,6 +60,10 @@ typedef struct framework {
      * or computes them wrongly. */
     bool (*spell)(translation *t, const sp_op *op);
 
+    /* Sets `name` and `args` for an adaptive or a global pool, or for unpooling. Returns false if
+     * the framework has no such op. */
+    bool (*spell_whole)(translation *t);
+
     bool takes_bias;                           /* its convolutions add one themselves */
     const char *to_tensor, *ones_like;         /* Python functions */
     const char *activations[ACTIVATION_COUNT]; /* likewise, unless there is a graph */
@@ -94,6 +99,17 @@ bool spell_keyword(translation *t, role r, int meaning);
 /* One size for each spatial axis: the member of sp_axis at `offset`. */
 void spell_sizes(translation *t, role r, const sp_op *op, size_t offset);
 #define SPELL_SIZES(t, r, op, member) spell_sizes(t, r, op, offsetof(sp_axis, member))
+
+/* Whether the op is a max, average or Lp pool with a window of a fixed size. */
+bool is_pool(const translation *t);
+/* Whether the op leaves one cell of each spatial axis, whatever the input's size. */
+bool is_global(const translation *t);
+/* Whether the op takes maxima. */
+bool is_maximum(const translation *t);
+/* Sets the name of the route that is a global pool of the op's kind. */
+void name_global_pool(translation *t);
+/* Refuses an Lp pool unless it gives the same in a framework that has these rules. */
+void compare_norms(translation *t, sp_norm theirs);
 
 bool sides_are_empty(const sides *s);
 bool is_dilated(const sp_op *op);

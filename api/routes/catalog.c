@@ -50,6 +50,7 @@ static const struct {
     [VALUE_FILTER] = {"filter", SCHEMA("Filter")},
     [VALUE_FLAG] = {"flag", SCHEMA("Flag")},
     [VALUE_INTEGER] = {"integer", SCHEMA("Integer")},
+    [VALUE_NUMBER] = {"number", SCHEMA("Number")},
     [VALUE_WORD] = {"word", SCHEMA("Word")},
     [VALUE_FILL] = {"fill", SCHEMA("Fill")},
     [VALUE_SIZES] = {"sizes", SCHEMA("Sizes")},
@@ -276,6 +277,12 @@ bool answer_openapi(api_job *job, route_input *in, api_reply *out)
     cJSON *op_names = json_add(op_schema, "enum", cJSON_CreateArray());
     for (const op_info *info = ops; info->name; info++)
         json_add_string(op_names, NULL, info->name);
+
+    cJSON *kind = member(member(member(schemas, "Argument"), "properties"), "kind");
+    cJSON_DeleteItemFromObjectCaseSensitive(kind, "enum");
+    cJSON *kind_names = json_add(kind, "enum", cJSON_CreateArray());
+    for (int i = 0; i < VALUE_KIND_COUNT; i++)
+        json_add_string(kind_names, NULL, value_kinds[i].name);
 
     cJSON *arguments = member(member(schemas, "Call"), "properties");
     cJSON *translations = member(member(schemas, "Translations"), "properties");

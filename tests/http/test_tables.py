@@ -64,7 +64,8 @@ def test_the_manual_has_every_op_and_common_argument(catalog):
 def test_the_manual_has_exactly_each_dialects_arguments(catalog):
     columns = [
         {"conv", "depthwise_conv", "separable_conv", "conv_transpose"},
-        {"max_pool", "avg_pool"},
+        {"max_pool", "avg_pool", "lp_pool", "max_unpool"},
+        {"adaptive_max_pool", "adaptive_avg_pool", "global_max_pool", "global_avg_pool"},
         {"dilation", "erosion"},
     ]
     family = {op: entry["family"] for op, entry in catalog["ops"].items()}
@@ -79,11 +80,14 @@ def test_the_manual_has_exactly_each_dialects_arguments(catalog):
 
 def smallest_call(catalog, op, rows):
     """Only what the rows say is required, and return_indices so that the index order shows."""
-    rank = catalog["ops"][op]["rank"]
+    rank = catalog["ops"][op]["rank"] or 2
     values = {
         "input": {"shape": [5] * rank, "data": [(7 * i) % 11 for i in range(5**rank)]},
         "filter": {"shape": [2] * rank, "data": list(range(2**rank))},
         "kernel": 2,
+        "power": 2,
+        "output_shape": 3,
+        "indices": {"shape": [5] * rank, "data": list(range(5**rank))},
         "pointwise_filter": {"shape": [1] * (rank + 1) + [2], "data": [2, -3]},
     }
     call = {row["name"]: values[row["role"]] for row in rows if row["required"]}

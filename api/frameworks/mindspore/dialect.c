@@ -120,7 +120,7 @@ static bool read_call(call *c)
 const dialect mindspore_dialect = {
     .name = "mindspore",
     .title = "MindSpore",
-    .families = CONVS | POOLS | DILATION,
+    .families = CONVS | POOLS | GLOBAL_POOLS | DILATION,
     .only_2d = true,
     .layout = SP_CHANNELS_FIRST,
     .filter_layout = SP_TAPS_LAST,

@@ -80,6 +80,12 @@ static bool spell(translation *t, const sp_op *op)
     return true;
 }
 
+static bool spell_whole(translation *t)
+{
+    name_global_pool(t);
+    return is_global(t);
+}
+
 static const char *pad(translation *t, const char *name, const char *x, const sides *s,
                        sp_fill fill, sp_scalar value)
 {
@@ -97,6 +103,11 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
                                           [SP_AVG_POOL] = "AvgPool",
                                           [SP_DILATION] = "Dilation2D"};
     (void)with_bias;
+    if (t->is_whole) {
+        script_line(t, "%s = ms.ops.%s(%s, %s, True)", name, is_maximum(t) ? "amax" : "mean", x,
+                    script_spatial_axes(t, t->op.layout));
+        return name;
+    }
     if (t->op.kind == SP_CONV_TRANSPOSE) {
         script_line(t, "layer = ms.nn.Conv2dTranspose(%s, dtype=w.dtype)",
                     script_arguments(t, "()"));
@@ -114,6 +125,7 @@ const framework mindspore_framework = {
     .imports = "import mindspore as ms\nfrom mindspore.ops.operations import nn_ops\n",
     .adapt = adapt,
     .spell = spell,
+    .spell_whole = spell_whole,
     .to_tensor = "ms.Tensor",
     .ones_like = "ms.ops.ones_like",
     .activations = {[ACTIVATION_RELU] = "ms.ops.relu",

@@ -1,7 +1,9 @@
-/* Conv, ConvTranspose, MaxPool and AveragePool as the ONNX specification has them at opset 22. */
+/* The convolutions, the pools and MaxUnpool, as the ONNX specification has them at opset 22. */
 #include "api/frameworks/onnx/dialect.h"
 
 #include "api/frameworks/arguments.h"
+
+enum { WINDOWS = CONVS | POOLS | LP_POOL };
 
 static const keyword pad_modes[] = {
     {"NOTSET", SP_PAD_EXPLICIT},
@@ -14,14 +16,15 @@ static const keyword pad_modes[] = {
 static const parameter parameters[] = {
     {"kernel_shape", "The window's size, which is checked against the filter.", ROLE_KERNEL, CONVS,
      VALUE_SIZES},
-    {"kernel_shape", "The window's size.", ROLE_KERNEL, POOLS, VALUE_SIZES, REQUIRED},
-    {"strides", "The step from one window to the next.", ROLE_STRIDE, CONVS | POOLS, VALUE_SIZES,
+    {"kernel_shape", "The window's size.", ROLE_KERNEL, POOLS | LP_POOL | UNPOOL, VALUE_SIZES,
+     REQUIRED},
+    {"strides", "The step from one window to the next.", ROLE_STRIDE, WINDOWS | UNPOOL, VALUE_SIZES,
      DEFAULT(1)},
     {"pads", "The padding before each axis, followed by the padding after each.", ROLE_PADDING,
-     CONVS | POOLS, VALUE_BEGINS_ENDS, DEFAULT(0)},
-    {"auto_pad", "A way to pad, or NOTSET to use pads.", ROLE_PAD_MODE, CONVS | POOLS, VALUE_WORD,
+     WINDOWS | UNPOOL, VALUE_BEGINS_ENDS, DEFAULT(0)},
+    {"auto_pad", "A way to pad, or NOTSET to use pads.", ROLE_PAD_MODE, WINDOWS, VALUE_WORD,
      DEFAULT(SP_PAD_EXPLICIT), .keywords = pad_modes},
-    {"dilations", "The step from one tap of a window to the next.", ROLE_DILATION, CONVS | POOLS,
+    {"dilations", "The step from one tap of a window to the next.", ROLE_DILATION, WINDOWS,
      VALUE_SIZES, DEFAULT(1)},
     {"group", "The number of channel groups: by default 1, or one per channel if depthwise.",
      ROLE_GROUPS, CONVS, VALUE_INTEGER},
@@ -30,9 +33,10 @@ static const parameter parameters[] = {
     {"output_shape", "The output's spatial sizes, which override pads.", ROLE_OUTPUT_SHAPE,
      TRANSPOSED, VALUE_SIZES},
     {"ceil_mode", "Whether the output's size is rounded up, if auto_pad is NOTSET.", ROLE_CEIL_MODE,
-     POOLS, VALUE_FLAG, DEFAULT(false)},
+     POOLS | LP_POOL, VALUE_FLAG, DEFAULT(false)},
     {"count_include_pad", "Whether padded cells count in the divisor.", ROLE_BORDER, AVG_POOL,
      VALUE_FLAG, DEFAULT(false)},
+    {"p", "The power of the norm.", ROLE_POWER, LP_POOL, VALUE_INTEGER, DEFAULT(2)},
     {"storage_order", "Whether indices count the spatial axes in column-major order.",
      ROLE_INDEX_ORDER, MAX_POOL, VALUE_FLAG, DEFAULT(false)},
     {0},
@@ -43,7 +47,10 @@ static bool read_padding(call *c)
     const field *f = c->args[ROLE_PADDING];
     int rank = c->op.rank;
     integers pads;
-    if (!read_pad_mode(c, ROLE_PAD_MODE) || !read_integers(c->job, f, &pads))
+    c->op.pad_mode = SP_PAD_EXPLICIT;
+    if (c->parameters[ROLE_PAD_MODE] && !read_pad_mode(c, ROLE_PAD_MODE))
+        return false;
+    if (!read_integers(c->job, f, &pads))
         return false;
     if (!f) {
         c->mode = c->op.pad_mode == SP_PAD_EXPLICIT ? "valid" : NULL;
@@ -87,13 +94,15 @@ static bool read_call(call *c)
         return false;
     if (c->op.pad_mode != SP_PAD_EXPLICIT)
         c->op.ceil_mode = false; /* auto_pad has its own formulas for the output's size. */
+    if (c->info->family == UNPOOL)
+        c->op.index_order = c->dialect->max_pool.index_order;
     return read_output_shape(c);
 }
 
 const dialect onnx_dialect = {
     .name = "onnx",
     .title = "ONNX",
-    .families = CONVS | POOLS,
+    .families = WINDOWS | GLOBAL_POOLS | UNPOOL,
     .layout = SP_CHANNELS_FIRST,
     .filter_layout = SP_TAPS_LAST,
     .max_pool = {.nan_rule = SP_NAN_PROPAGATES,

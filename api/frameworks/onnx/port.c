@@ -19,6 +19,8 @@ static void adapt(translation *t)
     }
     if (t->source->info->family & MORPHOLOGY)
         t->refusal = "ONNX has no grayscale dilation or erosion";
+    else if (t->op.kind == SP_LP_POOL)
+        compare_norms(t, (sp_norm){0});
     else if (t->op.fill == SP_FILL_SYMMETRIC && !sides_are_empty(&padding))
         t->refusal = "ONNX's Pad has no symmetric mode";
     else if ((t->op.fill == SP_FILL_REFLECT || t->op.fill == SP_FILL_WRAP) &&
@@ -58,7 +60,7 @@ static bool spell_output_padding(translation *t, const sp_op *op)
 
 static bool spell(translation *t, const sp_op *op)
 {
-    bool pools = t->source->info->family & POOLS;
+    bool pools = is_pool(t);
     bool same = op->pad_mode == SP_PAD_SAME || op->pad_mode == SP_PAD_SAME_LOWER;
     bool counts = op->kind == SP_AVG_POOL && op->fill == SP_FILL_CONSTANT && op->fill_value.u == 0;
     if ((!has_usual_fill(op) && !counts) || op->divisor || op->pad_mode == SP_PAD_CAUSAL)
@@ -75,6 +77,9 @@ static bool spell(translation *t, const sp_op *op)
         spell_keyword(t, ROLE_PAD_MODE, (int)op->pad_mode);
     if (op->ceil_mode)
         spell_integer(t, ROLE_CEIL_MODE, 1);
+    if (op->kind == SP_LP_POOL)
+        json_add_number(t->args, target_parameter(t, ROLE_POWER)->name, SP_FLOAT64,
+                        (sp_scalar){.f = op->norm.p});
     if (counts)
         spell_integer(t, ROLE_BORDER, 1);
     if (!pools && op->groups > 1)
@@ -82,6 +87,18 @@ static bool spell(translation *t, const sp_op *op)
     if (op->pad_mode == SP_PAD_EXPLICIT && !spell_pads(t, op, pools))
         return false;
     return spell_output_padding(t, op);
+}
+
+static bool spell_whole(translation *t)
+{
+    if (t->op.kind != SP_MAX_UNPOOL) {
+        name_global_pool(t);
+        return is_global(t);
+    }
+    SPELL_SIZES(t, ROLE_KERNEL, &t->op, kernel);
+    SPELL_SIZES(t, ROLE_STRIDE, &t->op, stride);
+    spell_pads(t, &t->op, false);
+    return t->source->dialect == &onnx_dialect;
 }
 
 /* ---- Code ---- */
@@ -94,7 +111,8 @@ static const char *list_operands(const translation *t, const char *type)
     for (int i = 0, count = script_operands(t, names); i < count; i++) {
         writer_puts(&w, i ? ", " : "");
         if (type)
-            writer_printf(&w, "%s[] %s", type, names[i]);
+            writer_printf(&w, "%s[] %s", strcmp(names[i], "indices") == 0 ? "int64" : type,
+                          names[i]);
         else
             writer_printf(&w, "\"%s\": %s", names[i], names[i]);
     }
@@ -169,10 +187,14 @@ static const char *pad(translation *t, const char *name, const char *x, const si
 
 static const char *apply(translation *t, const char *name, const char *x, bool with_bias)
 {
-    static const char *const types[] = {[SP_CONV] = "Conv",
-                                        [SP_CONV_TRANSPOSE] = "ConvTranspose",
-                                        [SP_MAX_POOL] = "MaxPool",
-                                        [SP_AVG_POOL] = "AveragePool"};
+    static const char *const types[] = {
+        [SP_CONV] = "Conv",        [SP_CONV_TRANSPOSE] = "ConvTranspose",
+        [SP_MAX_POOL] = "MaxPool", [SP_AVG_POOL] = "AveragePool",
+        [SP_LP_POOL] = "LpPool",   [SP_MAX_UNPOOL] = "MaxUnpool"};
+    if (t->is_whole && is_global(t))
+        return node(
+            t, name,
+            text_format(t->arena, "Global%sPool (%s)", is_maximum(t) ? "Max" : "Average", x));
     return node(t, name,
                 text_format(t->arena, "%s <%s> (%s%s%s)", types[t->op.kind],
                             script_arguments(t, "[]"), x, script_filter_argument(t),
@@ -205,6 +227,7 @@ const framework onnx_framework = {
     .takes_bias = true,
     .adapt = adapt,
     .spell = spell,
+    .spell_whole = spell_whole,
     .to_tensor = "np.ascontiguousarray",
     .graph = &syntax,
     .pad = pad,

@@ -3,6 +3,7 @@
 
 #include "api/calls/padding.h"
 #include "api/frameworks/arguments.h"
+#include "api/request/json.h"
 
 static const keyword pad_modes[] = {
     {"valid", SP_PAD_VALID},
@@ -20,15 +21,16 @@ static const keyword fills[] = {
 };
 
 static const parameter parameters[] = {
-    {"kernel_size", "The window's size.", ROLE_KERNEL, POOLS, VALUE_SIZES, REQUIRED},
+    {"kernel_size", "The window's size.", ROLE_KERNEL, POOLS | LP_POOL | UNPOOL, VALUE_SIZES,
+     REQUIRED},
     {"stride", "The step from one window to the next.", ROLE_STRIDE, CONVS, VALUE_SIZES,
      DEFAULT(1)},
-    {"stride", "The step from one window to the next.", ROLE_STRIDE, POOLS, VALUE_SIZES,
-     DEFAULT_TO_KERNEL},
+    {"stride", "The step from one window to the next.", ROLE_STRIDE, POOLS | LP_POOL | UNPOOL,
+     VALUE_SIZES, DEFAULT_TO_KERNEL},
     {"padding", "A way to pad, or the cells to add on both sides of each axis.", ROLE_PADDING,
      FORWARD_CONVS, VALUE_SIZES, DEFAULT(SP_PAD_VALID), .keywords = pad_modes},
     {"padding", "The cells to crop from both sides of each axis of the output.", ROLE_PADDING,
-     TRANSPOSED, VALUE_SIZES, DEFAULT(0)},
+     TRANSPOSED | UNPOOL, VALUE_SIZES, DEFAULT(0)},
     {"padding", "The cells to add on both sides of each axis, at most half the window.",
      ROLE_PADDING, POOLS, VALUE_SIZES, DEFAULT(0)},
     {"dilation", "The step from one tap of a window to the next.", ROLE_DILATION, CONVS | MAX_POOL,
@@ -39,12 +41,18 @@ static const parameter parameters[] = {
      DEFAULT(SP_FILL_CONSTANT), .keywords = fills},
     {"output_padding", "Cells added to the end of each axis of the output.", ROLE_OUTPUT_PADDING,
      TRANSPOSED, VALUE_SIZES, DEFAULT(0)},
-    {"ceil_mode", "Whether the output's size is rounded up.", ROLE_CEIL_MODE, POOLS, VALUE_FLAG,
-     DEFAULT(false)},
+    {"ceil_mode", "Whether the output's size is rounded up.", ROLE_CEIL_MODE, POOLS | LP_POOL,
+     VALUE_FLAG, DEFAULT(false)},
     {"count_include_pad", "Whether padded cells count in the divisor.", ROLE_BORDER, AVG_POOL,
      VALUE_FLAG, DEFAULT(true)},
     {"divisor_override", "The number to divide each window's sum by, in place of its size.",
      ROLE_DIVISOR, AVG_POOL, VALUE_INTEGER},
+    {"p", "The power of the norm.", ROLE_POWER, LP_POOL, VALUE_NUMBER, REQUIRED,
+     .aliases = {"norm_type"}},
+    {"output_size", "The output's spatial sizes. A null in the list keeps the input's.",
+     ROLE_OUTPUT_SHAPE, ADAPTIVE_POOLS, VALUE_SIZES, REQUIRED},
+    {"output_size", "The output's spatial sizes, where the stride leaves several possible.",
+     ROLE_OUTPUT_SHAPE, TRANSPOSED | UNPOOL, VALUE_SIZES},
     {"in_channels", "The input's channels, which are checked.", ROLE_IN_CHANNELS, CONVS,
      VALUE_INTEGER},
     {"out_channels", "The output's channels, which are checked against the filter.",
@@ -59,12 +67,59 @@ static const parameter parameters[] = {
 static bool read_padding(call *c)
 {
     const field *f = c->args[ROLE_PADDING];
+    if (!c->parameters[ROLE_PADDING])
+        return true;
     if (c->parameters[ROLE_PADDING]->keywords && (!f || field_is_string(f)))
         return read_pad_mode(c, ROLE_PADDING);
     if (!f) /* Replies call this "valid", and not "explicit". */
         return true;
     int64_t sizes[SP_MAX_RANK] = {0};
     return read_sizes(c, ROLE_PADDING, 0, sizes) && set_pads(c, sizes, 1, 0);
+}
+
+/* The library takes an output of 0 for the input's size, which is what None means. */
+static bool read_adaptive_size(call *c)
+{
+    const field *f = c->args[ROLE_OUTPUT_SHAPE];
+    int64_t sizes[SP_MAX_RANK] = {0};
+    form items = {0};
+    if (f && text_starts(f->value, "[") && !json_read_elements(c->job, f, MOST_INTEGERS, &items))
+        return false;
+    if (items.count != c->op.rank && !read_sizes(c, ROLE_OUTPUT_SHAPE, 1, sizes))
+        return false;
+    for (int i = 0; i < c->op.rank; i++) {
+        if (items.count == c->op.rank && !field_is_null(&items.fields[i])) {
+            items.fields[i].name = f->name;
+            if (!read_integer(c->job, &items.fields[i], &sizes[i]))
+                return false;
+            if (sizes[i] < 1)
+                return refuse_value(c->job, f, "at least 1");
+        }
+        c->op.axes[i].output = sizes[i];
+    }
+    c->mode = "adaptive";
+    return true;
+}
+
+/* The list may begin with the batch and the channels, which PyTorch skips. */
+static bool read_output_size(call *c)
+{
+    const field *f = c->args[ROLE_OUTPUT_SHAPE];
+    int rank = c->op.rank;
+    integers list;
+    if (!read_integers(c->job, f, &list))
+        return false;
+    if (list.count != rank && list.count != rank + 2)
+        return refuse_value(c->job, f,
+                            text_format(c->job->arena, "a list of %d or %d", rank, rank + 2));
+    for (int i = 0; i < rank; i++) {
+        sp_axis *axis = &c->op.axes[i];
+        axis->output = list.values[list.count - rank + i];
+        axis->output_padding = 0; /* A size overrides it. */
+        if (axis->output < 1)
+            return refuse_value(c->job, f, "at least 1 on each spatial axis");
+    }
+    return true;
 }
 
 static bool read_call(call *c)
@@ -77,16 +132,46 @@ static bool read_call(call *c)
         if (c->info->family & POOLS && axis->before > axis->kernel / 2)
             return refuse_in_dialect(c, ROLE_PADDING, "at most half of kernel_size");
     }
-    return read_output_padding(c) && read_options(c);
+    if (!read_output_padding(c) || !read_options(c))
+        return false;
+    if (c->info->family == LP_POOL) /* It takes the root of an average times the window's size. */
+        c->op.norm.keeps_signs = c->op.norm.rescales = true;
+    if (c->info->family == UNPOOL)
+        c->op.index_order = c->dialect->max_pool.index_order;
+    if (c->info->family & ADAPTIVE_POOLS)
+        return read_adaptive_size(c);
+    return !c->args[ROLE_OUTPUT_SHAPE] || read_output_size(c);
+}
+
+/* An output_size must lie within a stride of the usual size. A transposed convolution can only
+ * exceed that. */
+static bool check_output_size(call *c, int index)
+{
+    const sp_axis *axis = &c->op.axes[index];
+    sp_op usual = c->op;
+    usual.axes[index].output = 0;
+    sp_extent extent;
+    if (!padding_resolve_axis(usual, index, axis->input, &extent))
+        return true; /* The padding crops it all, and only the given size makes sense. */
+    int64_t least = c->info->family == UNPOOL ? extent.output - axis->stride + 1 : extent.output;
+    int64_t most = extent.output + axis->stride - 1;
+    if (axis->output >= least && axis->output <= most)
+        return true;
+    return refuse_in_dialect(c, ROLE_OUTPUT_SHAPE,
+                             text_format(c->job->arena, "in %" PRId64 "..%" PRId64 " on %s",
+                                         least > 1 ? least : 1, most, sp_axis_name(&c->op, index)));
 }
 
 static bool check_axis(call *c, int index)
 {
     const sp_op *op = &c->op;
     const sp_axis *axis = &op->axes[index];
-    if (op->kind == SP_AVG_POOL && op->rank == 3 && axis->kernel > axis->input)
-        return refuse_in_dialect(c, ROLE_KERNEL,
-                                 "no larger than the unpadded input for avg_pool3d");
+    if (c->info->family & (AVG_POOL | LP_POOL) && op->rank == 3 && axis->kernel > axis->input)
+        return refuse_in_dialect(
+            c, ROLE_KERNEL,
+            text_format(c->job->arena, "no larger than the unpadded input for %s", c->info->name));
+    if (c->info->family & (TRANSPOSED | UNPOOL) && c->args[ROLE_OUTPUT_SHAPE])
+        return check_output_size(c, index);
     bool repeats = op->fill == SP_FILL_REFLECT || op->fill == SP_FILL_WRAP;
     if (!repeats || !c->args[ROLE_BORDER])
         return true;
@@ -115,7 +200,7 @@ const dialect pytorch_dialect = {
     .name = "pytorch",
     .title = "PyTorch",
     .aliases = {"torch"},
-    .families = CONVS | POOLS,
+    .families = CONVS | POOLS | LP_POOL | ADAPTIVE_POOLS | GLOBAL_POOLS | UNPOOL,
     .layout = SP_CHANNELS_FIRST,
     .filter_layout = SP_TAPS_LAST,
     .reads_unbatched = true,

@@ -18,6 +18,10 @@ static void adapt(translation *t)
         t->refusal = "PyTorch has no grayscale dilation or erosion";
     else if (t->op.kind == SP_AVG_POOL && is_dilated(&t->op))
         t->refusal = "PyTorch's average pools have no dilation";
+    else if (t->op.kind == SP_LP_POOL && is_dilated(&t->op))
+        t->refusal = "PyTorch's Lp pools have no dilation";
+    else if (t->op.kind == SP_LP_POOL)
+        compare_norms(t, (sp_norm){.keeps_signs = true, .rescales = true});
 }
 
 static bool spell_pool(translation *t, const sp_op *op)
@@ -35,6 +39,20 @@ static bool spell_pool(translation *t, const sp_op *op)
     if (op->divisor)
         spell_integer(t, ROLE_DIVISOR, op->divisor);
     return (has_usual_fill(op) || (averages && counts)) && (!op->divisor || op->rank > 1);
+}
+
+/* It has no padding, and its ceil_mode suits only a source that also scales overhanging windows. */
+static bool spell_lp_pool(translation *t, const sp_op *op)
+{
+    if (op->ceil_mode && !op->norm.rescales)
+        return false;
+    json_add_number(t->args, target_parameter(t, ROLE_POWER)->aliases[0], SP_FLOAT64,
+                    (sp_scalar){.f = op->norm.p});
+    SPELL_SIZES(t, ROLE_KERNEL, op, kernel);
+    SPELL_SIZES(t, ROLE_STRIDE, op, stride);
+    if (op->ceil_mode)
+        spell_value(t, ROLE_CEIL_MODE, cJSON_CreateTrue());
+    return op->pad_mode == SP_PAD_VALID;
 }
 
 static bool spell_conv(translation *t, const sp_op *op)
@@ -63,7 +81,9 @@ static bool spell_conv(translation *t, const sp_op *op)
 
 static bool spell(translation *t, const sp_op *op)
 {
-    bool pools = t->source->info->family & POOLS;
+    if (op->kind == SP_LP_POOL)
+        return spell_lp_pool(t, op);
+    bool pools = is_pool(t);
     if (pools)
         SPELL_SIZES(t, ROLE_KERNEL, op, kernel);
     SPELL_SIZES(t, ROLE_STRIDE, op, stride);
@@ -79,6 +99,33 @@ static bool spell(translation *t, const sp_op *op)
     if (is_dilated(op))
         SPELL_SIZES(t, ROLE_DILATION, op, dilation);
     return (pools ? spell_pool : spell_conv)(t, op);
+}
+
+static bool spell_unpool(translation *t)
+{
+    SPELL_SIZES(t, ROLE_KERNEL, &t->op, kernel);
+    SPELL_SIZES(t, ROLE_STRIDE, &t->op, stride);
+    SPELL_SIZES(t, ROLE_PADDING, &t->op, before);
+    if (t->op.axes[0].output)
+        SPELL_SIZES(t, ROLE_OUTPUT_SHAPE, &t->op, output);
+    return t->source->dialect == &pytorch_dialect;
+}
+
+static bool spell_whole(translation *t)
+{
+    if (t->op.kind == SP_MAX_UNPOOL)
+        return spell_unpool(t);
+    t->op.kind = is_maximum(t) ? SP_ADAPTIVE_MAX_POOL : SP_ADAPTIVE_AVG_POOL;
+    t->name = op_of_kind(t->op.kind, t->op.rank)->name;
+    cJSON *sizes = spell_value(t, ROLE_OUTPUT_SHAPE, cJSON_CreateArray());
+    for (int i = 0; i < t->op.rank; i++) {
+        int64_t size = is_global(t) ? 1 : t->op.axes[i].output;
+        if (size)
+            json_add_integer(sizes, NULL, size);
+        else
+            json_add(sizes, NULL, cJSON_CreateNull());
+    }
+    return true;
 }
 
 static const char *pad(translation *t, const char *name, const char *x, const sides *s,
@@ -117,6 +164,7 @@ const framework pytorch_framework = {
     .takes_bias = true,
     .adapt = adapt,
     .spell = spell,
+    .spell_whole = spell_whole,
     .to_tensor = "torch.tensor",
     .ones_like = "torch.ones_like",
     .activations = {[ACTIVATION_RELU] = "F.relu",

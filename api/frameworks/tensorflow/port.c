@@ -5,15 +5,12 @@
 #include "api/frameworks/tensorflow/dialect.h"
 #include "api/request/json.h"
 
-static bool is_pool(const translation *t)
-{
-    return t->source->info->family & POOLS;
-}
-
 static void adapt(translation *t)
 {
     const sp_geometry *geometry = &t->source->geometry;
     sp_op *op = &t->op;
+    if (t->source->info->family & MORPHOLOGY && op->rank != 2)
+        t->refusal = "TensorFlow has dilation and erosion in two dimensions only";
     /* On a CPU, these ops have neither groups nor dilation. */
     bool limited = op->kind == SP_CONV_TRANSPOSE || (op->kind == SP_CONV && op->rank == 3);
     t->splits_groups = limited && geometry->groups > 1;
@@ -99,6 +96,16 @@ static bool spell(translation *t, const sp_op *op)
     return op->kind != SP_CONV_TRANSPOSE || spell_output_shape(t, op);
 }
 
+static bool spell_whole(translation *t)
+{
+    if (!is_global(t))
+        return false;
+    name_global_pool(t);
+    json_add(t->args, "keepdims", cJSON_CreateBool(!t->source->drops_axes));
+    t->arguments_suffice = true;
+    return true;
+}
+
 static const char *pad(translation *t, const char *name, const char *x, const sides *s,
                        sp_fill fill, sp_scalar value)
 {
@@ -151,6 +158,11 @@ static const char *transposed(translation *t, const char *x)
 static const char *apply(translation *t, const char *name, const char *x, bool with_bias)
 {
     (void)with_bias;
+    if (t->is_whole) {
+        script_line(t, "%s = tf.reduce_%s(%s, %s, keepdims=True)", name,
+                    is_maximum(t) ? "max" : "mean", x, script_spatial_axes(t, t->op.layout));
+        return name;
+    }
     const char *result = is_pool(t) && is_dilated(&t->op) ? dilated_pool(t, x)
                          : t->op.kind == SP_CONV_TRANSPOSE
                              ? transposed(t, x)
@@ -170,6 +182,7 @@ const framework tensorflow_framework = {
     .imports = "import tensorflow as tf\n",
     .adapt = adapt,
     .spell = spell,
+    .spell_whole = spell_whole,
     .to_tensor = "tf.constant",
     .ones_like = "tf.ones_like",
     .activations = {[ACTIVATION_RELU] = "tf.nn.relu",
