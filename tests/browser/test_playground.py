@@ -92,9 +92,12 @@ def test_every_preset_draws(page, server):
 
 def test_every_op_in_every_framework_and_padding(page, server):
     visit(page, server, "stride=1,1&fill=reflect")
+    options = page.get_by_label("Op", exact=True).locator("option").all()
+    offered = [option.get_attribute("value") for option in options]
+    assert len(offered) == 6
     for dialect, ops in server.send("/v1/ops").json["dialects"].items():
         page.get_by_label("Framework").select_option(dialect)
-        for op in [op for op in ops if op.endswith("2d") and "depthwise" not in op]:
+        for op in [op for op in ops if op in offered]:
             page.get_by_label("Op", exact=True).select_option(op)
             modes = page.get_by_label("Padding", exact=True)
             for mode in range(modes.locator("option").count()):

@@ -53,7 +53,10 @@ def test_a_translation_takes_every_tensor_or_says_why_there_is_none(server, draw
                 assert len(ast.parse(made["code"]).body[-1].args.args) == len(case.tensors)
             else:
                 assert made["note"]
-            if case.arguments.get("activation", "linear") != "linear" or "footprint" in case.tensors:
+            if (
+                case.arguments.get("activation", "linear") != "linear"
+                or "footprint" in case.tensors
+            ):
                 assert made["args"] is None
 
 
@@ -146,7 +149,9 @@ def test_a_global_pool_of_one_plane_is_a_scalar(server):
 
 
 def test_an_adaptive_pool_reports_its_longest_window_and_average_step(server):
-    padding = server.post("adaptive_avg_pool1d", **TORCH | {"input": ones(7)}, output_size=4).padding
+    padding = server.post(
+        "adaptive_avg_pool1d", **TORCH | {"input": ones(7)}, output_size=4
+    ).padding
     assert padding["mode"] == "adaptive"
     assert (padding["axes"][0]["kernel"], padding["axes"][0]["stride"]) == (3, 1.75)
 
