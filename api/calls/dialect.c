@@ -71,10 +71,15 @@ static const parameter *next_named(const dialect *d, unsigned families, const ch
     return p;
 }
 
+static bool may_share_name(const parameter *p)
+{
+    return p->role == ROLE_OUT_CHANNELS || p->role == ROLE_HAS_BIAS;
+}
+
 const parameter *dialect_find_parameter(const dialect *d, unsigned families, const char *name)
 {
     const parameter *first = next_named(d, families, name, NULL);
-    if (!first || (first->role != ROLE_OUT_CHANNELS && first->role != ROLE_HAS_BIAS))
+    if (!first || !may_share_name(first))
         return first;
     const parameter *common = next_named(d, families, name, first);
     return common ? common : first;
@@ -82,10 +87,13 @@ const parameter *dialect_find_parameter(const dialect *d, unsigned families, con
 
 const parameter *dialect_match_field(const dialect *d, unsigned families, const field *f)
 {
-    bool is_flag = text_is(f->value, "true") || text_is(f->value, "false");
-    bool is_scalar = !f->binary && (is_flag || (f->value.size > 0 && is_digit(f->value.data[0])));
-    return is_scalar ? next_named(d, families, f->name, NULL)
-                     : dialect_find_parameter(d, families, f->name);
+    const parameter *first = next_named(d, families, f->name, NULL);
+    if (!first || !may_share_name(first))
+        return first;
+    /* A bias of 1 must not pass for a flag, which would leave the bias zero. */
+    bool suits = first->kind == VALUE_FLAG ? text_is(f->value, "true") || text_is(f->value, "false")
+                                           : text_is_number(f->value);
+    return !f->binary && suits ? first : dialect_find_parameter(d, families, f->name);
 }
 
 const parameter *dialect_parameter_for(const dialect *d, unsigned families, role r)

@@ -153,11 +153,6 @@ bool call_read_step(api_job *job, const op_info *info, const dialect *d, const f
     return bind(c, f) && call_read_arguments(c);
 }
 
-bool call_read(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
-{
-    return call_read_step(job, info, d, f, c) && call_check_plain(c, "a pipeline");
-}
-
 bool call_describe(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
 {
     return call_read_step(job, info, d, f, c) && call_settle(c);

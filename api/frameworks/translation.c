@@ -415,6 +415,12 @@ static translation translate_whole(const call *source, const framework *target)
 
 translation translate(const call *source, const framework *target)
 {
+    if (source->op.dtype == SP_BFLOAT16) {
+        translation refused = begin(source, target);
+        refused.refusal = "the code works on NumPy arrays, which have no bfloat16; set dtype to "
+                          "float32";
+        return refused;
+    }
     if (source->info->family & (ADAPTIVE_POOLS | GLOBAL_POOLS | UNPOOL))
         return translate_whole(source, target);
     translation t = translate_window(source, target);

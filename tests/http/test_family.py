@@ -93,6 +93,7 @@ MISTAKES = [
     ("conv2d", {"input": CONV["input"], "kernel_size": 3}, "filter", "filters and kernel_size"),
     ("conv2d", CONV | {"filter": None, "filters": 3, "kernel_size": 1, "groups": 2}, "groups", "a divisor"),
     ("conv2d", NCHW | {"dialect": "torch", "in_channels": 3}, "in_channels", "the input's 2"),
+    ("conv2d", NCHW | {"dialect": "torch", "bias": 1}, "bias", "a tensor"),
     ("conv2d", NCHW | {"dialect": "torch", "data_format": "channels_last"}, "data_format", "NCHW"),
     ("conv2d", NCHW | {"dialect": "mindspore", "out_channels": 3}, "out_channels", "the filter's 4"),
     ("depthwise_conv2d", CONV | {"depth_multiplier": 2}, "depth_multiplier", "the filter's 4"),

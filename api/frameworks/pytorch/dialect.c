@@ -148,13 +148,14 @@ static bool read_call(call *c)
 static bool check_output_size(call *c, int index)
 {
     const sp_axis *axis = &c->op.axes[index];
-    sp_op usual = c->op;
-    usual.axes[index].output = 0;
     sp_extent extent;
-    if (!padding_resolve_axis(usual, index, axis->input, &extent))
-        return true; /* The padding crops it all, and only the given size makes sense. */
-    int64_t least = c->info->family == UNPOOL ? extent.output - axis->stride + 1 : extent.output;
-    int64_t most = extent.output + axis->stride - 1;
+    if (!padding_resolve_axis(c->op, index, axis->input, &extent))
+        return true; /* Resolving the whole op reports the error. */
+    int64_t usual = extent.padded - 2 * axis->before;
+    int64_t least = c->info->family == UNPOOL ? usual - axis->stride + 1 : usual;
+    int64_t most = usual + axis->stride - 1;
+    if (most < 1)
+        return refuse_in_dialect(c, ROLE_PADDING, "small enough to leave an output");
     if (axis->output >= least && axis->output <= most)
         return true;
     return refuse_in_dialect(c, ROLE_OUTPUT_SHAPE,

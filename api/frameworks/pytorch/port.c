@@ -48,7 +48,10 @@ static bool spell_lp_pool(translation *t, const sp_op *op)
         return false;
     json_add_number(t->args, target_parameter(t, ROLE_POWER)->aliases[0], SP_FLOAT64,
                     (sp_scalar){.f = op->norm.p});
-    SPELL_SIZES(t, ROLE_KERNEL, op, kernel);
+    if (op->rank == 1) /* lp_pool1d takes no list here. */
+        spell_integer(t, ROLE_KERNEL, op->axes[0].kernel);
+    else
+        SPELL_SIZES(t, ROLE_KERNEL, op, kernel);
     SPELL_SIZES(t, ROLE_STRIDE, op, stride);
     if (op->ceil_mode)
         spell_value(t, ROLE_CEIL_MODE, cJSON_CreateTrue());
