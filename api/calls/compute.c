@@ -88,7 +88,8 @@ sp_run_options call_run_options(api_job *job)
     return (sp_run_options){.allocator = arena_allocator(job->arena),
                             .threads = job->control.may_help ? job->limits->threads : NULL,
                             .proceed = may_proceed,
-                            .context = job};
+                            .context = job,
+                            .progress = &job->progress};
 }
 
 /* Fills `output` from the input of `c`, which is loaded. */

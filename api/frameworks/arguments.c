@@ -77,21 +77,15 @@ bool read_pad_mode(call *c, role r)
     return true;
 }
 
-void set_pads_or_crops(call *c, const int64_t *values, int step, int after)
+bool set_pads(call *c, const int64_t *values, int step, int after)
 {
     c->op.pad_mode = SP_PAD_EXPLICIT;
     for (int i = 0; i < c->op.rank; i++, values += step) {
+        if (values[0] < 0 || values[after] < 0)
+            return refuse_value(c->job, c->args[ROLE_PADDING], "at least 0");
         c->op.axes[i].before = values[0];
         c->op.axes[i].after = values[after];
     }
-}
-
-bool set_pads(call *c, const int64_t *values, int step, int after)
-{
-    set_pads_or_crops(c, values, step, after);
-    for (const sp_axis *axis = c->op.axes; axis < c->op.axes + c->op.rank; axis++)
-        if (axis->before < 0 || axis->after < 0)
-            return refuse_value(c->job, c->args[ROLE_PADDING], "at least 0");
     return true;
 }
 

@@ -22,9 +22,6 @@ bool read_pad_mode(call *c, role r);
 /* Makes the padding explicit. Axis i gets values[i x step] and values[i x step + after]. */
 bool set_pads(call *c, const int64_t *values, int step, int after);
 
-/* The same, but a negative amount crops. */
-void set_pads_or_crops(call *c, const int64_t *values, int step, int after);
-
 /* Makes room for a whole stride per input cell in an unpadded transposed convolution, even where
  * the window is shorter. The layers of Keras and MindSpore do so. */
 void extend_to_whole_strides(call *c);
