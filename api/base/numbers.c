@@ -7,7 +7,8 @@
 /* This is asked for each element, so it is inline and does not call sp_dtype_kind(). */
 static inline bool is_float_type(sp_dtype dtype)
 {
-    return dtype == SP_FLOAT32 || dtype == SP_FLOAT64 || dtype == SP_FLOAT16;
+    return dtype == SP_FLOAT32 || dtype == SP_FLOAT64 || dtype == SP_FLOAT16 ||
+           dtype == SP_BFLOAT16;
 }
 
 /* ---- Conversion ---- */
@@ -75,7 +76,7 @@ static number_status read_float(const char **at, const char *end, sp_dtype dtype
     if (!rest)
         return NUMBER_NONE;
     *at = rest;
-    if (dtype == SP_FLOAT16)
+    if (dtype == SP_FLOAT16 || dtype == SP_BFLOAT16)
         *value_out = sp_narrow(dtype, (sp_scalar){.f = *value_out}).f;
     if (fabs(*value_out) < 0x1p24)
         return NUMBER_OK;
@@ -187,7 +188,9 @@ char *number_write(char *to, sp_dtype dtype, sp_scalar value)
                                          : "\"-Infinity\"");
     if (dtype == SP_FLOAT16)
         return half_write(to, value.f);
-    return dtype == SP_FLOAT32 ? float_write(to, (float)value.f) : double_write(to, value.f);
+    /* Few clients have bfloat16. Written as the float32 that it equals, it is exact for them too.
+     */
+    return dtype == SP_FLOAT64 ? double_write(to, value.f) : float_write(to, (float)value.f);
 }
 
 const char *number_text(arena *a, sp_dtype dtype, sp_scalar value)

@@ -11,7 +11,7 @@ enum { MOST_OUTPUTS = 1025 };
 static const char *const datatypes[SP_DTYPE_COUNT + 1] = {
     [SP_FLOAT16] = "FP16",  [SP_FLOAT32] = "FP32",  [SP_FLOAT64] = "FP64",  [SP_INT8] = "INT8",
     [SP_INT16] = "INT16",   [SP_INT32] = "INT32",   [SP_INT64] = "INT64",   [SP_UINT8] = "UINT8",
-    [SP_UINT16] = "UINT16", [SP_UINT32] = "UINT32", [SP_UINT64] = "UINT64",
+    [SP_UINT16] = "UINT16", [SP_UINT32] = "UINT32", [SP_UINT64] = "UINT64", [SP_BFLOAT16] = "BF16",
 };
 
 const char *inference_datatype(sp_dtype dtype)

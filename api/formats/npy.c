@@ -2,6 +2,7 @@
 #include "api/formats/npy.h"
 #include "api/base/numbers.h"
 
+#include <assert.h>
 #include <stdio.h>
 
 #define MAGIC "\x93NUMPY"
@@ -16,6 +17,11 @@ typedef struct header {
 bool npy_detect(text bytes)
 {
     return text_starts(bytes, MAGIC);
+}
+
+bool npy_can_hold(sp_dtype dtype)
+{
+    return dtype != SP_BFLOAT16;
 }
 
 static bool refuse(const header *h, const char *expected)
@@ -65,10 +71,14 @@ static bool read_descr(header *h)
     t->is_bool = text_is(code, "b1");
     for (int i = 0; i < SP_DTYPE_COUNT; i++) {
         t->dtype = (sp_dtype)i;
+        if (!npy_can_hold(t->dtype))
+            continue;
         if (t->is_bool ? i == SP_UINT8 : text_is(code, type_code(t->dtype, (char[3]){0})))
             return true;
     }
-    t->unknown_type = text_excerpt(h->job->arena, descr);
+    /* NumPy saves the bfloat16 of ml_dtypes as two opaque bytes. */
+    t->unknown_type = text_is(code, "V2") ? "V2 (perhaps bfloat16, which needs safetensors)"
+                                          : text_excerpt(h->job->arena, descr);
     return true;
 }
 
@@ -162,6 +172,7 @@ bool npy_read(api_job *job, tensor *t, text bytes)
 
 void npy_write(writer *w, const tensor *t)
 {
+    assert(npy_can_hold(t->dtype));
     text sizes = text_of(text_sizes(w->arena, t->shape, t->rank));
     if (sizes.size == 0)
         return;

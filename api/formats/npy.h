@@ -8,6 +8,9 @@
 /* Whether the bytes begin as a .npy file does. */
 bool npy_detect(text bytes);
 
+/* NumPy has no bfloat16. */
+bool npy_can_hold(sp_dtype dtype);
+
 /* Describes `t`, whose name is set, from the header. tensor_load() reads its values. */
 bool npy_read(api_job *job, tensor *t, text bytes);
 

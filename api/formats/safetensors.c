@@ -10,7 +10,7 @@ enum { INDEX_AT = 8, LONGEST_INDEX = 4 << 20 };
 static const char *const type_names[SP_DTYPE_COUNT] = {
     [SP_FLOAT16] = "F16", [SP_FLOAT32] = "F32", [SP_FLOAT64] = "F64", [SP_INT8] = "I8",
     [SP_INT16] = "I16",   [SP_INT32] = "I32",   [SP_INT64] = "I64",   [SP_UINT8] = "U8",
-    [SP_UINT16] = "U16",  [SP_UINT32] = "U32",  [SP_UINT64] = "U64",
+    [SP_UINT16] = "U16",  [SP_UINT32] = "U32",  [SP_UINT64] = "U64",  [SP_BFLOAT16] = "BF16",
 };
 
 /* The format has no magic number. But the top four bytes of the index's length are zeros, which no
@@ -26,7 +26,7 @@ static bool read_type(api_job *job, const field *f, tensor *t)
     if (!read_string(job, f, &name))
         return false;
     t->is_bool = strcmp(name, "BOOL") == 0;
-    for (int i = 0; i <= SP_UINT64; i++) {
+    for (int i = 0; i < SP_DTYPE_COUNT; i++) {
         t->dtype = (sp_dtype)i;
         if (strcmp(t->is_bool ? "U8" : name, type_names[i]) == 0)
             return true;

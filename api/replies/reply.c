@@ -61,6 +61,11 @@ bool reply_charge_work(api_job *job, const reply_style *style, const results *r)
         return FAIL(job, API_NOT_ACCEPTABLE, "format",
                     "%s holds one tensor, but the reply has %d; ask for npz, safetensors or json",
                     info->words[0], r->count);
+    for (int i = 0; i < r->count && info->can_hold; i++)
+        if (!info->can_hold(r->tensors[i].dtype))
+            return FAIL(job, API_NOT_ACCEPTABLE, "format",
+                        "%s cannot hold %s; ask for safetensors, raw or json", info->words[0],
+                        sp_dtype_name(r->tensors[i].dtype));
     if (format_is_image(style->format))
         return image_charge_work(job, style, r);
     double numbers = 0;

@@ -55,7 +55,7 @@ bool tensor_read_shape(api_job *job, tensor *t, const field *shape)
 bool tensor_parse_dtype(api_job *job, const field *f, sp_dtype *dtype_out)
 {
     const char *names[SP_DTYPE_COUNT + 1] = {0};
-    for (int i = 0; i <= SP_UINT64; i++)
+    for (int i = 0; i < SP_DTYPE_COUNT; i++)
         names[i] = sp_dtype_name((sp_dtype)i);
     int chosen = 0;
     if (read_word(job, f, names, &chosen)) {

@@ -171,6 +171,42 @@ def test_a_candidates_dump_is_like_the_output_unless_it_says_otherwise(server):
     assert "candidate.format" in diagnose(b" 21  32\n 54  65\n")["error"]
 
 
+# ---- bfloat16 ----
+
+
+def test_every_bfloat16_survives_every_format_that_has_it(server):
+    bits = np.arange(2**16, dtype="uint32")
+    values = (bits << 16).view("float32")
+    bits, values = bits[~np.isnan(values)].astype("uint16"), values[~np.isnan(values)]
+    path = "/v1/max_pool1d?dialect=pytorch&kernel_size=1"
+    file = wire.to_safetensors({"input": bits}).replace(b' "U16"', b'"BF16"')
+    described = f"&input.dtype=bfloat16&input.shape={bits.size}"
+    output = server.send(path, file).json["output"]
+    assert output["dtype"] == "bfloat16"
+    assert_array_equal(wire.from_json(output | {"dtype": "float32"}), values)
+    for query, body in [
+        (described, bits.tobytes()),
+        ("", json.dumps({"input": output}).encode()),
+        ("", server.send(path + "&format=safetensors", file).body),
+        ("&input.dtype=bfloat16", server.send(path + "&format=csv", file).body),
+    ]:
+        assert server.send(f"{path}{query}&format=raw", body).body == bits.tobytes()
+
+
+def test_bfloat16_rounds_to_even_and_has_limits(server):
+    reply = server.post("max_pool1d", input=[257, 259, 0.1], dtype="bfloat16", ksize=1)
+    assert reply.json["output"]["data"] == [256, 260, 0.100097656]
+    reply = server.post("max_pool1d", input=[3.4e38], dtype="bfloat16", ksize=1)
+    assert "bfloat16 cannot hold" in reply.json["error"]
+
+
+def test_numpy_files_cannot_hold_bfloat16(server):
+    for name in ("npy", "npz"):
+        reply = server.post("max_pool1d", input=[1], dtype="bfloat16", ksize=1, format=name)
+        assert reply.status == 406 and "safetensors" in reply.json["error"]
+    assert "bfloat16" in server.send(IDENTITY, wire.to_npy(np.zeros((1, 1), "V2"))).json["error"]
+
+
 # ---- Base64 ----
 
 

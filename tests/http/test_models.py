@@ -163,7 +163,7 @@ def test_weights_have_names_of_their_own(tmp_path):
     steps = [{"name": "first", "op": "conv1d", "filter": "dtype"}]
     with serve_one(tmp_path, [-1], steps, weights):
         file = tmp_path / "m/weights.safetensors"
-        file.write_bytes(file.read_bytes().replace(b' "U16"', b'"BF16"'))
+        file.write_bytes(file.read_bytes().replace(b' "U16"', b'"E8M8"'))
     with Server("--models", tmp_path) as server:
         assert server.post("models/m", input=[1, 2]).output.tolist() == [3, 6]
 
