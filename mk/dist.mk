@@ -12,7 +12,7 @@ dist:
 	@$(MAKE) run-dist
 
 run-dist: stage
-	@rm -rf $(DIST) && mkdir -p $(DIST)
+	@mkdir -p $(DIST) && rm -f $(DIST)/samepad_*.deb $(DIST)/samepad-*.tar.gz
 	@mk/packaging/tarball $(STAGE) $(VERSION) $(DIST)
 	@mk/packaging/deb $(STAGE) $(VERSION) $(DIST) "$(MAINTAINER)"
 	@ls $(DIST)/*

@@ -78,6 +78,7 @@ def shell(request, prefix, tmp_path_factory):
         ("run max_pool2d --filt\t", "run max_pool2d --filt"),
         ("run conv2d --dialect onnx --gr\t", "run conv2d --dialect onnx --group"),
         ("run conv2d --dialect=pytorch --gr\t", "run conv2d --dialect=pytorch --groups"),
+        ("run conv2d --dialect a/b --pad_f\t", "run conv2d --dialect a/b --pad_fill"),
         ("run conv2d --dialect mi\t", "run conv2d --dialect mindspore"),
         ("translate conv2d --to=py\t", "translate conv2d --to=pytorch"),
         ("diagnose 'nn.Conv2d(3, 4, 3)' --cand\t", "diagnose 'nn.Conv2d(3, 4, 3)' --candidate"),
