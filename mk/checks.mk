@@ -111,7 +111,9 @@ run-lint: $(BUILD)/samepad $(PLAIN_SOURCES:%=lint-source/%) $(KERNEL_BUILDS:%=li
 	@clang-format --dry-run --Werror $(C_FILES)
 	for cxx in g++ clang++; do $$cxx $(CXX_ONLY) $(COMMON) -Werror -fsyntax-only api/base/*.cc || exit; done
 	clang-tidy --quiet api/base/*.cc -- $(CXX_ONLY)
-	shellcheck mk/check-layers mk/need mk/venv mk/embed docker/build docker/gather .ci/run
+	shellcheck mk/check-layers mk/need mk/venv mk/embed docker/build docker/gather .ci/run \
+	    $(addprefix mk/packaging/,deb launcher libraries notices tarball) \
+	    $(addprefix mk/packaging/completion/,candidates samepad.bash)
 	NODE_PATH=/usr/share/nodejs eslint --format unix server/web
 	tsc -p server/jsconfig.json
 	$(call venv,lint) $$python -m ruff check tests && $$python -m ruff format --check tests

@@ -8,7 +8,7 @@ MAINTAINER ?= The samepad authors <>
 .PHONY: dist run-dist stage packaging-test-tools
 
 dist:
-	@mk/need build
+	@mk/need build dist
 	@$(MAKE) run-dist
 
 run-dist: stage
@@ -32,4 +32,4 @@ stage: all
 test-deploy: packaging-test-tools
 
 packaging-test-tools:
-	@mk/need build
+	@mk/need build dist shells
