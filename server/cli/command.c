@@ -1,6 +1,7 @@
 #include "server/cli/command.h"
 
 #include "api/base/spelling.h"
+#include "api/calls/ops.h"
 #include "server/settings/config.h"
 
 const command_flag *command_find_flag(const command *c, const char *name)
@@ -15,10 +16,15 @@ const command_flag *command_find_flag(const command *c, const char *name)
 
 static bool refuse_verb(const char *word, sp_error *error)
 {
+    if (op_find(text_of(word)) || strchr(word, '('))
+        return sp_fail(error, SP_VALUE_ERROR, NULL,
+                       "a verb comes before the subject, as in samepad run '%s'", word);
     spelling guess = {.typed = text_of(word)};
     for (const verb *v = verbs; v->name; v++)
         spelling_offer(&guess, v->name);
     spelling_offer(&guess, "serve");
+    spelling_offer(&guess, "--help");
+    spelling_offer(&guess, "--version");
     if (guess.nearest)
         return sp_fail(error, SP_VALUE_ERROR, NULL, "there is no command \"%s\"; did you mean %s?",
                        word, guess.nearest);
@@ -38,6 +44,16 @@ static const char *with_underscores(arena *a, text name)
     for (char *hyphen = strchr(copy, '-'); hyphen; hyphen = strchr(hyphen, '-'))
         *hyphen = '_';
     return copy;
+}
+
+/* Over HTTP a repeated name makes a list. Here it is more likely a slip in a script. */
+static bool add_flag(command *c, command_flag added, sp_error *error)
+{
+    for (const command_flag *f = c->flags; f < c->flags + c->flag_count; f++)
+        if (strcmp(f->name, added.name) == 0)
+            return sp_fail(error, SP_VALUE_ERROR, NULL, "%s is given twice", added.typed);
+    c->flags[c->flag_count++] = added;
+    return true;
 }
 
 static bool set_output(command *c, const char *typed, const char *path, sp_error *error)
@@ -68,10 +84,8 @@ static bool read_flag(arena *a, char ***cursor, command *c, sp_error *error)
     text name = text_of(typed + strspn(typed, "-"));
     if (name.size == 0)
         return sp_fail(error, SP_VALUE_ERROR, NULL, "a name must follow --");
-    if (!config_is_command_setting(name)) {
-        c->flags[c->flag_count++] = (command_flag){with_underscores(a, name), typed, value};
-        return true;
-    }
+    if (!config_is_command_setting(name))
+        return add_flag(c, (command_flag){with_underscores(a, name), typed, value}, error);
     if (!value)
         return sp_fail(error, SP_VALUE_ERROR, NULL, "%s needs a value", typed);
     for (char **word = first; word <= *cursor; word++)

@@ -33,6 +33,8 @@ static void blame_flag(const sp_error *error, const command_flag *flag)
     bool lacks_value = !flag->value && error->code == SP_TYPE_ERROR;
     if (lacks_value)
         print_line("%s needs a value", flag->typed);
+    else if (strcmp(flag->name, "input_shape") == 0)
+        print_line("%s is written --input.shape", flag->typed);
     else if (flag->value && flag->value[0] == '@')
         print_line("%s %s: %s", flag->typed, flag->value, message);
     else if (flag->value && access(flag->value, R_OK) == 0)
@@ -45,23 +47,20 @@ static void blame_flag(const sp_error *error, const command_flag *flag)
         print_line("%s: %s", flag->typed, message);
 }
 
-static bool is_plain_name(const char *name)
-{
-    return *name && !name[strspn(name, "abcdefghijklmnopqrstuvwxyz_")];
-}
-
 void complaint_print(const sp_error *error, const command *c, const command_request *r)
 {
-    const char *name = error->field;
+    const char *name = error->field, *message = error->message;
     const command_flag *flag = command_find_flag(c, name);
-    bool is_in_code = r->code && (strcmp(name, "layer") == 0 || strstr(r->code, name));
     bool is_in_file = r->file && (!r->route || form_find(&r->file_members, name));
+    bool is_missing = *name && strstr(message, " needs ") && !(r->code && strstr(r->code, name));
     if (flag)
         blame_flag(error, flag);
     else if (is_in_file)
-        print_line("%s: %s", r->file, error->message);
-    else if (is_plain_name(name) && !is_in_code)
-        print_line("%s (--%s)", error->message, name);
+        print_line("%s: %s", r->file, message);
+    else if (c->output && strcmp(name, "format") == 0)
+        print_line("-o %s: %s", c->output, message);
+    else if (is_missing && strcmp(name, "layer") != 0)
+        print_line("%s (--%s)", message, name);
     else
-        print_line("%s", error->message);
+        print_line("%s", message);
 }

@@ -3,6 +3,7 @@
 #include "api/base/files.h"
 #include "api/base/spelling.h"
 #include "api/formats/file.h"
+#include "api/layers/hints.h"
 #include "api/models/load.h"
 #include "api/request/arguments.h"
 #include "api/request/json.h"
@@ -102,11 +103,10 @@ static bool open_named_model(api_job *job, const char *name, const char *folder,
             return true;
         spelling_offer(&guess, s->models->name);
     }
-    for (const op_info *op = ops; op->name; op++)
-        spelling_offer(&guess, op->name);
-    if (guess.nearest)
+    const char *op = hint_for_op(job->arena, guess.typed, (const char *const[]){"pipeline", NULL});
+    if (op || guess.nearest)
         return FAIL(job, SP_VALUE_ERROR, NULL, "there is no op, model or file %s; did you mean %s?",
-                    name, guess.nearest);
+                    name, op ? op : guess.nearest);
     return FAIL(job, SP_VALUE_ERROR, NULL,
                 "there is no op, model or file %s; samepad run --help lists the ops", name);
 }

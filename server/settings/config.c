@@ -178,8 +178,12 @@ static const struct flag *find_flag(const char *argument, sp_error *error)
             return f;
         spelling_offer(&guess, f->name);
     }
-    sp_fail(error, SP_VALUE_ERROR, NULL, "there is no flag %s; try --%s", argument,
-            guess.nearest ? guess.nearest : "help");
+    if (argument[0] != '-' && !guess.nearest)
+        sp_fail(error, SP_VALUE_ERROR, NULL, "\"%s\" is not a flag; a verb comes before all flags",
+                argument);
+    else
+        sp_fail(error, SP_VALUE_ERROR, NULL, "there is no flag %s; try --%s", argument,
+                guess.nearest ? guess.nearest : "help");
     return NULL;
 }
 
