@@ -109,3 +109,9 @@ bool adapt_relu6(expansion *e)
 {
     return expansion_set(e, "min", "0") && expansion_set(e, "max", "6");
 }
+
+bool adapt_identity(expansion *e)
+{
+    e->arguments.count = 0;
+    return true;
+}

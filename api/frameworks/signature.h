@@ -70,4 +70,7 @@ bool adapt_circular_pad(expansion *e);
 bool adapt_lp_pool(expansion *e);
 bool adapt_relu6(expansion *e);
 
+/* For a layer that does nothing outside of training, whatever its arguments. */
+bool adapt_identity(expansion *e);
+
 #endif

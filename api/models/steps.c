@@ -175,6 +175,13 @@ static bool read_relu(draft *d)
     return draft_allow(d, (const char *const[]){NULL});
 }
 
+/* A clip without bounds changes nothing, and the graph fuses it into the node before. */
+static bool read_identity(draft *d)
+{
+    d->node.clip.low = bound_of(d->r->p->dtype, false);
+    return read_relu(d);
+}
+
 static bool read_clip(draft *d)
 {
     sp_dtype dtype = d->r->p->dtype;
@@ -207,6 +214,7 @@ static const step_kind other_kinds[] = {
     {"pad", SP_NODE_PAD, pad_step_read},
     {"batch_norm", SP_NODE_BATCH_NORM, read_batch_norm},
     {"relu", SP_NODE_CLIP, read_relu},
+    {"identity", SP_NODE_CLIP, read_identity},
     {"clip", SP_NODE_CLIP, read_clip},
     {"global_avg_pool", SP_NODE_WINDOW, window_step_read_global_average},
     {"global_max_pool", SP_NODE_WINDOW, window_step_read_global_maximum},

@@ -24,7 +24,7 @@ WEIGHTS = {"weight": "filter", "filters": "filter", "filter": "filter"} | {
     name: name for name in ("depthwise_filter", "pointwise_filter")
 }
 # Steps other than windows have their own tests, and unpooling needs a pool's indices.
-NOT_DRAWN = r"BatchNorm|npool|Dilation2D|Argmax"
+NOT_DRAWN = r"BatchNorm|Dropout|InputLayer|npool|Dilation2D|Argmax"
 CHANNELS = 4
 REQUIRED = "required"
 

@@ -326,6 +326,8 @@ def test_printed_layers_find_their_weights_in_a_state_dict(server):
 def test_keras_steps_in_every_form(server):
     x, w, v = whole(1, 6, 6, 2), whole(3, 3, 2, 3), whole(2, 2, 3, 1)
     steps = [
+        serialized("InputLayer", batch_shape=[None, 6, 6, 2], sparse=False, name="in"),
+        "Dropout(0.5)",
         "ZeroPadding2D(((0, 1), (0, 1)))",
         serialized("Conv2D", name="stem", filters=3, kernel_size=[3, 3], activation="relu6"),
         {"layer": "DepthwiseConv2D(2)", "filter": v},

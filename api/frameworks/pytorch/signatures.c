@@ -64,6 +64,9 @@ static const signature classes[] = {
      adapt_batch_norm},
     {"ReLU", NULL, "relu", "input", "inplace=False"},
     {"ReLU6", NULL, "clip", "input", "inplace=False", adapt_relu6},
+    {"Identity", NULL, "identity", "input", ""},
+    {"Dropout", NULL, "identity", "input", "p=0.5, inplace=False", adapt_identity},
+    {"Dropout#d", "123", "identity", "input", "p=0.5, inplace=False", adapt_identity},
     {0},
 };
 

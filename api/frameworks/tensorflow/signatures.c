@@ -74,10 +74,11 @@ static bool adapt_activation(expansion *e)
 {
     enum { LINEAR, RELU, RELU6 };
     static const char *const words[] = {"linear", "relu", "relu6", NULL};
+    static const char *const steps[] = {"identity", "relu", "clip"};
     int word = LINEAR;
     if (!read_word(e->job, form_take(&e->arguments, "activation"), words, &word))
         return false;
-    e->op = word == RELU ? "relu" : "clip";
+    e->op = steps[word];
     return word != RELU6 || adapt_relu6(e);
 }
 
@@ -136,6 +137,8 @@ static const signature layers[] = {
     {"ReLU", NULL, "relu", "input", "max_value=None, negative_slope=0.0, threshold=0.0",
      adapt_relu},
     {"Activation", NULL, "relu", "input", "activation", adapt_activation},
+    {"Dropout", NULL, "identity", "input", "rate, noise_shape=None, seed=None", adapt_identity},
+    {"InputLayer", NULL, "identity", "input", "shape=None, batch_size=None, dtype=None, sparse=None, ragged=None, batch_shape=None, input_tensor=None, optional=False, name=None", adapt_identity},
     {0},
 };
 
