@@ -310,11 +310,11 @@ static void take_statement(scanner *s, python_call *call)
         *s = ahead;
         return;
     }
-    while (take(&ahead, ','))
-        take_word(&ahead);
+    text second = take(&ahead, ',') ? take_word(&ahead) : text_of("");
     if (!is_name(first) || !take_equals_sign(&ahead))
         return;
     call->target = text_copy(s->job->arena, first);
+    call->second_target = second.size ? text_copy(s->job->arena, second) : NULL;
     if (text_starts(text_of(call->target), self))
         call->label = call->target + strlen(self);
     *s = ahead;

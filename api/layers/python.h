@@ -19,9 +19,10 @@ typedef struct python_arguments {
 } python_arguments;
 
 typedef struct python_call {
-    const char *label;  /* conv1, from `self.conv1 = ` or `(conv1): `; or NULL */
-    const char *target; /* what the line assigns to, in full; or NULL */
-    const char *callee; /* with its prefix, such as nn.Conv2d */
+    const char *label;         /* conv1, from `self.conv1 = ` or `(conv1): `; or NULL */
+    const char *target;        /* what the line assigns to, in full; or NULL */
+    const char *second_target; /* indices, from `y, indices = `; or NULL */
+    const char *callee;        /* with its prefix, such as nn.Conv2d */
     python_arguments arguments;
     python_arguments applied; /* those of a second call, as in Conv2D(...)(x) */
 } python_call;

@@ -24,7 +24,7 @@ static bool choose_rank(reader *r, const entry *entries, int count)
     pipeline *p = r->p;
     for (int i = 0; i < count && p->rank == 0; i++)
         p->rank = entry_rank(&entries[i]);
-    return p->rank > 0 || pipeline_guess_rank(r->job, &p->input, p->data_format, &p->rank);
+    return p->rank > 0 || layout_guess_rank(r->job, &p->input, p->data_format, &p->rank);
 }
 
 /* Whether a step's filter or bias states its type. Any mistake in it is reported later. */
@@ -122,7 +122,7 @@ static bool read_step_input(reader *r, const field *f, step *s)
 static bool read_arguments(reader *r, entry *e, step *s)
 {
     form *arguments = &e->arguments;
-    if (e->layer && !entry_find_input(r, e, s))
+    if (e->layer && !entry_follow_variables(r, e, s))
         return false;
     const field *op = form_take(arguments, "op"), *input = form_take(arguments, "input");
     const field *precision = form_take(arguments, "precision");
@@ -173,6 +173,25 @@ static bool read_entries(reader *r, const field *list, entry **entries_out, int 
     return true;
 }
 
+/* A reply has no place for a step's indices, so only unpooling can use them. */
+static bool check_indices_are_used(const reader *r)
+{
+    const step *end = r->p->steps + r->p->count;
+    for (const step *s = r->p->steps; s < end; s++) {
+        if (!s->window || !s->window->returns_indices)
+            continue;
+        const step *user = s + 1;
+        while (user < end && user->pool != s)
+            user++;
+        if (user == end) {
+            refuse_value(r->job, s->window->args[ROLE_RETURN_INDICES],
+                         "false in a pipeline, unless a later step unpools by the indices");
+            return pipeline_blame(r->job, s);
+        }
+    }
+    return true;
+}
+
 static bool add_steps(reader *r, entry *entries, int count)
 {
     api_job *job = r->job;
@@ -192,7 +211,7 @@ static bool add_steps(reader *r, entry *entries, int count)
     for (int i = 0; i < count; i++)
         if (!add_step(r, i, &entries[i]))
             return false;
-    return true;
+    return check_indices_are_used(r);
 }
 
 static bool read_outputs(reader *r, const field *list)

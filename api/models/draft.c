@@ -1,13 +1,12 @@
 #include "api/models/draft.h"
 
-#include "api/calls/setup.h"
-
 sp_value draft_add_node(draft *d)
 {
     d->node.name = d->s->label;
     d->node.inputs = d->inputs;
     sp_value value = sp_graph_node(d->r->p->graph, &d->node);
     d->node = (sp_node){.input_count = 1, .precision = d->node.precision};
+    memset(d->inputs, 0, sizeof d->inputs);
     d->inputs[0] = value;
     return value;
 }
@@ -15,16 +14,6 @@ sp_value draft_add_node(draft *d)
 bool draft_allow(const draft *d, const char *const *names)
 {
     return form_allow(d->job, d->arguments, d->s->op, names);
-}
-
-call *draft_open_pool(const draft *d, sp_kind kind)
-{
-    const pipeline *p = d->r->p;
-    if (!ALLOCATE(d->job, d->s->window, 1))
-        return NULL;
-    bool opened =
-        call_open(d->job, op_of_kind(kind, p->rank), p->dialect, &d->input, NULL, d->s->window);
-    return opened ? d->s->window : NULL;
 }
 
 sp_shape draft_shape_of(const tensor *t)

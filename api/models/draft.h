@@ -26,9 +26,6 @@ sp_value draft_add_node(draft *d);
 /* Refuses an argument that is not in `names`, which ends with NULL. */
 bool draft_allow(const draft *d, const char *const *names);
 
-/* Gives the step a pool whose window the caller sets. Returns NULL on failure. */
-call *draft_open_pool(const draft *d, sp_kind kind);
-
 sp_shape draft_shape_of(const tensor *t);
 
 #endif

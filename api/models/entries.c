@@ -200,11 +200,12 @@ bool entry_expand(reader *r, entry *entries, int count, int index)
 
 /* ---- Variables ---- */
 
-bool entry_find_input(reader *r, const entry *e, step *s)
+static bool find_input(reader *r, const entry *e, step *s)
 {
     step *steps = r->p->steps;
     const char *variable = layer_tensor_name(e->layer, "input");
     s->variable = variable ? e->layer->source.target : NULL;
+    s->indices_variable = e->layer->source.second_target;
     if (!variable || form_find(&e->arguments, "input"))
         return true;
     if (s->input == steps)
@@ -221,4 +222,13 @@ bool entry_find_input(reader *r, const entry *e, step *s)
                 "no earlier line assigns to %s, and the step before assigns to %s",
                 text_excerpt(r->job->arena, text_of(variable)),
                 text_excerpt(r->job->arena, text_of(s->input->variable)));
+}
+
+bool entry_follow_variables(reader *r, const entry *e, step *s)
+{
+    const char *indices = layer_tensor_name(e->layer, "indices");
+    for (const step *pool = r->p->steps; indices && pool < r->p->steps + r->p->count; pool++)
+        if (pool->indices_variable && strcmp(pool->indices_variable, indices) == 0)
+            s->pool = pool;
+    return find_input(r, e, s);
 }

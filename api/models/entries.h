@@ -25,9 +25,9 @@ int entry_rank(const entry *e);
  * pipeline's rank must be known. */
 bool entry_expand(reader *r, entry *entries, int count, int index);
 
-/* Sets s->input to the step whose result the layer is applied to. `s` comes with the step before
- * it as its input. */
-bool entry_find_input(reader *r, const entry *e, step *s);
+/* Sets s->input and s->pool to the steps that assigned the variables which the layer reads. `s`
+ * comes with the step before it as its input. */
+bool entry_follow_variables(reader *r, const entry *e, step *s);
 
 /* Refuses a layer whose data_format is not that of the step's input. */
 bool entry_check_order(const reader *r, const entry *e, const step *s);

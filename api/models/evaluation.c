@@ -34,8 +34,11 @@ static bool resize_window(const evaluation *e, const step *s, outcome *o)
     c->job = e->job;
     if (!call_resize(c, &input->value))
         return false;
-    for (int i = 0; i < c->op.rank && s->covers_input; i++)
-        c->op.axes[i].kernel = c->op.axes[i].input;
+    if (s->pool) {
+        c->places = evaluation_outcome(e, s->pool)->value;
+        c->places.name = "indices";
+        c->places.dtype = SP_INT64;
+    }
     return call_settle(c);
 }
 

@@ -79,8 +79,11 @@ bool pad_step_read(draft *d)
 {
     static const char *const names[] = {"padding", "pad_fill",       "pads",
                                         "mode",    "constant_value", NULL};
-    call *c = draft_open_pool(d, SP_MAX_POOL);
-    if (!c || !draft_allow(d, names))
+    const pipeline *p = d->r->p;
+    if (!draft_allow(d, names) || !ALLOCATE(d->job, d->s->window, 1))
+        return false;
+    call *c = d->s->window;
+    if (!call_open(d->job, op_of_kind(SP_MAX_POOL, p->rank), p->dialect, &d->input, NULL, c))
         return false;
     if (!read_sides(d, c) || !read_fill(d, c))
         return false;

@@ -3,7 +3,6 @@
 
 #include "api/calls/layout.h"
 #include "api/calls/setup.h"
-#include "api/request/arguments.h"
 
 const char *pipeline_label(api_job *job, const step *s)
 {
@@ -44,23 +43,6 @@ bool pipeline_blame_node(api_job *job, const pipeline *p)
         if (s->label && text_starts(text_of(job->error.message), s->label))
             return FAIL(job, job->error.code, field_within(job, s), "%s", job->error.message);
     return false;
-}
-
-bool pipeline_guess_rank(api_job *job, const tensor *input, const field *data_format, int *rank_out)
-{
-    const char *layout = input->layout;
-    if (!read_string(job, data_format, &layout))
-        return false;
-    if (layout && text_starts(text_of(layout), "channels_")) /* Keras's words have no letters. */
-        layout = NULL;
-    int rank = layout ? 0 : input->rank - (input->rank > 2 ? 2 : 0);
-    for (const char *axis = layout; axis && *axis; axis++)
-        rank += !strchr("NCnc", *axis);
-    *rank_out = input->picture ? 2 : rank;
-    if (*rank_out >= 1 && *rank_out <= SP_MAX_RANK)
-        return true;
-    return FAIL(job, SP_VALUE_ERROR, "input", "input must have 1 to 3 spatial axes, got shape %s",
-                tensor_shape_text(job, input));
 }
 
 bool pipeline_arrange(api_job *job, const pipeline *p, tensor *t, axes_form *form_out,

@@ -10,20 +10,21 @@
 
 /* A step, or a tensor that a step takes as its input. */
 typedef struct step {
-    int index;            /* its place in the user's list, or -1 for a tensor */
-    const char *name;     /* NULL if it has none */
-    const char *op;       /* NULL for a tensor */
-    const char *label;    /* for messages: "steps[2] (stem)" */
-    const char *variable; /* what its line of code assigns it to, or NULL */
+    int index;                    /* its place in the user's list, or -1 for a tensor */
+    const char *name;             /* NULL if it has none */
+    const char *op;               /* NULL for a tensor */
+    const char *label;            /* for messages: "steps[2] (stem)" */
+    const char *indices_variable; /* the second name that its line assigns to, or NULL */
+    const char *variable;         /* what its line of code assigns it to, or NULL */
     sp_value value;
     axes_form axes;
     const struct step *input, *other; /* `other` is NULL unless it is a step too */
+    const struct step *pool;          /* the one whose indices it unpools by, or NULL */
     sp_value operand;                 /* the second one of an arithmetic step, whatever it is */
     /* For a step that mixes cells, the call that gives its padding and checks its sizes. */
     call *window;
     bool reports_padding;
-    bool covers_input; /* the window is as large as the input */
-    bool drops_axes;   /* its output is shown without the spatial axes, which have one cell */
+    bool drops_axes; /* its output is shown without the spatial axes, which have one cell */
 } step;
 
 /* A tensor of the request that the graph holds as a constant. */
@@ -55,11 +56,6 @@ typedef struct weights {
     form tensors;
     const char *place; /* completes "the name of a tensor ..." */
 } weights;
-
-/* Counts the spatial axes of an input that no op speaks for, from its layout or its shape.
- * `data_format` may be NULL. */
-bool pipeline_guess_rank(api_job *job, const tensor *input, const field *data_format,
-                         int *rank_out);
 
 /* Reads `t` as an input of the pipeline's ops: sets its layout, its form and its full shape. */
 bool pipeline_arrange(api_job *job, const pipeline *p, tensor *t, axes_form *form_out,

@@ -209,15 +209,11 @@ typedef struct step_kind {
     bool (*read)(draft *d);
 } step_kind;
 
-/* The steps that are neither read as a call nor the library's arithmetic on two values. */
+/* The steps that are neither an op with a route nor the library's arithmetic on two values. */
 static const step_kind other_kinds[] = {
-    {"pad", SP_NODE_PAD, pad_step_read},
-    {"batch_norm", SP_NODE_BATCH_NORM, read_batch_norm},
-    {"relu", SP_NODE_CLIP, read_relu},
-    {"identity", SP_NODE_CLIP, read_identity},
+    {"pad", SP_NODE_PAD, pad_step_read}, {"batch_norm", SP_NODE_BATCH_NORM, read_batch_norm},
+    {"relu", SP_NODE_CLIP, read_relu},   {"identity", SP_NODE_CLIP, read_identity},
     {"clip", SP_NODE_CLIP, read_clip},
-    {"global_avg_pool", SP_NODE_WINDOW, window_step_read_global_average},
-    {"global_max_pool", SP_NODE_WINDOW, window_step_read_global_maximum},
 };
 
 enum { KIND_COUNT = COUNT_OF(other_kinds) + SP_NODE_KIND_COUNT - SP_NODE_ADD };

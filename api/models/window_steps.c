@@ -1,5 +1,6 @@
 #include "api/models/window_steps.h"
 
+#include "api/calls/layout.h"
 #include "api/calls/setup.h"
 #include "api/frameworks/frameworks.h"
 
@@ -14,7 +15,7 @@ static sp_shape filter_shape(const call *c)
     return shape;
 }
 
-/* Makes `t` the node's input at `index`. Without a field, it is a shape that keywords gave. */
+/* Makes `t` the node's input at `index`. Without a field, no other step shares it. */
 static bool set_constant(draft *d, int index, const field *f, tensor *t, sp_dtype dtype,
                          sp_shape shape)
 {
@@ -24,21 +25,57 @@ static bool set_constant(draft *d, int index, const field *f, tensor *t, sp_dtyp
     return d->inputs[index] != SP_NO_VALUE;
 }
 
-/* Makes d->node one stage of the call, with its weights. */
+static bool set_filter(draft *d, call *c)
+{
+    if (!c->filter.name || c->is_flat)
+        return true;
+    return set_constant(d, 1, c->args[ROLE_FILTER], &c->filter, c->op.dtype, filter_shape(c));
+}
+
+static bool set_bias(draft *d, call *c)
+{
+    if (!c->bias.name)
+        return true;
+    if (c->bias.rank != 1)
+        return refuse_value(d->job, c->args[ROLE_BIAS],
+                            "a list with a value for each output channel");
+    return set_constant(d, 2, c->args[ROLE_BIAS], &c->bias, c->op.dtype, draft_shape_of(&c->bias));
+}
+
+static bool set_footprint(draft *d, call *c)
+{
+    tensor *mask = &c->footprint;
+    return !mask->name || set_constant(d, 2, NULL, mask, SP_UINT8, draft_shape_of(mask));
+}
+
+/* A max pool's indices are its node's second output. */
+static bool set_places(draft *d, call *c)
+{
+    if (!c->places.name)
+        return true;
+    if (d->s->pool) {
+        d->inputs[d->node.input_count++] = d->s->pool->value + 1;
+        return true;
+    }
+    if (c->places.rank != d->input.rank)
+        return refuse_value(d->job, c->args[ROLE_INDICES], "of the input's shape");
+    tensor arranged = c->places;
+    arranged.layout = d->input.layout;
+    return set_constant(d, 1, c->args[ROLE_INDICES], &c->places, SP_INT64,
+                        layout_full_shape(&arranged, c->op.rank, c->op.layout));
+}
+
+/* Makes d->node one stage of the call, with its tensors. */
 static bool set_window(draft *d, call *c)
 {
-    tensor *bias = &c->bias;
     d->node.kind = SP_NODE_WINDOW;
     d->node.window = c->op;
     d->node.window.groups = c->args[ROLE_GROUPS] ? c->op.groups : 0;
-    if (bias->name && bias->rank != 1)
-        return refuse_value(d->job, c->args[ROLE_BIAS],
-                            "a list with a value for each output channel");
-    if (c->filter.name &&
-        !set_constant(d, 1, c->args[ROLE_FILTER], &c->filter, c->op.dtype, filter_shape(c)))
+    for (int i = 0; i < c->op.rank && c->info->family & GLOBAL_POOLS; i++)
+        d->node.window.axes[i].kernel = SP_ANY_SIZE;
+    if (!set_filter(d, c) || !set_bias(d, c))
         return false;
-    return !bias->name ||
-           set_constant(d, 2, c->args[ROLE_BIAS], bias, c->op.dtype, draft_shape_of(bias));
+    return set_footprint(d, c) && set_places(d, c);
 }
 
 static bool add_nodes(draft *d, call *c)
@@ -74,13 +111,52 @@ bool window_step_takes_weights(role r)
     return r == ROLE_FILTER || r == ROLE_POINTWISE_FILTER || r == ROLE_BIAS;
 }
 
+/* Makes `f` hold the shape of the indices that d->s->pool gives. */
+static bool describe_indices(const draft *d, field *f)
+{
+    const step *pool = d->s->pool;
+    tensor *indices;
+    if (!pool->window || !pool->window->returns_indices)
+        return FAIL(d->job, SP_VALUE_ERROR, f->name,
+                    "%s must be a tensor, or come from a step with return_indices", f->name);
+    if (!ALLOCATE(d->job, indices, 1))
+        return false;
+    sp_shape shape = sp_graph_value_type(d->r->p->graph, pool->value).shape;
+    *indices = layout_describe(f->name, SP_INT64, &shape, pool->axes);
+    *f = (field){.name = f->name, .binary = indices};
+    return true;
+}
+
+static bool resolve_indices(draft *d, field *f)
+{
+    const field given = *f;
+    if (field_is_null(f))
+        return true;
+    if (!reader_find_operand(d->r, &given, &d->s->pool, f))
+        return false;
+    return !d->s->pool || describe_indices(d, f);
+}
+
+static bool resolve_tensor(draft *d, role r, field *f)
+{
+    if (r == ROLE_INDICES)
+        return resolve_indices(d, f);
+    if (r == ROLE_FOOTPRINT || window_step_takes_weights(r))
+        return reader_resolve(d->r, f, r == ROLE_FILTER || r == ROLE_FOOTPRINT);
+    return true;
+}
+
 /* Makes the step's arguments those of a call. */
 static bool complete_arguments(draft *d, const op_info *info)
 {
     for (int i = 0; i < d->arguments->count; i++) {
         field *f = &d->arguments->fields[i];
-        role r = dialect_role(d->dialect, info, f->name);
-        if (window_step_takes_weights(r) && !reader_resolve(d->r, f, r == ROLE_FILTER))
+        if (!resolve_tensor(d, dialect_role(d->dialect, info, f->name), f))
+            return false;
+    }
+    if (d->layer && d->s->pool && !form_find(d->arguments, "indices")) {
+        field indices = {.name = "indices"};
+        if (!describe_indices(d, &indices) || !form_add(d->job, d->arguments, indices))
             return false;
     }
     if (d->r->dtype && !form_find(d->arguments, "dtype")) {
@@ -91,58 +167,34 @@ static bool complete_arguments(draft *d, const op_info *info)
     return form_add(d->job, d->arguments, (field){.name = "input", .binary = &d->input});
 }
 
+/* Unlike Keras's layers, a step keeps the spatial axes by default, so that others can follow. */
+static bool keep_axes_by_default(draft *d, const op_info *info)
+{
+    const parameter *p = dialect_parameter_for(d->dialect, info->family, ROLE_KEEP_AXES);
+    if (!p || form_find(d->arguments, p->name))
+        return true;
+    form_take(d->arguments, p->name); /* It may be there as null. */
+    return form_add(d->job, d->arguments, (field){.name = p->name, .value = text_of("true")});
+}
+
 bool window_step_read(draft *d, const op_info *info)
 {
     const pipeline *p = d->r->p;
-    if (info->rank != p->rank)
+    if (info->rank && info->rank != p->rank)
         return FAIL(d->job, SP_VALUE_ERROR, "op",
                     "the pipeline has %d spatial axes, and this op %d", p->rank, info->rank);
-    if (!complete_arguments(d, info))
+    if (!keep_axes_by_default(d, info) || !complete_arguments(d, info))
         return false;
     if (!ALLOCATE(d->job, d->s->window, 1))
         return false;
     call *c = d->s->window;
     if (!call_read_step(d->job, info, d->dialect, d->arguments, c))
         return false;
-    if ((c->footprint.name || c->places.name) && !call_check_plain(c, "a pipeline"))
-        return false;
-    if (c->returns_indices)
-        return refuse_value(d->job, c->args[ROLE_RETURN_INDICES], "false in a pipeline");
     if (c->op.dtype != p->dtype)
         return refuse_value(
             d->job, c->args[ROLE_DTYPE],
             text_format(d->job->arena, "the pipeline's, %s", sp_dtype_name(p->dtype)));
-    d->s->reports_padding = true;
+    d->s->reports_padding = !(info->family & GLOBAL_POOLS);
+    d->s->drops_axes = c->drops_axes;
     return settle_window(d) && add_nodes(d, c);
-}
-
-/* Unlike Keras's layers, a step keeps the spatial axes by default, so that others can follow. */
-static bool read_global_pool(draft *d, sp_kind kind)
-{
-    bool keeps_axes = true;
-    call *c = draft_open_pool(d, kind);
-    if (!c || !draft_allow(d, (const char *const[]){"keepdims", NULL}))
-        return false;
-    if (!read_flag(d->job, form_find(d->arguments, "keepdims"), &keeps_axes))
-        return false;
-    d->s->covers_input = true;
-    d->s->drops_axes = !keeps_axes;
-    d->node.window = c->op;
-    if (kind == SP_MAX_POOL) {
-        d->node.window.nan_rule = d->dialect->max_pool.nan_rule;
-        d->node.window.unbounded = d->dialect->max_pool.unbounded;
-    }
-    for (int i = 0; i < c->op.rank; i++)
-        d->node.window.axes[i].kernel = SP_ANY_SIZE;
-    return true;
-}
-
-bool window_step_read_global_average(draft *d)
-{
-    return read_global_pool(d, SP_AVG_POOL);
-}
-
-bool window_step_read_global_maximum(draft *d)
-{
-    return read_global_pool(d, SP_MAX_POOL);
 }

@@ -1,6 +1,7 @@
 /* POST /v1/layer and its sub-routes, and GET /v1/layers */
 #include "api/routes/layer.h"
 
+#include "api/calls/layout.h"
 #include "api/formats/json_tensor.h"
 #include "api/frameworks/frameworks.h"
 #include "api/layers/layer.h"
@@ -31,7 +32,7 @@ static bool find_input_rank(api_job *job, const layer *l, const form *fields, in
     if (!json_tensor_read(job, given, &input))
         return false;
     layout = layout ? layout : form_find(fields, "data_format");
-    if (!pipeline_guess_rank(job, &input, layout, rank_out))
+    if (!layout_guess_rank(job, &input, layout, rank_out))
         return false;
     if (!l->callable.rank || l->callable.rank == *rank_out)
         return true;

@@ -23,8 +23,8 @@ TENSORS = {"input", "input_x", "x", "value", "tensor", "features"}
 WEIGHTS = {"weight": "filter", "filters": "filter", "filter": "filter"} | {
     name: name for name in ("depthwise_filter", "pointwise_filter")
 }
-# Steps other than windows have their own tests, and unpooling needs a pool's indices.
-NOT_DRAWN = r"BatchNorm|Dropout|InputLayer|npool|Dilation2D|Argmax"
+# The first three act otherwise in training, and only an old MindSpore runs Dilation2D.
+NOT_DRAWN = r"BatchNorm|Dropout|InputLayer|Dilation2D|Argmax"
 CHANNELS = 4
 REQUIRED = "required"
 
@@ -127,7 +127,7 @@ class Drawing:
             "cropping": self.amounts,
             "paddings": self.all_pairs,
             "output_padding": lambda: r.randint(0, 1),
-            "output_size": lambda: self.per_axis(1, 7),
+            "output_size": lambda: None if "npool" in self.name else self.per_axis(1, 7),
             "output_shape": lambda: [2, *(size * r.randint(1, 2) for size in self.sizes), 6],
             "bias use_bias has_bias": lambda: r.random() < 0.5 if self.is_class else None,
             "ceil_mode count_include_pad keepdims": lambda: r.random() < 0.5,
@@ -159,6 +159,8 @@ class Drawing:
         for index, (name, default) in enumerate(parameters.items()):
             if not self.is_class and index == 0 and name in TENSORS:
                 word = "input"
+            elif name == "indices":
+                word = name
             elif not self.is_class and name in WEIGHTS:
                 word = WEIGHTS[name]
                 weights.append(word)
@@ -221,6 +223,9 @@ def check_line(server, frameworks, r, entry, parameters, tally):
     line, shapes = Drawing(r, entry).line(parameters)
     numbers = np.random.default_rng(r.getrandbits(32))
     tensors = {k: numbers.integers(-9, 10, shape).astype("float32") for k, shape in shapes.items()}
+    if "npool" in line:
+        cells = numbers.permutation(np.prod(shapes["input"][2:])).reshape(shapes["input"][2:])
+        tensors["indices"] = np.tile(cells, (2, CHANNELS) + (1,) * cells.ndim)
     theirs = frameworks[entry["dialect"]].ask("lines", "run_line", line, tensors)
     if isinstance(theirs, Refusal):
         tally["lines that the framework refuses"] += 1

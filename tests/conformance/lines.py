@@ -66,18 +66,22 @@ class Weights:
         return self.drawn[name]
 
 
+def inputs_of(tensors):
+    return [tensors[name] for name in ("input", "indices") if name in tensors]
+
+
 def run_pytorch(made, tensors, weights):
     import torch
 
     if not isinstance(made, torch.nn.Module):
         return made.numpy(), []
-    made(tensors["input"])  # A lazy module makes its weights now.
+    made(*inputs_of(tensors))  # A lazy module makes its weights now.
     for name, weight in made.named_parameters():
         weight.data = torch.tensor(
             weights.get(name.split(".")[-1].replace("weight", "filter"), weight.shape)
         )
     is_printed_in_full = not type(made).__name__.startswith("AvgPool")
-    return made(tensors["input"]).detach().numpy(), [f"(0): {made}"] * is_printed_in_full
+    return made(*inputs_of(tensors)).detach().numpy(), [f"(0): {made}"] * is_printed_in_full
 
 
 def run_tensorflow(made, tensors, weights):
@@ -105,7 +109,7 @@ def run_mindspore(made, tensors, weights):
         values = weights.get(name.split(".")[-1].replace("weight", "filter"), shape)
         weight.set_data(mindspore.Tensor(values.reshape(weight.shape)))
     is_printed_in_full = type(made).__name__ == "Conv2d"
-    return made(tensors["input"]).asnumpy(), [f"(0): {made}"] * is_printed_in_full
+    return made(*inputs_of(tensors)).asnumpy(), [f"(0): {made}"] * is_printed_in_full
 
 
 def run_line(line, arrays, weights_are_given=False):

@@ -75,6 +75,8 @@ def test_ways_to_write_one_layer(server, line):
         ("layers.DepthwiseConv2D(3, 1, 'same', 2)", None, [1, 4, 8, 16]),
         ("layers.SeparableConv2D(5, 3)", None, [1, 2, 6, 5]),
         ("layers.GlobalAveragePooling2D()", None, [1, 8]),
+        ("nn.AdaptiveAvgPool2d((1, 3))", None, [1, 4, 1, 3]),
+        ("nn.LPPool2d(2, 2)", None, [1, 4, 4, 4]),
     ],
 )
 def test_each_callable_has_its_own_order_and_defaults(server, line, dialect, shape):
@@ -124,6 +126,12 @@ def test_padding_layers(server, line, widths, options):
     options = {"constant_values" if k == "value" else k: v for k, v in options.items()}
     expected = np.pad(x, [(0, 0), *widths], **options)
     assert np.array_equal(server.post("layer", layer=line, input=x).output, expected)
+
+
+def test_cropping(server):
+    x = whole(1, 5, 6, 2)
+    cropped = server.post("layer", layer="Cropping2D(((1, 0), (2, 1)))", input=x).output
+    assert np.array_equal(cropped, x[:, 1:, 2:-1])
 
 
 def test_a_printed_average_pool_says_what_it_hides(server):

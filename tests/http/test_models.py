@@ -157,6 +157,21 @@ def test_a_frameworks_rule_for_sizes_applies_to_each_input(tmp_path):
         assert "at most 2" in server.post("models/m", input=[1, 2, 3]).json["error"]
 
 
+def test_a_model_of_lines_at_any_size(server, tmp_path):
+    steps = [
+        "(conv): Conv2d(3, 2, kernel_size=(3, 3), padding=(1, 1), bias=False)",
+        "y, where = F.max_pool2d(x, 2, return_indices=True)",
+        "y = F.max_unpool2d(y, where, 2)",
+        "nn.ZeroPad2d((-1, 2, 0, 1))",
+        "nn.AdaptiveAvgPool2d(3)",
+    ]
+    weights = {"conv.weight": networks.draw_input(2, 3, 3, 3)}
+    with serve_one(tmp_path, [-1, 3, -1, -1], steps, weights) as stored:
+        for x in (X, networks.draw_input(2, 3, 5, 20)):
+            expected = server.post("pipeline", steps=steps, input=x, **weights).output
+            assert np.allclose(stored.post("models/m", input=x).output, expected, atol=1e-5)
+
+
 def test_weights_have_names_of_their_own(tmp_path):
     names = ["input", "steps", "dtype", "outputs", "precision", "first", "odd"]
     weights = {name: np.full(1, 3, "float32") for name in names} | {"half": np.zeros(1, "uint16")}

@@ -301,3 +301,63 @@ def test_buffers_are_reused():
             ).output.min()
             == 7
         )
+
+
+# ---- The rest of the windowed family ----
+
+GRID = np.random.default_rng(3).permutation(2 * 2 * 7 * 6).reshape(2, 2, 7, 6).astype("float32")
+MASK = [[0, 1, 1], [1, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("dialect", "step"),
+    [
+        ("pytorch", {"op": "adaptive_avg_pool2d", "output_size": [3, 4]}),
+        ("pytorch", {"op": "adaptive_max_pool2d", "output_size": [None, 4]}),
+        ("pytorch", {"op": "lp_pool2d", "p": 2, "kernel_size": 2, "ceil_mode": True}),
+        ("pytorch", {"op": "max_unpool2d", "kernel_size": 2, "indices": GRID.astype("int64")}),
+        ("onnx", {"op": "global_max_pool"}),
+        ("tensorflow", {"op": "global_avg_pool", "keepdims": False}),
+        ("tensorflow", {"op": "dilation2d", "footprint": MASK, "padding": "same"}),
+        ("tensorflow", {"op": "erosion2d", "footprint": MASK, "filter": [[1, 2, 3], [4, 5, 6]]}),
+        ("tensorflow", {"op": "erosion2d", "footprint": "disk:3", "padding": "same"}),
+        ("tensorflow", {"op": "conv2d", "filter": [[1, -1]], "activation": "relu6"}),
+    ],
+)
+def test_a_step_computes_what_its_route_does(server, dialect, step):
+    arguments = {name: value for name, value in step.items() if name != "op"}
+    expected = server.post(step["op"], dialect=dialect, input=GRID, **arguments).output
+    output = server.post("pipeline", dialect=dialect, input=GRID, steps=[step]).output
+    assert np.array_equal(output, expected)
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [
+            {"name": "pool", "op": "max_pool2d", "kernel_size": 2, "return_indices": True},
+            {"op": "add", "other": 1},
+            {"op": "max_unpool2d", "kernel_size": 2, "indices": "pool", "output_size": [7, 6]},
+        ],
+        [
+            "y, where = F.max_pool2d(x, 2, return_indices=True)",
+            {"op": "add", "other": 1},
+            "nn.MaxUnpool2d(2)(y, where, output_size=(7, 6))",
+        ],
+    ],
+)
+@pytest.mark.parametrize("x", [GRID, GRID[0]], ids=["batch", "unbatched"])
+def test_unpooling_by_the_indices_of_an_earlier_step(server, steps, x):
+    maxima = server.post("max_pool2d", dialect="pytorch", input=x, kernel_size=2).output
+    output = server.post("pipeline", dialect="pytorch", input=x, steps=steps).output
+    assert np.array_equal(output, np.where(np.isin(x, maxima), x + 1, 0))
+
+
+def test_a_pad_step_takes_the_arguments_of_onnx_and_crops(server):
+    step = {"op": "pad", "pads": [0, 0, 1, -2, 0, 0, -1, 3], "mode": "edge"}
+    output = server.post("pipeline", dialect="onnx", input=GRID, steps=[step]).output
+    expected = np.pad(GRID[:, :, :-1, 2:], [(0, 0), (0, 0), (1, 0), (0, 3)], "edge")
+    assert np.array_equal(output, expected)
+    step = {"op": "pad", "pads": [0, 1, 0, 0, 0, 0, 0, 0]}
+    reply = server.post("pipeline", dialect="onnx", input=GRID, steps=[step])
+    assert "0 on the batch and channel axes" in reply.json["error"]

@@ -138,7 +138,10 @@ static const signature layers[] = {
      adapt_relu},
     {"Activation", NULL, "relu", "input", "activation", adapt_activation},
     {"Dropout", NULL, "identity", "input", "rate, noise_shape=None, seed=None", adapt_identity},
-    {"InputLayer", NULL, "identity", "input", "shape=None, batch_size=None, dtype=None, sparse=None, ragged=None, batch_shape=None, input_tensor=None, optional=False, name=None", adapt_identity},
+    {"InputLayer", NULL, "identity", "input",
+     "shape=None, batch_size=None, dtype=None, sparse=None, ragged=None, batch_shape=None, "
+     "input_tensor=None, optional=False, name=None",
+     adapt_identity},
     {0},
 };
 
