@@ -13,6 +13,39 @@ static bool fill_with_zeros(api_job *job, tensor *t)
     return tensor_gather(job, t->dtype, data, &zero, 1, &t->count, (int64_t[]){0});
 }
 
+/* Writes `digit` and spaces over the word, if `rest` begins with it. */
+static void replace_word(char *at, text rest, const char *word, char digit)
+{
+    if (!text_starts(rest, word))
+        return;
+    memset(at, ' ', strlen(word));
+    *at = digit;
+}
+
+/* The lists of other tensors hold only numbers, so a mask's true and false become 1 and 0. */
+static bool read_mask(api_job *job, const field *f, tensor *mask)
+{
+    size_t size = f->value.size;
+    if (f->binary || !text_starts(f->value, "["))
+        return json_tensor_read(job, f, mask);
+    char *copy;
+    if (!job_charge_work(job, (double)size * WORK_PER_SCANNED_BYTE))
+        return false;
+    if (!ALLOCATE(job, copy, size + 1) || !job_copy(job, copy, f->value))
+        return false;
+    for (size_t i = 0; i < size; i++) {
+        text rest = {copy + i, size - i};
+        if (i > 0 && strchr("[, \t\r\n", copy[i - 1])) {
+            replace_word(copy + i, rest, "true", '1');
+            replace_word(copy + i, rest, "false", '0');
+        }
+        if (!job_tick(job, 1))
+            return false;
+    }
+    field numbers = {.name = f->name, .value = {copy, size}, .origin = copy};
+    return json_tensor_read(job, &numbers, mask);
+}
+
 bool footprint_read(call *c)
 {
     const field *f = c->args[ROLE_FOOTPRINT];
@@ -20,7 +53,7 @@ bool footprint_read(call *c)
     if (!f)
         return true;
     bool read = field_is_string(f) ? filter_read_named_footprint(c->job, f, c->info, mask)
-                                   : json_tensor_read(c->job, f, mask);
+                                   : read_mask(c->job, f, mask);
     if (!read)
         return false;
     if (mask->rank != c->op.rank || mask->count == 0)

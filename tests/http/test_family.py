@@ -162,3 +162,14 @@ def test_a_named_footprint_is_the_named_element(server, dtype):
     x = np.random.default_rng(1).integers(0, 99, (9, 9)).astype(dtype)
     expected = server.post("erosion2d", input=x, filter="disk:5").output
     assert np.array_equal(server.post("erosion2d", input=x, footprint="disk:5").output, expected)
+
+
+def test_a_footprint_may_be_booleans(server):
+    call = {"input": [1, 9, 2, 3], "footprint": [True, False, True]}
+    assert server.post("dilation1d", **call).output.tolist() == [2, 9]
+
+
+def test_bfloat16_tensors_are_summed_in_float32_and_rounded_once(server):
+    x = {"dtype": "bfloat16", "data": [256, 1, 1, 1]}
+    output = server.post("conv1d", input=x, filter=[1, 1, 1]).json["output"]
+    assert (output["dtype"], output["data"]) == ("bfloat16", [258, 3])
