@@ -39,7 +39,7 @@ typedef struct api_job {
     bool stopped;            /* control.proceed has said no */
     int64_t ticks;           /* counted since control.proceed was last asked */
     double work;             /* charged so far */
-    double progress;                 /* the finished fraction of the latest computation */
+    double progress;         /* the finished fraction of the latest computation */
     struct json_list *lists; /* the JSON lists whose shapes have been read */
     double started;          /* when job_add_time() was last called, in seconds */
     double decode, compute;  /* the timers: seconds spent on reading and on computing */
