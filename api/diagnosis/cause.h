@@ -41,6 +41,10 @@ extern const cause cause_kernel_flipped, cause_filter_layout, cause_data_layout,
 extern const cause cause_channels_dropped, cause_accumulator, cause_row_bounds, cause_start_value,
     cause_footprint;
 extern const cause cause_bias, cause_activation, cause_overflow, cause_precision;
+extern const cause cause_adaptive_window, cause_norm, cause_indices;
+
+/* The ops whose windows a kernel, a stride and padding place. */
+enum { SLIDING_FAMILIES = ALL_FAMILIES & ~(ADAPTIVE_POOLS | GLOBAL_POOLS | UNPOOL) };
 
 #define MEMBER(name) .offset = offsetof(hypothesis, name), .size = sizeof(((hypothesis *)0)->name)
 

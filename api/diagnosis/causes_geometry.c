@@ -42,7 +42,7 @@ static const char *say_ceil_mode(const call *c, const hypothesis *h, cJSON *entr
 
 const cause cause_ceil_mode = {
     .name = "ceil_mode",
-    .families = POOLS,
+    .families = POOLS | LP_POOL,
     MEMBER(other_ceil_mode),
     .changes_windows = true,
     .may_keep_padding = true,
@@ -107,7 +107,7 @@ static const char *say_divisor(const call *c, const hypothesis *h, cJSON *entry)
 
 const cause cause_divisor = {
     .name = "divisor",
-    .families = AVG_POOL,
+    .families = AVG_POOL | GLOBAL_AVG,
     MEMBER(divisor),
     .changes_windows = true,
     .list = list_divisors,
@@ -140,7 +140,7 @@ static double infer_fill(const variants *v)
     double got = (double)v->found->first.ruling.got;
     if (v->call->op.kind == SP_MAX_POOL && v->found->wrong >= LEAST_CELLS_TO_INFER)
         return got;
-    if (!v->truth->inquiry->sums)
+    if (!v->truth->inquiry->sums || v->call->op.kind == SP_LP_POOL)
         return NAN;
     hypothesis h = {.fill = {true, SP_FILL_CONSTANT}};
     double with_zero = expect_first(v, &h);
@@ -185,7 +185,7 @@ static bool fills_differ(const hypothesis *a, const hypothesis *b)
 
 const cause cause_pad_fill = {
     .name = "pad_fill",
-    .families = ALL_FAMILIES & ~TRANSPOSED,
+    .families = SLIDING_FAMILIES & ~TRANSPOSED,
     MEMBER(fill),
     .changes_windows = true,
     .differ = fills_differ,
@@ -260,7 +260,7 @@ static const char *say_dilation(const call *c, const hypothesis *h, cJSON *entry
 
 const cause cause_stride = {
     .name = "stride",
-    .families = ALL_FAMILIES,
+    .families = SLIDING_FAMILIES,
     MEMBER(stride),
     .changes_windows = true,
     .may_keep_padding = true,
@@ -270,7 +270,7 @@ const cause cause_stride = {
 
 const cause cause_dilation = {
     .name = "dilation",
-    .families = ALL_FAMILIES,
+    .families = SLIDING_FAMILIES,
     MEMBER(dilation),
     .changes_windows = true,
     .may_keep_padding = true,
@@ -307,7 +307,7 @@ static const char *say_padding(const call *c, const hypothesis *h, cJSON *entry)
 
 const cause cause_pad_split = {
     .name = "pad_split",
-    .families = ALL_FAMILIES,
+    .families = SLIDING_FAMILIES,
     MEMBER(padding),
     .changes_windows = true,
     .say = say_padding,
@@ -315,7 +315,7 @@ const cause cause_pad_split = {
 
 const cause cause_pad_amount = {
     .name = "pad_amount",
-    .families = ALL_FAMILIES,
+    .families = SLIDING_FAMILIES,
     MEMBER(padding),
     .changes_windows = true,
     .say = say_padding,

@@ -8,7 +8,7 @@
 
 static int64_t channels_per_group(const call *c)
 {
-    return c->op.channels / c->geometry.groups;
+    return last_stage(c)->op.channels / last_stage(c)->geometry.groups;
 }
 
 /* ---- channels_dropped ---- */
@@ -27,12 +27,12 @@ static void list_dropped(variants *v)
 {
     for (int64_t width = 2; width <= WIDEST_VECTOR; width *= 2) {
         int64_t inputs = kept_by(width, channels_per_group(v->call));
-        int64_t outputs = kept_by(width, v->call->geometry.out_channels);
+        int64_t outputs = kept_by(width, last_stage(v->call)->geometry.out_channels);
         if (inputs)
             variants_add(v)->dropped.inputs = inputs;
         if (outputs)
             variants_add(v)->dropped.outputs = outputs;
-        if (outputs && v->call->bias.name) {
+        if (outputs && last_stage(v->call)->bias.name) {
             hypothesis *h = variants_add(v);
             h->dropped.outputs = outputs;
             h->dropped.keeps_bias = true;
@@ -47,12 +47,13 @@ static const char *say_dropped(const call *c, const hypothesis *h, cJSON *entry)
     cJSON *value = json_add(entry, "value", cJSON_CreateObject());
     json_add_string(value, "of", inputs ? "input" : "output");
     json_add_integer(value, "kept", kept);
-    return SAY(
-        c,
-        "your output %s only the first %" PRId64 " of %s%" PRId64 " %s channels, as a loop "
-        "over whole vectors does if nothing takes the remainder",
-        inputs ? "sums" : "computes", kept, inputs && c->geometry.groups > 1 ? "each group's " : "",
-        inputs ? channels_per_group(c) : c->geometry.out_channels, inputs ? "input" : "output");
+    return SAY(c,
+               "your output %s only the first %" PRId64 " of %s%" PRId64 " %s channels, as a loop "
+               "over whole vectors does if nothing takes the remainder",
+               inputs ? "sums" : "computes", kept,
+               inputs && last_stage(c)->geometry.groups > 1 ? "each group's " : "",
+               inputs ? channels_per_group(c) : last_stage(c)->geometry.out_channels,
+               inputs ? "input" : "output");
 }
 
 const cause cause_channels_dropped = {
@@ -70,7 +71,7 @@ enum { IMAGES = 1U << AXIS_IMAGE, CHANNELS = 1U << AXIS_CHANNEL };
 
 static void add_carry(variants *v, unsigned axes, sp_layout loops)
 {
-    bool can_be_raw = v->call->bias.name || v->call->op.kind == SP_AVG_POOL;
+    bool can_be_raw = last_stage(v->call)->bias.name || computation_averages(v->truth);
     for (int raw = 0; raw <= can_be_raw; raw++) {
         hypothesis *h = variants_add(v);
         h->accumulator.carries = axes;
@@ -89,10 +90,10 @@ static void list_accumulators(variants *v)
     add_carry(v, row, c->op.layout);
     if (pixels != row)
         add_carry(v, pixels, c->op.layout);
-    if (c->geometry.out_channels > 1)
+    if (last_stage(c)->geometry.out_channels > 1)
         add_carry(v, CHANNELS, c->op.layout);
     for (sp_layout loops = SP_CHANNELS_LAST; loops <= SP_CHANNELS_FIRST; loops++) {
-        if (c->geometry.out_channels > 1)
+        if (last_stage(c)->geometry.out_channels > 1)
             add_carry(v, CHANNELS | pixels, loops);
         if (c->op.batch > 1)
             add_carry(v, IMAGES | CHANNELS | pixels, loops);
@@ -115,9 +116,9 @@ static const char *say_accumulator(const call *c, const hypothesis *h, cJSON *en
     return SAY(
         c,
         "your output carries the %s over from one %s to the next; it must be reset for every cell",
-        c->info->family & (CONVS | AVG_POOL) ? "sum"
-        : c->op.kind == SP_EROSION           ? "minimum"
-                                             : "maximum",
+        c->info->family & (CONV_LAYERS | AVG_POOL | ADAPTIVE_AVG | GLOBAL_AVG) ? "sum"
+        : c->op.kind == SP_EROSION                                             ? "minimum"
+                                                                               : "maximum",
         !pixels    ? "output channel"
         : channels ? "cell"
                    : "pixel");
@@ -125,7 +126,7 @@ static const char *say_accumulator(const call *c, const hypothesis *h, cJSON *en
 
 const cause cause_accumulator = {
     .name = "accumulator",
-    .families = ALL_FAMILIES,
+    .families = ALL_FAMILIES & ~(LP_POOL | UNPOOL),
     MEMBER(accumulator),
     .changes_windows = true,
     .list = list_accumulators,
@@ -158,9 +159,12 @@ static void list_overruns(variants *v, unsigned axes)
 
 static void list_bounds_on(variants *v, unsigned axes)
 {
-    if (v->call->op.kind != SP_CONV_TRANSPOSE)
+    unsigned family = v->call->info->family;
+    if (family & SLIDING_FAMILIES & ~TRANSPOSED)
         list_overruns(v, axes);
     add_bound(v, BOUND_SKIPS_OUTPUT, axes, (pads){0, 1});
+    if (family & UNPOOL)
+        return;
     add_bound(v, BOUND_SKIPS_INPUT, axes, (pads){0, 1});
     add_bound(v, BOUND_SKIPS_INPUT, axes, (pads){1, 0});
     add_bound(v, BOUND_SKIPS_TAP, axes, (pads){0, 1});
@@ -243,7 +247,7 @@ static const char *say_start(const call *c, const hypothesis *h, cJSON *entry)
 
 const cause cause_start_value = {
     .name = "start_value",
-    .families = MAX_POOL | MORPHOLOGY,
+    .families = MAX_POOL | ADAPTIVE_MAX | GLOBAL_MAX | MORPHOLOGY,
     MEMBER(start),
     .list = list_starts,
     .say = say_start,
@@ -253,13 +257,24 @@ const cause cause_start_value = {
 
 static void list_footprint(variants *v)
 {
-    if (!v->call->op.footprint)
-        variants_add(v)->filter_is_mask = true;
+    if (v->call->op.mask) {
+        variants_add(v)->mask = MASK_IGNORED;
+        variants_add(v)->mask = MASK_AS_WEIGHTS;
+    } else if (!v->call->op.footprint) {
+        variants_add(v)->mask = MASK_FROM_FILTER;
+    }
 }
 
 static const char *say_footprint(const call *c, const hypothesis *h, cJSON *entry)
 {
-    json_add(entry, "value", cJSON_CreateBool(h->filter_is_mask));
+    if (h->mask != MASK_FROM_FILTER) {
+        bool ignored = h->mask == MASK_IGNORED;
+        json_add_string(entry, "value", ignored ? "ignored" : "weights");
+        return SAY(c, "your output %s; only the cells that the footprint marks must be compared",
+                   ignored ? "compares every cell of the window"
+                           : "uses the footprint's zeros and ones as weights");
+    }
+    json_add(entry, "value", cJSON_CreateBool(true));
     return SAY(c,
                "your output uses the filter as a mask of the cells to compare, as OpenCV and SciPy "
                "do; %s compares every cell, after %s its weight",
@@ -269,7 +284,7 @@ static const char *say_footprint(const call *c, const hypothesis *h, cJSON *entr
 const cause cause_footprint = {
     .name = "footprint",
     .families = MORPHOLOGY,
-    MEMBER(filter_is_mask),
+    MEMBER(mask),
     .changes_windows = true,
     .list = list_footprint,
     .say = say_footprint,

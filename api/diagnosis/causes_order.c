@@ -17,15 +17,16 @@ static const char *say_flip(const call *c, const hypothesis *h, cJSON *entry)
 {
     const char *axes =
         causes_name_axes(c, h->flipped, json_add(entry, "value", cJSON_CreateArray()));
+    const char *what = c->op.mask ? "footprint" : "filter";
     if (c->op.kind == SP_EROSION)
-        return SAY(c, "your output does not reverse the filter on %s; %s's erosion does", axes,
+        return SAY(c, "your output does not reverse the %s on %s; %s's erosion does", what, axes,
                    c->dialect->title);
-    return SAY(c, "your output reverses the filter on %s; %s does not", axes, c->dialect->title);
+    return SAY(c, "your output reverses the %s on %s; %s does not", what, axes, c->dialect->title);
 }
 
 const cause cause_kernel_flipped = {
     .name = "kernel_flipped",
-    .families = CONVS | MORPHOLOGY,
+    .families = CONV_LAYERS | MORPHOLOGY,
     MEMBER(flipped),
     .changes_windows = true,
     .list = list_flips,
@@ -43,6 +44,8 @@ static void list_filter_orders(variants *v)
     int rank = c->op.rank, others = c->filter.rank - rank;
     /* The spatial block's number, which is also its first axis. */
     int taps = c->op.filter_layout == SP_TAPS_LAST ? others : 0;
+    if (c->pointwise)
+        variants_add(v)->filter_order.pointwise = true;
     for (int variant = 1; variant < (rank > 1 ? 12 : 6); variant++) {
         const int *blocks = orders[variant % 6];
         if ((others < 2 && blocks[2] != 2) || (others < 1 && blocks[1] != 1))
@@ -61,6 +64,11 @@ static void list_filter_orders(variants *v)
 
 static const char *say_filter_layout(const call *c, const hypothesis *h, cJSON *entry)
 {
+    if (h->filter_order.pointwise) {
+        json_add_string(entry, "value", "pointwise");
+        return "your output reads the pointwise filter with its input and output channels in each "
+               "other's place";
+    }
     const char *theirs = "", *ours = "";
     int rank = c->filter.rank;
     for (int i = 0; i < rank; i++) {
@@ -76,7 +84,7 @@ static const char *say_filter_layout(const call *c, const hypothesis *h, cJSON *
 
 const cause cause_filter_layout = {
     .name = "filter_layout",
-    .families = CONVS | MORPHOLOGY,
+    .families = CONV_LAYERS | MORPHOLOGY,
     MEMBER(filter_order),
     .changes_windows = true,
     .list = list_filter_orders,
@@ -183,7 +191,7 @@ const cause cause_axes_swapped = {
 
 static const struct channel_order {
     const char *name;
-    channel_map input, filter, bias, output;
+    channel_map input, filter, bias, output, middle;
     const char *words;
 } channel_orders[] = {
     {"input_reversed", .input = CHANNEL_REVERSED,
@@ -204,6 +212,12 @@ static const struct channel_order {
          "computes channel c from group c mod groups, where it should be c / (channels per group)"},
     {"filter_interleaved", .filter = CHANNEL_INTERLEAVED,
      .words = "reads the filter's output channels as one of each group in turn"},
+    {"multiplier_first", .middle = CHANNEL_INTERLEAVED,
+     .words =
+         "numbers the depthwise results m x channels + c, where it should be c x multiplier + m"},
+    {"multiplier_first", .filter = CHANNEL_INTERLEAVED, .middle = CHANNEL_INTERLEAVED,
+     .words = "computes depthwise result j from input channel j mod channels, where it should be j "
+              "/ multiplier"},
     {"first_group", .input = CHANNEL_IN_GROUP,
      .words = "computes every group from the input channels of the first"},
 };
@@ -219,10 +233,13 @@ static bool is_telling(channel_map map, int64_t channels, int64_t groups)
 static void list_channel_orders(variants *v)
 {
     const call *c = v->call;
+    const sp_geometry *last = &last_stage(c)->geometry;
     for (const struct channel_order *o = channel_orders;
          o < channel_orders + COUNT_OF(channel_orders); o++) {
         bool telling = is_telling(o->input, c->op.channels, c->geometry.groups);
-        telling &= is_telling(o->output, c->geometry.out_channels, c->geometry.groups);
+        telling &= is_telling(o->output, last->out_channels, last->groups);
+        telling &=
+            is_telling(o->middle, c->pointwise ? c->geometry.out_channels : 1, c->geometry.groups);
         telling &= is_telling(o->filter, c->geometry.out_channels, c->geometry.groups);
         if (!telling || (o->filter && c->op.kind != SP_CONV))
             continue;
@@ -231,6 +248,7 @@ static void list_channel_orders(variants *v)
         h->channels.filter = o->filter;
         h->channels.bias = o->bias;
         h->channels.output = o->output;
+        h->channels.middle = o->middle;
     }
 }
 
@@ -238,7 +256,7 @@ static const char *say_channel_order(const call *c, const hypothesis *h, cJSON *
 {
     const struct channel_order *o = channel_orders;
     while (o->input != h->channels.input || o->filter != h->channels.filter ||
-           o->output != h->channels.output)
+           o->output != h->channels.output || o->middle != h->channels.middle)
         o++;
     json_add_string(entry, "value", o->name);
     return SAY(c, "your output %s", o->words);

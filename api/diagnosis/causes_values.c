@@ -21,19 +21,19 @@ static const struct {
 
 static double inputs_per_group(const call *c)
 {
-    return (double)c->op.channels / (double)c->geometry.groups;
+    return (double)last_stage(c)->op.channels / (double)last_stage(c)->geometry.groups;
 }
 
 static void list_biases(variants *v)
 {
-    if (!v->call->bias.name)
+    if (!last_stage(v->call)->bias.name)
         return;
     const double times[] = {0, 2, -1, inputs_per_group(v->call), call_taps(v->call)};
     for (int i = 0; i < COUNT_OF(times); i++)
         if (times[i] != 1)
             variants_add(v)->bias.extra = times[i] - 1;
     for (int source = COUNT_OF(bias_sources) - 1; source > 0; source--)
-        if (bias_sources[source].name && v->call->bias.count > 1)
+        if (bias_sources[source].name && last_stage(v->call)->bias.count > 1)
             variants_add(v)->bias.source = (channel_map)source;
 }
 
@@ -55,7 +55,7 @@ static const char *say_bias(const call *c, const hypothesis *h, cJSON *entry)
 
 const cause cause_bias = {
     .name = "bias",
-    .families = CONVS,
+    .families = CONV_LAYERS,
     MEMBER(bias),
     .list = list_biases,
     .say = say_bias,
@@ -66,6 +66,9 @@ const cause cause_bias = {
 static void add_clip(variants *v, exact low, exact high)
 {
     if (low >= high || v->lowest < low || v->highest > high)
+        return;
+    const activation *own = v->call->activation;
+    if (own && low == own->low && high == own->high)
         return;
     hypothesis *h = variants_add(v);
     h->clip.given = true;
@@ -93,6 +96,8 @@ static bool saturates(const variants *v)
 
 static void list_clips(variants *v)
 {
+    if (v->call->activation)
+        add_clip(v, -INFINITY, INFINITY);
     add_clip(v, 0, INFINITY);
     add_clip(v, 0, 6);
     if (saturates(v) || v->lowest == v->highest)
@@ -120,18 +125,22 @@ static const char *add_clip_bound(const call *c, cJSON *value, const char *key, 
 
 static const char *say_activation(const call *c, const hypothesis *h, cJSON *entry)
 {
+    const char *own =
+        c->activation ? SAY(c, "ends with %s", c->activation->name) : "has no activation";
+    own = SAY(c, "this %s call %s", c->dialect->title, own);
+    if (isinf(h->clip.low) && isinf(h->clip.high)) {
+        json_add_string(entry, "value", "linear");
+        return SAY(c, "your output has no activation; %s", own);
+    }
     if (h->clip.low == 0 && (isinf(h->clip.high) || h->clip.high == 6)) {
         bool six = h->clip.high == 6;
         json_add_string(entry, "value", six ? "relu6" : "relu");
-        return SAY(c, "your output has been through %s; this %s call has no activation",
-                   six ? "ReLU6" : "ReLU", c->dialect->title);
+        return SAY(c, "your output has been through %s; %s", six ? "ReLU6" : "ReLU", own);
     }
     cJSON *value = json_add(entry, "value", cJSON_CreateObject());
     const char *low = add_clip_bound(c, value, "min", h->clip.low);
     const char *high = add_clip_bound(c, value, "max", h->clip.high);
-    return SAY(c,
-               "your output is clipped to the range from %s to %s; this %s call has no activation",
-               low, high, c->dialect->title);
+    return SAY(c, "your output is clipped to the range from %s to %s; %s", low, high, own);
 }
 
 const cause cause_activation = {
@@ -196,7 +205,7 @@ static const char *say_overflow(const call *c, const hypothesis *h, cJSON *entry
 
 const cause cause_overflow = {
     .name = "overflow",
-    .families = CONVS | MORPHOLOGY,
+    .families = CONV_LAYERS | MORPHOLOGY,
     MEMBER(overflow),
     .changes_windows = true,
     .list = list_overflows,
@@ -228,11 +237,12 @@ static const struct rounded_part {
     {"input", .input = true},
 };
 
-static bool is_narrower(const number_format *format, sp_dtype dtype)
+/* A narrower format is, and so is float32 where the call asks for TF32, which no CPU has. */
+static bool is_worth_trying(const inquiry *q, const number_format *format)
 {
-    if (format == &format_whole || dtype == SP_FLOAT64)
+    if (format == &format_float32 && q->factors.format == &format_tf32)
         return true;
-    return format->epsilon > (dtype == SP_FLOAT32 ? format_float32 : format_float16).epsilon;
+    return format == &format_whole || format->epsilon > format_of(q->value_type)->epsilon;
 }
 
 static void list_precisions(variants *v)
@@ -241,9 +251,9 @@ static void list_precisions(variants *v)
     sp_dtype own = v->truth->inquiry->value_type;
     bool fits = false;
     for (const rounding *r = roundings; r < roundings + COUNT_OF(roundings); r++) {
-        if (sp_dtype_kind(own) != 'f' || !is_narrower(r->format, own))
+        if (sp_dtype_kind(own) != 'f' || !is_worth_trying(v->truth->inquiry, r->format))
             continue;
-        if (r->format == &format_tf32 && !(c->info->family & CONVS))
+        if (r->format == &format_tf32 && !(c->info->family & CONV_LAYERS))
             continue;
         /* TF32 is a format of the factors in a matrix product, and never one of results. */
         if (r == roundings || r->format != r[-1].format)
@@ -252,7 +262,7 @@ static void list_precisions(variants *v)
             const struct rounded_part *part = &rounded_parts[i];
             bool applies = !part->results || fits;
             applies &= !part->filter || c->filter.name || (part->input && part->results);
-            applies &= !part->bias || c->bias.name;
+            applies &= !part->bias || last_stage(c)->bias.name;
             if (!applies)
                 continue;
             hypothesis *h = variants_add(v);
@@ -263,6 +273,15 @@ static void list_precisions(variants *v)
             h->precision.results = part->results;
         }
     }
+}
+
+static const char *own_format(const call *c)
+{
+    if (c->op.precision == SP_PRECISION_TF32 && c->info->family & CONV_LAYERS)
+        return format_tf32.name;
+    if (c->op.precision == SP_PRECISION_FLOAT16)
+        return format_float16.name;
+    return sp_dtype_name(c->op.precision == SP_PRECISION_BFLOAT16 ? SP_BFLOAT16 : c->op.dtype);
 }
 
 static const char *say_precision(const call *c, const hypothesis *h, cJSON *entry)
@@ -280,7 +299,7 @@ static const char *say_precision(const call *c, const hypothesis *h, cJSON *entr
     json_add_string(value, "direction", directions[r.direction]);
     return SAY(c, "your output has its %s rounded%s to %s; this %s call is in %s", part->name,
                manners[r.direction], r.format == &format_whole ? "whole numbers" : r.format->name,
-               c->dialect->title, sp_dtype_name(c->op.dtype));
+               c->dialect->title, own_format(c));
 }
 
 /* TF32 and float16 have the same digits, and differ only in their range. */

@@ -98,7 +98,7 @@ static bool prepare(const computation *k, comparison *found)
 {
     inquiry *q = k->inquiry;
     api_job *job = q->call->job;
-    int64_t channels = k->geometry.out_channels;
+    int64_t channels = k->output.size[AXIS_CHANNEL];
     for (int axis = 0; axis < k->output.axes; axis++) {
         tensor flags;
         bool *wrong = inquiry_allocate(q, &flags, SP_UINT8, k->output.size[axis]);
@@ -121,7 +121,7 @@ static grid shared_cells(const computation *k)
         int64_t ours = k->output.size[AXIS_SPATIAL + i], theirs = k->written.size[AXIS_SPATIAL + i];
         sizes[i] = ours < theirs ? ours : theirs;
     }
-    return grid_make(&k->op, k->op.layout, k->geometry.out_channels, sizes, false);
+    return grid_make(&k->op, k->op.layout, k->output.size[AXIS_CHANNEL], sizes, false);
 }
 
 /* Returns whether the cell agrees. */

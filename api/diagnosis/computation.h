@@ -5,14 +5,24 @@
 #include "api/diagnosis/hypothesis.h"
 #include "api/diagnosis/inquiry.h"
 
+/* An Lp pool is computed as an average pool of the input's powers, which this then finishes. */
+typedef struct norm_rule {
+    double p; /* 0 for any other op */
+    bool keeps_signs;
+    double factor, exponent; /* the result is (factor x the average)^exponent */
+} norm_rule;
+
 typedef struct computation {
     inquiry *inquiry;
     const hypothesis *h;
-    sp_op op;
+    sp_op op; /* of a separable convolution, the depthwise stage */
     sp_geometry geometry;
-    double taps; /* of one window, over all its channels */
+    double taps; /* of the largest window, over all its channels and both stages */
+    norm_rule norm;
+    const activation *activation; /* the call's, unless the hypothesis replaces it */
 
     grid input, output; /* as the op sees them */
+    grid windows;       /* the op's own output, which a pointwise stage turns into `output` */
     grid stored;        /* where the op's input cells are read in the call's input */
     grid written;       /* where its output cells lie in the candidate */
 
@@ -31,6 +41,34 @@ bool computation_fit(inquiry *q, const hypothesis *h, computation *k);
 exact computation_input(const computation *k, int64_t offset);
 exact computation_weight(const computation *k, int64_t offset);
 double computation_bias(const computation *k, int64_t channel);
+
+/* The weight by which channel `middle` of the depthwise stage counts in an output channel. */
+exact computation_pointwise(const computation *k, int64_t middle, int64_t channel);
+
+static inline bool computation_has_bias(const computation *k)
+{
+    return last_stage(k->inquiry->call)->bias.data != NULL;
+}
+
+static inline bool computation_averages(const computation *k)
+{
+    return k->op.kind == SP_AVG_POOL || k->op.kind == SP_ADAPTIVE_AVG_POOL;
+}
+
+static inline bool computation_is_adaptive(const computation *k)
+{
+    return k->op.kind == SP_ADAPTIVE_AVG_POOL || k->op.kind == SP_ADAPTIVE_MAX_POOL;
+}
+
+/* The computation must have an activation. A NaN stays one. */
+static inline double computation_activate(const computation *k, double value)
+{
+    double low = k->activation->low, high = k->activation->high;
+    return value < low ? low : value > high ? high : value;
+}
+
+/* The input positions from the first tap of a forward op's window to its last, along one axis. */
+sp_cells computation_span(const computation *k, int axis, int64_t position);
 
 /* Whether the window at `position` reaches past the input, or into its outer `margin` cells. */
 bool computation_nears_edge(const computation *k, int axis, int64_t position, int64_t margin);

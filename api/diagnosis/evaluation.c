@@ -2,6 +2,7 @@
 
 #include "api/calls/compute.h"
 #include "api/diagnosis/tolerance.h"
+#include "api/diagnosis/unpooling.h"
 
 #include <math.h>
 
@@ -72,16 +73,59 @@ static void run(inquiry *q, const sp_op *op, const tensor *input, const tensor *
     q->failed = !plan;
     void *output = inquiry_allocate(q, out, op->dtype, geometry.output_count);
     sp_run_options options = call_run_options(job);
+    int64_t *indices = (void *)q->call->places.data; /* Unpooling only reads them. */
     if (output)
-        q->failed = !sp_plan_run(plan, input->data, output, NULL, &options, &job->error);
+        q->failed = !sp_plan_run(plan, input->data, output, indices, &options, &job->error);
     sp_plan_destroy(plan);
 }
 
 /* A scale needs few digits, so the quicker type serves wherever it has the range. */
-static sp_dtype scale_type(const inquiry *q)
+static sp_dtype scale_type(const computation *k)
 {
-    bool fits = q->value_type != SP_FLOAT64 && fmax(q->largest_input, q->largest_weight) < 0x1p40;
-    return fits ? SP_FLOAT32 : SP_FLOAT64;
+    const inquiry *q = k->inquiry;
+    if (q->value_type == SP_FLOAT64 || k->norm.p != 0)
+        return SP_FLOAT64;
+    double most = q->call->pointwise ? 0x1p26 : 0x1p40; /* A term has three factors, or two. */
+    return fmax(q->largest_input, q->largest_weight) < most ? SP_FLOAT32 : SP_FLOAT64;
+}
+
+/* The pointwise filter, with its taps last. */
+static exact read_pointwise(const computation *k, int64_t offset)
+{
+    int64_t middles = k->geometry.out_channels;
+    return computation_pointwise(k, offset % middles, offset / middles);
+}
+
+/* Replaces the depthwise stage's `results` with the pointwise stage's. */
+static void run_pointwise(const computation *k, const tensor *filter, tensor *results)
+{
+    sp_op op = {.kind = SP_CONV,
+                .dtype = results->dtype,
+                .layout = k->op.layout,
+                .filter_layout = SP_TAPS_LAST,
+                .rank = k->op.rank,
+                .batch = k->op.batch,
+                .channels = k->geometry.out_channels,
+                .out_channels = k->output.size[AXIS_CHANNEL],
+                .groups = 1,
+                .fill = SP_FILL_CONSTANT};
+    for (int i = 0; i < op.rank; i++)
+        op.axes[i] = (sp_axis){k->geometry.axes[i].output, 1, 1, 1};
+    tensor middle = *results;
+    *results = (tensor){0};
+    run(k->inquiry, &op, &middle, filter, results);
+    inquiry_release(k->inquiry, &middle);
+}
+
+static void add_pointwise_stage(const computation *k, evaluation *out)
+{
+    inquiry *q = k->inquiry;
+    tensor filter;
+    read_operand(k, read_pointwise, NULL, SP_FLOAT64, q->call->pointwise->filter.count, &filter);
+    run_pointwise(k, &filter, &out->values);
+    take_magnitudes(q, &filter, scale_type(k));
+    run_pointwise(k, &filter, &out->scales);
+    inquiry_release(q, &filter);
 }
 
 static void find_nearby_scales(const computation *k, evaluation *out)
@@ -115,13 +159,17 @@ bool evaluation_compute(const computation *k, evaluation *out)
 
     tensor input, filter;
     *out = (evaluation){0};
-    bool changes_input = k->moves_input || k->input_rounding.format;
+    if (unpooling_misplaces(k)) {
+        unpooling_scatter(k, &out->values);
+        return !q->failed;
+    }
+    bool changes_input = k->moves_input || k->input_rounding.format || k->norm.p != 0;
     read_operand(k, computation_input, changes_input ? NULL : &q->call->input, op.dtype,
                  k->geometry.input_count, &input);
     read_operand(k, computation_weight, NULL, op.dtype, k->geometry.filter_count, &filter);
     run(q, &op, &input, &filter, &out->values);
     if (q->sums) {
-        op.dtype = scale_type(q);
+        op.dtype = scale_type(k);
         op.fill_value.f = fabs(op.fill_value.f);
         take_magnitudes(q, &input, op.dtype);
         take_magnitudes(q, &filter, op.dtype);
@@ -129,6 +177,8 @@ bool evaluation_compute(const computation *k, evaluation *out)
     }
     inquiry_release(q, &input);
     inquiry_release(q, &filter);
+    if (q->call->pointwise)
+        add_pointwise_stage(k, out);
     if (tolerance_allows_blocks(k))
         find_nearby_scales(k, out);
     return !q->failed;

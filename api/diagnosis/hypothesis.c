@@ -44,12 +44,39 @@ static void set_divisor(sp_op *op, const hypothesis *h)
     }
 }
 
+/* Turns an adaptive pool into an ordinary one with as many windows. */
+static void fix_windows(sp_op *op, const sp_geometry *geometry, window_rule rule)
+{
+    op->kind = op->kind == SP_ADAPTIVE_MAX_POOL ? SP_MAX_POOL : SP_AVG_POOL;
+    op->pad_mode = SP_PAD_EXPLICIT;
+    for (int i = 0; i < op->rank; i++) {
+        sp_axis *a = &op->axes[i];
+        int64_t output = geometry->axes[i].output;
+        int64_t down = a->input / output, up = down + (a->input % output != 0);
+        a->stride = rule == WINDOWS_ROUNDED_UP ? up : down;
+        int64_t last_start = (output - 1) * a->stride;
+        if (rule == WINDOWS_COVERING)
+            a->kernel = a->input - last_start;
+        else
+            a->kernel = rule == WINDOWS_ROUNDED_DOWN ? down : up;
+        a->after = last_start + a->kernel - a->input;
+        a->output = 0;
+    }
+}
+
 sp_op hypothesis_op(const call *c, const hypothesis *h)
 {
     sp_op op = c->op;
-    op.index_order = SP_INDEX_NONE;
+    if (op.kind != SP_MAX_UNPOOL)
+        op.index_order = SP_INDEX_NONE;
     op.ceil_mode ^= h->other_ceil_mode;
-    op.footprint |= h->filter_is_mask;
+    op.footprint |= h->mask == MASK_FROM_FILTER;
+    if (h->mask == MASK_IGNORED || h->mask == MASK_AS_WEIGHTS)
+        op.mask = NULL;
+    if (h->norm.p != 0)
+        op.norm.p = h->norm.p;
+    op.norm.keeps_signs ^= h->norm.other_signs;
+    op.norm.rescales ^= h->norm.other_rescaling;
     if (h->layout.read)
         op.layout = other_layout(op.layout);
     if (h->padding.given)
@@ -71,6 +98,8 @@ sp_op hypothesis_op(const call *c, const hypothesis *h)
         op.fill_value = h->fill.value;
     }
     set_divisor(&op, h);
+    if (h->windows > WINDOWS_END_AT_FLOOR)
+        fix_windows(&op, &c->geometry, h->windows);
     return op;
 }
 

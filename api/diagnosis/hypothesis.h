@@ -37,6 +37,18 @@ typedef enum bound_fault {
     BOUND_SKIPS_OUTPUT, /* the last output stays 0 */
 } bound_fault;
 
+/* How an adaptive pool's windows are placed. All but the first two have one size and one stride. */
+typedef enum window_rule {
+    WINDOWS_AS_CALLED,
+    WINDOWS_END_AT_FLOOR, /* the end is rounded down, as the start is */
+    WINDOWS_COVERING,     /* the stride is rounded down, and the last window ends with the input */
+    WINDOWS_ROUNDED_DOWN, /* the kernel and the stride are both input / output, rounded down */
+    WINDOWS_ROUNDED_UP,
+    WINDOWS_OVERLAPPING, /* the kernel is rounded up, and the stride down */
+} window_rule;
+
+typedef enum mask_use { MASK_AS_CALLED, MASK_FROM_FILTER, MASK_IGNORED, MASK_AS_WEIGHTS } mask_use;
+
 typedef enum narrowing { NARROW_NEVER, NARROW_BY_CLAMPING, NARROW_BY_WRAPPING } narrowing;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are grouped by subject. */
@@ -61,6 +73,16 @@ typedef struct hypothesis {
         int64_t value; /* if not 0, it replaces the count */
         counted_cells cells;
     } divisor;
+    window_rule windows;
+    struct {
+        double p;
+        bool skips_root, is_mean;
+        bool other_signs, other_rescaling; /* these invert the flags of sp_norm */
+    } norm;
+    struct {
+        int64_t width;   /* the length of the rows into which unpooling splits an index */
+        bool in_corners; /* each input goes to the first cell of its window */
+    } places;
 
     /* ---- The order of values ---- */
     struct {
@@ -73,12 +95,14 @@ typedef struct hypothesis {
     } swapped;
     struct {
         channel_map input, filter, bias, output;
+        channel_map middle; /* between the stages of a separable convolution */
     } channels;
     struct {
         bool given;
         int64_t axes[TENSOR_MAX_RANK]; /* from the slowest in memory to the fastest */
+        bool pointwise;                /* the pointwise filter's two channel axes trade places */
     } filter_order;
-    unsigned flipped; /* a bit for each spatial axis of the filter */
+    unsigned flipped; /* a bit for each spatial axis of the filter and the footprint */
 
     /* ---- Loops ---- */
     struct {
@@ -101,7 +125,7 @@ typedef struct hypothesis {
         bool given;
         double value;
     } start;
-    bool filter_is_mask;
+    mask_use mask;
 
     /* ---- Values ---- */
     struct {
@@ -109,7 +133,7 @@ typedef struct hypothesis {
         channel_map source;
     } bias;
     struct {
-        bool given;
+        bool given; /* it then takes the place of the call's activation */
         exact low, high;
     } clip;
     struct {
@@ -123,6 +147,12 @@ typedef struct hypothesis {
         bool input, filter, bias, results;
     } precision;
 } hypothesis;
+
+/* The stage that has the bias and the output's channels. */
+static inline const call *last_stage(const call *c)
+{
+    return c->pointwise ? c->pointwise : c;
+}
 
 bool hypothesis_has(const hypothesis *h, const cause *which);
 void hypothesis_add(hypothesis *h, const cause *which);

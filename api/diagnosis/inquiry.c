@@ -1,7 +1,7 @@
 #include "api/diagnosis/inquiry.h"
 
 #include "api/calls/compute.h"
-#include "api/diagnosis/rounding.h"
+#include "api/diagnosis/hypothesis.h"
 #include "api/request/arguments.h"
 
 #include <math.h>
@@ -42,6 +42,27 @@ int inquiry_read(inquiry *q, const tensor *t, int64_t first, double *out)
     return count;
 }
 
+const uint8_t *inquiry_mask(inquiry *q, unsigned flipped)
+{
+    const sp_op *op = &q->call->op;
+    if (!op->mask || !flipped)
+        return op->mask;
+    if (q->masks[flipped])
+        return q->masks[flipped];
+    tensor copy;
+    uint8_t *mask = inquiry_allocate(q, &copy, SP_UINT8, (int64_t)call_taps(q->call));
+    for (int64_t tap = 0; inquiry_step(q, tap, copy.count); tap++) {
+        int64_t source = 0, step = 1;
+        for (int i = op->rank - 1; i >= 0; step *= op->axes[i--].kernel) {
+            int64_t size = op->axes[i].kernel, at = tap / step % size;
+            source += (flipped >> i & 1 ? size - 1 - at : at) * step;
+        }
+        mask[tap] = op->mask[source];
+    }
+    q->masks[flipped] = q->failed ? NULL : mask;
+    return q->masks[flipped];
+}
+
 /* Returns the largest finite magnitude, and clears `whole` on meeting a fraction. */
 static double survey(inquiry *q, const tensor *t, bool *whole)
 {
@@ -69,24 +90,66 @@ static bool read_tolerance(api_job *job, const field *f, inquiry *q)
     return true;
 }
 
+static void describe_precision(inquiry *q)
+{
+    const sp_op *op = &q->call->op;
+    q->value_type = op->dtype;
+    if (sp_dtype_kind(op->dtype) != 'f')
+        return;
+    if (op->precision == SP_PRECISION_FLOAT16)
+        q->value_type = SP_FLOAT16;
+    if (op->precision == SP_PRECISION_BFLOAT16)
+        q->value_type = SP_BFLOAT16;
+    bool can_be_tf32 = q->call->info->family & CONV_LAYERS && !is_short_float(op->dtype);
+    if (q->value_type != op->dtype)
+        q->factors.format = format_of(q->value_type);
+    else if (op->precision == SP_PRECISION_TF32 && can_be_tf32)
+        q->factors.format = &format_tf32;
+}
+
+/* Whether the candidate is a row of channels for each image, as a global pool's output may be. */
+static bool lacks_spatial_axes(const call *c, const tensor *t)
+{
+    if (!(c->info->family & GLOBAL_POOLS) || t->count != c->output.count)
+        return false;
+    return t->rank < 2 || (t->rank == 2 && t->shape[0] == c->op.batch);
+}
+
+static bool read_candidate(const call *c, const field *values, candidate *out)
+{
+    call whole = *c;
+    whole.geometry.out_channels = last_stage(c)->geometry.out_channels;
+    if (!candidate_read(&whole, values, out))
+        return false;
+    if (!lacks_spatial_axes(c, &out->values))
+        return true;
+    out->layout = c->op.layout;
+    out->readable[out->layout] = true;
+    for (int i = 0; i < c->op.rank; i++)
+        out->sizes[out->layout][i] = 1;
+    return true;
+}
+
 bool inquiry_open(call *c, const field *values, const field *tolerance, inquiry *q)
 {
     const sp_op *op = &c->op;
-    bool halved = op->precision == SP_PRECISION_FLOAT16 && sp_dtype_kind(op->dtype) == 'f';
     *q = (inquiry){.call = c,
-                   .value_type = halved ? SP_FLOAT16 : op->dtype,
-                   .sums = c->info->family & (CONVS | AVG_POOL),
+                   .sums = c->info->family &
+                           (CONV_LAYERS | AVG_POOL | ADAPTIVE_AVG | GLOBAL_AVG | LP_POOL),
                    .work_limit = INFINITY};
+    describe_precision(q);
     if (!call_load(c) || !tensor_load(c->job, &c->input, op->dtype))
         return false;
-    if (!candidate_read(c, values, &q->theirs) || !read_tolerance(c->job, tolerance, q))
+    if (!read_candidate(c, values, &q->theirs) || !read_tolerance(c->job, tolerance, q))
         return false;
 
     exact fill = op->fill == SP_FILL_CONSTANT ? exact_of(op->dtype, op->fill_value) : 0;
     q->whole = fill == floorl(fill);
     q->largest_input = fmax(survey(q, &c->input, &q->whole), fabs((double)fill));
     q->largest_weight = survey(q, &c->filter, &q->whole);
-    survey(q, &c->bias, &q->whole);
+    if (c->pointwise)
+        q->largest_weight = fmax(q->largest_weight, survey(q, &c->pointwise->filter, &q->whole));
+    survey(q, &last_stage(c)->bias, &q->whole);
     if (q->whole) {
         bool stays_whole = true;
         survey(q, &q->theirs.values, &stays_whole);

@@ -18,11 +18,13 @@ typedef struct inquiry {
     double tolerance; /* the caller's own, which replaces ours */
 
     sp_dtype value_type; /* what the call rounds its results to */
-    bool sums;           /* the op is a convolution or an average, and not a maximum or minimum */
+    rounding factors;    /* what it rounds its input and filters to before it uses them */
+    bool sums;           /* the op is a convolution, an average or an Lp pool */
     bool whole;          /* every operand is a whole number */
     bool has_fractions;  /* the candidate does, although the operands are whole */
     double largest_input, largest_weight; /* finite magnitudes */
     evaluation truth;
+    const uint8_t *masks[1 << SP_MAX_RANK]; /* see inquiry_mask() */
 
     double work_limit; /* the search ends when the job has been charged this much */
     int uncharged_cells;
@@ -67,6 +69,10 @@ static inline bool inquiry_is_over(const inquiry *q)
 {
     return q->failed || q->call->job->work > q->work_limit;
 }
+
+/* The call's footprint, reversed on the spatial axes whose bits are set. NULL if it has none, or if
+ * the inquiry has failed. */
+const uint8_t *inquiry_mask(inquiry *q, unsigned flipped);
 
 /* Uninitialised memory for `count` elements. NULL if the inquiry has failed. */
 void *inquiry_allocate(inquiry *q, tensor *t, sp_dtype dtype, int64_t count);

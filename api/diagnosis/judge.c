@@ -1,14 +1,22 @@
 #include "api/diagnosis/judge.h"
 
+#include "api/diagnosis/norm.h"
+
 #include <math.h>
 
 judge judge_begin(const computation *k, const evaluation *r)
 {
     const hypothesis *h = k->h;
-    bool moves = h->channels.output || h->dropped.outputs || h->bounds.fault;
+    bool moves = h->channels.output || h->dropped.outputs || h->bounds.fault || h->windows;
     bool is_direct = !moves && !h->accumulator.carries && !h->start.given && !h->overflow.given;
     bool is_plain = is_direct && !h->clip.given && !h->precision.results;
-    return (judge){k, r, tolerance_begin(k), is_direct, is_plain};
+    sp_dtype type = k->inquiry->value_type;
+    return (judge){.k = k,
+                   .results = r,
+                   .tolerance = tolerance_begin(k),
+                   .format = format_of(is_short_float(type) ? type : SP_FLOAT32),
+                   .is_direct = is_direct,
+                   .is_plain = is_plain};
 }
 
 /* ---- From a window to its cell ---- */
@@ -61,7 +69,7 @@ static void carry(const computation *k, const cell *c, estimate *e)
     bool raw = k->h->accumulator.raw;
     if (!k->inquiry->sums) {
         e->value = extreme_of(k, e->value, carried);
-    } else if (k->op.kind == SP_AVG_POOL) {
+    } else if (computation_averages(k)) {
         add_term(e, carried * (raw ? window_divisor(k, &previous) : 1) / window_divisor(k, c));
     } else {
         add_term(e, carried);
@@ -83,12 +91,14 @@ static void estimate_cell(const judge *j, const cell *c, const cell *source, est
         *e = evaluation_at(j->results, grid_offset(&k->output, source));
     else
         *e = window_trace(k, source);
-    if (k->inquiry->call->bias.data)
+    if (computation_has_bias(k))
         add_term(e, computation_bias(k, source->at[AXIS_CHANNEL]));
     if (h->accumulator.carries)
         carry(k, c, e);
     if (h->start.given)
         e->value = extreme_of(k, e->value, h->start.value);
+    if (k->activation)
+        e->value = computation_activate(k, (double)e->value);
 }
 
 /* ---- Storing ---- */
@@ -144,6 +154,43 @@ static bool can_be_stored(const computation *k, const ruling *r, double allowed)
            isfinite(narrowed) == isfinite(got);
 }
 
+/* Sets the error, and whether it is within what the ruling allows. */
+static void weigh(const judge *j, ruling *r)
+{
+    r->error = fabs((double)(r->got - r->expected.value));
+    r->agrees = j->is_plain && r->error <= r->allowed && isfinite(r->error);
+    if (r->agrees)
+        return;
+    if (!isfinite(r->allowed))
+        r->allowed = j->tolerance.floor;
+    bool is_far = judge_is_far(j, r->error, (double)r->got);
+    r->agrees = !is_far && can_be_stored(j->k, r, r->allowed);
+    if (r->agrees)
+        r->error = 0;
+    else if (isnan(r->error))
+        r->error = INFINITY;
+}
+
+static void weigh_root(const judge *j, const estimate *average, ruling *r)
+{
+    root found = norm_root(j->k, &j->tolerance, average, (double)r->got);
+    r->expected = (estimate){.value = found.value, .scale = fabs(found.value)};
+    r->allowed = found.allowed;
+    weigh(j, r);
+}
+
+/* The ruling comes with the average of powers as its expected value. */
+static void judge_norm(judge *j, const cell *source, ruling *r)
+{
+    estimate average = r->expected;
+    weigh_root(j, &average, r);
+    if (r->agrees)
+        return;
+    double error = fabs(norm_average(j->k, (double)r->got) - (double)average.value);
+    if (tolerance_admit_drift(&j->tolerance, j->k, source, &average, error))
+        weigh_root(j, &average, r);
+}
+
 void judge_cell(judge *j, const cell *c, ruling *out)
 {
     const computation *k = j->k;
@@ -151,27 +198,21 @@ void judge_cell(judge *j, const cell *c, ruling *out)
     const cell *source = c;
     if (k->h->channels.output) {
         moved = *c;
+        const sp_geometry *last = &last_stage(k->inquiry->call)->geometry;
         moved.at[AXIS_CHANNEL] = channel_mapped(k->h->channels.output, c->at[AXIS_CHANNEL],
-                                                k->geometry.out_channels, k->geometry.groups);
+                                                last->out_channels, last->groups);
         source = &moved;
     }
     estimate_cell(j, c, source, &out->expected);
     out->got = exact_at(&k->inquiry->theirs.values, grid_offset(&k->written, c));
-    out->error = fabs((double)(out->got - out->expected.value));
-    out->allowed = tolerance_at(&j->tolerance, &out->expected);
-    out->agrees = j->is_plain && out->error <= out->allowed && isfinite(out->error);
-    if (out->agrees)
+    if (k->norm.p != 0) {
+        judge_norm(j, source, out);
         return;
-
-    if (!isfinite(out->allowed))
-        out->allowed = j->tolerance.floor;
-    bool is_far = judge_is_far(j, out->error, (double)out->got);
-    out->agrees = !is_far && can_be_stored(k, out, out->allowed);
-    if (out->agrees) {
-        out->error = 0;
-    } else if (isnan(out->error)) {
-        out->error = INFINITY;
-    } else if (tolerance_admit_drift(&j->tolerance, k, source, &out->expected, out->error)) {
+    }
+    out->allowed = tolerance_at(&j->tolerance, &out->expected);
+    weigh(j, out);
+    if (!out->agrees &&
+        tolerance_admit_drift(&j->tolerance, k, source, &out->expected, out->error)) {
         out->allowed = tolerance_at(&j->tolerance, &out->expected);
         out->agrees = true;
     }

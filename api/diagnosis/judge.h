@@ -9,12 +9,13 @@ typedef struct judge {
     const computation *k;
     const evaluation *results; /* NULL to trace each window */
     tolerance_rule tolerance;
-    bool is_direct; /* a cell is its own window and bias, perhaps clipped or rounded */
+    const number_format *format; /* of the call's results if they are short, and else float32 */
+    bool is_direct; /* a cell is its own window, bias and activation, perhaps clipped or rounded */
     bool is_plain;  /* it is not even clipped or rounded */
 } judge;
 
 typedef struct ruling {
-    estimate expected; /* before any clip or narrowing */
+    estimate expected; /* before the hypothesis's clip or narrowing */
     exact got;
     double error;   /* infinite if only one of the two is NaN */
     double allowed; /* the cell's tolerance */
@@ -32,8 +33,7 @@ exact judge_stored(const computation *k, exact value);
 /* Whether the error is too large for both values to round to one number of the call's type. */
 static inline bool judge_is_far(const judge *j, double error, double got)
 {
-    bool is_half = j->k->inquiry->value_type == SP_FLOAT16;
-    double step = is_half ? 0x1p-9 * fabs(got) + 0x1p-23 : 0x1p-22 * fabs(got) + 0x1p-126;
+    double step = 2 * (j->format->epsilon * fabs(got) + j->format->least_step);
     return j->is_plain && isfinite(error) && error > step;
 }
 

@@ -20,6 +20,11 @@ static bool offer(axis_search *s, pads p)
     for (int i = 0; i < s->count; i++)
         if (s->found[i].before == p.before && s->found[i].after == p.after)
             return true;
+    /* Cropping would explain any output that is too small, so it is tried only if the call crops.
+     */
+    bool may_crop = s->op.kind == SP_CONV_TRANSPOSE || s->own.before < 0 || s->own.after < 0;
+    if (!may_crop && (p.before < 0 || p.after < 0))
+        return false;
     op_set_pads(&s->op, s->axis, p);
     bool fits = padding_resolve_axis(s->op, s->axis, s->op.axes[s->axis].input, &extent) &&
                 extent.output == s->outputs;
@@ -44,7 +49,7 @@ static void offer_before(axis_search *s, int64_t before)
                               0,
                               before + 1,
                               before - 1};
-    for (int i = 0; i < COUNT_OF(afters) && before >= 0; i++)
+    for (int i = 0; i < COUNT_OF(afters); i++)
         if (offer(s, (pads){before, afters[i]}) && !each)
             return;
 }

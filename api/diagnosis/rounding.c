@@ -9,6 +9,14 @@ const number_format format_float16 = {"float16", 0x1p-10, 0x1p-24, 65504};
 const number_format format_bfloat16 = {"bfloat16", 0x1p-7, 0x1p-133, FLT_MAX};
 const number_format format_whole = {"whole", 0, 1, DBL_MAX};
 
+const number_format *format_of(sp_dtype dtype)
+{
+    static const number_format float64 = {"float64", DBL_EPSILON, DBL_TRUE_MIN, DBL_MAX};
+    if (is_short_float(dtype))
+        return dtype == SP_FLOAT16 ? &format_float16 : &format_bfloat16;
+    return dtype == SP_FLOAT32 ? &format_float32 : &float64;
+}
+
 exact exact_of(sp_dtype dtype, sp_scalar value)
 {
     char kind = sp_dtype_kind(dtype);

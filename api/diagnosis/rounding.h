@@ -36,6 +36,21 @@ typedef struct number_format {
 extern const number_format format_float32, format_tf32, format_float16, format_bfloat16,
     format_whole;
 
+/* The format of a float type. */
+const number_format *format_of(sp_dtype dtype);
+
+/* The largest relative error of one rounding to a float type. */
+static inline double unit_of(sp_dtype dtype)
+{
+    return format_of(dtype)->epsilon / 2;
+}
+
+/* Whether it is float16 or bfloat16. */
+static inline bool is_short_float(sp_dtype dtype)
+{
+    return dtype == SP_FLOAT16 || dtype == SP_BFLOAT16;
+}
+
 typedef enum direction { TO_NEAREST_EVEN, TO_NEAREST_AWAY, TOWARD_ZERO, DOWNWARD } direction;
 
 typedef struct rounding {

@@ -126,6 +126,8 @@ static void try(search *s, hypothesis h)
  * rest is chosen. */
 static void try_paddings(search *s, const hypothesis *h, bool splits, bool amounts)
 {
+    if (!(s->inquiry->call->info->family & cause_pad_amount.families))
+        return;
     paddings all;
     paddings_list(s->inquiry, h, &all);
     for (int number = 0; number < all.total && !is_over(s); number++) {

@@ -55,8 +55,10 @@ static void rule(strip *s, const judge *j)
     read_cells(s, &j->results->values, &k->output, s->expected);
     read_cells(s, &j->results->scales, &k->output, scales);
     read_cells(s, &j->results->nearby, &k->output, nearby);
-    if (k->inquiry->call->bias.data)
+    if (computation_has_bias(k))
         add_bias(s, k, scales);
+    for (int i = 0; k->activation && i < s->count; i++)
+        s->expected[i] = computation_activate(k, s->expected[i]);
 
     const tolerance_rule t = j->tolerance;
     double drift = t.drifts_to_refute > 0 ? t.most_drift : 0, largest = 0;
@@ -98,7 +100,8 @@ bool strip_next(strip *s, const judge *j)
     if (!inquiry_charge_cells(q, s->count))
         return false;
 
-    if (j->is_direct && fits_double(&q->theirs.values) && fits_double(&j->results->values)) {
+    bool has_doubles = fits_double(&q->theirs.values) && fits_double(&j->results->values);
+    if (j->is_direct && has_doubles && j->k->norm.p == 0) {
         rule(s, j);
         return true;
     }

@@ -125,7 +125,8 @@ static double middle(interval i)
 static bool is_off_per_channel(const diagnosis *d)
 {
     int64_t wrong_channels = 0;
-    for (int64_t i = 0; inquiry_step(d->truth.inquiry, i, d->truth.geometry.out_channels); i++) {
+    for (int64_t i = 0; inquiry_step(d->truth.inquiry, i, d->truth.output.size[AXIS_CHANNEL]);
+         i++) {
         if (interval_is_empty(d->found.offsets[i]))
             return false;
         wrong_channels += d->found.wrong_at[AXIS_CHANNEL][i];

@@ -12,12 +12,6 @@ enum { LEAST_BLOCKED_CHANNELS = 8, MOST_REFUTED_DRIFTS = 16 };
 /* A sum that has drifted further than this share of its scale is wrong, however it came about. */
 #define MOST_DRIFT 0x1p-4
 
-/* The largest relative error of one rounding. */
-static double unit_of(sp_dtype type)
-{
-    return type == SP_FLOAT16 ? 0x1p-11 : type == SP_FLOAT32 ? 0x1p-24 : 0x1p-53;
-}
-
 bool tolerance_allows_blocks(const computation *k)
 {
     const sp_op *op = &k->op;
@@ -38,11 +32,37 @@ static tolerance_rule for_extremes(const inquiry *q)
         .floor = 2 * unit * q->largest_weight, .of_value = 4 * unit, .exact_below = -1};
 }
 
-/* The frameworks sum dense float16 convolutions in float32, except that TensorFlow keeps the type
+/* The frameworks sum dense 16-bit convolutions in float32, except that TensorFlow keeps the type
  * in three dimensions. Their other loops keep it too. */
 static bool may_sum_in_halves(const computation *k)
 {
     return k->op.kind != SP_CONV || k->op.rank == 3 || k->geometry.groups == k->op.channels;
+}
+
+/* The result is rounded to `format`, and a few partial sums may be. */
+static void allow_short_results(tolerance_rule *t, const computation *k,
+                                const number_format *format)
+{
+    double unit = format->epsilon / 2;
+    t->floor += format->least_step;
+    t->of_value += 2 * unit;
+    t->of_scale += 6 * unit / sqrt(k->taps);
+    if (k->norm.p != 0) /* Each power is rounded too. */
+        t->of_value += unit;
+}
+
+/* The errors of the depthwise sums reach the output through the pointwise weights. A sum's value is
+ * at most its scale, and the scales add up to the cell's. */
+static void allow_depthwise_stage(tolerance_rule *t, const computation *k, double unit)
+{
+    const inquiry *q = k->inquiry;
+    t->of_scale += (ROUNDINGS_OF_SCALE + 2 * sqrt(call_taps(q->call))) * unit;
+    if (q->factors.format == &format_tf32) { /* Each sum is rounded to become a factor. */
+        allow_short_results(t, k, &format_tf32);
+        t->exact_below = fmin(t->exact_below, 2 / format_tf32.epsilon - 1);
+        t->most_drift += format_tf32.epsilon;
+    }
+    t->floor *= 1 + sqrt((double)k->geometry.out_channels) * q->largest_weight;
 }
 
 static tolerance_rule for_sums(const computation *k)
@@ -54,7 +74,7 @@ static tolerance_rule for_sums(const computation *k)
     /* Our own float64 sum errs as much as the candidate's may. */
     double unit = wide ? 4 * unit_of(SP_FLOAT64) : unit_of(SP_FLOAT32);
     double largest_whole = 1 / unit_of(in_float32 ? SP_FLOAT32 : q->value_type) - 1;
-    bool stays_whole = q->whole && k->op.kind != SP_AVG_POOL;
+    bool stays_whole = q->whole && !computation_averages(k);
     /* Winograd's method goes through fractions, and leaves some. A direct sum never does. */
     if (q->has_fractions && tolerance_allows_blocks(k))
         stays_whole = false;
@@ -68,15 +88,14 @@ static tolerance_rule for_sums(const computation *k)
         .most_drift = fmin(k->taps * unit, MOST_DRIFT),
         .drifts_to_refute = MOST_REFUTED_DRIFTS,
     };
-    if (q->value_type == SP_FLOAT16) { /* The result is rounded, and a few partial sums may be. */
-        t.floor += 0x1p-24;
-        t.of_value += 2 * unit_of(SP_FLOAT16);
-        t.of_scale += 6 * unit_of(SP_FLOAT16) / sqrt(k->taps);
+    if (is_short_float(q->value_type))
+        allow_short_results(&t, k, format_of(q->value_type));
+    if (is_short_float(q->value_type) && may_sum_in_halves(k)) {
+        t.sum_type = q->value_type;
+        t.most_drift = fmin(k->taps * unit_of(q->value_type), MOST_DRIFT);
     }
-    if (q->value_type == SP_FLOAT16 && may_sum_in_halves(k)) {
-        t.sum_type = SP_FLOAT16;
-        t.most_drift = fmin(k->taps * unit_of(SP_FLOAT16), MOST_DRIFT);
-    }
+    if (q->call->pointwise)
+        allow_depthwise_stage(&t, k, unit);
     return t;
 }
 

@@ -49,7 +49,7 @@ static outcome try_every_cell(trial *t, judge *j)
 {
     /* The candidate's cells are taken in the order of the results, which are more to read. */
     const computation *k = j->k;
-    grid cells = grid_make(&k->op, k->op.layout, k->geometry.out_channels,
+    grid cells = grid_make(&k->op, k->op.layout, k->output.size[AXIS_CHANNEL],
                            k->written.size + AXIS_SPATIAL, false);
     strip s;
     strip_begin(&s, &cells);

@@ -1,5 +1,7 @@
 #include "api/diagnosis/window.h"
 
+#include "api/diagnosis/unpooling.h"
+
 #include <math.h>
 
 enum { WORK_PER_WINDOW = 10000 };
@@ -46,14 +48,14 @@ static bool is_skipped(const walk *w, const sp_tap *tap, int axis)
     if (k->h->bounds.fault == BOUND_SKIPS_INPUT)
         return position < k->h->bounds.cells.before ||
                position >= a->input - k->h->bounds.cells.after;
-    int64_t start = w->cell->at[AXIS_SPATIAL + axis] * a->stride - k->geometry.axes[axis].before;
-    return position == start + (a->kernel - 1) * a->dilation;
+    sp_cells span = computation_span(k, axis, w->cell->at[AXIS_SPATIAL + axis]);
+    return position == span.first + span.count - 1;
 }
 
 /* A convolution skips a tap by way of its weight, which lets the kernels compute it. */
 static bool skips_taps_here(const computation *k)
 {
-    return k->h->bounds.fault == BOUND_SKIPS_TAP && !(k->inquiry->call->info->family & CONVS);
+    return k->h->bounds.fault == BOUND_SKIPS_TAP && !(k->inquiry->call->info->family & CONV_LAYERS);
 }
 
 /* The offset that a tap reads, SP_CONSTANT_CELL or SP_IGNORED_CELL. */
@@ -76,6 +78,8 @@ static int64_t offset_read(const walk *w, const sp_tap *tap)
 bool window_is_irregular(const computation *k, const cell *c)
 {
     bound_fault fault = k->h->bounds.fault;
+    if (k->h->windows == WINDOWS_END_AT_FLOOR)
+        return true;
     if (fault != BOUND_OVERRUN && fault != BOUND_SKIPS_INPUT)
         return skips_taps_here(k);
     for (int i = 0; i < k->op.rank; i++)
@@ -87,10 +91,22 @@ bool window_is_irregular(const computation *k, const cell *c)
 
 /* ---- The taps ---- */
 
-static void visit(void *context, const sp_tap *tap)
+static bool is_past_window(const walk *w, const sp_tap *tap)
 {
-    const walk *w = context;
+    for (int i = 0; i < w->k->op.rank; i++) {
+        sp_cells span = computation_span(w->k, i, w->cell->at[AXIS_SPATIAL + i]);
+        if (tap->position[i] >= span.first + span.count)
+            return true;
+    }
+    return false;
+}
+
+/* The tap's weight is multiplied by `factor`. */
+static void take_tap(const walk *w, const sp_tap *tap, exact factor)
+{
     const computation *k = w->k;
+    if (k->h->windows == WINDOWS_END_AT_FLOOR && is_past_window(w, tap))
+        return;
     int64_t offset = k->h->bounds.fault ? offset_read(w, tap) : tap->input;
     if (offset == SP_IGNORED_CELL)
         return;
@@ -99,7 +115,33 @@ static void visit(void *context, const sp_tap *tap)
         return;
     exact input = offset == SP_CONSTANT_CELL ? exact_of(k->op.dtype, k->op.fill_value)
                                              : computation_input(k, offset);
-    w->take(w->context, input, weight);
+    w->take(w->context, input, weight * factor);
+}
+
+static void visit(void *context, const sp_tap *tap)
+{
+    take_tap(context, tap, 1);
+}
+
+/* Given a tap of the first depthwise channel, takes that tap of every one, by way of its pointwise
+ * weight. This spares a trace for each channel. */
+static void visit_both_stages(void *context, const sp_tap *first)
+{
+    const walk *w = context;
+    const computation *k = w->k;
+    int64_t middles = k->geometry.out_channels, multiplier = middles / k->op.channels;
+    int64_t step =
+        k->op.filter_layout == SP_TAPS_FIRST; /* from one channel's weight to the next's */
+    if (k->op.filter_layout == SP_TAPS_LAST)
+        step = k->geometry.filter_count / middles;
+    for (int64_t middle = 0; inquiry_step(k->inquiry, middle, middles); middle++) {
+        sp_tap tap = *first;
+        tap.channel = middle / multiplier;
+        tap.weight += middle * step;
+        if (tap.input >= 0)
+            tap.input += tap.channel * k->input.step[AXIS_CHANNEL];
+        take_tap(w, &tap, computation_pointwise(k, middle, w->cell->at[AXIS_CHANNEL]));
+    }
 }
 
 static bool may_proceed(void *context, int worker)
@@ -111,22 +153,26 @@ static bool may_proceed(void *context, int worker)
 
 typedef void tap_visitor(void *walk, const sp_tap *tap);
 
-static void trace_taps(walk *w, tap_visitor *visitor)
+/* Traces the window that the op has at the walk's cell, but in `channel`. */
+static void trace_taps(walk *w, int64_t channel, tap_visitor *visitor)
 {
     const computation *k = w->k;
-    const cell *c = w->cell;
     inquiry *q = k->inquiry;
-    sp_trace trace = {.visit = visitor, .proceed = may_proceed, .context = w};
+    cell c = *w->cell;
+    c.at[AXIS_CHANNEL] = channel;
+    sp_trace trace = {
+        .visit = visitor, .proceed = may_proceed, .context = w, .indices = q->call->places.data};
     sp_op op = k->op;
     op.footprint = false; /* The trace would go by the call's weights, and not by those read. */
-    if (inquiry_charge_work(q, WORK_PER_WINDOW + k->taps * SP_WORK_PER_TRACED_TAP))
-        q->failed = !sp_trace_cell(&op, q->call->input.data, q->call->filter.data, NULL,
-                                   grid_offset(&k->output, c), &trace, &q->call->job->error);
+    if (inquiry_charge_work(q, WORK_PER_WINDOW + call_taps(q->call) * SP_WORK_PER_TRACED_TAP))
+        q->failed |= !sp_trace_cell(&op, q->call->input.data, q->call->filter.data, NULL,
+                                    grid_offset(&k->windows, &c), &trace, &q->call->job->error);
 }
 
+/* Walks the op's own window, which leaves out a pointwise stage. */
 static void walk_taps(const computation *k, const cell *c, tap_taker *take, void *context)
 {
-    trace_taps(&(walk){k, c, take, context}, visit);
+    trace_taps(&(walk){k, c, take, context}, c->at[AXIS_CHANNEL], visit);
 }
 
 double window_divisor(const computation *k, const cell *c)
@@ -137,10 +183,15 @@ double window_divisor(const computation *k, const cell *c)
     for (int i = 0; i < k->op.rank; i++) { /* The taps that count lie in low..high. */
         const sp_axis *a = &k->op.axes[i];
         const sp_extent *e = &k->geometry.axes[i];
+        sp_cells span = computation_span(k, i, c->at[AXIS_SPATIAL + i]);
+        if (computation_is_adaptive(k)) {
+            cells *= (double)span.count;
+            continue;
+        }
         bool ignores = k->op.fill == SP_FILL_IGNORED;
-        int64_t start = c->at[AXIS_SPATIAL + i] * a->stride - e->before;
+        int64_t start = span.first;
         double low = ignores ? 0 : (double)start,
-               high = (double)(a->input - 1 + (ignores ? 0 : e->after));
+               high = (double)(a->input - 1 + (ignores && e->after > 0 ? 0 : e->after));
         double first = fmax(ceil((low - (double)start) / (double)a->dilation), 0);
         double last =
             fmin(floor((high - (double)start) / (double)a->dilation), (double)a->kernel - 1);
@@ -197,7 +248,7 @@ static estimate sum_floats(const computation *k, const cell *c)
     const call *given = k->inquiry->call;
     bool changes_weights = k->moves_weights || k->filter_rounding.format;
     float_sum sum = {given->input.data, changes_weights ? NULL : given->filter.data};
-    trace_taps(&(walk){.k = k, .cell = c, .context = &sum}, visit_floats);
+    trace_taps(&(walk){.k = k, .cell = c, .context = &sum}, c->at[AXIS_CHANNEL], visit_floats);
     return (estimate){.value = sum.value, .scale = sum.scale};
 }
 
@@ -212,6 +263,13 @@ static void take_maximum(void *context, exact input, exact weight)
     wins |= t->taps++ == 0 && rule == SP_NAN_IF_FIRST;
     if (wins)
         t->result.value = input;
+}
+
+static void take_last(void *context, exact input, exact weight)
+{
+    (void)weight;
+    tally *t = context;
+    t->result.value = input;
 }
 
 /* What a dilation or an erosion adds in. */
@@ -235,11 +293,16 @@ static void take_extreme(void *context, exact input, exact weight)
         t->result.value = value;
 }
 
+static bool is_max_pool(const computation *k)
+{
+    return k->op.kind == SP_MAX_POOL || k->op.kind == SP_ADAPTIVE_MAX_POOL;
+}
+
 /* The maximum or minimum of no cells. */
 static exact identity(const computation *k)
 {
     sp_dtype type = extreme_type(k);
-    if (k->op.kind == SP_MAX_POOL && k->op.unbounded && sp_dtype_kind(type) == 'f')
+    if (is_max_pool(k) && k->op.unbounded && sp_dtype_kind(type) == 'f')
         return -INFINITY;
     return exact_of(type,
                     k->op.kind == SP_EROSION ? sp_dtype_highest(type) : sp_dtype_lowest(type));
@@ -248,16 +311,24 @@ static exact identity(const computation *k)
 estimate window_trace(const computation *k, const cell *c)
 {
     tally t = {.k = k};
-    if (!k->inquiry->sums) {
-        t.result.value = identity(k);
-        walk_taps(k, c, k->op.kind == SP_MAX_POOL ? take_maximum : take_extreme, &t);
+    if (unpooling_misplaces(k))
+        return (estimate){.value = unpooling_at(k, c)};
+    if (k->op.kind == SP_MAX_UNPOOL) {
+        walk_taps(k, c, take_last, &t);
         return t.result;
     }
-    if (is_float32_convolution(k))
+    if (!k->inquiry->sums) {
+        t.result.value = identity(k);
+        walk_taps(k, c, is_max_pool(k) ? take_maximum : take_extreme, &t);
+        return t.result;
+    }
+    if (k->inquiry->call->pointwise)
+        trace_taps(&(walk){k, c, take_product, &t}, 0, visit_both_stages);
+    else if (is_float32_convolution(k))
         t.result = sum_floats(k, c);
     else
         walk_taps(k, c, take_product, &t);
-    if (k->op.kind == SP_AVG_POOL && t.taps > 0) {
+    if (computation_averages(k) && t.taps > 0) {
         double divisor = (double)(k->op.divisor ? k->op.divisor : t.taps);
         t.result.value /= divisor;
         t.result.scale /= fabs(divisor);
@@ -311,15 +382,46 @@ static void take_term(void *context, exact input, exact weight)
 /* Twice the drift that was seen, and seven standard deviations of the errors that are random. */
 static double drift_of(const running_sum *s, sp_dtype type)
 {
-    double unit = type == SP_FLOAT16 ? 0x1p-11 : type == SP_FLOAT32 ? 0x1p-24 : 0x1p-53;
-    return 2 * s->largest_error + 3 * unit * sqrt(s->squares);
+    return 2 * s->largest_error + 3 * unit_of(type) * sqrt(s->squares);
+}
+
+static void take_depthwise_term(void *context, exact input, exact weight)
+{
+    drift *d = context;
+    add_rounded(&d->by_taps, d->type, exact_to_scalar(d->type, input * weight).f);
+}
+
+/* What each depthwise sum errs by, with its rounding between the stages, counts by its pointwise
+ * weight. The pointwise sum is dense, and so is never kept in a short type. */
+static double separable_drift(const computation *k, const cell *c, sp_dtype type)
+{
+    inquiry *q = k->inquiry;
+    sp_dtype wide = is_short_float(type) ? SP_FLOAT32 : type;
+    double unit = q->factors.format ? q->factors.format->epsilon / 2 : unit_of(type);
+    double error = 0, squares = 0;
+    running_sum pointwise = {0};
+    cell middle = *c;
+    for (int64_t i = 0; i < k->geometry.out_channels && !q->failed; i++) {
+        drift d = {.type = type};
+        middle.at[AXIS_CHANNEL] = i;
+        walk_taps(k, &middle, take_depthwise_term, &d);
+        double weight = (double)computation_pointwise(k, i, c->at[AXIS_CHANNEL]);
+        double kept = (double)rounding_apply(q->factors, d.by_taps.sum);
+        error += weight * (d.by_taps.error + kept - d.by_taps.sum);
+        squares += pow(weight * unit_of(type), 2) * d.by_taps.squares;
+        squares += pow(weight * unit * kept, 2);
+        add_rounded(&pointwise, wide, weight * kept);
+    }
+    return 2 * fabs(error) + 3 * sqrt(squares) + drift_of(&pointwise, wide);
 }
 
 double window_drift(const computation *k, const cell *c, sp_dtype type)
 {
     inquiry *q = k->inquiry;
     drift d = {.type = type};
-    if (k->op.kind == SP_AVG_POOL) {
+    if (q->call->pointwise)
+        return separable_drift(k, c, type);
+    if (computation_averages(k)) {
         d.divisor = window_divisor(k, c);
         walk_taps(k, c, take_term, &d);
         return fmax(drift_of(&d.by_taps, type) / fabs(d.divisor), drift_of(&d.other, type));

@@ -123,6 +123,17 @@ void draw_tensor(api_job *job, const tensor *t, writer *w)
 
 /* ---- The padded input ---- */
 
+static int64_t negative_part(int64_t amount)
+{
+    return amount < 0 ? amount : 0;
+}
+
+/* Whether the op spreads its input over a full result, which its padding then crops. */
+static bool spreads(const call *c)
+{
+    return c->info->family & (TRANSPOSED | UNPOOL);
+}
+
 /* Returns the input cell that a padded position shows, as sp_locate() does, and sets the flags that
  * apply to it. An axis of -1 stands for the single row of a 1-D op. */
 static int64_t source_along(const call *c, int axis, int64_t position, bool *padded, bool *dropped)
@@ -130,11 +141,14 @@ static int64_t source_along(const call *c, int axis, int64_t position, bool *pad
     if (axis < 0)
         return 0;
     const sp_extent *extent = &c->geometry.axes[axis];
-    int64_t input = c->op.axes[axis].input;
-    position -= extent->before;
-    *padded |= position < 0 || position >= input;
-    *dropped |= position >= input - extent->dropped;
-    return sp_locate(position, input, extent->after, c->op.fill);
+    /* Negative padding crops the input first. What remains of it is drawn. */
+    int64_t first = -negative_part(extent->before), cut = -negative_part(extent->after);
+    int64_t kept = c->op.axes[axis].input - first - cut;
+    position -= extent->before + first;
+    *padded |= position < 0 || position >= kept;
+    *dropped |= position >= kept + cut - extent->dropped;
+    int64_t source = sp_locate(position, kept, extent->after + cut, c->op.fill);
+    return source < 0 ? source : first + source;
 }
 
 static const char *padded_cell(const grid *g, int64_t row, int64_t column)
@@ -173,7 +187,7 @@ static int64_t drawn_size(const call *c, int axis)
     if (axis < 0)
         return 1;
     const sp_extent *extent = &c->geometry.axes[axis];
-    return extent->padded + extent->overhang + (extent->after < 0 ? -extent->after : 0);
+    return extent->padded + extent->overhang - (spreads(c) ? negative_part(extent->after) : 0);
 }
 
 static const char *legend(const call *c)
@@ -194,7 +208,7 @@ static const char *legend(const call *c)
 static void draw_borders(const call *c, writer *w)
 {
     const sp_op *op = &c->op;
-    bool transposed = op->kind == SP_CONV_TRANSPOSE;
+    bool transposed = spreads(c);
     int64_t cell = op->layout == SP_CHANNELS_LAST ? op->channels : 1;
     grid g = {.job = c->job,
               .rows = drawn_size(c, op->rank - 2),
@@ -233,13 +247,77 @@ static void draw_padding(const call *c, writer *w)
     table_write(&t, w, 2);
 }
 
-void draw_call(const call *c, writer *w)
+void draw_adaptive_windows(const call *c, writer *w)
+{
+    for (int axis = 0; axis < c->op.rank; axis++) {
+        int64_t input = c->op.axes[axis].input, output = c->geometry.axes[axis].output;
+        writer_printf(w, "\n%s, from %" PRId64 " to %" PRId64 ":\n", sp_axis_name(&c->op, axis),
+                      input, output);
+        table t = {.arena = c->job->arena};
+        static const char *const headings[] = {"window", "first", "last", "cells"};
+        for (int i = 0; i < COUNT_OF(headings); i++)
+            table_add(&t, headings[i]);
+        for (int64_t index = 0, next; index < output; index = next) {
+            sp_cells cells = sp_adaptive_window(input, output, index);
+            const int64_t values[] = {index, cells.first, cells.first + cells.count - 1,
+                                      cells.count};
+            table_end_row(&t);
+            for (int i = 0; i < COUNT_OF(values); i++)
+                table_add_integer(&t, values[i]);
+            next = next_shown(index, output, MOST_ROWS);
+            if (next > index + 1) {
+                table_end_row(&t);
+                table_add(&t, ":");
+            }
+        }
+        table_write(&t, w, 2);
+    }
+}
+
+static const char *footprint_cell(const grid *g, int64_t row, int64_t column)
+{
+    const uint8_t *mask = g->subject;
+    return mask[row * g->columns + column] ? "# " : ". ";
+}
+
+static void draw_footprint(const call *c, writer *w)
+{
+    int rank = c->op.rank;
+    grid g = {.job = c->job,
+              .rows = rank > 1 ? c->op.axes[rank - 2].kernel : 1,
+              .columns = c->op.axes[rank - 1].kernel,
+              .cell = footprint_cell,
+              .subject = c->op.mask};
+    writer_printf(w, "\nfootprint%s:   # compared   . left out\n", rank == 3 ? ", first grid" : "");
+    draw_grid(&g, w);
+}
+
+static void draw_heading(const call *c, writer *w)
 {
     writer_printf(w, "%s in %s: padding %s", c->info->name, c->dialect->name, c->mode);
-    if (c->op.kind != SP_CONV_TRANSPOSE)
+    if (c->parameters[ROLE_PAD_FILL])
         writer_printf(w, ", fill %s", padding_fill_text(w->arena, &c->op));
-    writer_puts(w, "\n\n");
-    draw_padding(c, w);
+    if (c->op.kind == SP_LP_POOL)
+        writer_printf(w, ", p %g", c->op.norm.p);
+    if (c->pointwise)
+        writer_printf(w, ", then pointwise from %" PRId64 " channels to %" PRId64,
+                      c->geometry.out_channels, c->pointwise->geometry.out_channels);
+    if (c->activation)
+        writer_printf(w, ", then %s", c->activation->name);
+    writer_puts(w, "\n");
+}
+
+void draw_call(const call *c, writer *w)
+{
+    draw_heading(c, w);
+    if (c->info->family & ADAPTIVE_POOLS) {
+        draw_adaptive_windows(c, w);
+    } else {
+        writer_puts(w, "\n");
+        draw_padding(c, w);
+    }
+    if (c->op.mask)
+        draw_footprint(c, w);
     if (c->op.batch > 0)
         draw_borders(c, w);
     draw_tensor(c->job, &c->output, w);

@@ -9,7 +9,7 @@ bool answer_diagnose(api_job *job, route_input *in, api_reply *out)
     diagnosis d;
     const field *values = form_take(&in->fields, "candidate"),
                 *tolerance = form_take(&in->fields, "tolerance");
-    if (!route_describe_call(job, in, &c) || !call_check_plain(&c, "diagnose"))
+    if (!route_describe_call(job, in, &c))
         return false;
     if (!diagnosis_open(&c, values, tolerance, &d))
         return false;
