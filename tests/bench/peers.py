@@ -136,12 +136,18 @@ def onnx_model(load, x, w, last):
     weights = [numpy_helper.from_array(w, "w")] if "conv" in kind else []
     if weights:
         attributes |= {"dilations": op.dilation, "group": op.groups}
-    inner = ("first", "result") if last else ("x", "y")
+    return chain([(ONNX_OPS[kind], weights, attributes)], x, last)
+
+
+def chain(steps, x, last, opset=17):
+    """A model of (op, constants, attributes) in sequence. With `last`, its ends are channels last."""
+    names = [f"step{i}" for i in range(1, len(steps))]
+    names = ["first", *names, "result"] if last else ["x", *names, "y"]
     nodes = [
-        helper.make_node(
-            ONNX_OPS[kind], [inner[0], *["w"] * len(weights)], [inner[1]], **attributes
-        )
+        helper.make_node(op, [source, *(c.name for c in constants)], [target], **attributes)
+        for (op, constants, attributes), source, target in zip(steps, names, names[1:])
     ]
+    weights = [constant for _, constants, _ in steps for constant in constants]
     if last:
         nodes.insert(
             0,
@@ -159,23 +165,31 @@ def onnx_model(load, x, w, last):
     ]
     graph = helper.make_graph(nodes, "bench", *ends, weights)
     return helper.make_model(
-        graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8
+        graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=8
     ).SerializeToString()
 
 
 def runtime(load, x, w):
+    yield runtime_form(onnx_model(load, x, w, False), x, load.output_shape)
+
+
+def runtime_form(model, x, output_shape):
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = torch.get_num_threads()
-    session = onnxruntime.InferenceSession(onnx_model(load, x, w, False), options)
-    binding, x, y = session.io_binding(), aligned(x), aligned(np.zeros(load.output_shape, x.dtype))
+    session = onnxruntime.InferenceSession(model, options)
+    binding, x, y = session.io_binding(), aligned(x), aligned(np.zeros(output_shape, x.dtype))
     binding.bind_cpu_input("x", x)
     binding.bind_ortvalue_output("y", onnxruntime.OrtValue.ortvalue_from_numpy(y))
-    yield Form("ONNX Runtime", lambda: session.run_with_iobinding(binding), lambda _, kept=x: y)
+    return Form("ONNX Runtime", lambda: session.run_with_iobinding(binding), lambda _, kept=x: y)
 
 
 def vino(load, x, w):
     if x.dtype in ("float64", "int64"):
         return  # it would narrow them
+    yield from vino_forms(lambda given, last: onnx_model(load, given, w, last), x)
+
+
+def vino_forms(make_model, x):
     core = openvino.Core()
     settings = {
         "INFERENCE_PRECISION_HINT": "f32",
@@ -186,7 +200,7 @@ def vino(load, x, w):
     for last in (False, True):
         given = channels_last(x) if last else aligned(x)
         request = core.compile_model(
-            core.read_model(onnx_model(load, given, w, last)), "CPU", settings
+            core.read_model(make_model(given, last)), "CPU", settings
         ).create_infer_request()
         request.set_input_tensor(openvino.Tensor(given, shared_memory=True))
 

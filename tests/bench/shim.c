@@ -6,16 +6,24 @@
 /* All int64, in the order of library.py. */
 typedef struct description {
     int64_t kind, dtype, layout, filter_layout, rank, batch, channels, out_channels, groups;
-    int64_t axes[SP_MAX_RANK][6]; /* input, kernel, stride, dilation, before, after */
+    int64_t p;                    /* of an Lp pool, which is PyTorch's */
+    int64_t axes[SP_MAX_RANK][7]; /* input, kernel, stride, dilation, before, after, output */
 } description;
 
-SP_API sp_plan *bench_plan(const description *d, const void *filter, int threads, bool cold);
-SP_API bool bench_run(const sp_plan *plan, const void *input, void *output, sp_threads *threads,
-                      sp_run_stats *stats);
+SP_API sp_plan *bench_plan(const description *d, const void *filter, const uint8_t *mask,
+                           int threads, bool cold);
+SP_API bool bench_run(const sp_plan *plan, const void *input, void *output, int64_t *indices,
+                      sp_threads *threads, sp_run_stats *stats);
+SP_API sp_graph *bench_crop(const int64_t sizes[4], const int64_t margins[4], int threads);
+SP_API sp_runtime *bench_reshape(const sp_graph *graph, int threads);
+SP_API bool bench_run_graph(const sp_runtime *runtime, const void *input, void *output,
+                            sp_threads *threads);
 SP_API double bench_peak(void);
 
-sp_plan *bench_plan(const description *d, const void *filter, int threads, bool cold)
+sp_plan *bench_plan(const description *d, const void *filter, const uint8_t *mask, int threads,
+                    bool cold)
 {
+    bool is_adaptive = d->kind == SP_ADAPTIVE_MAX_POOL || d->kind == SP_ADAPTIVE_AVG_POOL;
     sp_op op = {.kind = (sp_kind)d->kind,
                 .dtype = (sp_dtype)d->dtype,
                 .layout = (sp_layout)d->layout,
@@ -25,22 +33,53 @@ sp_plan *bench_plan(const description *d, const void *filter, int threads, bool 
                 .channels = d->channels,
                 .out_channels = d->out_channels,
                 .groups = d->groups,
-                .pad_mode = SP_PAD_EXPLICIT,
+                .pad_mode = is_adaptive ? SP_PAD_VALID : SP_PAD_EXPLICIT,
+                .index_order = d->kind == SP_MAX_UNPOOL ? SP_INDEX_SPATIAL : SP_INDEX_NONE,
+                .norm = {(double)d->p, .keeps_signs = d->p != 0, .rescales = d->p != 0},
+                .mask = mask,
                 .fill = d->kind == SP_CONV ? SP_FILL_CONSTANT : SP_FILL_IGNORED};
     for (int i = 0; i < op.rank; i++) {
         const int64_t *a = d->axes[i];
-        op.axes[i] =
-            (sp_axis){a[0], a[1], a[2], a[3], a[4], a[5] > 0 ? a[5] : 0, a[5] < 0 ? -a[5] : 0, 0};
+        op.axes[i] = (sp_axis){
+            a[0], a[1], a[2], a[3], a[4], a[5] > 0 ? a[5] : 0, a[5] < 0 ? -a[5] : 0, a[6]};
     }
     return sp_plan_create(&op, filter, NULL, &(sp_plan_options){.threads = threads, .cold = cold},
                           NULL);
 }
 
-bool bench_run(const sp_plan *plan, const void *input, void *output, sp_threads *threads,
-               sp_run_stats *stats)
+bool bench_run(const sp_plan *plan, const void *input, void *output, int64_t *indices,
+               sp_threads *threads, sp_run_stats *stats)
 {
-    return sp_plan_run(plan, input, output, NULL,
+    return sp_plan_run(plan, input, output, indices,
                        &(sp_run_options){.threads = threads, .stats = stats}, NULL);
+}
+
+/* A compiled graph that cuts a margin from both ends of each axis of a float32 tensor. */
+sp_graph *bench_crop(const int64_t sizes[4], const int64_t margins[4], int threads)
+{
+    sp_graph *graph = sp_graph_create(NULL);
+    sp_shape shape = {4, {sizes[0], sizes[1], sizes[2], sizes[3]}};
+    sp_value input = sp_graph_input(graph, SP_FLOAT32, shape);
+    sp_node node = {
+        .kind = SP_NODE_PAD, .inputs = &input, .input_count = 1, .pad = {.fill = SP_FILL_CONSTANT}};
+    for (int i = 0; i < shape.rank; i++)
+        node.pad.before[i] = node.pad.after[i] = -margins[i];
+    sp_graph_output(graph, sp_graph_node(graph, &node));
+    if (sp_graph_compile(graph, &(sp_plan_options){.threads = threads}, NULL))
+        return graph;
+    sp_graph_destroy(graph);
+    return NULL;
+}
+
+sp_runtime *bench_reshape(const sp_graph *graph, int threads)
+{
+    return sp_graph_reshape(graph, NULL, &(sp_plan_options){.threads = threads}, NULL);
+}
+
+bool bench_run_graph(const sp_runtime *runtime, const void *input, void *output,
+                     sp_threads *threads)
+{
+    return sp_runtime_run(runtime, &input, &output, &(sp_run_options){.threads = threads}, NULL);
 }
 
 enum { CHAINS = 12, ROUNDS = 1 << 20 };

@@ -18,7 +18,7 @@ class Form:
     seconds: float = math.inf
 
 
-def race(forms, rounds=3, turn=0.04, pause=0.0):
+def race(forms, rounds=3, turn=0.04, pause=0.0, clock=time.perf_counter):
     """`pause` lets the threads that a contender left spinning go to sleep."""
     for number in range(rounds):
         for form in forms:
@@ -27,9 +27,9 @@ def race(forms, rounds=3, turn=0.04, pause=0.0):
             time.sleep(pause)
             end, runs = time.perf_counter() + turn, 0
             while runs < 2 or time.perf_counter() < end:
-                start = time.perf_counter()
+                start = clock()
                 form.run()
-                form.seconds = min(form.seconds, time.perf_counter() - start)
+                form.seconds = min(form.seconds, clock() - start)
                 runs += 1
 
 
