@@ -219,8 +219,8 @@ def test_powers_may_overflow_as_they_do_in_the_frameworks(server):
 
 
 def test_one_missing_term_is_seen_in_bfloat16(server):
-    x, w = (family.to_bits(RANDOM.uniform(0.5, 1, 27), 8) for _ in range(2))
-    request = {"input": x, "filter": w, "precision": "bfloat16"}
+    x, w = (family.to_bits(RANDOM.uniform(0.5, 1, (1, 9, 3)), 8) for _ in range(2))
+    request = {"input": x, "filter": w[0, ..., None], "precision": "bfloat16"}
     totals = family.to_bits((x * w).cumsum(), 8)
     assert diagnose(server, "conv1d", totals[-1:], **request)["matches"]
     assert not diagnose(server, "conv1d", totals[-2:-1], **request)["matches"]
