@@ -15,12 +15,6 @@ static sp_task *find_fusable_producer(const sp_runtime *runtime, sp_value value)
     return is_open && !producer->epilogue.clips ? producer : NULL;
 }
 
-static bool are_stored_alike(const sp_runtime *runtime, sp_value a, sp_value b)
-{
-    return sp_shapes_equal(&runtime->types[a].shape, &runtime->types[b].shape) &&
-           runtime->graph->values[a].channels_last == runtime->graph->values[b].channels_last;
-}
-
 /* Makes the node part of the epilogue of the task that computes its input number `index`. Returns
  * that task, or NULL if it cannot be done. */
 static sp_task *fuse_into_producer(const sp_runtime *runtime, const sp_node_entry *node, int index)
@@ -28,7 +22,7 @@ static sp_task *fuse_into_producer(const sp_runtime *runtime, const sp_node_entr
     const sp_node *def = &node->def;
     sp_task *producer = find_fusable_producer(runtime, node->inputs[index]);
     if (!producer || sp_rounds_values(def->precision) ||
-        !are_stored_alike(runtime, producer->output, node->output))
+        !sp_are_stored_alike(runtime, producer->output, node->output))
         return NULL;
     if (def->kind == SP_NODE_CLIP) {
         sp_dtype dtype = runtime->types[node->output].dtype;
@@ -39,7 +33,7 @@ static sp_task *fuse_into_producer(const sp_runtime *runtime, const sp_node_entr
     }
     bool is_sum = def->kind == SP_NODE_ADD || (def->kind == SP_NODE_SUBTRACT && index == 0);
     if (!is_sum || producer->other ||
-        !are_stored_alike(runtime, node->inputs[1 - index], node->output))
+        !sp_are_stored_alike(runtime, node->inputs[1 - index], node->output))
         return NULL;
     producer->other = node->inputs[1 - index];
     producer->epilogue.subtracts = def->kind == SP_NODE_SUBTRACT;

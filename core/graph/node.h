@@ -69,7 +69,8 @@ typedef struct sp_node_class {
     sp_run_function *run; /* NULL if compiling replaces the node */
     sp_layout_rule layout_rule;
     bool takes_epilogue;
-    bool has_weights; /* the inputs after the first must be constant, except for indices */
+    bool works_in_place; /* its output may overwrite an input that is stored alike */
+    bool has_weights;    /* the inputs after the first must be constant, except for indices */
 } sp_node_class;
 
 /* ---- Shapes ---- */

@@ -24,6 +24,12 @@ struct sp_runtime {
     double work;
 };
 
+static inline bool sp_are_stored_alike(const sp_runtime *runtime, sp_value a, sp_value b)
+{
+    return sp_shapes_equal(&runtime->types[a].shape, &runtime->types[b].shape) &&
+           runtime->graph->values[a].channels_last == runtime->graph->values[b].channels_last;
+}
+
 /* Makes a task of each node, except that a sum or a clip joins the task that makes its input where
  * it can. Needs the types. */
 void sp_fuse_tasks(sp_runtime *runtime);

@@ -8,7 +8,9 @@
 #include <limits.h>
 
 /* Every element-wise kind with two operands has this row. Its kernel is in arithmetic_tmpl.h. */
-#define BINARY 2, 2, sp_infer_binary, sp_run_elementwise, SP_KEEPS_LAYOUT, .takes_epilogue = true
+#define BINARY                                                                                     \
+    2, 2, sp_infer_binary, sp_run_elementwise, SP_KEEPS_LAYOUT, .takes_epilogue = true,            \
+                                                                .works_in_place = true
 
 const sp_node_class sp_node_classes[] = {
     [SP_NODE_WINDOW] = {"window", 1, 3, sp_infer_window, sp_run_window, SP_NEEDS_ROW_MAJOR,
@@ -16,7 +18,8 @@ const sp_node_class sp_node_classes[] = {
     [SP_NODE_PAD] = {"pad", 1, 1, sp_infer_pad, sp_run_pad, SP_KEEPS_LAYOUT},
     [SP_NODE_BATCH_NORM] = {"batch_norm", 1, 5, sp_infer_batch_norm, NULL, SP_KEEPS_LAYOUT,
                             .has_weights = true},
-    [SP_NODE_CLIP] = {"clip", 1, 1, sp_infer_clip, sp_run_elementwise, SP_KEEPS_LAYOUT},
+    [SP_NODE_CLIP] = {"clip", 1, 1, sp_infer_clip, sp_run_elementwise, SP_KEEPS_LAYOUT,
+                      .works_in_place = true},
     [SP_NODE_CAST] = {"cast", 1, 1, sp_infer_cast, sp_run_elementwise, SP_KEEPS_LAYOUT,
                       .takes_epilogue = true},
     [SP_NODE_CONCAT] = {"concat", 1, INT_MAX, sp_infer_concat, sp_run_concat, SP_KEEPS_LAYOUT},
@@ -27,7 +30,7 @@ const sp_node_class sp_node_classes[] = {
     [SP_NODE_SUBTRACT] = {"subtract", BINARY},
     [SP_NODE_MULTIPLY] = {"multiply", BINARY},
     [SP_NODE_AFFINE] = {"batch_norm", 4, 4, sp_infer_affine, sp_run_elementwise, SP_KEEPS_LAYOUT,
-                        .takes_epilogue = true},
+                        .takes_epilogue = true, .works_in_place = true},
 };
 
 const char *sp_node_kind_name(sp_node_kind kind)
