@@ -42,10 +42,10 @@ typedef struct sp_fold {
     int64_t omitted, stored;
 } sp_fold;
 
-/* Folds along a row: output i of each row is made from the consecutive elements runs[i]. */
+/* Folds along a row: output i of each row is made from the cells runs[i]. */
 typedef struct sp_runs {
     sp_fold_op op;
-    sp_grid in, out; /* the elements of `in` are contiguous, and its `cell` is not used */
+    sp_grid in, out; /* only contiguous cells of `in` are folded in vectors */
     int64_t rows, count;
     const sp_cells *runs;
     sp_scalar start;

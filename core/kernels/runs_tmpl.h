@@ -14,19 +14,6 @@ INLINE lane fold_lane(sp_fold_op op, lane value, lane result)
     return op == SP_FOLD_MAX_OR_NAN && isnan((double)value) ? value : larger;
 }
 
-/* Folds the upper half of the lanes onto the lower, until one is left. */
-INLINE lane fold_across(sp_fold_op op, vec value)
-{
-    lane lanes[LANES];
-    memcpy(lanes, &value, sizeof lanes);
-    UNROLL
-    for (int round = 1; round <= __builtin_ctz(LANES); round++) {
-        for (int64_t i = 0; i < LANES >> round; i++)
-            lanes[i] = fold_lane(op, lanes[i + (LANES >> round)], lanes[i]);
-    }
-    return lanes[0];
-}
-
 INLINE vec_bits lane_numbers(void)
 {
     vec_bits numbers = {0};
@@ -35,12 +22,35 @@ INLINE vec_bits lane_numbers(void)
     return numbers;
 }
 
-INLINE lane fold_run_of(sp_fold_op op, const lane *in, int64_t count, vec start, vec_bits numbers)
+/* Lane i trades places with lane i ^ distance. */
+INLINE vec swap_lanes(vec value, vec_bits numbers, lane_bits distance)
 {
-    if (count < LANES) {
+#ifdef __clang__
+    vec swapped = value;
+    UNROLL
+    for (int64_t i = 0; i < LANES; i++)
+        swapped[i] = value[numbers[i] ^ distance];
+    return swapped;
+#else
+    return __builtin_shuffle(value, numbers ^ distance);
+#endif
+}
+
+INLINE lane fold_across(sp_fold_op op, vec value, vec_bits numbers)
+{
+    UNROLL
+    for (int round = 1; round <= __builtin_ctz(LANES); round++)
+        value = fold_in(op, swap_lanes(value, numbers, (lane_bits)(LANES >> round)), value);
+    return value[0];
+}
+
+INLINE lane fold_run_of(sp_fold_op op, const lane *in, int64_t step, int64_t count, vec start,
+                        vec_bits numbers)
+{
+    if (count < LANES || step != 1) {
         lane result = start[0];
         for (int64_t i = 0; i < count; i++)
-            result = fold_lane(op, in[i], result);
+            result = fold_lane(op, in[i * step], result);
         return result;
     }
     vec results[RUN_VECTORS] = {start, start, start, start};
@@ -57,7 +67,7 @@ INLINE lane fold_run_of(sp_fold_op op, const lane *in, int64_t count, vec start,
     /* The last vector overlaps what is done, and those lanes must not count twice. */
     vec_bits is_new = (vec_bits)(numbers >= (lane_bits)(LANES - (count - at)));
     result = fold_in(op, blend(is_new, load(in + count - LANES), start), result);
-    return fold_across(op, result);
+    return fold_across(op, result, numbers);
 }
 
 INLINE void fold_runs_with(sp_fold_op op, const sp_runs *runs)
@@ -68,8 +78,8 @@ INLINE void fold_runs_with(sp_fold_op op, const sp_runs *runs)
     for (int64_t row = 0; row < r.rows; row++) {
         for (int64_t i = 0; i < r.count; i++) {
             sp_cells run = r.runs[i];
-            lane result =
-                fold_run_of(op, grid_at(r.in, row, 0) + run.first, run.count, start, numbers);
+            lane result = fold_run_of(op, grid_at(r.in, row, run.first), r.in.cell, run.count,
+                                      start, numbers);
             if (op == SP_FOLD_SUM && r.height != 0)
                 result = (lane)(result / (lane)(r.height * (double)run.count));
             *grid_at(r.out, row, i) = result;

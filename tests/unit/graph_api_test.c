@@ -210,3 +210,118 @@ Test(graph, nodes_that_share_a_filter_keep_their_own_bias_stride_and_padding)
     expect_shared_filter_to_change_nothing(CHANNELS);
     expect_shared_filter_to_change_nothing(2);
 }
+
+/* The two wide convolutions make the graph store its values channels last. */
+Test(graph, unpooling_takes_a_pools_indices_or_the_callers)
+{
+    enum { COUNT = CHANNELS * 5 };
+    float identity[CHANNELS][CHANNELS] = {0}, input[COUNT], own[COUNT], given[COUNT];
+    int64_t indices[CHANNELS][2];
+    for (int c = 0; c < CHANNELS; c++) {
+        identity[c][c] = 1;
+        indices[c][0] = 4;
+        indices[c][1] = c % 4;
+        for (int i = 0; i < 5; i++)
+            input[c * 5 + i] = (float)(c + (i == c % 2 || i == 3 ? 2 : 1));
+    }
+    sp_graph *graph = sp_graph_create(NULL);
+    sp_value x = sp_graph_input(graph, SP_FLOAT32, (sp_shape){3, {1, CHANNELS, 5}});
+    sp_value places = sp_graph_input(graph, SP_INT64, (sp_shape){3, {1, CHANNELS, 2}});
+    sp_value w =
+        sp_graph_constant(graph, SP_FLOAT32, (sp_shape){3, {1, CHANNELS, CHANNELS}}, identity);
+    for (int i = 0; i < 2; i++)
+        x = NODE(graph, SP_NODE_WINDOW, INPUTS(x, w),
+                 .window = {SP_CONV, .layout = SP_CHANNELS_FIRST});
+    sp_op op = {SP_MAX_POOL, .layout = SP_CHANNELS_FIRST, .axes = {{.kernel = 2, .stride = 2}},
+                .index_order = SP_INDEX_SPATIAL};
+    sp_value pooled = NODE(graph, SP_NODE_WINDOW, INPUTS(x), .window = op);
+    op.kind = SP_MAX_UNPOOL;
+    op.axes[0].output = 5;
+    sp_graph_output(graph, NODE(graph, SP_NODE_WINDOW, INPUTS(pooled, pooled + 1), .window = op));
+    sp_graph_output(graph, NODE(graph, SP_NODE_WINDOW, INPUTS(pooled, places), .window = op));
+    run_once(graph, (const void *[]){input, indices}, (void *[]){own, given});
+    for (int i = 0; i < COUNT; i++) {
+        int c = i / 5, cell = i % 5;
+        cr_assert_eq(own[i], cell == c % 2 || cell == 3 ? c + 2 : 0);
+        cr_assert_eq(given[i], cell == c % 4 || cell == 4 ? c + 2 : 0);
+    }
+}
+
+Test(graph, crops_masks_and_adaptive_pools_suit_any_size)
+{
+    sp_graph *graph = sp_graph_create(NULL);
+    sp_value x = sp_graph_input(graph, SP_FLOAT32, (sp_shape){3, {1, SP_ANY_SIZE, 1}});
+    sp_value mask = sp_graph_constant(graph, SP_UINT8, (sp_shape){1, {3}}, (uint8_t[]){1, 0, 1});
+    x = NODE(graph, SP_NODE_PAD, INPUTS(x), .pad = {{0, -2}, {0, 2}, SP_FILL_WRAP});
+    x = NODE(graph, SP_NODE_WINDOW, INPUTS(x, SP_NO_VALUE, mask), .window = {SP_DILATION});
+    x = NODE(graph, SP_NODE_WINDOW, INPUTS(x),
+             .window = {SP_ADAPTIVE_AVG_POOL, .axes = {{.output = 2}}});
+    cr_assert_eq(sp_graph_value_type(graph, x).shape.sizes[1], 2);
+    sp_graph_output(graph, x);
+
+    sp_error error;
+    cr_assert(sp_graph_compile(graph, NULL, &error), "%s", error.message);
+    cr_assert_null(sp_graph_reshape(graph, &(sp_shape){3, {1, 1, 1}}, NULL, &error));
+    cr_assert(strstr(error.message, "crops 2 cells"), "%s", error.message);
+    sp_runtime *runtime = sp_graph_reshape(graph, &(sp_shape){3, {1, 5, 1}}, NULL, NULL);
+    float output[2]; /* from 1 8 2 1 8, and then 2 8 8 */
+    cr_assert(sp_runtime_run(runtime, (const void *[]){(float[]){9, 9, 1, 8, 2}},
+                             (void *[]){output}, NULL, NULL));
+    cr_assert(output[0] == 5 && output[1] == 8);
+    sp_runtime_destroy(runtime);
+    sp_graph_destroy(graph);
+}
+
+Test(graph, a_chain_of_clips_needs_the_memory_of_one_value)
+{
+    sp_graph *graph = sp_graph_create(NULL);
+    sp_value x = sp_graph_input(graph, SP_FLOAT32, (sp_shape){1, {1024}});
+    for (int i = 0; i < 4; i++)
+        x = NODE(graph, SP_NODE_CLIP, INPUTS(x), .clip = {{0}, {.f = 9 - i}});
+    sp_graph_output(graph, x);
+    cr_assert(sp_graph_compile(graph, NULL, NULL));
+    sp_runtime *runtime = sp_graph_reshape(graph, NULL, NULL, NULL);
+    cr_assert_eq(sp_runtime_memory(runtime), 1024 * sizeof(float));
+    sp_runtime_destroy(runtime);
+    sp_graph_destroy(graph);
+}
+
+typedef struct progress_log {
+    double fraction, last, largest_step;
+} progress_log;
+
+static bool log_progress(void *context, int worker)
+{
+    progress_log *log = context;
+    cr_assert(worker == 0 && log->fraction >= log->last && log->fraction <= 1);
+    log->largest_step = fmax(log->largest_step, log->fraction - log->last);
+    log->last = log->fraction;
+    return true;
+}
+
+Test(graph, progress_rises_steadily_through_plans_and_the_reference)
+{
+    enum { COUNT = 1 << 20 };
+    float *input = calloc(COUNT, sizeof *input), *output = calloc(COUNT, sizeof *output);
+    for (sp_precision precision = SP_PRECISION_NATIVE; precision <= SP_PRECISION_EXACT;
+         precision++) {
+        sp_graph *graph = sp_graph_create(NULL);
+        sp_value x = sp_graph_input(graph, SP_FLOAT32, (sp_shape){3, {1, COUNT, 1}});
+        for (int i = 0; i < 2; i++)
+            x = NODE(graph, SP_NODE_WINDOW, INPUTS(x), precision,
+                     .window = {SP_AVG_POOL, .axes = {{.kernel = 2}}});
+        sp_graph_output(graph, x);
+        cr_assert(sp_graph_compile(graph, NULL, NULL));
+        sp_runtime *runtime = sp_graph_reshape(graph, NULL, NULL, NULL);
+        progress_log log = {.fraction = -1};
+        const sp_run_options options = {
+            .proceed = log_progress, .context = &log, .progress = &log.fraction};
+        cr_assert(
+            sp_runtime_run(runtime, (const void *[]){input}, (void *[]){output}, &options, NULL));
+        cr_assert(log.fraction == 1 && log.last > 0.9 && log.largest_step < 0.1);
+        sp_runtime_destroy(runtime);
+        sp_graph_destroy(graph);
+    }
+    free(input);
+    free(output);
+}

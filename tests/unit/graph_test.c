@@ -1,4 +1,5 @@
 /* Graphs, against a plain evaluation of each node in turn. */
+#include "core/base/arith.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>
@@ -76,10 +77,13 @@ static float plain_element(const network *n, const sp_node *node, int64_t *index
     }
     case SP_NODE_PAD:
         for (int i = 0; i < 4; i++) {
-            other[i] = sp_locate(index[i] - node->pad.before[i], sizes[i], node->pad.after[i],
-                                 node->pad.fill);
+            int64_t before = node->pad.before[i], after = node->pad.after[i];
+            int64_t kept = sizes[i] + sp_min(before, 0) + sp_min(after, 0);
+            other[i] =
+                sp_locate(index[i] - sp_max(before, 0), kept, sp_max(after, 0), node->pad.fill);
             if (other[i] < 0)
                 return (float)node->pad.fill_value.f;
+            other[i] -= sp_min(before, 0);
         }
         return at(n, in[0], other);
     case SP_NODE_CONCAT:
@@ -191,8 +195,9 @@ static void draw_node(network *n)
         node.pad.fill_value.f = 2;
         for (int i = 0; i < 4; i++) {
             int64_t most = (i > 0 && i != channel_axis(n)) || draw_one_in(r, 8) ? 4 : 0;
-            shape.sizes[i] += node.pad.before[i] = draw_between(r, 0, most);
-            shape.sizes[i] += node.pad.after[i] = draw_between(r, 0, most / 2);
+            int64_t least = most > 0 && shape.sizes[i] > 2 ? -1 : 0;
+            shape.sizes[i] += node.pad.before[i] = draw_between(r, least, most);
+            shape.sizes[i] += node.pad.after[i] = draw_between(r, least, most / 2);
         }
     } else if (node.kind == SP_NODE_BATCH_NORM) {
         node.batch_norm.axis = draw_one_in(r, 8) ? 2 : channel_axis(n);

@@ -165,3 +165,50 @@ Test(winograd, hostile_data_up_to_the_guards_limit_keeps_the_promise)
         cr_expect_leq(worst, 0.75, "%d channels used %.2f of the promise", (int)channels, worst);
     }
 }
+
+/* Only the first `loud` channels keep their loud cells. With `matched` only they have weights,
+ * which is where the guard's second bound is tight. */
+static double try_few_loud_channels(rng *r, const sp_op *op, int64_t loud, bool matched,
+                                    float ratio, sp_run_stats *stats)
+{
+    int64_t side = op->axes[0].input, channels = op->channels, outputs = op->out_channels;
+    float *input = hostile_input(r, side, channels, ratio);
+    float *filter = hostile_filter(r, channels, outputs);
+    for (int64_t i = 0; i < side * side * channels; i++)
+        if (i % channels >= loud)
+            input[i] = copysignf(1, input[i]);
+    for (int64_t i = 0; i < 9 * channels * outputs; i++) {
+        if (i % outputs < 9) /* these read one channel, which would turn the second test off */
+            filter[i] = filter[i + 9];
+    }
+    for (int64_t i = 0; matched && i < 9 * channels * outputs; i++)
+        if (i / outputs % channels >= loud)
+            filter[i] = 0;
+    double worst = worst_share(op, input, filter, stats);
+    free(input);
+    free(filter);
+    return worst;
+}
+
+Test(winograd, a_few_loud_channels_pass_the_guard_and_keep_the_promise)
+{
+    rng r = {5};
+    for (int64_t channels = 32; channels <= 512; channels *= 4) {
+        sp_op op = conv3x3(18, channels, 36);
+        op.pad_mode = SP_PAD_VALID;
+        double worst = 0;
+        for (int round = 0; round < 36; round++) {
+            int64_t loud = channels >> (1 + round % 3 * 2);
+            float ratio = powf(1.12F, (float)round + 4);
+            worst = fmax(
+                worst, try_few_loud_channels(&r, &op, loud, round % 2, ratio, &(sp_run_stats){0}));
+        }
+        cr_expect_leq(worst, 0.75, "%d channels used %.2f of the promise", (int)channels, worst);
+
+        /* The first test allows none of these channel counts a ratio of 9. */
+        sp_run_stats even = {0}, matched = {0};
+        try_few_loud_channels(&r, &op, channels / 32, false, 9, &even);
+        try_few_loud_channels(&r, &op, channels / 32, true, 9, &matched);
+        cr_assert(even.guarded > 0 && even.fell_back == 0 && matched.fell_back > 0);
+    }
+}

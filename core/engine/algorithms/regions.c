@@ -35,6 +35,19 @@ static void join_rows(sp_pass *pass)
     }
 }
 
+/* A few channels, as in a picture, are best left interleaved while a window's rows are folded. */
+static bool keeps_interleaved(const sp_plan *plan, const sp_pass *pass)
+{
+    const sp_problem *problem = &plan->problem;
+    const sp_line *y = &pass->lines[SP_Y];
+    int64_t channels = problem->op.channels, lanes = plan->kernels->lanes;
+    if (problem->op.input.layout != SP_CHANNELS_LAST || channels == 1 || channels >= lanes)
+        return false;
+    if (sp_needs_tap_order(problem))
+        return false;
+    return y->input >= 2 * y->outputs && pass->lines[SP_X].input >= lanes;
+}
+
 static bool prefers_rows(const sp_plan *plan, const sp_pass *pass)
 {
     const sp_problem *problem = &plan->problem;
@@ -51,17 +64,21 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     (void)weights;
     const sp_problem *problem = &plan->problem;
-    join_rows(pass);
+    sp_regions_state *state = pass->state;
+    pass->contiguous_rows = keeps_interleaved(plan, pass);
+    if (!pass->contiguous_rows)
+        join_rows(pass);
     for (int axis = SP_Z; axis <= SP_X; axis++)
         make_adaptive(&pass->lines[axis]);
-    pass->planar = prefers_rows(plan, pass);
+    state->by_rows = prefers_rows(plan, pass);
+    pass->planar = state->by_rows && !pass->contiguous_rows;
 
     bool reads_whole_cells = problem->op.input.layout == SP_CHANNELS_LAST;
     double passes_over_input = sp_needs_tap_order(problem) ? 4 : 1;
     sp_tiling tiling = {.bytes = TILE_BYTES,
                         .work =
                             passes_over_input * (double)(sp_pass_taps(pass) * plan->lane_size) / 2};
-    if (pass->planar) {
+    if (state->by_rows) {
         pass->min_patch_width =
             sp_pass_taps(pass) > pass->lines[SP_X].taps ? plan->kernels->lanes : 1;
         tiling.least[SP_X] = sp_ceil_div(64 * pass->line_lanes, pass->lines[SP_X].taps);
@@ -74,11 +91,10 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     sp_prepare_norm(plan, pass, &tiling);
     sp_cut(plan, pass, &tiling);
 
-    sp_regions_state *state = pass->state;
     state->columns = sp_reserve(pass, pass->cuts[SP_X].largest, sizeof(sp_cells));
     if (sp_pass_taps(pass) > SP_LONGEST_FOLD)
         sp_reserve_totals(plan, pass);
-    if (pass->planar)
+    if (state->by_rows)
         sp_reserve_for_rows(plan, pass);
     else
         sp_reserve_for_cells(plan, pass);
@@ -131,7 +147,7 @@ static void run(const sp_tile *tile)
         sp_region_row row = {i / tile->count[SP_Y], i % tile->count[SP_Y]};
         row.depth = window_in_patch(tile, SP_Z, origins[SP_Z], row.z);
         row.height = window_in_patch(tile, SP_Y, origins[SP_Y], row.y);
-        if (pass->planar)
+        if (state->by_rows)
             sp_fold_rows(&t, &row);
         else
             sp_fold_cells(&t, &row);

@@ -64,8 +64,13 @@ static void write_indices(const sp_region_tile *t, const int64_t *corner, const 
         first += corner[axis] * tile->pass->lines[axis].index_step;
     if (!sp_spend(tile->meter, STEPS_PER_INDEX * channels))
         return;
-    for (int64_t i = 0; i < channels; i++)
-        indices[i * step] = first + i * index_step + offsets[sp_winning_tap(winners, i, size) - 1];
+    if (size == 4) /* the usual case gets a loop of its own */
+        for (int64_t i = 0; i < channels; i++)
+            indices[i * step] = first + i * index_step + offsets[sp_winning_tap(winners, i, 4) - 1];
+    else
+        for (int64_t i = 0; i < channels; i++)
+            indices[i * step] =
+                first + i * index_step + offsets[sp_winning_tap(winners, i, size) - 1];
 }
 
 void sp_fold_cells(const sp_region_tile *t, const sp_region_row *row)

@@ -10,11 +10,14 @@
 
 #include <math.h>
 
-enum {
-    /* With 16 or more partial sums side by side, none has more than SP_LONGEST_FOLD terms. */
-    LONGEST_RUN = 16 * SP_LONGEST_FOLD,
-    STEPS_PER_RUN = 16,
-};
+enum { STEPS_PER_RUN = 16 };
+
+/* No partial sum may have more than SP_LONGEST_FOLD terms. The kernel keeps 8 or more side by side
+ * if a run is contiguous. */
+static int64_t longest_run(const sp_pass *pass)
+{
+    return (pass->planar ? 8 : 1) * SP_LONGEST_FOLD;
+}
 
 void sp_reserve_for_rows(const sp_plan *plan, sp_pass *pass)
 {
@@ -23,8 +26,8 @@ void sp_reserve_for_rows(const sp_plan *plan, sp_pass *pass)
     if (rows == 1)
         return;
     pass->slots.offsets = sp_reserve(pass, rows, sizeof(int64_t));
-    state->folded = sp_reserve(
-        pass, sp_times(sp_largest_row(plan, pass), pass->cuts[SP_GROUP].largest), plan->lane_size);
+    int64_t planes = pass->planar ? pass->cuts[SP_GROUP].largest : 1;
+    state->folded = sp_reserve(pass, sp_times(sp_largest_row(plan, pass), planes), plan->lane_size);
 }
 
 /* The fold and its start, for which any NaN shows in the result if the order of the taps matters.
@@ -48,7 +51,7 @@ static sp_grid fold_columns(const sp_region_tile *t, const sp_region_row *row, c
     const sp_view *patch = &t->patch;
     const int64_t corner[] = {row->depth.first, row->height.first, 0, 0};
     sp_grid top = {patch->data + sp_view_offset(patch, corner) * tile->plan->lane_size,
-                   patch->channel_step};
+                   patch->channel_step, patch->step[SP_X]};
     int64_t count = row->depth.count * row->height.count;
     if (count == 1)
         return top;
@@ -59,14 +62,17 @@ static sp_grid fold_columns(const sp_region_tile *t, const sp_region_row *row, c
             t->offsets[i++] = z * patch->step[SP_Z] + y * patch->step[SP_Y];
         }
     }
-    const sp_sweep sweep = {.in = top,
-                            .out = {tile->scratch + t->state->folded, patch->size[SP_X]},
-                            .rows = patch->channels,
-                            .cells = 1,
-                            .length = patch->size[SP_X],
-                            .offsets = t->offsets,
-                            .count = count,
-                            .start = runs->start};
+    bool planar = tile->pass->planar;
+    int64_t length = patch->size[SP_X] * patch->step[SP_X];
+    const sp_sweep sweep = {
+        .in = top,
+        .out = {tile->scratch + t->state->folded, planar ? length : 1, top.cell},
+        .rows = planar ? patch->channels : 1,
+        .cells = 1,
+        .length = length,
+        .offsets = t->offsets,
+        .count = count,
+        .start = runs->start};
     sp_run_fold(tile, &(sp_fold){sweep, runs->op});
     return sweep.out;
 }
@@ -77,10 +83,10 @@ static void fold_long_run(const sp_tile *tile, const sp_runs *whole)
     sp_dtype type = tile->plan->lane_type;
     sp_scalar result = whole->start, lane;
     sp_cells run = whole->runs[0], part;
+    int64_t most = longest_run(tile->pass);
     sp_runs runs = {whole->op, whole->in, {&lane}, 1, 1, &part, whole->start};
-    for (int64_t done = 0; done < run.count && sp_spend(tile->meter, LONGEST_RUN);
-         done += LONGEST_RUN) {
-        part = (sp_cells){run.first + done, sp_min(run.count - done, LONGEST_RUN)};
+    for (int64_t done = 0; done < run.count && sp_spend(tile->meter, most); done += most) {
+        part = (sp_cells){run.first + done, sp_min(run.count - done, most)};
         tile->plan->kernels->fold_runs(&runs);
         sp_scalar value = sp_load(type, &lane, 0);
         bool keeps_nan = runs.op == SP_FOLD_MAX_OR_NAN && sp_dtype_kind(type) == 'f';
@@ -97,7 +103,8 @@ static void fold_long_run(const sp_tile *tile, const sp_runs *whole)
 static void fold_runs(const sp_tile *tile, const sp_runs *whole)
 {
     int64_t longest = tile->pass->lines[SP_X].taps, size = tile->plan->lane_size;
-    int64_t most = longest > LONGEST_RUN ? 1 : SP_STEPS_PER_CALL / (longest + STEPS_PER_RUN);
+    bool is_long = longest > longest_run(tile->pass);
+    int64_t most = is_long ? 1 : SP_STEPS_PER_CALL / (longest + STEPS_PER_RUN);
     sp_parts part = sp_parts_of(2, (int64_t[]){whole->rows, whole->count}, (int64_t[]){1, 1}, most);
     while (!tile->meter->stopped && sp_next_part(&part)) {
         sp_runs runs = *whole;
@@ -107,7 +114,7 @@ static void fold_runs(const sp_tile *tile, const sp_runs *whole)
         runs.runs += part.first[1];
         runs.rows = part.count[0];
         runs.count = part.count[1];
-        if (longest > LONGEST_RUN)
+        if (is_long)
             fold_long_run(tile, &runs);
         else if (sp_spend(tile->meter, runs.rows * runs.count * (longest + STEPS_PER_RUN)))
             tile->plan->kernels->fold_runs(&runs);

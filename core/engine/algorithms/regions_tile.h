@@ -4,8 +4,9 @@
 
 #include "core/engine/tiling/patch.h"
 
-/* Offsets into scratch memory. Those that a way does not use are 0. */
 typedef struct sp_regions_state {
+    bool by_rows;
+    /* Offsets into scratch memory. Those that a way does not use are 0. */
     size_t columns;                /* the windows along x */
     size_t ones, winners, indices; /* by cells */
     size_t folded;                 /* by rows */
@@ -37,7 +38,8 @@ static inline bool sp_averages(const sp_problem *problem)
 void sp_reserve_for_cells(const sp_plan *plan, sp_pass *pass);
 void sp_fold_cells(const sp_region_tile *t, const sp_region_row *row);
 
-/* With vectors along x: the windows' rows are folded into one, and that is folded in runs. */
+/* With vectors along x: the windows' rows are folded into one, and that is folded in runs.
+ * Unless the pass is planar, the rows interleave a few channels. */
 void sp_reserve_for_rows(const sp_plan *plan, sp_pass *pass);
 void sp_fold_rows(const sp_region_tile *t, const sp_region_row *row);
 
