@@ -7,6 +7,9 @@
 #include "server/cli/progress.h"
 #include "server/settings/config.h"
 
+#include <signal.h>
+#include <unistd.h>
+
 enum { EXIT_SAME = 0, EXIT_DIFFERENT = 1, EXIT_TROUBLE = 2 };
 
 /* About a millisecond on one core. Starting threads would take longer than they save. */
@@ -74,10 +77,25 @@ static bool execute(invocation *v, arena *a)
     return output_write(&v->job, v->command.output, &v->reply);
 }
 
+static void exit_by_signal(int number)
+{
+    _exit(128 + number); /* the status that a shell reports for a process that a signal ended */
+}
+
+/* Linux gives a container's first process only the signals that it handles. */
+static void allow_interrupts(void)
+{
+    if (getpid() != 1)
+        return;
+    signal(SIGINT, exit_by_signal);
+    signal(SIGTERM, exit_by_signal);
+}
+
 int cli_main(int argc, char **argv)
 {
     static invocation v;
     static budget memory;
+    allow_interrupts();
     budget_init(&memory, SIZE_MAX / 4);
     arena a = {.budget = &memory};
 

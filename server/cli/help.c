@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { PAGE_WIDTH = 100 };
+enum { PAGE_WIDTH = 80 };
 
 void help_print_overview(void)
 {
@@ -70,23 +70,19 @@ bool help_print_verb(api_job *job, const command *c)
     const verb *v = c->verb;
     printf("Usage: samepad %s SUBJECT [--NAME VALUE]... [-o FILE]\n\nThis command will %s.\n\n",
            v->name, v->summary);
-    puts("SUBJECT is an op, a line of PyTorch, Keras, tf.nn or MindSpore code in quotes, a "
-         "request's\n"
-         "JSON file, or a model's name or folder. The exit status is 0, or 1 if diagnose finds a\n"
-         "difference, or 2 for an error.\n"
+    puts("SUBJECT is an op, a line of PyTorch, Keras, tf.nn or MindSpore code in quotes,\n"
+         "a request's JSON file, or a model's name or folder. The exit status is 0, or 1\n"
+         "if diagnose finds a difference, or 2 for an error.\n"
          "\n"
          "Flags:\n"
-         "  --NAME VALUE       an argument of the call: a word, a number, a list such as 2,2, or "
-         "JSON\n"
-         "  --NAME @FILE       the same from a file, or with @- from standard input; a tensor may "
-         "be\n"
-         "                     npy, npz, safetensors, text, CSV, PNG, JPEG or a raw dump\n"
-         "  --input.shape LIST the shape of a tensor; also .dtype, .fill and .random (a seed)\n"
+         "  --NAME VALUE       an argument: a word, a number, a list such as 2,2, or JSON\n"
+         "  --NAME @FILE       the same from a file, or with @- from standard input; a\n"
+         "                     tensor may be npy, npz, safetensors, text, an image or raw\n"
+         "  --input.shape LIST a tensor's shape; also .dtype, .fill and .random (a seed)\n"
          "  --dialect NAME     whose rules apply: tensorflow, pytorch, mindspore or onnx\n"
-         "  -o FILE            write the reply here, in the format that its extension names\n"
-         "  --format NAME      the reply's format; by default text on a terminal, and json in a "
-         "pipe\n"
-         "  --threads N        compute on this many cores; also --memory, --max-work and --models");
+         "  -o FILE            write the reply here, in the format of its extension\n"
+         "  --format NAME      by default text on a terminal, and json in a pipe\n"
+         "  --threads N        cores to use; also --memory, --max-work and --models");
     printf("%s%s", text_starts(text_of(v->details), " ") ? "" : "\n", v->details);
 
     const op_info *op = c->subject ? op_find(text_of(c->subject)) : NULL;
