@@ -276,7 +276,7 @@ Test(graph, a_chain_of_clips_needs_the_memory_of_one_value)
 {
     sp_graph *graph = sp_graph_create(NULL);
     sp_value x = sp_graph_input(graph, SP_FLOAT32, (sp_shape){1, {1024}});
-    for (int i = 0; i < 4; i++)
+    for (int i = 0; i < 8; i++)
         x = NODE(graph, SP_NODE_CLIP, INPUTS(x), .clip = {{0}, {.f = 9 - i}});
     sp_graph_output(graph, x);
     cr_assert(sp_graph_compile(graph, NULL, NULL));

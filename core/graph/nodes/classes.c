@@ -19,7 +19,7 @@ const sp_node_class sp_node_classes[] = {
     [SP_NODE_BATCH_NORM] = {"batch_norm", 1, 5, sp_infer_batch_norm, NULL, SP_KEEPS_LAYOUT,
                             .has_weights = true},
     [SP_NODE_CLIP] = {"clip", 1, 1, sp_infer_clip, sp_run_elementwise, SP_KEEPS_LAYOUT,
-                      .works_in_place = true},
+                      .takes_epilogue = true, .works_in_place = true},
     [SP_NODE_CAST] = {"cast", 1, 1, sp_infer_cast, sp_run_elementwise, SP_KEEPS_LAYOUT,
                       .takes_epilogue = true},
     [SP_NODE_CONCAT] = {"concat", 1, INT_MAX, sp_infer_concat, sp_run_concat, SP_KEEPS_LAYOUT},

@@ -34,7 +34,7 @@ typedef struct job {
     sp_dtype lane_type;
     bool rounds; /* to the precision's type, which is not the inputs' own */
     const sp_tensor *output;
-    sp_epilogue epilogue;
+    sp_epilogue clip, epilogue; /* a clip node's own comes first */
 
     int rank, split; /* a chunk is a range of axis `split`, and all of the axes after it */
     int64_t sizes[SP_MAX_AXES], output_steps[SP_MAX_AXES];
@@ -151,6 +151,10 @@ static void compute_chunk(const job *j, const int64_t *at, int64_t output_at, in
         convert(dtype, output, j->lane_type, result, count);
         result = output;
     }
+    if (j->clip.clips) {
+        sp_finish(dtype, output, result, count, &j->clip);
+        result = output;
+    }
     sp_epilogue epilogue = j->epilogue;
     epilogue.other = epilogue.other ? (const char *)epilogue.other + offset : NULL;
     if (epilogue.other || epilogue.clips || result != output)
@@ -224,9 +228,9 @@ static void run_job(const sp_node *def, const sp_task *task, const sp_run *run)
     j.epilogue.other = task->other ? run->tensors[task->other].data : NULL;
     if (def->kind == SP_NODE_CLIP) {
         sp_dtype bounds = sp_value_type(dtype, def->precision);
-        j.epilogue = (sp_epilogue){.clips = true,
-                                   .low = sp_narrow(bounds, def->clip.low),
-                                   .high = sp_narrow(bounds, def->clip.high)};
+        j.clip = (sp_epilogue){.clips = true,
+                               .low = sp_narrow(bounds, def->clip.low),
+                               .high = sp_narrow(bounds, def->clip.high)};
     }
     int order[SP_MAX_AXES] = {0};
     lay_out(&j, order);
