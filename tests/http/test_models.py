@@ -167,7 +167,7 @@ def test_a_model_of_lines_at_any_size(server, tmp_path):
     ]
     weights = {"conv.weight": networks.draw_input(2, 3, 3, 3)}
     with serve_one(tmp_path, [-1, 3, -1, -1], steps, weights) as stored:
-        for x in (X, networks.draw_input(2, 3, 5, 20)):
+        for x in (networks.draw_input(1, 3, 12, 8), networks.draw_input(2, 3, 4, 20)):
             expected = server.post("pipeline", steps=steps, input=x, **weights).output
             assert np.allclose(stored.post("models/m", input=x).output, expected, atol=1e-5)
 
