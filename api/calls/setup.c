@@ -267,7 +267,7 @@ static bool read_global_pool(call *c)
         return false;
     c->drops_axes = !keeps_axes;
     if (c->op.kind == SP_MAX_POOL) {
-        c->op.nan_rule = SP_NAN_PROPAGATES;
+        c->op.nan_rule = c->dialect->max_pool.adaptive_nan_rule;
         c->op.unbounded = true;
     }
     cover_input(c);

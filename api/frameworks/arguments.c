@@ -183,7 +183,7 @@ bool read_options(call *c)
         return false;
     if (!read_flag_or_default(c, ROLE_CEIL_MODE, &c->op.ceil_mode) || !read_divisor(c))
         return false;
-    if (c->info->family & (MAX_POOL | ADAPTIVE_MAX) && !read_max_pool_rules(c))
+    if (c->info->family == MAX_POOL && !read_max_pool_rules(c))
         return false;
     return !c->parameters[ROLE_BORDER] || read_border(c);
 }

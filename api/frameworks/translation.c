@@ -394,14 +394,15 @@ static translation translate_whole(const call *source, const framework *target)
         return t;
     const char *title = target->dialect->title;
     if (source->info->family == UNPOOL) {
-        t.refusal = target->dialect->families & UNPOOL
-                        ? text_format(t.arena, "%s numbers the indices in another way", title)
-                        : text_format(t.arena, "samepad knows no unpooling in %s", title);
+        t.refusal =
+            dialect_has(target->dialect, source->info)
+                ? text_format(t.arena, "%s numbers the indices in another way", title)
+                : text_format(t.arena, "samepad knows no %s in %s", source->info->name, title);
         return t;
     }
-    t.refusal = text_format(
-        t.arena, "these windows differ in size or step, and samepad knows no adaptive pool in %s",
-        title);
+    t.refusal =
+        text_format(t.arena, "these windows differ in size or step, and samepad knows no %s in %s",
+                    source->info->name, title);
     call *ordinary;
     if (!ALLOCATE(source->job, ordinary, 1))
         return t;

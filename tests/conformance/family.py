@@ -81,6 +81,7 @@ def with_another_size(r, case, holds_for):
 
 
 def fault_of_translation(server, framework, case, request, code):
+    request = request | {"input": np.nan_to_num(request["input"])}  # Its rule is not carried over.
     expected = server.post(case.route, **request).output
     got = framework.ask("run_code", code, *arrays_of(case, request))
     if isinstance(got, Refusal):

@@ -187,6 +187,13 @@ def module_conv(r):
     return Case(dialect, f"{kind}{rank}d", tensors, arguments, expected, body, op.pads)
 
 
+def perhaps_in_mindspore(r, case):
+    """MindSpore has copies of PyTorch's 2-D functions."""
+    if case.dialect == "pytorch" and case.route.endswith("2d") and r.random() < 0.5:
+        case.dialect, case.body = "mindspore", case.body.replace("F.", "ms.ops.")
+    return case
+
+
 def adaptive_pool(r):
     rank, kind = r.choice([1, 2, 3]), r.choice(["max", "avg"])
     x = whole(r, r.choice([1, 2]), r.choice([1, 3]), *each(r, rank, range(1, 10)))
@@ -205,7 +212,8 @@ def adaptive_pool(r):
     if kind == "max" and r.random() < 0.5:
         arguments["return_indices"], expected["indices"] = True, indices
     body = f"return F.{route}(T(input), {as_python(arguments)})"
-    return Case("pytorch", route, {"input": x}, arguments, {"output": y} | expected, body)
+    case = Case("pytorch", route, {"input": x}, arguments, {"output": y} | expected, body)
+    return perhaps_in_mindspore(r, case)
 
 
 def global_pool(r):
@@ -213,7 +221,12 @@ def global_pool(r):
     rank, kind = r.choice([1, 2, 3]), r.choice(["max", "avg"])
     x = whole(r, r.choice([1, 2]), r.choice([1, 3]), *each(r, rank, range(1, 7)))
     axes, arguments = tuple(range(2, 2 + rank)), {}
+    if kind == "max" and dialect != "onnx":  # The runtime has no one rule for NaN.
+        x.flat[r.randrange(x.size)] = np.nan
     y = (np.max if kind == "max" else np.mean)(x, axes, keepdims=True)
+    if kind == "max" and dialect == "mindspore":  # Only a NaN in the first cell counts.
+        first = x[(..., *[slice(1)] * rank)]
+        y = np.where(np.isnan(first), first, np.fmax.reduce(x, axes, keepdims=True))
     word = "Max" if kind == "max" else "Average"
     if dialect == "tensorflow":
         arguments = r.choice([{}, {"keepdims": False}, {"keepdims": True}])
@@ -252,7 +265,8 @@ def lp_pool(r):
             total += (cells if dialect == "pytorch" else abs(cells)) ** p
             count += counted
         y = (total * np.prod(op.kernel) / count if dialect == "pytorch" else total) ** (1 / p)
-    return Case(dialect, route, {"input": x}, arguments, {"output": y}, body, op.pads)
+    case = Case(dialect, route, {"input": x}, arguments, {"output": y}, body, op.pads)
+    return perhaps_in_mindspore(r, case)
 
 
 def unpool(r):
@@ -279,7 +293,8 @@ def unpool(r):
         arguments = {"kernel_shape": op.kernel, "strides": op.stride, "pads": amounts * 2}
         body = f"return node('MaxUnpool', [input, indices], {as_python(arguments)})"
     expected = {"output": y.reshape(original.shape)}
-    return Case(dialect, route, {"input": x, "indices": places}, arguments, expected, body)
+    case = Case(dialect, route, {"input": x, "indices": places}, arguments, expected, body)
+    return perhaps_in_mindspore(r, case)
 
 
 def morphology(r):

@@ -4,6 +4,10 @@
 #include "api/frameworks/mindspore/dialect.h"
 
 #include "api/frameworks/arguments.h"
+#include "api/frameworks/pytorch/dialect.h"
+
+/* The functions that MindSpore copied from PyTorch, with their rules. */
+enum { LIKE_PYTORCH = LP_POOL | ADAPTIVE_POOLS | UNPOOL };
 
 static const keyword conv_pad_modes[] = {
     {"valid", SP_PAD_VALID},
@@ -60,6 +64,19 @@ static const parameter parameters[] = {
      ROLE_GROUPS, CONVS, VALUE_INTEGER, .aliases = {"groups"}},
     {"has_bias", "Whether the layer has a bias, which is zero unless one is given.", ROLE_HAS_BIAS,
      CONVS, VALUE_FLAG},
+    {"kernel_size", "The window's size.", ROLE_KERNEL, LP_POOL | UNPOOL, VALUE_SIZES, REQUIRED},
+    {"stride", "The step from one window to the next.", ROLE_STRIDE, LP_POOL | UNPOOL, VALUE_SIZES,
+     DEFAULT_TO_KERNEL},
+    {"padding", "The cells to crop from both sides of each axis of the output.", ROLE_PADDING,
+     UNPOOL, VALUE_SIZES, DEFAULT(0)},
+    {"ceil_mode", "Whether the output's size is rounded up.", ROLE_CEIL_MODE, LP_POOL, VALUE_FLAG,
+     DEFAULT(false)},
+    {"p", "The power of the norm.", ROLE_POWER, LP_POOL, VALUE_NUMBER, REQUIRED,
+     .aliases = {"norm_type"}},
+    {"output_size", "The output's spatial sizes. A null in the list keeps the input's.",
+     ROLE_OUTPUT_SHAPE, ADAPTIVE_POOLS, VALUE_SIZES, REQUIRED},
+    {"output_size", "The output's spatial sizes, where the stride leaves several possible.",
+     ROLE_OUTPUT_SHAPE, UNPOOL, VALUE_SIZES},
     {0},
 };
 
@@ -104,8 +121,15 @@ static bool read_transposed_size(call *c)
     return true;
 }
 
+static bool check_call(call *c)
+{
+    return !(c->info->family & LIKE_PYTORCH) || pytorch_dialect.check(c);
+}
+
 static bool read_call(call *c)
 {
+    if (c->info->family & LIKE_PYTORCH)
+        return pytorch_dialect.read(c);
     if (!read_window(c) || !read_pad_mode(c, ROLE_PAD_MODE))
         return false;
     if (c->parameters[ROLE_PADDING] && !read_explicit_padding(c))
@@ -120,7 +144,7 @@ static bool read_call(call *c)
 const dialect mindspore_dialect = {
     .name = "mindspore",
     .title = "MindSpore",
-    .families = CONVS | POOLS | GLOBAL_POOLS | DILATION,
+    .families = CONVS | POOLS | GLOBAL_POOLS | DILATION | LIKE_PYTORCH,
     .only_2d = true,
     .layout = SP_CHANNELS_FIRST,
     .filter_layout = SP_TAPS_LAST,
@@ -128,9 +152,11 @@ const dialect mindspore_dialect = {
     .exact_words = DILATION,
     .max_pool = {.nan_rule = SP_NAN_RESTARTS,
                  .nan_rule_with_indices = SP_NAN_IF_FIRST,
+                 .adaptive_nan_rule = SP_NAN_IF_FIRST,
                  .index_order = SP_INDEX_CHANNEL_SPATIAL},
     .batch_norm_epsilon = 1e-5,
     .parameters = parameters,
     .layer_keywords = layer_keywords,
     .read = read_call,
+    .check = check_call,
 };

@@ -2,6 +2,7 @@
 #include "api/frameworks/mindspore/port.h"
 
 #include "api/frameworks/mindspore/dialect.h"
+#include "api/frameworks/pytorch/port.h"
 #include "api/frameworks/script.h"
 #include "api/request/json.h"
 
@@ -14,6 +15,8 @@ static void adapt(translation *t)
         t->refusal = "samepad knows only MindSpore's 2-D ops";
     else if (t->source->info->family & POOLS && is_dilated(op))
         t->refusal = "MindSpore's MaxPool and AvgPool have no dilation";
+    else if (op->kind == SP_LP_POOL)
+        pytorch_adapt_lp_pool(t);
     if (op->kind != SP_DILATION)
         return;
     int largest = target_parameter(t, ROLE_STRIDE)->largest;
@@ -61,6 +64,8 @@ static bool spell(translation *t, const sp_op *op)
 {
     if (op->kind == SP_CONV_TRANSPOSE)
         return spell_transposed(t, op);
+    if (op->kind == SP_LP_POOL)
+        return pytorch_spell_lp_pool(t, op);
     if (!has_usual_fill(op) || op->ceil_mode || op->divisor)
         return false;
     bool pools = t->source->info->family & POOLS, convolves = op->kind == SP_CONV;
@@ -82,8 +87,13 @@ static bool spell(translation *t, const sp_op *op)
 
 static bool spell_whole(translation *t)
 {
-    name_global_pool(t);
-    return is_global(t);
+    if (is_global(t)) {
+        name_global_pool(t);
+        return true;
+    }
+    if (t->op.rank != 2)
+        return false;
+    return t->op.kind == SP_MAX_UNPOOL ? pytorch_spell_unpool(t) : pytorch_spell_adaptive_pool(t);
 }
 
 static const char *pad(translation *t, const char *name, const char *x, const sides *s,
@@ -103,9 +113,14 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
                                           [SP_AVG_POOL] = "AvgPool",
                                           [SP_DILATION] = "Dilation2D"};
     (void)with_bias;
-    if (t->is_whole) {
+    if (t->is_whole && is_global(t)) {
         script_line(t, "%s = ms.ops.%s(%s, %s, True)", name, is_maximum(t) ? "amax" : "mean", x,
                     script_spatial_axes(t, t->op.layout));
+        return name;
+    }
+    if (t->is_whole || t->op.kind == SP_LP_POOL) {
+        script_line(t, "%s = ms.ops.%s(%s%s, %s)", name, t->name, x, script_filter_argument(t),
+                    script_arguments(t, "()"));
         return name;
     }
     if (t->op.kind == SP_CONV_TRANSPOSE) {

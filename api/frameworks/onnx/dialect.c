@@ -107,6 +107,7 @@ const dialect onnx_dialect = {
     .filter_layout = SP_TAPS_LAST,
     .max_pool = {.nan_rule = SP_NAN_PROPAGATES,
                  .nan_rule_with_indices = SP_NAN_PROPAGATES,
+                 .adaptive_nan_rule = SP_NAN_PROPAGATES,
                  .unbounded = true,
                  .index_order = SP_INDEX_BATCH_CHANNEL_SPATIAL,
                  .flagged_index_order = SP_INDEX_BATCH_CHANNEL_REVERSED},

@@ -136,8 +136,12 @@ static bool read_call(call *c)
         return false;
     if (c->info->family == LP_POOL) /* It takes the root of an average times the window's size. */
         c->op.norm.keeps_signs = c->op.norm.rescales = true;
-    if (c->info->family == UNPOOL)
-        c->op.index_order = c->dialect->max_pool.index_order;
+    if (c->info->family == UNPOOL || (c->info->family == ADAPTIVE_MAX && c->returns_indices))
+        c->op.index_order = SP_INDEX_SPATIAL;
+    if (c->info->family == ADAPTIVE_MAX) {
+        c->op.nan_rule = c->dialect->max_pool.adaptive_nan_rule;
+        c->op.unbounded = true;
+    }
     if (c->info->family & ADAPTIVE_POOLS)
         return read_adaptive_size(c);
     return !c->args[ROLE_OUTPUT_SHAPE] || read_output_size(c);
@@ -208,6 +212,7 @@ const dialect pytorch_dialect = {
     .single_lists = true,
     .max_pool = {.nan_rule = SP_NAN_PROPAGATES,
                  .nan_rule_with_indices = SP_NAN_PROPAGATES,
+                 .adaptive_nan_rule = SP_NAN_PROPAGATES,
                  .unbounded = true,
                  .index_order = SP_INDEX_SPATIAL},
     .batch_norm_epsilon = 1e-5,

@@ -12,16 +12,22 @@ static const char *fill_word(sp_fill fill)
     return fill == SP_FILL_CONSTANT ? NULL : parameter_word_for(p, (int)fill);
 }
 
+void pytorch_adapt_lp_pool(translation *t)
+{
+    compare_norms(t, (sp_norm){.keeps_signs = true, .rescales = true});
+    if (is_dilated(&t->op))
+        t->refusal =
+            text_format(t->arena, "%s's Lp pools have no dilation", t->target->dialect->title);
+}
+
 static void adapt(translation *t)
 {
     if (t->source->info->family & MORPHOLOGY)
         t->refusal = "PyTorch has no grayscale dilation or erosion";
     else if (t->op.kind == SP_AVG_POOL && is_dilated(&t->op))
         t->refusal = "PyTorch's average pools have no dilation";
-    else if (t->op.kind == SP_LP_POOL && is_dilated(&t->op))
-        t->refusal = "PyTorch's Lp pools have no dilation";
     else if (t->op.kind == SP_LP_POOL)
-        compare_norms(t, (sp_norm){.keeps_signs = true, .rescales = true});
+        pytorch_adapt_lp_pool(t);
 }
 
 static bool spell_pool(translation *t, const sp_op *op)
@@ -42,7 +48,7 @@ static bool spell_pool(translation *t, const sp_op *op)
 }
 
 /* It has no padding, and its ceil_mode suits only a source that also scales overhanging windows. */
-static bool spell_lp_pool(translation *t, const sp_op *op)
+bool pytorch_spell_lp_pool(translation *t, const sp_op *op)
 {
     if (op->ceil_mode && !op->norm.rescales)
         return false;
@@ -56,6 +62,31 @@ static bool spell_lp_pool(translation *t, const sp_op *op)
     if (op->ceil_mode)
         spell_value(t, ROLE_CEIL_MODE, cJSON_CreateTrue());
     return op->pad_mode == SP_PAD_VALID;
+}
+
+bool pytorch_spell_unpool(translation *t)
+{
+    SPELL_SIZES(t, ROLE_KERNEL, &t->op, kernel);
+    SPELL_SIZES(t, ROLE_STRIDE, &t->op, stride);
+    SPELL_SIZES(t, ROLE_PADDING, &t->op, before);
+    if (t->op.axes[0].output)
+        SPELL_SIZES(t, ROLE_OUTPUT_SHAPE, &t->op, output);
+    return t->source->op.index_order == SP_INDEX_SPATIAL;
+}
+
+bool pytorch_spell_adaptive_pool(translation *t)
+{
+    t->op.kind = is_maximum(t) ? SP_ADAPTIVE_MAX_POOL : SP_ADAPTIVE_AVG_POOL;
+    t->name = op_of_kind(t->op.kind, t->op.rank)->name;
+    cJSON *sizes = spell_value(t, ROLE_OUTPUT_SHAPE, cJSON_CreateArray());
+    for (int i = 0; i < t->op.rank; i++) {
+        int64_t size = is_global(t) ? 1 : t->op.axes[i].output;
+        if (size)
+            json_add_integer(sizes, NULL, size);
+        else
+            json_add(sizes, NULL, cJSON_CreateNull());
+    }
+    return true;
 }
 
 static bool spell_conv(translation *t, const sp_op *op)
@@ -85,7 +116,7 @@ static bool spell_conv(translation *t, const sp_op *op)
 static bool spell(translation *t, const sp_op *op)
 {
     if (op->kind == SP_LP_POOL)
-        return spell_lp_pool(t, op);
+        return pytorch_spell_lp_pool(t, op);
     bool pools = is_pool(t);
     if (pools)
         SPELL_SIZES(t, ROLE_KERNEL, op, kernel);
@@ -104,31 +135,9 @@ static bool spell(translation *t, const sp_op *op)
     return (pools ? spell_pool : spell_conv)(t, op);
 }
 
-static bool spell_unpool(translation *t)
-{
-    SPELL_SIZES(t, ROLE_KERNEL, &t->op, kernel);
-    SPELL_SIZES(t, ROLE_STRIDE, &t->op, stride);
-    SPELL_SIZES(t, ROLE_PADDING, &t->op, before);
-    if (t->op.axes[0].output)
-        SPELL_SIZES(t, ROLE_OUTPUT_SHAPE, &t->op, output);
-    return t->source->dialect == &pytorch_dialect;
-}
-
 static bool spell_whole(translation *t)
 {
-    if (t->op.kind == SP_MAX_UNPOOL)
-        return spell_unpool(t);
-    t->op.kind = is_maximum(t) ? SP_ADAPTIVE_MAX_POOL : SP_ADAPTIVE_AVG_POOL;
-    t->name = op_of_kind(t->op.kind, t->op.rank)->name;
-    cJSON *sizes = spell_value(t, ROLE_OUTPUT_SHAPE, cJSON_CreateArray());
-    for (int i = 0; i < t->op.rank; i++) {
-        int64_t size = is_global(t) ? 1 : t->op.axes[i].output;
-        if (size)
-            json_add_integer(sizes, NULL, size);
-        else
-            json_add(sizes, NULL, cJSON_CreateNull());
-    }
-    return true;
+    return t->op.kind == SP_MAX_UNPOOL ? pytorch_spell_unpool(t) : pytorch_spell_adaptive_pool(t);
 }
 
 static const char *pad(translation *t, const char *name, const char *x, const sides *s,

@@ -237,6 +237,7 @@ const dialect tensorflow_dialect = {
     .single_lists = true,
     .max_pool = {.nan_rule = SP_NAN_IGNORED,
                  .nan_rule_with_indices = SP_NAN_IF_FIRST,
+                 .adaptive_nan_rule = SP_NAN_PROPAGATES,
                  .index_order = SP_INDEX_SPATIAL_CHANNEL,
                  .flagged_index_order = SP_INDEX_BATCH_SPATIAL_CHANNEL},
     .batch_norm_epsilon = 1e-3,
