@@ -35,7 +35,7 @@ def test_openapi_has_exactly_the_ops_dialects_and_arguments(server, catalog):
     schemas = components["schemas"]
     assert components["parameters"]["Op"]["schema"]["enum"] == list(catalog["ops"])
     assert set(schemas["Translations"]["properties"]) >= {"padding", *catalog["frameworks"]}
-    properties, names = schemas["Call"]["properties"], {"dialect"}
+    properties, names = schemas["Call"]["properties"], {"dialect", "layer"}
     for _, rows in rows_by_dialect(catalog):
         for row in rows:
             names |= {row["name"], *row["aliases"]}

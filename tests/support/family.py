@@ -266,7 +266,7 @@ def lp_pool(r):
             count += counted
         y = (total * np.prod(op.kernel) / count if dialect == "pytorch" else total) ** (1 / p)
     case = Case(dialect, route, {"input": x}, arguments, {"output": y}, body, op.pads)
-    return perhaps_in_mindspore(r, case)
+    return perhaps_in_mindspore(r, case) if p == int(p) else case
 
 
 def unpool(r):

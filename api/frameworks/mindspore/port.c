@@ -6,6 +6,8 @@
 #include "api/frameworks/script.h"
 #include "api/request/json.h"
 
+#include <math.h>
+
 static void adapt(translation *t)
 {
     const sp_op *op = &t->op;
@@ -15,6 +17,8 @@ static void adapt(translation *t)
         t->refusal = "samepad knows only MindSpore's 2-D ops";
     else if (t->source->info->family & POOLS && is_dilated(op))
         t->refusal = "MindSpore's MaxPool and AvgPool have no dilation";
+    else if (op->kind == SP_LP_POOL && op->norm.p != floor(op->norm.p))
+        t->refusal = "MindSpore's Lp pool drops the fraction of p";
     else if (op->kind == SP_LP_POOL)
         pytorch_adapt_lp_pool(t);
     if (op->kind != SP_DILATION)
