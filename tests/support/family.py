@@ -266,6 +266,7 @@ def lp_pool(r):
             count += counted
         y = (total * np.prod(op.kernel) / count if dialect == "pytorch" else total) ** (1 / p)
     case = Case(dialect, route, {"input": x}, arguments, {"output": y}, body, op.pads)
+    # MindSpore gives 0 where a fractional power is NaN.
     return perhaps_in_mindspore(r, case) if p == int(p) else case
 
 

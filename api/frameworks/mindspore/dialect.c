@@ -71,7 +71,7 @@ static const parameter parameters[] = {
      UNPOOL, VALUE_SIZES, DEFAULT(0)},
     {"ceil_mode", "Whether the output's size is rounded up.", ROLE_CEIL_MODE, LP_POOL, VALUE_FLAG,
      DEFAULT(false)},
-    {"p", "The power of the norm.", ROLE_POWER, LP_POOL, VALUE_INTEGER, REQUIRED,
+    {"p", "The power of the norm.", ROLE_POWER, LP_POOL, VALUE_NUMBER, REQUIRED,
      .aliases = {"norm_type"}},
     {"output_size", "The output's spatial sizes. A null in the list keeps the input's.",
      ROLE_OUTPUT_SHAPE, ADAPTIVE_POOLS, VALUE_SIZES, REQUIRED},

@@ -18,7 +18,8 @@ static void adapt(translation *t)
     else if (t->source->info->family & POOLS && is_dilated(op))
         t->refusal = "MindSpore's MaxPool and AvgPool have no dilation";
     else if (op->kind == SP_LP_POOL && op->norm.p != floor(op->norm.p))
-        t->refusal = "MindSpore's Lp pool drops the fraction of p";
+        t->refusal =
+            "MindSpore's Lp pool gives 0, and not NaN, for a negative cell if p is fractional";
     else if (op->kind == SP_LP_POOL)
         pytorch_adapt_lp_pool(t);
     if (op->kind != SP_DILATION)
