@@ -91,8 +91,11 @@ static void estimate_cell(const judge *j, const cell *c, const cell *source, est
         *e = evaluation_at(j->results, grid_offset(&k->output, source));
     else
         *e = window_trace(k, source);
-    if (computation_has_bias(k))
-        add_term(e, computation_bias(k, source->at[AXIS_CHANNEL]));
+    if (computation_has_bias(k)) {
+        double bias = computation_bias(k, source->at[AXIS_CHANNEL]);
+        add_term(e, bias);
+        e->bias = fabs(bias);
+    }
     if (h->accumulator.carries)
         carry(k, c, e);
     if (h->start.given)

@@ -24,14 +24,15 @@ static void read_cells(const strip *s, const tensor *t, const grid *g, double *o
         memset(out, 0, (size_t)s->count * sizeof *out);
 }
 
-static void add_bias(strip *s, const computation *k, double *scales)
+static void add_bias(strip *s, const computation *k, double *scales, double *biases)
 {
     double bias = 0;
     for (int i = 0; i < s->count; i++) {
         if (i == 0 || s->axis == AXIS_CHANNEL)
             bias = computation_bias(k, s->first.at[AXIS_CHANNEL] + i);
         s->expected[i] += bias;
-        scales[i] = fabs(scales[i]) + fabs(bias);
+        biases[i] = fabs(bias);
+        scales[i] = fabs(scales[i]) + biases[i];
     }
 }
 
@@ -50,13 +51,15 @@ static void apply_storing(strip *s, const computation *k)
 static void rule(strip *s, const judge *j)
 {
     const computation *k = j->k;
-    double scales[CELLS_PER_READ], nearby[CELLS_PER_READ];
+    double scales[CELLS_PER_READ], nearby[CELLS_PER_READ], biases[CELLS_PER_READ];
     read_cells(s, &k->inquiry->theirs.values, &k->written, s->got);
     read_cells(s, &j->results->values, &k->output, s->expected);
     read_cells(s, &j->results->scales, &k->output, scales);
     read_cells(s, &j->results->nearby, &k->output, nearby);
     if (computation_has_bias(k))
-        add_bias(s, k, scales);
+        add_bias(s, k, scales, biases);
+    else
+        memset(biases, 0, (size_t)s->count * sizeof *biases);
     for (int i = 0; k->activation && i < s->count; i++)
         s->expected[i] = computation_activate(k, s->expected[i]);
 
@@ -65,8 +68,9 @@ static void rule(strip *s, const judge *j)
     bool all_agree = true;
     for (int i = 0; i < s->count; i++) {
         double scale = fabs(scales[i]), error = fabs(s->got[i] - s->expected[i]);
-        double allowed =
-            scale <= t.exact_below ? 0 : tolerance_of(&t, s->expected[i], scale, nearby[i]);
+        double allowed = scale <= t.exact_below
+                             ? 0
+                             : tolerance_of(&t, s->expected[i], scale, nearby[i], biases[i]);
         s->errors[i] = error;
         s->allowed[i] = allowed;
         if (error <= allowed && isfinite(allowed)) {

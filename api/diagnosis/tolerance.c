@@ -88,8 +88,10 @@ static tolerance_rule for_sums(const computation *k)
         .most_drift = fmin(k->taps * unit, MOST_DRIFT),
         .drifts_to_refute = MOST_REFUTED_DRIFTS,
     };
-    if (is_short_float(q->value_type))
+    if (is_short_float(q->value_type)) {
         allow_short_results(&t, k, format_of(q->value_type));
+        t.of_bias = unit_of(q->value_type); /* The sum may be rounded before a bias cancels it. */
+    }
     if (is_short_float(q->value_type) && may_sum_in_halves(k)) {
         t.sum_type = q->value_type;
         t.most_drift = fmin(k->taps * unit_of(q->value_type), MOST_DRIFT);

@@ -9,7 +9,7 @@
 /* A cell may be off by floor + the sum of each share times its magnitude. */
 typedef struct tolerance_rule {
     double floor;
-    double of_value, of_scale, of_nearby;
+    double of_value, of_scale, of_nearby, of_bias;
     double exact_below; /* a cell whose scale is at most this must be exact; -1 if none must */
 
     sp_dtype sum_type;
@@ -24,10 +24,10 @@ tolerance_rule tolerance_begin(const computation *k);
 bool tolerance_allows_blocks(const computation *k);
 
 static inline double tolerance_of(const tolerance_rule *t, double value, double scale,
-                                  double nearby)
+                                  double nearby, double bias)
 {
     return t->floor + t->of_value * fabs(value) + (t->of_scale + t->of_drift) * scale +
-           t->of_nearby * nearby;
+           t->of_nearby * nearby + t->of_bias * bias;
 }
 
 /* What rounding may do to the cell, were it not known to be exact. */
@@ -36,7 +36,7 @@ static inline double tolerance_of_rounding(const tolerance_rule *t, const estima
     double value = fabs((double)e->value);
     double scale = isfinite(e->scale) ? e->scale : value;
     double nearby = isfinite(e->nearby) ? e->nearby : scale;
-    return tolerance_of(t, value, scale, nearby);
+    return tolerance_of(t, value, scale, nearby, e->bias);
 }
 
 static inline double tolerance_at(const tolerance_rule *t, const estimate *e)

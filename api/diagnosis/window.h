@@ -9,6 +9,7 @@ typedef struct estimate {
     exact value;
     double scale;  /* of a sum: the same sum of magnitudes */
     double nearby; /* the largest scale in the block that it may have been computed with */
+    double bias;   /* the magnitude of the bias, once a judge has added that */
 } estimate;
 
 /* If the inquiry fails, the result means nothing. */

@@ -226,6 +226,18 @@ def test_one_missing_term_is_seen_in_bfloat16(server):
     assert not diagnose(server, "conv1d", totals[-2:-1], **request)["matches"]
 
 
+@pytest.mark.parametrize(("precision", "bits"), [("float16", 11), ("bfloat16", 8)])
+def test_a_sum_that_is_rounded_before_its_bias_cancels_it(server, precision, bits):
+    x = np.ones((1, 1, 4096), "float32")
+    x[..., 0] += 0.875 * 2 ** (12 - bits)
+    w, bias = np.ones((1, 4096, 1), "float32"), np.float32([-4096])
+    x[..., 1] = 1.5  # Whole numbers would have to be exact.
+    x[..., 2] = 0.5
+    theirs = family.to_bits(x.sum(keepdims=True), bits) + bias
+    request = {"input": x, "filter": w, "bias": bias, "precision": precision}
+    assert diagnose(server, "conv1d", theirs, **request)["matches"]
+
+
 def test_unpooling_with_the_wrong_width(server):
     op = plain.Op("max_pool", [2, 2], [2, 2], [1, 1], [[0, 0]] * 2)
     x, indices = plain.max_pool(op, normal(1, 1, 9, 7), "wins", -np.inf)
