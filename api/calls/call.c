@@ -35,14 +35,3 @@ bool call_supply_filter(call *c, const tensor *t)
     c->args[ROLE_FILTER] = &made->field;
     return true;
 }
-
-bool call_check_plain(const call *c, const char *purpose)
-{
-    if (!(c->info->family & (CONVS | POOLS | MORPHOLOGY)))
-        return FAIL(c->job, SP_VALUE_ERROR, NULL, "%s does not cover %s", purpose, c->info->name);
-    const field *extra = c->activation ? c->args[ROLE_ACTIVATION] : c->args[ROLE_FOOTPRINT];
-    if (extra)
-        return FAIL(c->job, SP_VALUE_ERROR, extra->name, "%s does not cover %s", purpose,
-                    extra->name);
-    return true;
-}

@@ -43,7 +43,4 @@ const char *call_argument_name(const call *c, role r);
 /* Makes `t` the call's filter, as if the request had held it. */
 bool call_supply_filter(call *c, const tensor *t);
 
-/* Refuses a call that is more than one convolution, pool, dilation or erosion. */
-bool call_check_plain(const call *c, const char *purpose);
-
 #endif
