@@ -65,7 +65,8 @@ def test_explain_gives_the_cell_and_text_is_drawn(server, draw):
         assert np.allclose(float(reply["value"]), float(right[tuple(cell)]), 2e-5, 2e-5, True)
         for tap in reply["taps"]:
             if not tap["padding"] and tap["value"] is not None:
-                assert case.tensors["input"][tuple(tap["index"])] == tap["value"]
+                given = case.tensors["input"][tuple(tap["index"])]
+                assert np.array_equal(float(given), float(tap["value"]), equal_nan=True)
         for route, more in [(f"{case.route}/explain", {"cell": cell}), (case.route, {})]:
             assert server.post(route, **case.request, **more, format="text").status == 200
 
