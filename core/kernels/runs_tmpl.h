@@ -10,8 +10,8 @@ INLINE lane fold_lane(sp_fold_op op, lane value, lane result)
 {
     if (op == SP_FOLD_SUM)
         return (lane)(value + result);
-    lane larger = value > result ? value : result;
-    return op == SP_FOLD_MAX_OR_NAN && isnan((double)value) ? value : larger;
+    lane larger = (lane)(value > result ? value : result);
+    return (lane)(op == SP_FOLD_MAX_OR_NAN && isnan((double)value) ? value : larger);
 }
 
 INLINE vec_bits lane_numbers(void)

@@ -153,7 +153,7 @@ static void ignore_tap(void *context, const sp_tap *tap)
 }
 
 /* Plans, runs and traces, each for at most `allowed` seconds. Returns the longest gap. */
-static double try_extreme_op(rng r, const sp_op *op, const sp_geometry *geometry,
+static double try_extreme_op(rng r, const sp_op *drawn, const sp_geometry *geometry,
                              int64_t most_bytes, double allowed, int *stops)
 {
     pages memory = map_pages(12 * (size_t)most_bytes);
@@ -161,6 +161,10 @@ static double try_extreme_op(rng r, const sp_op *op, const sp_geometry *geometry
     for (int i = 0; i < 5; i++)
         tensors[i] = take_pages(&memory, (size_t)most_bytes);
     char *input = tensors[0], *filter = tensors[1], *output = tensors[2];
+    sp_op masked = *drawn;
+    masked.mask = (const uint8_t *)filter;
+    bool has_mask = sp_kind_info_of(drawn->kind)->takes_footprint && draw_one_in(&r, 2);
+    const sp_op *op = has_mask ? &masked : drawn;
     fill_filter(&r, op, filter, geometry->filter_count);
     sp_allocator allocator = {take_pages, NULL, &memory};
     sp_epilogue epilogue = {.other = tensors[4]};

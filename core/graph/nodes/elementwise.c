@@ -165,6 +165,7 @@ static void compute_chunk(const job *j, const int64_t *at, int64_t output_at, in
 
 static void walk(const job *j, int axis, const int64_t *first, int64_t output_first)
 {
+    assert(j->output_steps[axis] > 0);
     int64_t inner = j->output_steps[axis], most = axis < j->split ? 1 : CHUNK / inner;
     for (int64_t i = 0; i < j->sizes[axis] && sp_spend(j->meter, CHUNK); i += most) {
         int64_t at[MOST_OPERANDS] = {0};
