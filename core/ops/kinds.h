@@ -33,16 +33,13 @@ typedef struct sp_kind_info {
     const char *name;    /* for messages */
     unsigned algorithms; /* a bit for each sp_algorithm_id that can compute the kind */
     sp_reduction reduction;
+    sp_kind even_kind; /* what an adaptive kind is where its windows are all alike */
     bool has_filter;
     bool is_convolution;  /* it reads out_channels and groups, and may have a bias */
     bool is_transposed;   /* each input is spread over a window of outputs */
     bool reverses_filter; /* on every spatial axis */
     bool reads_indices;   /* they say where each input goes */
-
-    /* Its windows are those of sp_adaptive_window(). Where they are all alike, it is `even_kind`.
-     */
-    bool is_adaptive;
-    sp_kind even_kind;
+    bool is_adaptive;     /* its windows are those of sp_adaptive_window() */
 
     /* The fields of sp_op that only some kinds read. */
     bool takes_divisor, takes_indices, takes_norm;
