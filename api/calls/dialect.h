@@ -10,8 +10,9 @@ struct call;
 
 typedef struct max_pool_rules {
     sp_nan_rule nan_rule, nan_rule_with_indices;
-    sp_nan_rule adaptive_nan_rule; /* of a global pool too; both keep -inf */
+    sp_nan_rule adaptive_nan_rule; /* of a global pool too */
     bool unbounded; /* a window of -inf alone gives -inf, and not the lowest finite value */
+    bool adaptive_is_bounded; /* the opposite, for an adaptive or a global pool */
     sp_index_order index_order;
     sp_index_order flagged_index_order; /* when the argument of ROLE_INDEX_ORDER is true */
 } max_pool_rules;

@@ -266,7 +266,7 @@ bool layout_read_filter(call *c)
 }
 
 /* Every spatial axis of `t` has one cell. */
-static void drop_spatial_axes(tensor *t)
+void layout_drop_spatial_axes(tensor *t)
 {
     tensor whole = *t;
     bool has_batch = strchr(whole.layout, 'N'), has_channels = strchr(whole.layout, 'C');
@@ -286,7 +286,7 @@ void layout_describe_output(call *c)
         layout_form_of_output((axes_form){c->op.layout, c->has_batch, c->has_channels}, &full);
     c->output = layout_describe("output", sp_operand_dtype(&c->op, &c->op.output), &full, axes);
     if (c->drops_axes)
-        drop_spatial_axes(&c->output);
+        layout_drop_spatial_axes(&c->output);
     c->indices = c->output;
     c->indices.name = "indices";
     c->indices.dtype = SP_INT64;

@@ -16,6 +16,9 @@ bool layout_read_filter(call *c);
 /* Describes c->output and c->indices, which leave out the axes that the input did. */
 void layout_describe_output(call *c);
 
+/* Leaves the tensor only its batch and channel axes, as a global pool may. */
+void layout_drop_spatial_axes(tensor *t);
+
 /* Such as "kH" or "out", for a filter of `rank` axes. */
 const char *layout_filter_axis(const call *c, int rank, int axis);
 

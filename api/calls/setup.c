@@ -268,7 +268,7 @@ static bool read_global_pool(call *c)
     c->drops_axes = !keeps_axes;
     if (c->op.kind == SP_MAX_POOL) {
         c->op.nan_rule = c->dialect->max_pool.adaptive_nan_rule;
-        c->op.unbounded = true;
+        c->op.unbounded = !c->dialect->max_pool.adaptive_is_bounded;
     }
     cover_input(c);
     return true;

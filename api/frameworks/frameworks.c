@@ -147,7 +147,7 @@ static bool bind(call *c, const form *f)
     return true;
 }
 
-bool call_read_step(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
+bool call_read(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
 {
     call_begin(job, info, d, c);
     return bind(c, f) && call_read_arguments(c);
@@ -155,5 +155,5 @@ bool call_read_step(api_job *job, const op_info *info, const dialect *d, const f
 
 bool call_describe(api_job *job, const op_info *info, const dialect *d, const form *f, call *c)
 {
-    return call_read_step(job, info, d, f, c) && call_settle(c);
+    return call_read(job, info, d, f, c) && call_settle(c);
 }

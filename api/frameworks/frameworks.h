@@ -12,7 +12,7 @@ extern const framework *const frameworks[DIALECT_COUNT];
 bool dialect_read(api_job *job, const field *f, const dialect **chosen);
 
 /* Reads a call's arguments. Every field of `f` must be one. The sizes may be SP_ANY_SIZE. */
-bool call_read_step(api_job *job, const op_info *info, const dialect *d, const form *f, call *c);
+bool call_read(api_job *job, const op_info *info, const dialect *d, const form *f, call *c);
 
 /* Reads the arguments, checks the sizes, and works out the padding and the output. */
 bool call_describe(api_job *job, const op_info *info, const dialect *d, const form *f, call *c);

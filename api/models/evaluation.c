@@ -94,7 +94,7 @@ static bool describe_step(evaluation *e, const step *s, const sp_tensor_type *ty
     o->value = layout_describe(s->name, e->p->dtype, shape, o->axes);
     find_receptive_fields(e, s, o);
     if (s->drops_axes)
-        pipeline_drop_spatial_axes(&o->value);
+        layout_drop_spatial_axes(&o->value);
     return job_tick(e->job, 256);
 }
 

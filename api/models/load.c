@@ -123,7 +123,7 @@ static bool describe_outputs(api_job *job, model *m)
         m->outputs[i] =
             layout_describe(i == 0 ? "output" : s->name, type.dtype, &type.shape, s->axes);
         if (s->drops_axes)
-            pipeline_drop_spatial_axes(&m->outputs[i]);
+            layout_drop_spatial_axes(&m->outputs[i]);
     }
     return true;
 }

@@ -57,14 +57,3 @@ bool pipeline_arrange(api_job *job, const pipeline *p, tensor *t, axes_form *for
     *shape_out = layout_full_shape(t, p->rank, c.op.layout);
     return true;
 }
-
-void pipeline_drop_spatial_axes(tensor *t)
-{
-    bool has_batch = strchr(t->layout, 'N');
-    int64_t batch = tensor_size(t, 'N'), channels = tensor_size(t, 'C');
-    t->rank = 0;
-    if (has_batch)
-        t->shape[t->rank++] = batch;
-    t->shape[t->rank++] = channels;
-    t->layout = has_batch ? "NC" : "C";
-}

@@ -61,9 +61,6 @@ typedef struct weights {
 bool pipeline_arrange(api_job *job, const pipeline *p, tensor *t, axes_form *form_out,
                       sp_shape *shape_out);
 
-/* Leaves only the batch, if `t` has one, and the channels. Its spatial axes must have one cell. */
-void pipeline_drop_spatial_axes(tensor *t);
-
 /* Returns the step's name for messages, such as "steps[2] (stem)". */
 const char *pipeline_label(api_job *job, const step *s);
 

@@ -188,7 +188,7 @@ bool window_step_read(draft *d, const op_info *info)
     if (!ALLOCATE(d->job, d->s->window, 1))
         return false;
     call *c = d->s->window;
-    if (!call_read_step(d->job, info, d->dialect, d->arguments, c))
+    if (!call_read(d->job, info, d->dialect, d->arguments, c))
         return false;
     if (c->op.dtype != p->dtype)
         return refuse_value(

@@ -277,6 +277,7 @@ bool answer_openapi(api_job *job, route_input *in, api_reply *out)
     cJSON *op_names = json_add(op_schema, "enum", cJSON_CreateArray());
     for (const op_info *info = ops; info->name; info++)
         json_add_string(op_names, NULL, info->name);
+    json_add_string(op_names, NULL, "layer");
 
     cJSON *kind = member(member(member(schemas, "Argument"), "properties"), "kind");
     cJSON_DeleteItemFromObjectCaseSensitive(kind, "enum");

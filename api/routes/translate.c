@@ -60,11 +60,15 @@ static void add_sides(cJSON *parent, const char *name, int rank, const sides *mo
 /* What even a right translation does not carry over, or NULL. */
 static const char *caveat(const translation *t)
 {
-    if (t->op.kind != SP_MAX_POOL || t->target->dialect == t->source->dialect)
-        return t->source->returns_indices ? "The indices are left out." : NULL;
-    return t->source->returns_indices
-               ? "The indices are left out, and NaN and -inf follow this framework's own rule."
-               : "NaN and -inf follow this framework's own rule.";
+    sp_precision precision = t->source->op.precision;
+    writer w = {.arena = t->arena};
+    if (t->source->returns_indices)
+        writer_puts(&w, " The indices are left out.");
+    if (is_maximum(t) && t->target->dialect != t->source->dialect)
+        writer_puts(&w, " NaN and -inf follow this framework's own rule.");
+    if (precision != SP_PRECISION_NATIVE && precision != SP_PRECISION_EXACT)
+        writer_puts(&w, " The rounding that precision asks for is left out.");
+    return w.size ? writer_join(&w).data + 1 : NULL;
 }
 
 static void describe(cJSON *entry, translation *t, bool has_bias, writer *w)

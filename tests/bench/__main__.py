@@ -7,11 +7,13 @@ import random
 import subprocess
 import sys
 
-PARTS = ["kernels", "sweep", "interfaces", "service", "diagnose", "models", "images"]
+PINNED_PARTS = ["kernels", "sweep", "interfaces", "family"]
+OTHER_PARTS = ["service", "diagnose", "models", "images", "formats", "commands"]
+PARTS = PINNED_PARTS + OTHER_PARTS
 
 
 def run_kernels(options):
-    from . import interfaces, kernels
+    from . import family, interfaces, kernels
 
     bench = kernels.Bench()
     if "kernels" in options.parts:
@@ -20,6 +22,8 @@ def run_kernels(options):
         bench.sweep(options.seed, options.shapes, options.only)
     if "interfaces" in options.parts:
         interfaces.run(bench.threads, options.only)
+    if "family" in options.parts and bench.threads == 1 and "SAMEPAD_ISA" not in os.environ:
+        family.run(options.only)
 
 
 def spawn_kernels(options):
@@ -71,9 +75,9 @@ def main():
     options = parser.parse_args()
     if options.pinned:
         return run_kernels(options)
-    if {"kernels", "sweep", "interfaces"} & set(options.parts):
+    if set(PINNED_PARTS) & set(options.parts):
         spawn_kernels(options)
-    for part in PARTS[3:]:
+    for part in OTHER_PARTS:
         if part in options.parts:
             importlib.import_module(f"bench.{part}").run(options.only)
 

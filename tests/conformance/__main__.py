@@ -17,7 +17,7 @@ import numpy as np
 from support import calls, wire
 from support.server import ROOT, Server
 
-from . import expectations, layers, translations, verdicts
+from . import family, expectations, layers, translations, verdicts
 from .differences import KNOWN, output_fits_same
 from .frameworks import Framework, Refusal
 
@@ -178,6 +178,7 @@ def main():
         "--layers", type=int, help="large layers to diagnose per framework setting (default: all)"
     )
     parser.add_argument("--lines", type=int, default=3000, help="lines of code to draw")
+    parser.add_argument("--family", type=int, default=200, help="draws of each further op")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--old-mindspore", required=True, help="a Python whose MindSpore runs Dilation2D"
@@ -192,6 +193,7 @@ def main():
         faults += verdicts.check(server, options)
         faults += translations.check(server, options)
         faults += layers.check(server, options)
+        faults += family.check(server, options.seed, options.family, options.old_mindspore)
     print("", *faults, f"{len(faults)} unexplained differences", sep="\n")
     if options.record and not faults:
         write_answers(lines for _, lines in results)

@@ -405,3 +405,23 @@ def test_hints_are_right_or_absent(server, typed, hint):
     for reply in (server.post(typed), server.post("pipeline", steps=[{"op": typed}], input=[1])):
         message = reply.json["error"]
         assert message.endswith(f" {hint}?") if hint else "did you mean" not in message
+
+
+@pytest.mark.parametrize(
+    "line, rank, first, last, infinite",
+    [
+        ("nn.MaxPool1d(2, 2)", 1, 1, np.nan, np.finfo("float32").min),
+        ("nn.MaxPool1d(3, 2, 'pad', 1)", 1, np.nan, np.nan, -np.inf),
+        ("nn.MaxPool3d(3, 2, 'pad', 1)", 3, 1, np.nan, np.finfo("float32").min),
+        ("ops.max_pool2d(x, 2, 2)", 2, 1, 1, np.finfo("float32").min),
+        ("nn.AdaptiveMaxPool1d(4)", 1, 1, np.nan, np.finfo("float32").min),
+        ("nn.AdaptiveMaxPool2d(4)", 2, np.nan, 1, -np.inf),
+    ],
+)
+def test_each_mindspore_max_pool_has_its_own_nan_rule(server, line, rank, first, last, infinite):
+    """The answers are MindSpore 2.7's, for a NaN first or last in the window, and for all -inf."""
+    x = np.ones((3, 1, *[8] * rank), "float32")
+    x[(0, 0, *[0] * rank)] = x[(1, 0, *[1] * rank)] = np.nan
+    x[2] = -np.inf
+    output = server.post("layer", layer=line, dialect="mindspore", input=x).output
+    np.testing.assert_array_equal(output.reshape(3, -1)[:, 0], [first, last, infinite])

@@ -33,7 +33,7 @@ def test_the_short_lists_agree_with_the_rows(catalog):
 def test_openapi_has_exactly_the_ops_dialects_and_arguments(server, catalog):
     components = server.send("/openapi.json").json["components"]
     schemas = components["schemas"]
-    assert components["parameters"]["Op"]["schema"]["enum"] == list(catalog["ops"])
+    assert components["parameters"]["Op"]["schema"]["enum"] == [*catalog["ops"], "layer"]
     assert set(schemas["Translations"]["properties"]) >= {"padding", *catalog["frameworks"]}
     properties, names = schemas["Call"]["properties"], {"dialect", "layer"}
     for _, rows in rows_by_dialect(catalog):

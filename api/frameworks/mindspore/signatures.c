@@ -28,17 +28,41 @@ static bool merge_sides(expansion *e)
     return expansion_set(e, "padding", text_sizes(e->job->arena, amounts, e->rank));
 }
 
-static void borrow_dialect(expansion *e, const dialect *d)
-{
-    e->dialect = d;
-    if (strstr(e->op, "max_pool"))
-        e->note = "NaN and -inf follow PyTorch's rule for this pool, which MindSpore may not.";
-}
-
 static bool adapt_like_pytorch(expansion *e)
 {
-    borrow_dialect(e, &pytorch_dialect);
+    e->dialect = &pytorch_dialect;
     return true;
+}
+
+/* Gives a max pool the rules of the MindSpore kernel that computes it, in place of those of the
+ * dialect that it is read in. `is_bounded` says that -inf becomes the lowest finite value. */
+static bool set_nan_rule(expansion *e, sp_nan_rule rule, bool is_bounded)
+{
+    dialect *changed;
+    if (!ALLOCATE(e->job, changed, 1))
+        return false;
+    *changed = *e->dialect;
+    changed->max_pool.nan_rule = changed->max_pool.nan_rule_with_indices = rule;
+    changed->max_pool.adaptive_nan_rule = rule;
+    changed->max_pool.unbounded = !is_bounded;
+    changed->max_pool.adaptive_is_bounded = is_bounded;
+    e->dialect = changed;
+    return true;
+}
+
+/* With one axis, it is computed by the MaxPool primitive. */
+static bool adapt_adaptive_max(expansion *e)
+{
+    e->dialect = &pytorch_dialect;
+    if (e->rank == 1)
+        return set_nan_rule(e, SP_NAN_RESTARTS, true);
+    return set_nan_rule(e, SP_NAN_IF_FIRST, false);
+}
+
+static bool adapt_max_pool2d(expansion *e)
+{
+    e->dialect = &pytorch_dialect;
+    return set_nan_rule(e, SP_NAN_IGNORED, true);
 }
 
 static bool adapt_lp(expansion *e)
@@ -89,6 +113,15 @@ static bool require_plain_pool(expansion *e)
     return true;
 }
 
+/* Whether the layer is computed by the MaxPool or the MaxPool3D primitive. */
+static bool is_plain_max_pool(expansion *e, int mode)
+{
+    if (!strstr(e->op, "max"))
+        return false;
+    return mode != PAD || (e->rank == 3 && expansion_is(e, "dilation", "1") &&
+                           expansion_is(e, "return_indices", "false"));
+}
+
 static bool adapt_pool_layer(expansion *e)
 {
     int mode = VALID;
@@ -99,7 +132,9 @@ static bool adapt_pool_layer(expansion *e)
     if (mode != PAD && e->rank == 2)
         return true;
     form_take(&e->arguments, "pad_mode");
-    borrow_dialect(e, mode == SAME ? &onnx_dialect : &pytorch_dialect);
+    e->dialect = mode == SAME ? &onnx_dialect : &pytorch_dialect;
+    if (is_plain_max_pool(e, mode) && !set_nan_rule(e, SP_NAN_RESTARTS, true))
+        return false;
     if (mode == PAD && !e->has_prefix && expansion_is(e, "padding", "0"))
         e->note = "print(model) hides a pool's padding, dilation and ceil_mode. Their defaults "
                   "were used; add any that the model sets.";
@@ -132,7 +167,7 @@ static bool adapt_strided_same_conv(expansion *e)
         expansion_rename(e, names[i][0], names[i][1]);
     form_take(&e->arguments, "in_channels");
     form_take(&e->arguments, "out_channels");
-    borrow_dialect(e, &onnx_dialect);
+    e->dialect = &onnx_dialect;
     return expansion_set(e, "auto_pad", "\"SAME_UPPER\"");
 }
 
@@ -147,7 +182,7 @@ static bool adapt_other_conv(expansion *e)
     expansion_rename(e, "group", "groups");
     if (mode == SAME && !expansion_is(e, "stride", "1"))
         return adapt_strided_same_conv(e);
-    borrow_dialect(e, &pytorch_dialect);
+    e->dialect = &pytorch_dialect;
     return mode == SAME ? expansion_set(e, "padding", "\"same\"") : merge_sides(e);
 }
 
@@ -188,9 +223,9 @@ static const signature classes[] = {
      adapt_pool_layer},
     {"LPPool#d", "12", "lp_pool#d", "input", NORM, adapt_lp},
     {"AdaptiveAvgPool#d", "123", "adaptive_avg_pool#d", "input", "output_size", adapt_like_pytorch},
-    {"AdaptiveMaxPool#d", "1", "adaptive_max_pool#d", "input", "output_size", adapt_like_pytorch},
+    {"AdaptiveMaxPool#d", "1", "adaptive_max_pool#d", "input", "output_size", adapt_adaptive_max},
     {"AdaptiveMaxPool#d", "23", "adaptive_max_pool#d", "input", "output_size, return_indices=False",
-     adapt_like_pytorch},
+     adapt_adaptive_max},
     {"MaxUnpool#d", "123", "max_unpool#d", "input indices", WINDOW, adapt_like_pytorch},
     {"Pad", NULL, "pad", "input", "paddings, mode='CONSTANT'", adapt_paddings},
     {"ZeroPad#d", "2", "pad", "input", "padding", adapt_pad},
@@ -227,7 +262,7 @@ static const signature operators[] = {
     {"conv#d", "2", "conv#d", "input filter bias", CONV_FUNCTION, adapt_conv_function},
     {"conv#d", "13", "conv#d", "input filter bias", CONV_FUNCTION, adapt_other_conv},
     {"max_pool#d", "2", "max_pool#d", "input",
-     "x, " WINDOW ", dilation=1, return_indices=False, ceil_mode=False", adapt_like_pytorch},
+     "x, " WINDOW ", dilation=1, return_indices=False, ceil_mode=False", adapt_max_pool2d},
     {"max_pool#d", "3", "max_pool#d", "input",
      "x, " WINDOW ", dilation=1, ceil_mode=False, return_indices=False", adapt_like_pytorch},
     {"avg_pool#d", "1", "avg_pool#d", "input", AVERAGE_FUNCTION, adapt_average_function},
@@ -237,9 +272,9 @@ static const signature operators[] = {
     {"adaptive_avg_pool#d", "123", "adaptive_avg_pool#d", "input", "input, output_size",
      adapt_like_pytorch},
     {"adaptive_max_pool#d", "1", "adaptive_max_pool#d", "input", "input, output_size",
-     adapt_like_pytorch},
+     adapt_adaptive_max},
     {"adaptive_max_pool#d", "23", "adaptive_max_pool#d", "input",
-     "input, output_size, return_indices=False", adapt_like_pytorch},
+     "input, output_size, return_indices=False", adapt_adaptive_max},
     {"max_unpool#d", "123", "max_unpool#d", "input indices",
      "x, indices, " WINDOW ", output_size=None", adapt_like_pytorch},
     {"pad", NULL, "pad", "input", "input_x, padding, mode='constant', value=None", adapt_pad},

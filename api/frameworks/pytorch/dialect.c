@@ -140,7 +140,7 @@ static bool read_call(call *c)
         c->op.index_order = SP_INDEX_SPATIAL;
     if (c->info->family == ADAPTIVE_MAX) {
         c->op.nan_rule = c->dialect->max_pool.adaptive_nan_rule;
-        c->op.unbounded = true;
+        c->op.unbounded = !c->dialect->max_pool.adaptive_is_bounded;
     }
     if (c->info->family & ADAPTIVE_POOLS)
         return read_adaptive_size(c);
