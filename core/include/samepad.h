@@ -21,7 +21,7 @@
 extern "C" {
 #endif
 
-#define SP_VERSION "0.1.0"
+#define SP_VERSION "0.2.0"
 #define SP_API __attribute__((visibility("default")))
 
 /* ---- Errors ---- */
