@@ -155,7 +155,8 @@ def run(only):
                 if job.startswith("Write"):
                     short.append(own_seconds(server, READ, body)[0])
             whole, decode = map(min, zip(*own))
-            ours = whole - min(short) if short else decode
+            # The decode time is a clock's, so on a busy machine the whole request's is nearer.
+            ours = whole - min(short) if short else min(decode, whole)
             seconds, name = min(theirs)
             if seconds < np.inf:
                 print_row(job, ours * 1e3, name, seconds * 1e3, seconds / ours, whole * 1e3)
