@@ -4,8 +4,10 @@
 
 #include <assert.h>
 #include <stdlib.h>
+#include <string.h>
 
 enum { PAGE_BYTES = 4096, STEPS_PER_PAGE = 256, STEPS_PER_BOX = 64, FEW_PAGES = 256 };
+enum { LONG_RUN_BYTES = 4 * PAGE_BYTES };
 
 /* Orders the axes by their step in the target, largest first, and drops those of one element. */
 static int sort_axes(sp_span *sorted, const sp_span *spans, int axes)
@@ -108,6 +110,41 @@ static bool copy_in_halves(sp_meter *meter, const sp_kernels *kernels, int64_t s
     return copied;
 }
 
+/* Copies or clears a box by runs. On long runs the C library beats the kernel, since it can
+ * write whole cache lines without reading them first. A NULL `from` clears. */
+static bool move_long_runs(sp_meter *meter, int64_t size, char *to, const char *from,
+                           const sp_span *spans, int axes)
+{
+    enum { PIECE_BYTES = 64 * PAGE_BYTES };
+    if (axes > 1) {
+        for (int64_t i = 0; i < spans->count; i++)
+            if (!move_long_runs(meter, size, to + i * spans->to * size,
+                                from ? from + i * spans->from * size : NULL, spans + 1, axes - 1))
+                return false;
+        return true;
+    }
+    for (int64_t done = 0; done < spans->count * size; done += PIECE_BYTES) {
+        int64_t bytes = sp_min(spans->count * size - done, PIECE_BYTES);
+        if (!sp_spend(meter, bytes / size + 2 * (bytes / PAGE_BYTES + 1) * STEPS_PER_PAGE))
+            return false;
+        if (from)
+            memcpy(to + done, from + done, (size_t)bytes);
+        else
+            memset(to + done, 0, (size_t)bytes);
+    }
+    return true;
+}
+
+/* Whether the whole box is filled from one element, whose bits are all 0. */
+static bool clears(int64_t size, const void *from, const sp_span *spans, int axes)
+{
+    static const sp_scalar zero;
+    for (int i = 0; i < axes; i++)
+        if (spans[i].count > 1 && spans[i].from != 0)
+            return false;
+    return memcmp(from, &zero, (size_t)size) == 0;
+}
+
 bool sp_copy_box(sp_meter *meter, const sp_kernels *kernels, int64_t size, void *to,
                  const void *from, const sp_span *spans, int axes)
 {
@@ -128,9 +165,17 @@ bool sp_copy_box(sp_meter *meter, const sp_kernels *kernels, int64_t size, void 
     int used = count < 3 ? 3 : count;
     sp_span *first = real + count - used;
 
+    sp_span run = first[used - 1];
+    bool has_long_runs = run.to == 1 && run.count * size >= LONG_RUN_BYTES;
+    if (has_long_runs && clears(size, from, first, used))
+        return move_long_runs(meter, size, to, NULL, first, used);
+
     /* Most boxes are so compact that a rough bound on their pages allows a single call. */
     int64_t pages = extent * size / PAGE_BYTES;
-    if (pages > FEW_PAGES || elements > SP_STEPS_PER_CALL / 2)
+    bool is_large = pages > FEW_PAGES || elements > SP_STEPS_PER_CALL / 2;
+    if (is_large && has_long_runs && run.from == 1)
+        return move_long_runs(meter, size, to, from, first, used);
+    if (is_large)
         return copy_in_halves(meter, kernels, size, to, from, first, used);
     if (!sp_spend(meter, STEPS_PER_BOX + elements + (pages + 2) * STEPS_PER_PAGE))
         return false;

@@ -77,6 +77,14 @@ scatter_as(const sp_tile *tile, input_run run, int64_t cell_step, int64_t size, 
     return true;
 }
 
+/* The usual case, for four-byte elements with the channels first. Its steps are constants. */
+static bool scatter_in_plane(const sp_tile *tile, input_run run)
+{
+    input_run plain = {run.values,      run.indices, run.plane,
+                       run.first_index, run.count,   .index_step = 1};
+    return scatter_as(tile, plain, 1, 4, true);
+}
+
 static bool has_dense_indices(const sp_problem *problem)
 {
     int64_t step = 1;
@@ -98,6 +106,8 @@ static bool scatter(const sp_tile *tile, input_run run, int64_t cell_step, bool 
     case 2:
         return scatter_as(tile, run, cell_step, 2, true);
     case 4:
+        if (cell_step == 1 && run.index_step == 1 && run.plane_step == 0)
+            return scatter_in_plane(tile, run);
         return scatter_as(tile, run, cell_step, 4, true);
     default:
         return scatter_as(tile, run, cell_step, 8, true);

@@ -160,6 +160,29 @@ static int64_t list_single_taps(const sp_tile *tile, const sp_patch *patch, int6
     return state->tap_count;
 }
 
+/* The kernel reuses a loaded vector only between rows. So one row of cells, under a window that
+ * slides along it, is presented as a few columns: its segments, side by side. They may overlap. */
+static void stand_row_upright(const sp_tile *tile, const sp_patch *patch, sp_stencil *s)
+{
+    enum { SEGMENTS = 6, LEAST_SEGMENT = 4, LEAST_TAPS = 5 };
+    const stencil_state *state = tile->pass->state;
+    const sp_sweep row = s->sweep;
+    int64_t taps = tile->pass->lines[SP_X].taps, segment = row.cells / SEGMENTS;
+    if (row.rows > 1 || segment < LEAST_SEGMENT || taps < LEAST_TAPS || taps > SP_LONGEST_SUM)
+        return;
+    if (tile->pass->contiguous_rows || row.mask || state->taps || row.count * s->height != taps)
+        return;
+    if (patch->tracks[SP_X].per_tap * patch->view.step[SP_X] != row.in.cell)
+        return;
+    s->sweep.in = (sp_grid){row.in.data, row.in.cell, segment * row.in.cell};
+    s->sweep.out = (sp_grid){row.out.data, row.out.cell, segment * row.out.cell};
+    s->sweep.rows = row.cells - (SEGMENTS - 1) * segment;
+    s->sweep.cells = SEGMENTS;
+    s->sweep.count = 1;
+    s->height = taps;
+    s->tap_row = row.in.cell;
+}
+
 /* The kernel treats min_width cells as one. If the row is no multiple of that, a second call
  * computes its last min_width cells, overlapping the first call. */
 static void sweep(const sp_tile *tile, const sp_patch *patch, sp_stencil *stencil, sp_grid in,
@@ -176,7 +199,9 @@ static void sweep(const sp_tile *tile, const sp_patch *patch, sp_stencil *stenci
         stencil->sweep.mask = patch->mask ? patch->mask + (start - patch->view.data) : NULL;
         stencil->sweep.cells = part ? 1 : whole;
         const stencil_state *state = tile->pass->state;
-        sp_run_stencil(tile, stencil, state->zeros);
+        sp_stencil arranged = *stencil;
+        stand_row_upright(tile, patch, &arranged);
+        sp_run_stencil(tile, &arranged, state->zeros);
     }
 }
 
