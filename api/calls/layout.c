@@ -168,6 +168,10 @@ bool layout_read_input(call *c)
         return FAIL(c->job, SP_VALUE_ERROR, input->name,
                     "%s must have the axes %s for %s, got shape %s", input->name, form_name(c, a),
                     c->info->name, tensor_shape_text(c->job, input));
+    if (input->any_batch && !a.has_batch)
+        return FAIL(c->job, SP_VALUE_ERROR, input->name,
+                    "%s.shape may leave only a batch open, and the axes %s have none", input->name,
+                    form_name(c, a));
 
     const int64_t *size = input->shape;
     c->has_batch = a.has_batch;

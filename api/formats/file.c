@@ -20,6 +20,16 @@ enum {
 
 /* ---- Adding ---- */
 
+/* Returns the dot of a name such as input.shape, or NULL. */
+static const char *find_member_dot(const char *name)
+{
+    const char *dot = strrchr(name, '.');
+    for (const char *const *member = description_members; dot && dot > name && *member; member++)
+        if (strcmp(dot + 1, *member) == 0)
+            return dot;
+    return NULL;
+}
+
 /* Sets the field's value from trimmed text that is no table. */
 static bool set_typed_value(api_job *job, field *f, text value, const char *origin)
 {
@@ -37,7 +47,7 @@ bool form_add_typed(api_job *job, form *f, const char *name, text value)
         return false;
     if (base64_is_url(trimmed))
         return base64_decode(job, name, trimmed, &added.file) && form_add(job, f, added);
-    if (typed_is_table(job, trimmed))
+    if (!find_member_dot(name) && typed_is_table(job, trimmed))
         added.file = value;
     else if (!set_typed_value(job, &added, trimmed, value.data))
         return false;
@@ -53,17 +63,8 @@ bool form_add_file(api_job *job, form *f, const char *name, text bytes)
 
 /* ---- Files that hold arguments ---- */
 
-/* Returns the dot of a name such as input.shape, or NULL. */
-static const char *find_member_dot(const char *name)
-{
-    const char *dot = strrchr(name, '.');
-    for (const char *const *member = description_members; dot && dot > name && *member; member++)
-        if (strcmp(dot + 1, *member) == 0)
-            return dot;
-    return NULL;
-}
-
-/* Returns that dot if the field is a member. A tensor's file is none, even one named "fc.data". */
+/* Returns the name's dot if the field is a member. A tensor's file is none, even one named
+ * "fc.data". */
 static const char *member_dot(const field *f)
 {
     return f->pending && !f->file.data && !field_is_null(f) ? find_member_dot(f->name) : NULL;
@@ -277,7 +278,7 @@ static bool move_fields(api_job *job, const form *f, form *finished)
 
 bool form_finish(api_job *job, form *f)
 {
-    form finished = {.finished = true};
+    form finished = {0};
     if (!read_values(job, f))
         return false;
     if (!move_fields(job, f, &finished))

@@ -1,7 +1,6 @@
 /* Reads the style of a reply, and hands the results to the writer of its format. */
 #include "api/replies/reply.h"
 
-#include "api/formats/file.h"
 #include "api/formats/picture.h"
 #include "api/replies/formats.h"
 #include "api/replies/image.h"
@@ -43,10 +42,6 @@ static bool read_image_style(api_job *job, form *f, reply_style *style)
 
 bool reply_read_style(api_job *job, form *f, reply_style *style)
 {
-    /* The style is the first thing that is read from a form, so it is finished here at the latest.
-     */
-    if (!f->finished && !(form_finish(job, f) && picture_read_options(job, f)))
-        return false;
     if (!format_read(job, form_take(f, "format"), &style->format))
         return false;
     if (!read_flag(job, form_take(f, "nested"), &style->nested))

@@ -50,6 +50,8 @@ bool form_add(api_job *job, form *f, field added)
         for (int i = 0; i < f->count; i++)
             f->fields[i] = old[i];
     }
+    if (!added.origin)
+        added.origin = added.value.data;
     f->fields[f->count++] = added;
     return true;
 }

@@ -21,7 +21,6 @@ typedef struct field {
 typedef struct form {
     field *fields;
     int count, capacity;
-    bool finished; /* by form_finish() */
 } form;
 
 /* Appends a field, and refuses a name that is already there, unless either is pending. Earlier

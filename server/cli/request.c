@@ -186,5 +186,7 @@ bool request_open(api_job *job, const command *c, const char *models_folder, com
     for (int i = 0; i < c->flag_count; i++)
         if (!add_flag(job, &c->flags[i], r))
             return false;
-    return add_file_members(job, c, r);
+    if (!add_file_members(job, c, r))
+        return false;
+    return form_finish(job, &r->input.fields);
 }

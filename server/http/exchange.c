@@ -80,7 +80,7 @@ static enum MHD_Result add_parameter(void *context, enum MHD_ValueKind kind, con
     (void)kind;
     api_request *api = context;
     ((api_parameter *)api->query)[api->query_count++] =
-        (api_parameter){{name, name_size}, {value ? value : "", value_size}};
+        (api_parameter){{name, name_size}, {value, value_size}};
     return MHD_YES;
 }
 

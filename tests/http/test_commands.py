@@ -199,6 +199,8 @@ def test_the_servers_own_variables_are_ignored():
         (["run", *CONV, "--strides=1", "--strides=2"], "--strides is given twice"),
         (["padding", "MaxPool2D()", "--input-shape", "1,4,4,1"], "is written --input.shape"),
         (["padding", "nn.Conv2d(2, 4, 3)", "--input.shape", "1,3,8,8"], "input's 3, got 2\n"),
+        (["padding", "MaxPool2D()", "--input.shape", "1 4 4 1"], "--input.shape must be an"),
+        (["padding", "MaxPool2D()", "--input.shape=N,4,3", "--data_format=HWC"], "HWC have none"),
         (["padding", *CONV, "-o", "y.npy"], "-o y.npy: "),
         (["run", "absent.json"], "there is no op, model or file absent.json"),
         (["run", "x.npy"], "x.npy: it is not a request"),

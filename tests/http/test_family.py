@@ -175,3 +175,25 @@ def test_bfloat16_tensors_are_summed_in_float32_and_rounded_once(server):
     x = {"dtype": "bfloat16", "data": [256, 1, 1, 1]}
     output = server.post("conv1d", input=x, filter=[1, 1, 1]).json["output"]
     assert (output["dtype"], output["data"]) == ("bfloat16", [258, 3])
+
+
+@pytest.mark.parametrize("length, taps", [(28, 5), (101, 31), (1000, 9)])
+def test_a_long_depthwise_window_over_one_row(server, length, taps):
+    generator = np.random.default_rng(length)
+    x = generator.integers(-9, 10, (1, length, 80)).astype("float32")
+    w = generator.integers(-9, 10, (taps, 80, 1)).astype("float32")
+    windows = np.lib.stride_tricks.sliding_window_view(x, taps, axis=1)
+    output = server.post_binary("depthwise_conv1d", input=x, filter=w).output
+    assert np.array_equal(output, np.einsum("nwct,tc->nwc", windows, w[..., 0]))
+
+
+def test_a_large_tensor_is_cropped_and_padded(server):
+    x = np.random.default_rng(1).standard_normal((2, 12, 90, 128), "float32")
+    steps = [{"op": "pad", "padding": [[0, 0], [-3, 2], [-5, -7], [0, 0]]}]
+    expected = np.pad(x[:, 3:, 5:-7], [(0, 0), (0, 2), (0, 0), (0, 0)])
+    assert np.array_equal(server.post_binary("pipeline", input=x, steps=steps).output, expected)
+
+
+def test_a_name_alone_in_a_query_is_true(server):
+    path = "/v1/max_pool1d?dialect=pytorch&kernel_size=2&ceil_mode"
+    assert server.send(path, b'{"input": [1, 2, 3]}').output.tolist() == [2, 3]

@@ -24,7 +24,7 @@ Test(numbers, every_type_reads_back_bit_for_bit)
 {
     rng r = {1};
     void *element = malloc(sizeof(uint64_t));
-    for (int dtype = 0; dtype <= SP_UINT64; dtype++) {
+    for (int dtype = 0; dtype < SP_DTYPE_COUNT; dtype++) {
         for (uint64_t i = 0; i < 65536; i++) {
             uint64_t bits = sp_dtype_size(dtype) == 2 ? i : draw_bits(&r);
             memcpy(element, &bits, sizeof bits);
