@@ -15,7 +15,7 @@ static bool may_grow(arena *a)
 {
     if (a->may_grow && !a->may_grow(a->context))
         a->state = ARENA_STOPPED;
-    return a->state == ARENA_FINE;
+    return a->state == ARENA_OK;
 }
 
 static char *add_block(arena *a, size_t bytes)
@@ -26,7 +26,7 @@ static char *add_block(arena *a, size_t bytes)
     bool fits_alone = bytes <= limit && a->held + budget_block_size(bytes) <= limit;
     budget_block *block = fits_alone ? budget_take(a->budget, bytes) : NULL;
     if (!block) {
-        a->state = fits_alone ? ARENA_CROWDED : ARENA_TOO_LARGE;
+        a->state = fits_alone ? ARENA_BUDGET_BUSY : ARENA_TOO_LARGE;
         return NULL;
     }
     block->next = a->blocks;
@@ -55,7 +55,7 @@ static char *allocate_from_shared_block(arena *a, size_t bytes)
 
 void *arena_alloc(arena *a, size_t bytes)
 {
-    if (a->state != ARENA_FINE)
+    if (a->state != ARENA_OK)
         return NULL;
     char *memory =
         bytes > LARGEST_SHARED ? add_block(a, bytes) : allocate_from_shared_block(a, bytes);

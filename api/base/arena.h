@@ -6,10 +6,10 @@
 #include "samepad.h"
 
 typedef enum arena_state {
-    ARENA_FINE,
-    ARENA_CROWDED,   /* other requests hold the memory that it needed */
-    ARENA_TOO_LARGE, /* it would not fit even alone */
-    ARENA_STOPPED,   /* `may_grow` said no */
+    ARENA_OK,
+    ARENA_BUDGET_BUSY, /* other requests hold the memory that it needed */
+    ARENA_TOO_LARGE,   /* it would not fit even alone */
+    ARENA_STOPPED,     /* `may_grow` said no */
 } arena_state;
 
 /* A failure sticks, so that code which builds a reply piece by piece checks once, at the end. */

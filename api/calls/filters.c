@@ -157,7 +157,7 @@ static bool read_named(api_job *job, const field *f, const op_info *info, bool i
                 ? "a tensor, or gaussian[:SIZE[:SIGMA]], box[:SIZE], sobel_x, sobel_y, laplacian "
                   "or sharpen, with a SIZE such as 5 or 3x9"
                 : "a tensor, or square, disk or cross[:SIZE], with a SIZE such as 5 or 3x9");
-    return tensor_count(job, t);
+    return tensor_check_shape(job, t);
 }
 
 bool filter_read_named(api_job *job, const field *f, const op_info *info, tensor *t)

@@ -10,7 +10,7 @@ sp_shape layout_full_shape(const tensor *t, int rank, sp_layout order)
 {
     sp_shape full = {0};
     for (const char *axis = tensor_layout_name(rank, (axes_form){order, true, true}); *axis; axis++)
-        full.sizes[full.rank++] = tensor_size(t, *axis);
+        full.sizes[full.rank++] = tensor_axis_size(t, *axis);
     return full;
 }
 
@@ -276,7 +276,7 @@ void layout_drop_spatial_axes(tensor *t)
     bool has_batch = strchr(whole.layout, 'N'), has_channels = strchr(whole.layout, 'C');
     t->layout = has_channels ? (has_batch ? "NC" : "C") : (has_batch ? "N" : "");
     for (t->rank = 0; t->layout[t->rank]; t->rank++)
-        t->shape[t->rank] = tensor_size(&whole, t->layout[t->rank]);
+        t->shape[t->rank] = tensor_axis_size(&whole, t->layout[t->rank]);
 }
 
 void layout_describe_output(call *c)

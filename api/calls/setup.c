@@ -296,10 +296,10 @@ bool call_resize(call *c, const tensor *input)
     bool had_open_channels = c->op.channels == SP_ANY_SIZE;
     c->input = *input;
     c->input.name = "input";
-    c->op.batch = tensor_size(input, 'N');
-    c->op.channels = tensor_size(input, 'C');
+    c->op.batch = tensor_axis_size(input, 'N');
+    c->op.channels = tensor_axis_size(input, 'C');
     for (int i = 0; i < c->op.rank; i++)
-        c->op.axes[i].input = tensor_size(input, "DHW"[SP_MAX_RANK - c->op.rank + i]);
+        c->op.axes[i].input = tensor_axis_size(input, "DHW"[SP_MAX_RANK - c->op.rank + i]);
     if (c->info->family & GLOBAL_POOLS)
         cover_input(c);
     return !had_open_channels || layout_read_filter(c);

@@ -148,7 +148,7 @@ bool weights_imply_filter(call *c)
         return false;
     tensor filter = {.name = call_argument_name(c, ROLE_FILTER)};
     set_shape(c, &d, &filter);
-    if (!tensor_count(c->job, &filter))
+    if (!tensor_check_shape(c->job, &filter))
         return false;
     c->implies_filter = true;
     return call_supply_filter(c, &filter);

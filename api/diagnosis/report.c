@@ -107,7 +107,7 @@ void diagnosis_write_text(const diagnosis *d, writer *w)
     write_sentences(w, "", diagnosis_summary(d));
     for (int i = 0; i < d->explained.count; i++) {
         const cJSON *causes = causes_to_json(d->inquiry.call, &d->explained.list[i]), *entry;
-        if (w->arena->state != ARENA_FINE)
+        if (w->arena->state != ARENA_OK)
             return;
         writer_puts(w, i > 0 ? "\nOr else:\n" : "");
         cJSON_ArrayForEach (entry, causes) {

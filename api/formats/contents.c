@@ -117,7 +117,7 @@ static bool read_text(api_job *job, const description *d, text bytes, form *foun
 {
     const char *name = d->stated.name;
     field json = {.name = name, .value = bytes, .origin = bytes.data};
-    if (!form_open_text(job, name, &json.value))
+    if (!strip_text_file(job, name, &json.value))
         return false;
     if (is_json(json.value))
         return form_add(job, found, json);

@@ -73,7 +73,7 @@ bool description_read(api_job *job, const char *name, const form *members, descr
     const field *dtype = form_find(members, "dtype"), *shape = form_find(members, "shape");
     int reading = READ_ANY_FORMAT, decimal = DECIMAL_UNSTATED;
     *out = (description){{.name = name, .typed = dtype != NULL}, .has_shape = shape != NULL};
-    if (!form_allow(job, members, name, description_members))
+    if (!form_check_names(job, members, name, description_members))
         return false;
     if (dtype && !tensor_parse_dtype(job, dtype, &out->stated.dtype))
         return false;

@@ -43,7 +43,7 @@ bool form_add_typed(api_job *job, form *f, const char *name, text value)
 {
     field added = {.name = name, .value = text_of(""), .pending = true};
     text trimmed = value;
-    if (!form_open_text(job, name, &trimmed))
+    if (!strip_text_file(job, name, &trimmed))
         return false;
     if (base64_is_url(trimmed))
         return base64_decode(job, name, trimmed, &added.file) && form_add(job, f, added);

@@ -119,11 +119,11 @@ static bool read_raw(api_job *job, const tensor *declared, text body, inference 
             t->shape[i] = 1;
         }
     }
-    if (!tensor_count(job, t))
+    if (!tensor_check_shape(job, t))
         return false;
     if (open_axis >= 0)
         t->shape[open_axis] = (int64_t)(body.size / tensor_bytes(t).size);
-    if (!tensor_count(job, t))
+    if (!tensor_check_shape(job, t))
         return false;
     return tensor_set_bytes(job, t, body);
 }
@@ -152,7 +152,7 @@ bool inference_read(api_job *job, text body, const char *header, const tensor *d
     form members = {0}, parameters;
     if (!job_charge_work(job, (double)length.u * WORK_PER_SCANNED_BYTE))
         return false;
-    if (!form_open_text(job, NULL, &whole.value))
+    if (!strip_text_file(job, NULL, &whole.value))
         return false;
     if (!text_starts(whole.value, "{"))
         return json_refuse(job, &whole, whole.value.data, "'{'");

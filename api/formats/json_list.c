@@ -93,7 +93,7 @@ static bool scan_shape(api_job *job, const field *data, tensor *t)
         return json_refuse(job, data, o.at, "nothing more");
     t->rank = o.rank;
     memcpy(t->shape, o.shape, sizeof t->shape);
-    return tensor_count(job, t);
+    return tensor_check_shape(job, t);
 }
 
 /* ---- Mistakes ---- */

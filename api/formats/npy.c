@@ -106,7 +106,7 @@ static bool read_shape(header *h)
         take(h, "L"); /* Python 2 */
         take(h, ",");
     }
-    return tensor_count(h->job, t);
+    return tensor_check_shape(h->job, t);
 }
 
 static bool read_header(header *h)

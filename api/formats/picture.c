@@ -158,7 +158,7 @@ bool picture_read(api_job *job, tensor *t, text file)
     const pixels *s = &t->picture->stored;
     t->picture->orientation = read_orientation(job, exif);
     tensor whole = {.name = t->name, .rank = 3, .shape = {s->height, s->width, s->channels}};
-    if (!tensor_count(job, &whole))
+    if (!tensor_check_shape(job, &whole))
         return false;
     describe(t);
     return true;

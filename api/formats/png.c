@@ -178,7 +178,7 @@ static int write_bytes(spng_ctx *png, void *context, void *bytes, size_t size)
     (void)png;
     writer *w = context;
     writer_put(w, (text){bytes, size});
-    return w->arena->state == ARENA_FINE ? 0 : SPNG_IO_ERROR;
+    return w->arena->state == ARENA_OK ? 0 : SPNG_IO_ERROR;
 }
 
 /* Writes the header, and prepares the encoder to take rows. */

@@ -50,7 +50,7 @@ static bool may_have_lost_bytes(api_job *job, text body, const char *content_typ
 static bool check_text(api_job *job, text body)
 {
     text opened = body;
-    if (!form_open_text(job, NULL, &opened))
+    if (!strip_text_file(job, NULL, &opened))
         return false;
     if (!contents_are_text(body) || foreign_find(body))
         return true;

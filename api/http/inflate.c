@@ -88,7 +88,7 @@ bool inflate_body(api_job *job, const char *encoding, text *body)
                        .opaque = &pieces};
     bool inflated =
         inflateInit2(&stream, ZLIB_OR_GZIP) == Z_OK && inflate_all(job, *body, &stream, &w);
-    if (pieces.state != ARENA_FINE)
+    if (pieces.state != ARENA_OK)
         job->arena->state = pieces.state;
     bool joined = inflated && join(job, &w, body);
     arena_clear(&pieces);

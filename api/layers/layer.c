@@ -24,7 +24,7 @@ static bool read_parameters(api_job *job, const callable *c, python_arguments *p
 {
     if (!python_read_arguments(job, text_of(c->row->parameters), parameters_out))
         return false;
-    return job->arena->state == ARENA_FINE;
+    return job->arena->state == ARENA_OK;
 }
 
 static const char *shown(const layer *l, text source)

@@ -145,7 +145,7 @@ static bool add_step(reader *r, int index, entry *e)
     pipeline *p = r->p;
     step s = {.index = index, .input = &p->steps[p->count - 1]};
     if (!job_may_proceed(r->job) || !read_arguments(r, e, &s))
-        return pipeline_blame(r->job, &s);
+        return pipeline_name_step_in_error(r->job, &s);
     sp_shape shape = sp_graph_value_type(p->graph, s.value).shape;
     s.axes = layout_form_of_output(s.axes, &shape);
     p->steps[p->count++] = s;
@@ -169,7 +169,7 @@ static bool read_entries(reader *r, const field *list, entry **entries_out, int 
         return false;
     for (int i = 0; i < elements.count; i++)
         if (!entry_read(r, &elements.fields[i], &(*entries_out)[i]))
-            return pipeline_blame(job, &(step){.index = i});
+            return pipeline_name_step_in_error(job, &(step){.index = i});
     return true;
 }
 
@@ -186,7 +186,7 @@ static bool check_indices_are_used(const reader *r)
         if (user == end) {
             refuse_value(r->job, s->window->args[ROLE_RETURN_INDICES],
                          "false in a pipeline, unless a later step unpools by the indices");
-            return pipeline_blame(r->job, s);
+            return pipeline_name_step_in_error(r->job, s);
         }
     }
     return true;
@@ -203,7 +203,7 @@ static bool add_steps(reader *r, entry *entries, int count)
         return false;
     for (int i = 0; i < count; i++)
         if (!job_may_proceed(job) || !entry_expand(r, entries, count, i))
-            return pipeline_blame(job, &(step){.index = i});
+            return pipeline_name_step_in_error(job, &(step){.index = i});
     if (!choose_dtype(r, entries, count))
         return false;
     if (!add_input(r))
@@ -326,7 +326,7 @@ bool pipeline_compile(api_job *job, pipeline *p)
         sp_dtype dtype = sp_graph_value_type(p->graph, c->value).dtype;
         if (!tensor_load(job, &c->values, dtype) ||
             !job_charge_work(job, (double)c->values.count * WORK_PER_WEIGHT))
-            return pipeline_blame(job, c->reader);
+            return pipeline_name_step_in_error(job, c->reader);
         sp_graph_set_data(p->graph, c->value, c->values.data);
     }
     job_add_time(job, &job->decode);

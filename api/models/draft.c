@@ -13,7 +13,7 @@ sp_value draft_add_node(draft *d)
 
 bool draft_allow(const draft *d, const char *const *names)
 {
-    return form_allow(d->job, d->arguments, d->s->op, names);
+    return form_check_names(d->job, d->arguments, d->s->op, names);
 }
 
 sp_shape draft_shape_of(const tensor *t)

@@ -14,8 +14,8 @@ static bool check_input(const evaluation *e, axes_form axes)
     const tensor *declared = &e->p->input, *given = &e->input;
     bool fits = axes.order == e->p->steps[0].axes.order;
     for (const char *axis = "NCDHW"; *axis; axis++)
-        fits &= tensor_size(declared, *axis) == SP_ANY_SIZE ||
-                tensor_size(declared, *axis) == tensor_size(given, *axis);
+        fits &= tensor_axis_size(declared, *axis) == SP_ANY_SIZE ||
+                tensor_axis_size(declared, *axis) == tensor_axis_size(given, *axis);
     if (fits)
         return true;
     return FAIL(e->job, SP_VALUE_ERROR, "input",
@@ -55,9 +55,9 @@ static void find_receptive_fields(const evaluation *e, const step *s, outcome *o
             continue;
         const outcome *other = evaluation_outcome(e, s->other);
         receptive_field second = other->field[i];
-        second.stride = tensor_size(&other->value, letters[i]) == 1 ? 0 : second.stride;
+        second.stride = tensor_axis_size(&other->value, letters[i]) == 1 ? 0 : second.stride;
         o->field[i] =
-            receptive_field_union(o->field[i], second, tensor_size(&o->value, letters[i]));
+            receptive_field_union(o->field[i], second, tensor_axis_size(&o->value, letters[i]));
     }
 }
 
@@ -80,9 +80,9 @@ static bool describe_step(evaluation *e, const step *s, const sp_tensor_type *ty
 {
     outcome *o = &e->outcomes[s - e->p->steps];
     if (s->window && !resize_window(e, s, o))
-        return pipeline_blame(e->job, s);
+        return pipeline_name_step_in_error(e->job, s);
     if (s->operand && !check_other(e, s, types))
-        return pipeline_blame(e->job, s);
+        return pipeline_name_step_in_error(e->job, s);
     const sp_shape *shape = &types[s->value].shape;
     if (shape->rank < 0) {
         e->job->error = *graph_error;
@@ -134,7 +134,7 @@ bool evaluation_check_sizes(const evaluation *e)
                       : !job_check_tensor_size(e->job, s->op ? NULL : "input",
                                                s->op ? "the output" : "input", o->value.count,
                                                e->p->dtype))
-            return pipeline_blame(e->job, s);
+            return pipeline_name_step_in_error(e->job, s);
     }
     return true;
 }
@@ -153,7 +153,7 @@ static bool check_memory(const evaluation *e)
         if (e->p->steps[i].op && e->outcomes[i].value.count >= e->outcomes[largest].value.count)
             largest = i;
     arena_explain_failure(a->budget, ARENA_TOO_LARGE, &e->job->error);
-    return pipeline_blame(e->job, &e->p->steps[largest]);
+    return pipeline_name_step_in_error(e->job, &e->p->steps[largest]);
 }
 
 bool evaluation_plan(evaluation *e)

@@ -35,7 +35,7 @@ static bool read_declaration(api_job *job, const field *f, form *body, tensor *i
     integers shape = {0};
     if (f && !json_read_members(job, f, &members))
         return false;
-    if (!form_allow(job, &members, "input", (const char *const[]){"dtype", "shape", NULL}))
+    if (!form_check_names(job, &members, "input", (const char *const[]){"dtype", "shape", NULL}))
         return false;
     const field *dtype = form_find(&members, "dtype"), *sizes = form_find(&members, "shape");
     if (!dtype || !sizes)
@@ -62,7 +62,7 @@ static bool read_json(api_job *job, text json, form *body, tensor *input)
 {
     field whole = {.name = "the file", .value = json, .origin = json.data};
     int64_t format = 0;
-    if (!form_open_text(job, whole.name, &whole.value))
+    if (!strip_text_file(job, whole.name, &whole.value))
         return false;
     if (!json_read_members(job, &whole, body))
         return false;
@@ -261,7 +261,7 @@ static bool load(bool (*load_models)(loader *, const char *), const char *folder
     json_use_arena(model_arena);
     bool loaded = load_models(&l, folder);
     json_use_arena(NULL);
-    if (l.scratch.state != ARENA_FINE || model_arena->state != ARENA_FINE)
+    if (l.scratch.state != ARENA_OK || model_arena->state != ARENA_OK)
         loaded = FAIL(&l.job, SP_NO_MEMORY, NULL, "out of memory");
     if (!loaded)
         report_failure(&l, error);

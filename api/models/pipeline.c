@@ -19,7 +19,7 @@ static const char *field_within(api_job *job, const step *s)
                        is_step ? "" : inner);
 }
 
-bool pipeline_blame(api_job *job, const step *s)
+bool pipeline_name_step_in_error(api_job *job, const step *s)
 {
     if (s->index < 0) /* it is a tensor, which the error names already */
         return false;
@@ -48,8 +48,11 @@ bool pipeline_blame_node(api_job *job, const pipeline *p)
 bool pipeline_arrange(api_job *job, const pipeline *p, tensor *t, axes_form *form_out,
                       sp_shape *shape_out)
 {
+    /* The input is read as a pool's would be, under a name that suits the messages. */
+    op_info reader = *op_of_kind(SP_MAX_POOL, p->rank);
+    reader.name = text_format(job->arena, "a %d-D pipeline", p->rank);
     call c;
-    if (!call_open(job, op_of_kind(SP_MAX_POOL, p->rank), p->dialect, t, p->data_format, &c))
+    if (!call_open(job, &reader, p->dialect, t, p->data_format, &c))
         return false;
     *t = c.input;
     *form_out = (axes_form){c.op.layout, c.has_batch, c.has_channels};

@@ -65,7 +65,7 @@ bool pipeline_arrange(api_job *job, const pipeline *p, tensor *t, axes_form *for
 const char *pipeline_label(api_job *job, const step *s);
 
 /* Says in the job's error which step it is about. Returns false. */
-bool pipeline_blame(api_job *job, const step *s);
+bool pipeline_name_step_in_error(api_job *job, const step *s);
 
 /* Takes the step back out of the job's error, for a caller who sent no steps. Returns false. */
 bool pipeline_withdraw_blame(api_job *job);

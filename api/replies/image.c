@@ -23,8 +23,9 @@ bool image_charge_work(api_job *job, const reply_style *style, const results *r)
 {
     const tensor *t = r->tensors;
     int64_t longest = style->format == FORMAT_JPEG ? JPEG_LONGEST_SIDE : PNG_LONGEST_SIDE;
-    if (!strchr(t->layout, 'H') || strchr(t->layout, 'D') || tensor_size(t, 'N') != 1 ||
-        tensor_size(t, 'C') > 4 || tensor_size(t, 'H') > longest || tensor_size(t, 'W') > longest)
+    if (!strchr(t->layout, 'H') || strchr(t->layout, 'D') || tensor_axis_size(t, 'N') != 1 ||
+        tensor_axis_size(t, 'C') > 4 || tensor_axis_size(t, 'H') > longest ||
+        tensor_axis_size(t, 'W') > longest)
         return FAIL(
             job, API_NOT_ACCEPTABLE, "format",
             "an image has 2 spatial axes of up to %" PRId64
@@ -97,7 +98,7 @@ static bool make_pixels(api_job *job, const reply_style *style, const results *r
 {
     const tensor *t = r->tensors;
     bool has_16_bits = r->source ? is_16_bit(r->source) : t->dtype == SP_UINT16;
-    *out = (pixels){tensor_size(t, 'W'), tensor_size(t, 'H'), tensor_size(t, 'C'),
+    *out = (pixels){tensor_axis_size(t, 'W'), tensor_axis_size(t, 'H'), tensor_axis_size(t, 'C'),
                     has_16_bits && style->format == FORMAT_PNG ? SP_UINT16 : SP_UINT8};
     value_range s = style->normalize ? find_range(job, t) : (value_range){0};
     out->data =

@@ -56,7 +56,7 @@ bool form_add(api_job *job, form *f, field added)
     return true;
 }
 
-bool form_allow(api_job *job, const form *f, const char *what, const char *const *names)
+bool form_check_names(api_job *job, const form *f, const char *what, const char *const *names)
 {
     for (int i = 0; i < f->count; i++) {
         const char *const *name = names;
@@ -72,7 +72,7 @@ bool form_allow(api_job *job, const form *f, const char *what, const char *const
     return true;
 }
 
-bool form_open_text(api_job *job, const char *name, text *t)
+bool strip_text_file(api_job *job, const char *name, text *t)
 {
     if (text_is_utf16(*t))
         return FAIL(job, API_BAD_REQUEST, name,

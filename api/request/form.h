@@ -29,7 +29,7 @@ bool form_add(api_job *job, form *f, field added);
 
 /* Removes a byte-order mark and white space from the ends of a text file, and refuses UTF-16.
  * `name` is for the error, and is NULL for the request's body. */
-bool form_open_text(api_job *job, const char *name, text *t);
+bool strip_text_file(api_job *job, const char *name, text *t);
 
 /* Returns the field of that name, or NULL if it is absent or is JSON's null. */
 const field *form_find(const form *f, const char *name);
@@ -39,7 +39,7 @@ const field *form_find(const form *f, const char *name);
 const field *form_take(form *f, const char *name);
 
 /* Refuses a field whose name is not in `names`, which ends with NULL. */
-bool form_allow(api_job *job, const form *f, const char *what, const char *const *names);
+bool form_check_names(api_job *job, const form *f, const char *what, const char *const *names);
 
 static inline bool field_is_null(const field *f)
 {

@@ -27,7 +27,7 @@ bool job_end(api_job *job, bool succeeded)
     a->may_grow = NULL;
     if (job->stopped)
         return job_may_proceed(job);
-    if (a->state != ARENA_FINE)
+    if (a->state != ARENA_OK)
         return arena_explain_failure(a->budget, a->state, &job->error);
     return succeeded;
 }

@@ -18,7 +18,7 @@ const char *tensor_layout_name(int rank, axes_form axes)
     return names[row][rank - 1] + !axes.has_batch;
 }
 
-bool tensor_count(api_job *job, tensor *t)
+bool tensor_check_shape(api_job *job, tensor *t)
 {
     assert(t->rank <= TENSOR_MAX_RANK);
     int64_t nonzero = 1; /* so that an empty axis cannot hide an overflow */
@@ -49,7 +49,7 @@ bool tensor_read_shape(api_job *job, tensor *t, const field *shape)
                     t->name, list.count, TENSOR_MAX_RANK);
     t->rank = list.count;
     memcpy(t->shape, list.values, (size_t)t->rank * sizeof *t->shape);
-    return tensor_count(job, t);
+    return tensor_check_shape(job, t);
 }
 
 bool tensor_parse_dtype(api_job *job, const field *f, sp_dtype *dtype_out)

@@ -46,7 +46,7 @@ typedef struct axes_form {
 const char *tensor_layout_name(int rank, axes_form axes);
 
 /* Checks the shape and sets `count`. */
-bool tensor_count(api_job *job, tensor *t);
+bool tensor_check_shape(api_job *job, tensor *t);
 
 /* Reads `shape` from a JSON array, then counts. */
 bool tensor_read_shape(api_job *job, tensor *t, const field *shape);
@@ -79,7 +79,7 @@ static inline sp_scalar tensor_at(const tensor *t, int64_t flat_index)
 }
 
 /* Returns the size of the axis with this letter, or 1 if the layout has no such axis. */
-static inline int64_t tensor_size(const tensor *t, char letter)
+static inline int64_t tensor_axis_size(const tensor *t, char letter)
 {
     const char *axis = strchr(t->layout, letter);
     return axis ? t->shape[axis - t->layout] : 1;

@@ -11,7 +11,7 @@ static bool open_model(api_job *job, const model *m, const form *f, evaluation *
 {
     const field *given = form_find(f, "input");
     tensor input;
-    if (!form_allow(job, f, m->name, (const char *const[]){"input", NULL}))
+    if (!form_check_names(job, f, m->name, (const char *const[]){"input", NULL}))
         return false;
     if (!given)
         return FAIL(job, SP_VALUE_ERROR, "input", "the model needs an input");

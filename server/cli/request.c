@@ -52,7 +52,7 @@ static bool open_request_file(api_job *job, const char *path, command_request *r
         return false;
     r->file = strcmp(path, "-") == 0 ? "standard input" : path;
     whole.origin = whole.value.data;
-    if (!form_open_text(job, whole.name, &whole.value))
+    if (!strip_text_file(job, whole.name, &whole.value))
         return false;
     if (!text_starts(whole.value, "{"))
         return FAIL(job, SP_VALUE_ERROR, NULL,

@@ -99,7 +99,8 @@ static bool check_memory(const request *r, sp_error *error)
            limit = budget_request_limit(memory);
     if (needed <= BUDGET_SMALL_BLOCK || budget_used(memory) + needed <= limit)
         return true;
-    return arena_explain_failure(memory, needed > limit ? ARENA_TOO_LARGE : ARENA_CROWDED, error);
+    return arena_explain_failure(memory, needed > limit ? ARENA_TOO_LARGE : ARENA_BUDGET_BUSY,
+                                 error);
 }
 
 static bool check_connections(const request *r, sp_error *error)

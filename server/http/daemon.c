@@ -128,7 +128,7 @@ static bool start_handles(loop *l)
         return false;
     if (uv_async_init(&l->uv, &l->mailbox.wake, work_on_mail) != 0)
         return false;
-    TAILQ_INIT(&l->mailbox.jobs);
+    TAILQ_INIT(&l->mailbox.tasks);
     uv_idle_init(&l->uv, &l->again);
     uv_idle_init(&l->uv, &l->trim);
     uv_timer_init(&l->uv, &l->sweep);

@@ -68,7 +68,7 @@ static void answer_metrics(request *r)
                         (double)s->budget.limit);
     metrics_write_gauge(w, "memory_resident_bytes", "The process's resident memory.",
                         (double)resident);
-    if (r->arena.state != ARENA_FINE) {
+    if (r->arena.state != ARENA_OK) {
         sp_error error;
         arena_explain_failure(r->arena.budget, r->arena.state, &error);
         api_refuse(&r->response, &error);

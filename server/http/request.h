@@ -36,7 +36,7 @@ typedef struct request {
 
     /* These are work.c's. */
     double leave_loop; /* when it has had its time on the event loop */
-    job job;
+    task task;
     uv_poll_t hang_up;
     uv_timer_t timer;
     int open_watches; /* how many of those two handles are not yet closed */

@@ -18,36 +18,36 @@ static workers *workers_of(const request *r)
 
 /* Tries to answer the request, on the event loop or on a worker. If it is stopped or crowded out,
  * it gives back the memory that it took. */
-static job_result attempt(void *context)
+static task_result attempt(void *context)
 {
     request *r = context;
     arena before = r->arena;
     if (body_finish(&r->body, &r->api)) {
         before = r->arena;
         if (!api_handle(&r->server->api, &r->api, &r->response))
-            return JOB_STOPPED;
-    } else if (r->arena.state == ARENA_FINE) {
-        return JOB_STOPPED;
+            return TASK_STOPPED;
+    } else if (r->arena.state == ARENA_OK) {
+        return TASK_STOPPED;
     } else if (r->arena.state == ARENA_TOO_LARGE) {
         request_refuse_for_memory(r, ARENA_TOO_LARGE);
-        return JOB_DONE;
+        return TASK_DONE;
     }
-    if (r->arena.state != ARENA_CROWDED)
-        return JOB_DONE;
+    if (r->arena.state != ARENA_BUDGET_BUSY)
+        return TASK_DONE;
     arena_rewind(&r->arena, &before);
-    return JOB_CROWDED;
+    return TASK_BUDGET_BUSY;
 }
 
-static void refuse_unless_done(request *r, job_result result)
+static void refuse_unless_done(request *r, task_result result)
 {
     sp_error error;
-    if (result == JOB_DONE)
+    if (result == TASK_DONE)
         return;
-    if (result == JOB_CROWDED) {
-        request_refuse_for_memory(r, ARENA_CROWDED);
+    if (result == TASK_BUDGET_BUSY) {
+        request_refuse_for_memory(r, ARENA_BUDGET_BUSY);
         return;
     }
-    if (result == JOB_NO_THREAD)
+    if (result == TASK_NO_THREAD)
         sp_fail(&error, API_OVERLOADED, NULL,
                 "the system has no thread or descriptor to spare; try again");
     else if (r->client_left)
@@ -71,7 +71,7 @@ static bool may_stay_on_loop(void *context, double work)
 static bool may_stay_on_worker(void *context, double work)
 {
     request *r = context;
-    return workers_proceed(workers_of(r), &r->job, work);
+    return workers_proceed(workers_of(r), &r->task, work);
 }
 
 static bool may_help(void *context, int helper)
@@ -85,7 +85,7 @@ static bool may_help(void *context, int helper)
 static void on_deadline(uv_timer_t *handle)
 {
     request *r = handle->data;
-    workers_cancel(workers_of(r), &r->job);
+    workers_cancel(workers_of(r), &r->task);
 }
 
 static void on_hang_up(uv_poll_t *handle, int status, int events)
@@ -94,7 +94,7 @@ static void on_hang_up(uv_poll_t *handle, int status, int events)
     request *r = handle->data;
     uv_poll_stop(handle);
     r->client_left = true;
-    workers_cancel(workers_of(r), &r->job);
+    workers_cancel(workers_of(r), &r->task);
 }
 
 static bool watch(request *r)
@@ -108,7 +108,7 @@ static bool watch(request *r)
 
     /* Timers count whole milliseconds from the loop's cached time, and must not be early. */
     uv_update_time(uv);
-    double milliseconds = ceil(fmax(r->job.deadline - clock_now(), 0) * 1e3) + 1;
+    double milliseconds = ceil(fmax(r->task.deadline - clock_now(), 0) * 1e3) + 1;
     uv_timer_init(uv, &r->timer);
     uv_timer_start(&r->timer, on_deadline, (uint64_t)milliseconds, 0);
     return true;
@@ -130,12 +130,13 @@ void work_on_mail(uv_async_t *wake)
 {
     loop *l = wake->data;
     for (;;) {
-        job *j = workers_collect(&l->server->workers, &l->mailbox);
+        task *j = workers_collect(&l->server->workers, &l->mailbox);
         if (!j)
             return;
         request *r = j->context;
         refuse_unless_done(r, j->result);
-        r->client_left &= j->result == JOB_STOPPED; /* one that half-closed may yet read a result */
+        r->client_left &=
+            j->result == TASK_STOPPED; /* one that half-closed may yet read a result */
         uv_close((uv_handle_t *)&r->hang_up, on_watch_closed);
         uv_close((uv_handle_t *)&r->timer, on_watch_closed);
     }
@@ -147,9 +148,9 @@ static bool attempt_on_loop(request *r, double until)
     r->api.control.proceed = may_stay_on_loop;
     r->api.control.batches_charges = true;
     budget_set_thread_quota(r->arena.budget->limit / LOOP_DIVISOR);
-    job_result result = attempt(r);
+    task_result result = attempt(r);
     budget_set_thread_quota(SIZE_MAX);
-    return result == JOB_DONE;
+    return result == TASK_DONE;
 }
 
 bool work_begin(request *r)
@@ -160,17 +161,17 @@ bool work_begin(request *r)
 
     r->api.control.proceed = may_stay_on_worker;
     r->api.control.may_help = may_help;
-    r->job = (job){.run = attempt,
-                   .context = r,
-                   .arena = &r->arena,
-                   .deadline = now + seconds,
-                   .mailbox = &r->connection->loop->mailbox};
+    r->task = (task){.run = attempt,
+                     .context = r,
+                     .arena = &r->arena,
+                     .deadline = now + seconds,
+                     .mailbox = &r->connection->loop->mailbox};
     if (!watch(r)) {
-        refuse_unless_done(r, JOB_NO_THREAD);
+        refuse_unless_done(r, TASK_NO_THREAD);
         return true;
     }
     r->stage = REQUEST_WORKING;
     MHD_suspend_connection(r->http);
-    workers_submit(workers_of(r), &r->job);
+    workers_submit(workers_of(r), &r->task);
     return false;
 }

@@ -1,4 +1,4 @@
-/* Queues jobs for trial slots and long slots, and runs them on threads that start when they are
+/* Queues tasks for trial slots and long slots, and runs them on threads that start when they are
  * needed. */
 #include "server/http/workers.h"
 
@@ -16,16 +16,16 @@ enum {
     MEMORY_RETRY_MS = 5,
     STACK_BYTES = 2 << 20,
     MOST_PARKED = 64,
-    /* Fractions of the memory budget. The rest is there for the jobs in long slots. */
-    TRIAL_DIVISOR = 4,  /* all jobs on trial together */
-    PARKED_DIVISOR = 8, /* all parked jobs together */
+    /* Fractions of the memory budget. The rest is there for the tasks in long slots. */
+    TRIAL_DIVISOR = 4,  /* all tasks on trial together */
+    PARKED_DIVISOR = 8, /* all parked tasks together */
 };
 
 typedef struct worker {
     workers *workers;
     pthread_t thread;
     pthread_cond_t wake;
-    job *job;            /* NULL while idle */
+    task *task;          /* NULL while idle */
     struct worker *next; /* on the idle stack */
 
     /* When the current run began. Only the thread itself uses these. */
@@ -40,7 +40,7 @@ static double thread_cpu_seconds(void)
     return (double)used.tv_sec + (double)used.tv_nsec * 1e-9;
 }
 
-static bool is_wanted(const job *j)
+static bool is_wanted(const task *j)
 {
     return !j->cancelled && clock_now() <= j->deadline;
 }
@@ -49,13 +49,13 @@ static bool is_wanted(const job *j)
 
 static worker *start_worker(workers *w);
 
-static void enqueue(workers *w, job *j, slot_kind slot)
+static void enqueue(workers *w, task *j, slot_kind slot)
 {
-    j->state = JOB_WAITING;
+    j->state = TASK_WAITING;
     j->slot = slot;
-    job *ahead = TAILQ_LAST(&w->queues[slot], job_list);
+    task *ahead = TAILQ_LAST(&w->queues[slot], task_list);
     while (ahead && ahead->ticket > j->ticket) /* trials do not end in the order of arrival */
-        ahead = TAILQ_PREV(ahead, job_list, link);
+        ahead = TAILQ_PREV(ahead, task_list, link);
     if (ahead)
         TAILQ_INSERT_AFTER(&w->queues[slot], ahead, j, link);
     else
@@ -63,35 +63,35 @@ static void enqueue(workers *w, job *j, slot_kind slot)
     w->waiting++;
 }
 
-static void dequeue(workers *w, job *j)
+static void dequeue(workers *w, task *j)
 {
-    assert(j->state == JOB_WAITING);
+    assert(j->state == TASK_WAITING);
     TAILQ_REMOVE(&w->queues[j->slot], j, link);
     w->waiting--;
 }
 
-static void take_slot(workers *w, job *j, slot_kind slot)
+static void take_slot(workers *w, task *j, slot_kind slot)
 {
-    j->state = JOB_HOLDS_SLOT;
+    j->state = TASK_HOLDS_SLOT;
     j->slot = slot;
     w->slots_taken[slot]++;
     w->running++;
 }
 
-static void release_slot(workers *w, job *j)
+static void release_slot(workers *w, task *j)
 {
-    assert(j->state == JOB_HOLDS_SLOT);
-    j->state = JOB_UNWINDING;
+    assert(j->state == TASK_HOLDS_SLOT);
+    j->state = TASK_UNWINDING;
     w->slots_taken[j->slot]--;
     w->running--;
 }
 
-static void end_job(workers *w, job *j, job_result result)
+static void end_task(workers *w, task *j, task_result result)
 {
-    j->state = JOB_ENDED;
+    j->state = TASK_ENDED;
     j->result = result;
     w->crowded -= j->was_crowded;
-    TAILQ_INSERT_TAIL(&j->mailbox->jobs, j, link);
+    TAILQ_INSERT_TAIL(&j->mailbox->tasks, j, link);
     uv_async_send(&j->mailbox->wake);
 }
 
@@ -104,18 +104,18 @@ static worker *find_worker(workers *w)
     return idle;
 }
 
-/* Gives a waiting job the slot that it waits for, and a thread unless it is parked on one. */
-static void grant(workers *w, job *j)
+/* Gives a waiting task the slot that it waits for, and a thread unless it is parked on one. */
+static void grant(workers *w, task *j)
 {
     dequeue(w, j);
     if (!j->worker)
         j->worker = find_worker(w);
     if (!j->worker) {
-        end_job(w, j, JOB_NO_THREAD);
+        end_task(w, j, TASK_NO_THREAD);
         return;
     }
     take_slot(w, j, j->slot);
-    j->worker->job = j;
+    j->worker->task = j;
     pthread_cond_signal(&j->worker->wake);
 }
 
@@ -126,17 +126,17 @@ static void fill_slots(workers *w)
             grant(w, TAILQ_FIRST(&w->queues[slot]));
 }
 
-/* Long jobs tend to come in bursts. After one, the newest arrival is tried next, so that a short
- * job does not wait for the trials of a whole burst. Short jobs alone keep their order. */
-static void end_trial(workers *w, job *j)
+/* Long tasks tend to come in bursts. After one, the newest arrival is tried next, so that a short
+ * task does not wait for the trials of a whole burst. Short tasks alone keep their order. */
+static void end_trial(workers *w, task *j)
 {
     release_slot(w, j);
     if (!TAILQ_EMPTY(&w->queues[SLOT_TRIAL]))
-        grant(w, TAILQ_LAST(&w->queues[SLOT_TRIAL], job_list));
+        grant(w, TAILQ_LAST(&w->queues[SLOT_TRIAL], task_list));
     fill_slots(w);
 }
 
-/* A parked job keeps its thread and its memory, which must not be what a running job lacks. */
+/* A parked task keeps its thread and its memory, which must not be what a running task lacks. */
 static bool may_park(workers *w, size_t bytes)
 {
     if (w->parked >= MOST_PARKED || w->crowded > 0)
@@ -146,35 +146,35 @@ static bool may_park(workers *w, size_t bytes)
     return budget_used(w->budget) <= w->budget->limit / 2;
 }
 
-/* Returns when the job has a long slot or has been cancelled. */
-static void park(workers *w, job *j, size_t bytes)
+/* Returns when the task has a long slot or has been cancelled. */
+static void park(workers *w, task *j, size_t bytes)
 {
     enqueue(w, j, SLOT_LONG);
     w->parked++;
     w->parked_bytes += bytes;
-    while (j->state == JOB_WAITING)
+    while (j->state == TASK_WAITING)
         pthread_cond_wait(&j->worker->wake, &w->lock);
     w->parked--;
     w->parked_bytes -= bytes;
 }
 
-/* Decides what becomes of a job whose `run` has returned. */
-static void settle(workers *w, job *j, job_result result)
+/* Decides what becomes of a task whose `run` has returned. */
+static void settle(workers *w, task *j, task_result result)
 {
     bool had_long_slot = j->slot == SLOT_LONG;
-    if (j->state == JOB_HOLDS_SLOT)
+    if (j->state == TASK_HOLDS_SLOT)
         release_slot(w, j);
     j->worker = NULL;
 
-    /* Jobs on trial or parked may have held the memory, so a job gets a second turn. Until that
-     * has ended no job parks, and those that are parked now are ahead of it in the queue. */
-    bool is_final = result == JOB_DONE || (result == JOB_CROWDED && j->was_crowded);
+    /* Tasks on trial or parked may have held the memory, so a task gets a second turn. Until that
+     * has ended no task parks, and those that are parked now are ahead of it in the queue. */
+    bool is_final = result == TASK_DONE || (result == TASK_BUDGET_BUSY && j->was_crowded);
     if (is_final) {
-        end_job(w, j, result);
+        end_task(w, j, result);
     } else if (!is_wanted(j)) {
-        end_job(w, j, JOB_STOPPED);
+        end_task(w, j, TASK_STOPPED);
     } else {
-        if (result == JOB_CROWDED && had_long_slot) {
+        if (result == TASK_BUDGET_BUSY && had_long_slot) {
             j->was_crowded = true;
             w->crowded++;
             j->ticket = w->next_ticket++;
@@ -186,27 +186,28 @@ static void settle(workers *w, job *j, job_result result)
 
 /* ---- Threads ---- */
 
-static job_result run_job(worker *self, job *j)
+static task_result run_task(worker *self, task *j)
 {
     self->started = clock_now();
     self->started_cpu = thread_cpu_seconds();
     self->started_bytes = j->arena->held;
 
-    /* A job that wants more on trial is crowded out, and so runs again in a long slot. */
+    /* A task that wants more on trial is crowded out, and so runs again in a long slot. */
     const workers *w = self->workers;
     size_t trial_bytes = w->budget->limit / TRIAL_DIVISOR / (size_t)w->cores;
     budget_set_thread_quota(j->slot == SLOT_TRIAL ? trial_bytes : SIZE_MAX);
-    return is_wanted(j) ? j->run(j->context) : JOB_STOPPED;
+    return is_wanted(j) ? j->run(j->context) : TASK_STOPPED;
 }
 
-/* A job's memory outlives its slot until its reply has gone, so the next job may find it taken. */
-static job_result run_retrying_for_memory(worker *self, job *j)
+/* A task's memory outlives its slot until its reply has gone, so the next task may find it taken.
+ */
+static task_result run_retrying_for_memory(worker *self, task *j)
 {
-    job_result result = run_job(self, j);
+    task_result result = run_task(self, j);
     double until = self->started + MEMORY_WAIT_SECONDS;
-    while (result == JOB_CROWDED && j->was_crowded && clock_now() < until) {
+    while (result == TASK_BUDGET_BUSY && j->was_crowded && clock_now() < until) {
         uv_sleep(MEMORY_RETRY_MS);
-        result = run_job(self, j);
+        result = run_task(self, j);
     }
     return result;
 }
@@ -217,17 +218,17 @@ static void *serve_jobs(void *context)
     workers *w = self->workers;
     pthread_mutex_lock(&w->lock);
     while (!w->closing) {
-        job *j = self->job;
+        task *j = self->task;
         if (!j) {
             pthread_cond_wait(&self->wake, &w->lock);
             continue;
         }
         pthread_mutex_unlock(&w->lock);
-        job_result result = run_retrying_for_memory(self, j);
+        task_result result = run_retrying_for_memory(self, j);
         pthread_mutex_lock(&w->lock);
 
-        /* On top of the stack, this thread gets the next job without a context switch. */
-        self->job = NULL;
+        /* On top of the stack, this thread gets the next task without a context switch. */
+        self->task = NULL;
         self->next = w->idle;
         w->idle = self;
         settle(w, j, result);
@@ -278,7 +279,7 @@ void workers_destroy(workers *w)
     pthread_mutex_destroy(&w->lock);
 }
 
-void workers_submit(workers *w, job *j)
+void workers_submit(workers *w, task *j)
 {
     pthread_mutex_lock(&w->lock);
     j->ticket = w->next_ticket++;
@@ -287,33 +288,33 @@ void workers_submit(workers *w, job *j)
     pthread_mutex_unlock(&w->lock);
 }
 
-void workers_cancel(workers *w, job *j)
+void workers_cancel(workers *w, task *j)
 {
     pthread_mutex_lock(&w->lock);
     j->cancelled = true;
-    if (j->state == JOB_WAITING) {
+    if (j->state == TASK_WAITING) {
         dequeue(w, j);
         if (j->worker) {
-            j->state = JOB_UNWINDING;
+            j->state = TASK_UNWINDING;
             pthread_cond_signal(&j->worker->wake);
         } else {
-            end_job(w, j, JOB_STOPPED);
+            end_task(w, j, TASK_STOPPED);
         }
     }
     pthread_mutex_unlock(&w->lock);
 }
 
-job *workers_collect(workers *w, mailbox *m)
+task *workers_collect(workers *w, mailbox *m)
 {
     pthread_mutex_lock(&w->lock);
-    job *j = TAILQ_FIRST(&m->jobs);
+    task *j = TAILQ_FIRST(&m->tasks);
     if (j)
-        TAILQ_REMOVE(&m->jobs, j, link);
+        TAILQ_REMOVE(&m->tasks, j, link);
     pthread_mutex_unlock(&w->lock);
     return j;
 }
 
-/* ---- For running jobs ---- */
+/* ---- For running tasks ---- */
 
 static bool has_outgrown_trial(const worker *self, double work)
 {
@@ -324,10 +325,10 @@ static bool has_outgrown_trial(const worker *self, double work)
     return thread_cpu_seconds() - self->started_cpu > TRIAL_SECONDS;
 }
 
-bool workers_proceed(workers *w, job *j, double work)
+bool workers_proceed(workers *w, task *j, double work)
 {
-    /* No other thread changes a job while it runs, so reading it needs no lock. */
-    if (j->state != JOB_HOLDS_SLOT || !is_wanted(j))
+    /* No other thread changes a task while it runs, so reading it needs no lock. */
+    if (j->state != TASK_HOLDS_SLOT || !is_wanted(j))
         return false;
     const worker *self = j->worker;
     if (j->slot == SLOT_LONG || !has_outgrown_trial(self, work))
@@ -342,7 +343,7 @@ bool workers_proceed(workers *w, job *j, double work)
         take_slot(w, j, SLOT_LONG);
     else if (!j->cancelled && may_park(w, bytes))
         park(w, j, bytes);
-    bool has_slot = j->state == JOB_HOLDS_SLOT;
+    bool has_slot = j->state == TASK_HOLDS_SLOT;
     pthread_mutex_unlock(&w->lock);
     return has_slot;
 }

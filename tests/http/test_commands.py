@@ -201,6 +201,7 @@ def test_the_servers_own_variables_are_ignored():
         (["padding", "nn.Conv2d(2, 4, 3)", "--input.shape", "1,3,8,8"], "input's 3, got 2\n"),
         (["padding", "MaxPool2D()", "--input.shape", "1 4 4 1"], "--input.shape must be an"),
         (["padding", "MaxPool2D()", "--input.shape=N,4,3", "--data_format=HWC"], "HWC have none"),
+        (["run", MODEL, "--input", "@x.npy"], "must have the axes NWC for a 1-D pipeline"),
         (["padding", *CONV, "-o", "y.npy"], "-o y.npy: "),
         (["run", "absent.json"], "there is no op, model or file absent.json"),
         (["run", "x.npy"], "x.npy: it is not a request"),

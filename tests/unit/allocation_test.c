@@ -17,7 +17,7 @@ static long allowed = -1; /* how many more allocations succeed; negative for all
 void *__wrap_arena_alloc(arena *a, size_t bytes)
 {
     if (allowed >= 0 && allowed-- == 0)
-        a->state = ARENA_CROWDED;
+        a->state = ARENA_BUDGET_BUSY;
     return __real_arena_alloc(a, bytes);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
