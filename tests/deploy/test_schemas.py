@@ -1,12 +1,15 @@
 """Files that describe the service, against their schemas and against the server."""
 
+import random
 import subprocess
 import sys
 from pathlib import Path
 
+import jsonschema
 import pytest
 import yaml
 
+from support import family
 from support.server import ROOT, Server
 
 TOOLS = Path(sys.executable).parent
@@ -56,3 +59,27 @@ def test_the_server_does_what_openapi_json_says(tmp_path):
         spec = f"http://127.0.0.1:{server.port}/openapi.json"
         settings = ROOT / "tests/deploy/schemathesis.toml"
         print(run("schemathesis", "--config-file", settings, "run", spec, "--seed=1", cwd=tmp_path))
+
+
+def test_the_replies_of_every_kind_of_op_fit_their_schemas():
+    """schemathesis rarely draws a call that is valid."""
+    r = random.Random(1)
+    calls = [(c.route, c.request) for draw in family.DRAWS for c in [draw(r) for _ in range(8)]]
+    image = {"shape": [1, 2, 5, 5], "fill": 1}
+    calls.append(("layer", {"layer": "AvgPool2d(kernel_size=2)", "input": image}))
+    with Server() as server:
+        components = server.send("/openapi.json").json["components"]
+
+        def check(schema, reply):
+            assert reply.status == 200, reply.body
+            root = {"$ref": f"#/components/schemas/{schema}", "components": components}
+            jsonschema.Draft202012Validator(root).validate(reply.json)
+            return reply
+
+        for route, request in calls:
+            output = check("Result", server.post(route, **request)).json["output"]
+            cell = {"cell": [0] * len(output["shape"])} if output["shape"] else {}
+            wrong = {"shape": output["shape"], "fill": 3}
+            check("Explanation", server.post(f"{route}/explain", **request, **cell))
+            check("Translations", server.post(f"{route}/translate", **request))
+            check("Diagnosis", server.post(f"{route}/diagnose", **request, candidate=wrong))
