@@ -128,8 +128,10 @@ static bool read_described(api_job *job, const form *members, const field *given
         return json_list_read(job, data, d.has_shape, t);
     if (given)
         return read_given(job, &d, given, t);
-    text bytes;
-    return json_tensor_decode(job, t->name, encoded, &bytes) && read_file(job, &d, bytes, t);
+    text bytes = {0};
+    if (!json_tensor_decode(job, t->name, encoded, &bytes))
+        return false;
+    return read_file(job, &d, bytes, t);
 }
 
 bool json_tensor_read_like(api_job *job, const field *f, const tensor *usual, tensor *t)
