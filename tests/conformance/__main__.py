@@ -17,7 +17,7 @@ import numpy as np
 from support import calls, wire
 from support.server import ROOT, Server
 
-from . import family, expectations, layers, translations, verdicts
+from . import expectations, family, layers, translations, verdicts
 from .differences import KNOWN, output_fits_same
 from .frameworks import Framework, Refusal
 
