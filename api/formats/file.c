@@ -278,6 +278,8 @@ static bool move_fields(api_job *job, const form *f, form *finished)
 
 bool form_finish(api_job *job, form *f)
 {
+    if (f->count == 0)
+        return true;
     form finished = {0};
     if (!read_values(job, f))
         return false;
@@ -289,7 +291,8 @@ bool form_finish(api_job *job, form *f)
             return false;
     }
     *f = finished;
-    for (field *each = f->fields; each < f->fields + f->count; each++) {
+    for (int i = 0; i < f->count; i++) {
+        field *each = &f->fields[i];
         bool is_unread = each->file.data || each->members;
         if (is_unread && !is_read_by_route(each->name) && !read_tensor(job, each))
             return false;
