@@ -2,8 +2,8 @@
 
 A peer's time is that of one call on a file in the page cache. For reading, samepad's is the decode
 time that it reports, from the bytes in memory to the tensor, on one thread. For writing, it is the
-CPU time that a request gains by replying with every value, which includes sending them. The last
-column is the CPU time of samepad's whole request, with the socket.
+CPU time that a command gains by writing a new file, over one that discards the raw values. The last
+column is the CPU time of a whole request to the server, with the socket.
 """
 
 import base64
@@ -20,7 +20,7 @@ from pathlib import Path
 import numpy as np
 
 from support import wire
-from support.server import Server
+from support.server import BINARY, Server
 
 from .timing import print_heading, print_row
 
@@ -31,16 +31,16 @@ WRITE = "/v1/max_pool2d?ksize=1"
 
 # A peer's statement sees x, the array, and path, its file. It prints nothing without its library.
 PEER = """
-import base64, json, sys, time, timeit
+import base64, json, pathlib, sys, time, timeit
 import numpy as np
-statement, path, array, runs = sys.argv[1:]
+statement, setup, path, array, runs = sys.argv[1:]
 if "pd." in statement:
     try:
         import pandas as pd
     except ImportError:
         sys.exit()
 x = np.load(array)
-print(min(timeit.repeat(statement, timer=time.process_time, number=1, repeat=int(runs), globals=globals())))
+print(min(timeit.repeat(statement, setup, timer=time.process_time, number=1, repeat=int(runs), globals=globals())))
 """
 
 
@@ -129,9 +129,28 @@ def own_seconds(server, path, body):
     return min(whole), min(decode)
 
 
-def peer_seconds(name, statement, folder):
+def command_seconds(form, target, folder):
+    command = [BINARY, "run", "max_pool2d", "--ksize=1", "--threads=1", f"--input=@{folder}/x.npy"]
+    times = []
+    for _ in range(8 * RUNS):
+        (folder / "file").unlink(missing_ok=True)
+        with subprocess.Popen([*command, "--format", form, "-o", target]) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        times.append(usage.ru_utime + usage.ru_stime)
+    return min(times)
+
+
+def writing_seconds(form, folder):
+    return command_seconds(form, folder / "file", folder) - command_seconds(
+        "raw", os.devnull, folder
+    )
+
+
+def peer_seconds(name, statement, folder, writes):
     python = os.environ.get("PEER_PYTHON", sys.executable) if name == "pandas" else sys.executable
-    command = [python, "-c", PEER, statement, folder / "file", folder / "x.npy", str(RUNS)]
+    setup = "for old in pathlib.Path(path).parent.glob('file*'): old.unlink()" if writes else "pass"
+    command = [python, "-c", PEER, statement, setup, folder / "file", folder / "x.npy", str(RUNS)]
     return float(subprocess.check_output(command) or "inf")
 
 
@@ -148,15 +167,15 @@ def run(only):
                 continue
             np.testing.assert_allclose(cells_of(server.send(path, body)), expected, atol=1e-6)
             (folder / "file").write_bytes(body)
-            own, short, theirs = [], [], []
+            own, theirs, writes = [], [], job.startswith("Write")
             for _ in range(ROUNDS):
                 own.append(own_seconds(server, path, body))
-                theirs += [(peer_seconds(*peer, folder), peer[0]) for peer in peers.items()]
-                if job.startswith("Write"):
-                    short.append(own_seconds(server, READ, body)[0])
+                theirs += [(peer_seconds(*peer, folder, writes), peer[0]) for peer in peers.items()]
             whole, decode = map(min, zip(*own))
             # The decode time is a clock's, so on a busy machine the whole request's is nearer.
-            ours = whole - min(short) if short else min(decode, whole)
+            ours = min(decode, whole)
+            if writes:
+                ours = writing_seconds(job.split()[-1], folder)
             seconds, name = min(theirs)
             if seconds < np.inf:
                 print_row(job, ours * 1e3, name, seconds * 1e3, seconds / ours, whole * 1e3)
