@@ -160,27 +160,37 @@ static int64_t list_single_taps(const sp_tile *tile, const sp_patch *patch, int6
     return state->tap_count;
 }
 
-/* The kernel reuses a loaded vector only between rows. So one row of cells, under a window that
- * slides along it, is presented as a few columns: its segments, side by side. They may overlap. */
-static void stand_row_upright(const sp_tile *tile, const sp_patch *patch, sp_stencil *s)
+enum { SEGMENTS = 6, LEAST_SEGMENT = 4, LEAST_SLIDING_TAPS = 5 };
+
+/* Whether the sweep is one long row of cells, under a window of adjacent taps along it. */
+static bool slides_along_one_row(const sp_tile *tile, const sp_patch *patch, const sp_stencil *s)
 {
-    enum { SEGMENTS = 6, LEAST_SEGMENT = 4, LEAST_TAPS = 5 };
     const stencil_state *state = tile->pass->state;
-    const sp_sweep row = s->sweep;
-    int64_t taps = tile->pass->lines[SP_X].taps, segment = row.cells / SEGMENTS;
-    if (row.rows > 1 || segment < LEAST_SEGMENT || taps < LEAST_TAPS || taps > SP_LONGEST_SUM)
-        return;
-    if (tile->pass->contiguous_rows || row.mask || state->taps || row.count * s->height != taps)
-        return;
-    if (patch->tracks[SP_X].per_tap * patch->view.step[SP_X] != row.in.cell)
-        return;
-    s->sweep.in = (sp_grid){row.in.data, row.in.cell, segment * row.in.cell};
-    s->sweep.out = (sp_grid){row.out.data, row.out.cell, segment * row.out.cell};
-    s->sweep.rows = row.cells - (SEGMENTS - 1) * segment;
-    s->sweep.cells = SEGMENTS;
-    s->sweep.count = 1;
-    s->height = taps;
-    s->tap_row = row.in.cell;
+    int64_t taps = tile->pass->lines[SP_X].taps;
+    if (s->sweep.rows > 1 || s->sweep.cells < SEGMENTS * LEAST_SEGMENT)
+        return false;
+    if (taps < LEAST_SLIDING_TAPS || taps > SP_LONGEST_SUM || s->sweep.count * s->height != taps)
+        return false;
+    if (tile->pass->contiguous_rows || s->sweep.mask || state->taps)
+        return false;
+    return patch->tracks[SP_X].per_tap * patch->view.step[SP_X] == s->sweep.in.cell;
+}
+
+/* The kernel reuses a loaded vector only between rows. So such a row is presented as a few columns:
+ * its segments, side by side. They may overlap. */
+static void sweep_upright(const sp_tile *tile, const sp_stencil *row)
+{
+    const sp_grid in = row->sweep.in, out = row->sweep.out;
+    int64_t segment = row->sweep.cells / SEGMENTS;
+    sp_stencil upright = *row;
+    upright.sweep.in = (sp_grid){in.data, in.cell, segment * in.cell};
+    upright.sweep.out = (sp_grid){out.data, out.cell, segment * out.cell};
+    upright.sweep.rows = row->sweep.cells - (SEGMENTS - 1) * segment;
+    upright.sweep.cells = SEGMENTS;
+    upright.sweep.count = 1;
+    upright.height = row->sweep.count;
+    upright.tap_row = in.cell;
+    sp_run_stencil(tile, &upright, NULL);
 }
 
 /* The kernel treats min_width cells as one. If the row is no multiple of that, a second call
@@ -199,9 +209,10 @@ static void sweep(const sp_tile *tile, const sp_patch *patch, sp_stencil *stenci
         stencil->sweep.mask = patch->mask ? patch->mask + (start - patch->view.data) : NULL;
         stencil->sweep.cells = part ? 1 : whole;
         const stencil_state *state = tile->pass->state;
-        sp_stencil arranged = *stencil;
-        stand_row_upright(tile, patch, &arranged);
-        sp_run_stencil(tile, &arranged, state->zeros);
+        if (slides_along_one_row(tile, patch, stencil))
+            sweep_upright(tile, stencil);
+        else
+            sp_run_stencil(tile, stencil, state->zeros);
     }
 }
 

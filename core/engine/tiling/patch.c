@@ -60,11 +60,13 @@ int64_t sp_patch_origin(const sp_tile *tile, const sp_patch *patch, int axis)
 }
 
 /* The smallest layout of the cells that `outputs` windows read. */
-static sp_track lay_out_track(const sp_pass *pass, int axis, int64_t outputs)
+static void lay_out_track(sp_track *track, const sp_pass *pass, int axis, int64_t outputs)
 {
     const sp_line *line = &pass->lines[axis];
-    if (line->is_adaptive)
-        return lay_out_adaptive_track(line, outputs, axis == SP_X ? pass->min_patch_width : 1);
+    if (line->is_adaptive) {
+        *track = lay_out_adaptive_track(line, outputs, axis == SP_X ? pass->min_patch_width : 1);
+        return;
+    }
     if (axis == SP_X)
         outputs = sp_max(outputs, pass->min_width);
     if (axis != SP_Z && pass->block > 1)
@@ -74,13 +76,12 @@ static sp_track lay_out_track(const sp_pass *pass, int axis, int64_t outputs)
     int64_t gap = line->stride == 1 ? 1 : sp_gcd(line->stride, line->dilation);
     int64_t stride = line->stride / gap, dilation = line->dilation / gap;
     int64_t reach = (line->taps - 1) * dilation;
-    sp_track track = {1, (outputs - 1) * stride + reach + 1, 0, gap, stride, dilation, false};
+    *track = (sp_track){1, (outputs - 1) * stride + reach + 1, 0, gap, stride, dilation, false};
     if (axis == SP_X && pass->contiguous_rows && stride > 1)
-        track = (sp_track){stride, outputs + reach / stride, gap, line->stride, 1, dilation, true};
+        *track = (sp_track){stride, outputs + reach / stride, gap, line->stride, 1, dilation, true};
     /* Windows that are mostly gaps take less room tap by tap. */
-    if (sp_times(line->taps, outputs) < sp_times(track.bands, track.length))
-        track = (sp_track){line->taps, outputs, line->dilation, line->stride, 1, outputs, false};
-    return track;
+    if (sp_times(line->taps, outputs) < sp_times(track->bands, track->length))
+        *track = (sp_track){line->taps, outputs, line->dilation, line->stride, 1, outputs, false};
 }
 
 static int64_t lay_out_patch(sp_patch *patch, const sp_plan *plan, const sp_pass *pass,
@@ -88,8 +89,9 @@ static int64_t lay_out_patch(sp_patch *patch, const sp_plan *plan, const sp_pass
 {
     patch->view.channels = count[SP_GROUP] * plan->problem.group_in;
     for (int axis = SP_Z; axis <= SP_X; axis++) {
-        sp_track track = patch->tracks[axis] = lay_out_track(pass, axis, count[axis]);
-        patch->view.size[axis] = sp_times(track.bands, track.length);
+        sp_track *track = &patch->tracks[axis];
+        lay_out_track(track, pass, axis, count[axis]);
+        patch->view.size[axis] = sp_times(track->bands, track->length);
     }
     return sp_view_pack(&patch->view, pass);
 }
