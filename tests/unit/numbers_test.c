@@ -30,8 +30,8 @@ Test(numbers, every_type_reads_back_bit_for_bit)
             memcpy(element, &bits, sizeof bits);
             sp_scalar value = sp_load(dtype, element, 0), back = {0};
             const char *shown = written(dtype, value);
-            bool both_nan = parsed(shown, dtype, &back) == NUMBER_OK && dtype <= SP_FLOAT16 &&
-                            isnan(value.f) && isnan(back.f);
+            bool both_nan = parsed(shown, dtype, &back) == NUMBER_OK &&
+                            sp_dtype_kind(dtype) == 'f' && isnan(value.f) && isnan(back.f);
             if (back.u != value.u && !both_nan)
                 cr_assert_fail("%s %s", sp_dtype_name(dtype), shown);
         }
