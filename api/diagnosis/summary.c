@@ -192,6 +192,33 @@ static void write_error(const diagnosis *d, writer *w)
                   d->found.wrong == 1 ? "" : "largest ", size, worst->allowed);
 }
 
+static bool has_decimals(inquiry *q, int decimals)
+{
+    const tensor *values = &q->theirs.values;
+    double scale = pow(10, decimals);
+    for (int64_t i = 0; inquiry_step(q, i, values->count); i++) {
+        double scaled = (double)exact_at(values, i) * scale;
+        if (fabs(scaled - round(scaled)) > 0x1p-22 * fabs(scaled))
+            return false;
+    }
+    return true;
+}
+
+/* The few decimals that a text candidate was printed with, if they allow for its errors. Else 0. */
+static int count_printed_decimals(const diagnosis *d)
+{
+    enum { MOST_DECIMALS = 6 }; /* as printf's %f has */
+    inquiry *q = d->truth.inquiry;
+    const ruling *worst = &d->found.worst.ruling;
+    for (int decimals = 1; decimals <= MOST_DECIMALS && !q->theirs.values.typed; decimals++) {
+        if (!(worst->error <= 0.5 * pow(10, -decimals) + worst->allowed))
+            break;
+        if (has_decimals(q, decimals))
+            return decimals;
+    }
+    return 0;
+}
+
 static void write_outcome(const diagnosis *d, writer *w)
 {
     const explanations *explained = &d->explained;
@@ -206,7 +233,15 @@ static void write_outcome(const diagnosis *d, writer *w)
         writer_puts(w, " The search for causes was cut short; a smaller call would let it finish.");
     else if (explained->count == 0)
         writer_puts(w, " No known cause reproduces it.");
-    if (explained->count == 0 && d->found.wrong > 0 && d->found.small)
+    if (explained->count > 0 || d->found.wrong == 0)
+        return;
+    int decimals = count_printed_decimals(d);
+    if (decimals > 0)
+        writer_printf(w,
+                      " Your values end at decimal place %d, which is enough to cause errors of "
+                      "this size; print them with %%.17g, or dump them raw.",
+                      decimals);
+    else if (d->found.small)
         writer_puts(w, " Errors this small may be only rounding; to accept them, set tolerance.");
 }
 

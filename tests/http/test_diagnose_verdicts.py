@@ -275,3 +275,14 @@ def test_the_overhang_of_ceil_mode_is_named(server):
     request = {"dialect": "pytorch", "kernel_size": 3, "stride": 2, "padding": 1, "ceil_mode": True}
     (cause,) = diagnose(server, "avg_pool2d", theirs, input=x, **request)["causes"]
     assert cause["value"] == 9 and "but not the overhang" in cause["text"]
+
+
+@pytest.mark.parametrize("decimals", [3, 6])
+def test_a_candidate_printed_with_few_decimals_is_told_so(server, decimals):
+    layer = LAYER | {"input": X / 1000}
+    printed = server.post("conv2d", **layer).output.astype("float64").round(decimals)
+    hint = f"end at decimal place {decimals}"
+    verdict = diagnose(server, "conv2d", printed.tolist(), **layer)
+    assert not verdict["matches"] and hint in verdict["summary"]
+    printed[0, 4, 4, 0] += 0.01
+    assert "decimal place" not in diagnose(server, "conv2d", printed.tolist(), **layer)["summary"]
