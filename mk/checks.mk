@@ -110,7 +110,7 @@ run-lint: $(BUILD)/samepad $(PLAIN_SOURCES:%=lint-source/%) $(KERNEL_BUILDS:%=li
 	mk/check-layers $(BUILD)/obj
 	@clang-format --dry-run --Werror $(C_FILES)
 	for cxx in g++ clang++; do $$cxx $(CXX_ONLY) $(COMMON) -Werror -fsyntax-only api/base/*.cc || exit; done
-	clang-tidy --quiet api/base/*.cc -- $(CXX_ONLY)
+	clang-tidy --quiet api/base/*.cc -- $(CXX_ONLY) -I.
 	shellcheck mk/check-layers mk/need mk/venv mk/embed docker/build docker/gather .ci/run \
 	    $(addprefix mk/packaging/,deb launcher libraries notices tarball) \
 	    $(addprefix mk/packaging/completion/,candidates samepad.bash)
