@@ -44,40 +44,30 @@ CXX_ONLY := -std=c++17 -fno-exceptions
 
 # ---- The library ----
 
-TYPES := f32 f64 i8 i16 i32 i64 u8 u16 u32 u64
-# ISAS=baseline builds a third of the kernels.
-ISAS := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
-COMMON += $(if $(filter avx2,$(ISAS)),-DHAS_AVX_KERNELS)
-ISA_avx2 := -mavx2 -mfma -mf16c
-ISA_avx512 := $(ISA_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
-
-# The flags for one build of the kernels, named like f32_avx2.
-kernel_type = $(firstword $(subst _, ,$1))
-kernel_bits = $(subst f,,$(subst i,,$(subst u,,$(call kernel_type,$1))))
-kernel_flags = $(ISA_$(lastword $(subst _, ,$1))) -DKERNELS=sp_$1 \
-               -DLANE_BITS=$(call kernel_bits,$1) \
-               "-DLANE_KIND='$(subst $(call kernel_bits,$1),,$(call kernel_type,$1))'"
-KERNEL_OPTIMIZE ?= -O2 -ftree-vectorize -g1
+include mk/kernels.mk
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $1))
-KERNEL_BUILDS := $(foreach isa,$(ISAS),$(TYPES:%=%_$(isa)))
-KERNEL_OBJECTS := $(KERNEL_BUILDS:%=$(BUILD)/obj/kernels/%.o)
 CORE_SOURCES := $(filter-out %_tmpl.c,$(wildcard core/*/*.c core/*/*/*.c))
 CORE_OBJECTS := $(KERNEL_OBJECTS) $(call objects,$(CORE_SOURCES))
 CORE_LIBS := -lpthreadpool -lm
 
 # ---- The service ----
 
-PACKAGES := libmicrohttpd libuv libcjson zlib minizip spng libjpeg libexif
-SERVICE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES)))
+include mk/schemas.mk
+
+PACKAGES := libmicrohttpd libuv libcjson zlib minizip spng libjpeg libexif libwebp libwebpmux \
+            libprotobuf-c
+SERVICE_CFLAGS = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(PACKAGES))) \
+                 -isystem $(SCHEMAS)
 SERVICE_LIBS = $(shell $(PKG_CONFIG) --libs $(PACKAGES)) -lunistring $(CORE_LIBS)
-API_SOURCES := $(wildcard api/*.c api/*/*.c api/*/*/*.c api/*/*.cc)
-API_OBJECTS := $(call objects,$(API_SOURCES)) $(BUILD)/obj/assets.o
+API_SOURCES := $(wildcard api/*.c api/*/*.c api/*/*/*.c api/*/*.cc api/*/*/*.cc)
+API_OBJECTS := $(call objects,$(API_SOURCES)) $(SCHEMA_OBJECTS) $(BUILD)/obj/assets.o
 SERVER_SOURCES := $(wildcard server/*.c server/*/*.c)
 ASSETS := api/routes/openapi.json $(wildcard api/models/builtin/*.json server/web/*)
 
 LINK = $(CXX) $(CXXFLAGS) $(SANITIZE) -pthread -Wl,--as-needed $(LDFLAGS)
 
+.DEFAULT_GOAL := all
 .PHONY: all help run clean
 .DELETE_ON_ERROR:
 
@@ -103,11 +93,6 @@ $(BUILD)/libsamepad.so: $(CORE_OBJECTS)
 	@echo "LINK $@"
 	@$(CC) $(CFLAGS) $(SANITIZE) $(LDFLAGS) -shared -Wl,-soname,$(SONAME) -o $@ $^ $(CORE_LIBS)
 
-$(KERNEL_OBJECTS): $(BUILD)/obj/kernels/%.o: core/kernels/kernels_tmpl.c
-	@echo "CC   $< ($*)" && mkdir -p $(@D)
-	@$(CC) $(C_ONLY) $(COMMON) $(CPPFLAGS) $(CFLAGS) $(KERNEL_OPTIMIZE) $(call kernel_flags,$*) \
-	    -MMD -MP -c -o $@ $<
-
 $(BUILD)/obj/%.o: %.c
 	@echo "CC   $<" && mkdir -p $(@D)
 	@$(CC) $(C_ONLY) $(COMMON) $(if $(filter core/%,$<),,$(SERVICE_CFLAGS)) $(CPPFLAGS) $(CFLAGS) \
@@ -115,7 +100,7 @@ $(BUILD)/obj/%.o: %.c
 
 $(BUILD)/obj/%.o: %.cc
 	@echo "CXX  $<" && mkdir -p $(@D)
-	@$(CXX) $(CXX_ONLY) $(COMMON) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
+	@$(CXX) $(CXX_ONLY) $(COMMON) -isystem $(SCHEMAS) $(CPPFLAGS) $(CXXFLAGS) -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/assets.o: mk/embed $(ASSETS) api/base/assets.h
 	@echo "CC   assets" && mkdir -p $(@D)

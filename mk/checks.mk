@@ -98,15 +98,13 @@ run-fuzzer/%: $(BUILD)/fuzzer seeds
 
 C_FILES := $(shell find $(wildcard core api server tests) -name '*.[ch]' -o -name '*.cc')
 PLAIN_SOURCES := $(filter-out %_tmpl.c,$(filter %.c,$(C_FILES)))
-# One build of each kind of lane and each instruction set.
-TIDIED_KERNELS := $(filter f32_avx2 f64_baseline i8_avx512 u64_baseline,$(KERNEL_BUILDS))
 LINT_FLAGS = $(C_ONLY) $(COMMON) -Werror $(SERVICE_CFLAGS)
 
 lint:
 	@mk/need build test lint python
 	@$(MAKE) run-lint
 
-run-lint: $(BUILD)/samepad $(PLAIN_SOURCES:%=lint-source/%) $(KERNEL_BUILDS:%=lint-kernels/%)
+run-lint: $(BUILD)/samepad $(PLAIN_SOURCES:%=lint-source/%) lint-kernels
 	mk/check-layers $(BUILD)/obj
 	@clang-format --dry-run --Werror $(C_FILES)
 	for cxx in g++ clang++; do $$cxx $(CXX_ONLY) $(COMMON) -Werror -fsyntax-only api/base/*.cc || exit; done
@@ -121,16 +119,10 @@ run-lint: $(BUILD)/samepad $(PLAIN_SOURCES:%=lint-source/%) $(KERNEL_BUILDS:%=li
 # clang-tidy reports clang's own warnings too. It counts the ones in system headers on stderr.
 tidy = clang-tidy --quiet --checks='clang-diagnostic-*' $1 -- $(LINT_FLAGS) -fno-caret-diagnostics $2
 
-lint-source/%:
+lint-source/%: | $(SCHEMA_HEADERS)
 	@echo "LINT $*"
 	@gcc $(LINT_FLAGS) -O2 -S -o /dev/null $*
 	@$(call tidy,$*)
-
-lint-kernels/%:
-	@echo "LINT kernels ($*)"
-	@gcc $(LINT_FLAGS) $(call kernel_flags,$*) -fsyntax-only core/kernels/kernels_tmpl.c
-	@clang $(LINT_FLAGS) $(call kernel_flags,$*) -fsyntax-only core/kernels/kernels_tmpl.c
-	@$(if $(filter $*,$(TIDIED_KERNELS)),$(call tidy,core/kernels/kernels_tmpl.c,$(call kernel_flags,$*)))
 
 format:
 	clang-format -i $(C_FILES)

@@ -25,10 +25,12 @@ $(BUILD)/completion/%: mk/packaging/completion/% mk/packaging/completion/candida
 	@mkdir -p $(@D)
 	@sed -e '/^@CANDIDATES@$$/{r $(lastword $^)' -e 'd;}' $< > $@
 
+HEADERS := $(patsubst core/include/%,%,$(wildcard core/include/*.h core/include/*/*.h))
+
 # Calls the function named $1 with the mode, source and destination of each file that is copied.
 define each_installed_file
 $(call $1,755,$(BUILD)/samepad,$(BINDIR)/samepad)
-$(call $1,644,core/include/samepad.h,$(INCLUDEDIR)/samepad.h)
+$(foreach header,$(HEADERS),$(call $1,644,core/include/$(header),$(INCLUDEDIR)/$(header))$(newline))
 $(call $1,644,$(BUILD)/libsamepad.a,$(LIBDIR)/libsamepad.a)
 $(call $1,755,$(BUILD)/libsamepad.so,$(LIBDIR)/$(SONAME))
 $(call $1,644,mk/samepad.pc.in,$(PKGCONFIGDIR)/samepad.pc)
@@ -61,6 +63,7 @@ install: all
 uninstall:
 	$(call each_installed_file,remove_file)
 	rm -f "$(DESTDIR)$(LIBDIR)/libsamepad.so"
-	@for folder in "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)"; do \
+	@for folder in "$(DESTDIR)$(DOCDIR)/docs" "$(DESTDIR)$(DOCDIR)" \
+	    "$(DESTDIR)$(INCLUDEDIR)/samepad"; do \
 	    [ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder" || exit; done
 	@$(refresh_loader_cache)

@@ -1,4 +1,4 @@
-#include "samepad.h"
+#include "samepad/base.h"
 
 #include <stdarg.h>
 #include <stdio.h>

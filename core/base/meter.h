@@ -6,7 +6,7 @@
 #ifndef SP_METER_H
 #define SP_METER_H
 
-#include "samepad.h"
+#include "samepad/plan.h"
 
 enum {
     SP_STEPS_PER_CHECK = 1 << 16,

@@ -2,7 +2,7 @@
 #ifndef SP_CREATE_H
 #define SP_CREATE_H
 
-#include "samepad.h"
+#include "samepad/plan.h"
 
 typedef struct sp_plan_choices {
     /* A bit for each sp_algorithm_id that must not be used. Tests force one algorithm by excluding

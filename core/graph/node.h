@@ -4,6 +4,10 @@
 
 #include "core/base/meter.h"
 #include "core/kernels/kernels.h"
+#include "samepad/graph.h"
+
+/* x, mean, factor, bias: (x - mean) x factor + bias. A compiled batch norm becomes this node. */
+#define SP_NODE_AFFINE SP_NODE_KIND_COUNT
 
 typedef struct sp_node_entry {
     sp_node def;

@@ -48,14 +48,14 @@ INLINE void arithmetic_with(arithmetic_function apply, int operands, lane *to,
     store_some(to + i, apply(rest), count - i);
 }
 
-static void arithmetic(sp_node_kind kind, void *to, const void *const *from, int64_t count)
+static void arithmetic(sp_arithmetic kind, void *to, const void *const *from, int64_t count)
 {
-    if (kind == SP_NODE_ADD)
+    if (kind == SP_ARITHMETIC_ADD)
         arithmetic_with(add_operands, 2, to, from, count);
-    else if (kind == SP_NODE_SUBTRACT)
+    else if (kind == SP_ARITHMETIC_SUBTRACT)
         arithmetic_with(subtract_operands, 2, to, from, count);
-    else if (kind == SP_NODE_MULTIPLY)
+    else if (kind == SP_ARITHMETIC_MULTIPLY)
         arithmetic_with(multiply_operands, 2, to, from, count);
-    else if (kind == SP_NODE_AFFINE && LANE_KIND == 'f')
+    else if (kind == SP_ARITHMETIC_AFFINE && LANE_KIND == 'f')
         arithmetic_with(normalize_operands, 4, to, from, count);
 }

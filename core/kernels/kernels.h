@@ -4,7 +4,7 @@
 #ifndef SP_KERNELS_H
 #define SP_KERNELS_H
 
-#include "samepad.h"
+#include "samepad/plan.h"
 
 /* One axis of a strided copy. */
 typedef struct sp_span {
@@ -114,8 +114,12 @@ typedef struct sp_filter_stats {
     bool has_few_bits; /* every value is a multiple of 1/256, as whole numbers are */
 } sp_filter_stats;
 
-/* x, mean, factor, bias: (x - mean) x factor + bias. A compiled batch norm becomes this node. */
-#define SP_NODE_AFFINE SP_NODE_KIND_COUNT
+typedef enum sp_arithmetic {
+    SP_ARITHMETIC_ADD,      /* a + b */
+    SP_ARITHMETIC_SUBTRACT, /* a - b */
+    SP_ARITHMETIC_MULTIPLY, /* a x b */
+    SP_ARITHMETIC_AFFINE,   /* (x - mean) x factor + bias */
+} sp_arithmetic;
 
 /* A new function also needs a line in overwrite_entries(), in isa.c. */
 typedef struct sp_kernels {
@@ -134,7 +138,7 @@ typedef struct sp_kernels {
     void (*scan)(const sp_scan *scan);
     void (*finish)(void *to, const void *from, int64_t count, const sp_epilogue *epilogue);
     /* An element-wise node with several operands. `to` may be one of them. */
-    void (*arithmetic)(sp_node_kind kind, void *to, const void *const *from, int64_t count);
+    void (*arithmetic)(sp_arithmetic kind, void *to, const void *const *from, int64_t count);
 
     /* Floats only. */
     void (*product)(const sp_product *product);

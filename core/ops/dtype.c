@@ -1,7 +1,7 @@
 /* The element types, one element at a time. */
 #include "core/base/bfloat.h"
 #include "core/base/half.h"
-#include "samepad.h"
+#include "samepad/base.h"
 
 #include <float.h>
 

@@ -2,7 +2,7 @@
 #ifndef SP_GEOMETRY_H
 #define SP_GEOMETRY_H
 
-#include "samepad.h"
+#include "samepad/op.h"
 
 /* Checks axis number `index` of the op, and derives its sizes. */
 typedef bool sp_shape_rule(const sp_op *op, int index, sp_extent *extent, sp_error *error);

@@ -3,7 +3,7 @@
 #ifndef SP_PRECISION_H
 #define SP_PRECISION_H
 
-#include "samepad.h"
+#include "samepad/op.h"
 
 enum { SP_PRECISION_COUNT = SP_PRECISION_TF32 + 1 };
 

@@ -2,7 +2,7 @@
 #ifndef SP_REDUCTIONS_H
 #define SP_REDUCTIONS_H
 
-#include "samepad.h"
+#include "samepad/op.h"
 
 /* One output's result so far. Sums are kept in float64. */
 typedef struct sp_accumulator {

@@ -15,6 +15,13 @@
 
 enum { CHUNK = 1024, MOST_OPERANDS = 4 };
 
+static const sp_arithmetic arithmetic_of[] = {
+    [SP_NODE_ADD] = SP_ARITHMETIC_ADD,
+    [SP_NODE_SUBTRACT] = SP_ARITHMETIC_SUBTRACT,
+    [SP_NODE_MULTIPLY] = SP_ARITHMETIC_MULTIPLY,
+    [SP_NODE_AFFINE] = SP_ARITHMETIC_AFFINE,
+};
+
 typedef struct buffer {
     _Alignas(SP_ALIGNMENT) char bytes[CHUNK * sizeof(double)];
 } buffer;
@@ -142,7 +149,7 @@ static void compute_chunk(const job *j, const int64_t *at, int64_t output_at, in
     const void *result = lanes[0];
     if (j->operand_count > 1) {
         void *to = dtype == j->lane_type ? output : j->spare;
-        j->kernels->arithmetic(j->def->kind, to, lanes, count);
+        j->kernels->arithmetic(arithmetic_of[j->def->kind], to, lanes, count);
         if (j->rounds)
             round_lanes(j, to, count);
         result = to;

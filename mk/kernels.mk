@@ -1,0 +1,51 @@
+# The kernels, whose sources are compiled once for each element type and instruction set.
+
+TYPES := f32 f64 i8 i16 i32 i64 u8 u16 u32 u64
+# ISAS=baseline builds a third of the kernels.
+ISAS := baseline $(if $(filter x86_64%,$(shell $(CC) -dumpmachine 2>/dev/null)),avx2 avx512)
+COMMON += $(if $(filter avx2,$(ISAS)),-DHAS_AVX_KERNELS)
+ISA_avx2 := -mavx2 -mfma -mf16c
+ISA_avx512 := $(ISA_avx2) -mavx512f -mavx512bw -mavx512dq -mavx512vl
+
+# The flags for one build of the kernels, named like f32_avx2.
+kernel_type = $(firstword $(subst _, ,$1))
+kernel_bits = $(subst f,,$(subst i,,$(subst u,,$(call kernel_type,$1))))
+kernel_flags = $(ISA_$(lastword $(subst _, ,$1))) -DKERNELS=sp_$1 \
+               -DLANE_BITS=$(call kernel_bits,$1) \
+               "-DLANE_KIND='$(subst $(call kernel_bits,$1),,$(call kernel_type,$1))'"
+KERNEL_OPTIMIZE ?= -O2 -ftree-vectorize -g1
+
+KERNEL_BUILDS := $(foreach isa,$(ISAS),$(TYPES:%=%_$(isa)))
+# The graph's kernels for float32 math are compiled once for each instruction set.
+MATH_BUILDS := $(if $(wildcard core/kernels/math_tmpl.c),$(ISAS))
+math_flags = $(call kernel_flags,f32_$1) -DMATH_KERNELS=sp_math_$1
+KERNEL_OBJECTS := $(KERNEL_BUILDS:%=$(BUILD)/obj/kernels/%.o) $(MATH_BUILDS:%=$(BUILD)/obj/math/%.o)
+
+define compile_kernels
+@echo "CC   $< ($*)" && mkdir -p $(@D)
+@$(CC) $(C_ONLY) $(COMMON) $(CPPFLAGS) $(CFLAGS) $(KERNEL_OPTIMIZE) $1 -MMD -MP -c -o $@ $<
+endef
+
+$(KERNEL_BUILDS:%=$(BUILD)/obj/kernels/%.o): $(BUILD)/obj/kernels/%.o: core/kernels/kernels_tmpl.c
+	$(call compile_kernels,$(call kernel_flags,$*))
+
+$(MATH_BUILDS:%=$(BUILD)/obj/math/%.o): $(BUILD)/obj/math/%.o: core/kernels/math_tmpl.c
+	$(call compile_kernels,$(call math_flags,$*))
+
+# ---- Lint ----
+
+# One build of each kind of lane and each instruction set.
+TIDIED_KERNELS := $(filter f32_avx2 f64_baseline i8_avx512 u64_baseline,$(KERNEL_BUILDS))
+
+.PHONY: lint-kernels
+lint-kernels: $(KERNEL_BUILDS:%=lint-kernels/%) $(MATH_BUILDS:%=lint-math/%)
+
+lint-kernels/%:
+	@echo "LINT kernels ($*)"
+	@gcc $(LINT_FLAGS) $(call kernel_flags,$*) -fsyntax-only core/kernels/kernels_tmpl.c
+	@clang $(LINT_FLAGS) $(call kernel_flags,$*) -fsyntax-only core/kernels/kernels_tmpl.c
+	@$(if $(filter $*,$(TIDIED_KERNELS)),$(call tidy,core/kernels/kernels_tmpl.c,$(call kernel_flags,$*)))
+
+lint-math/%:
+	@echo "LINT math ($*)"
+	@$(call tidy,core/kernels/math_tmpl.c,$(call math_flags,$*))
