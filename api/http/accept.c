@@ -13,7 +13,7 @@ typedef struct preference {
 
 const char *accept_media_type(format f)
 {
-    return reply_formats[f == FORMAT_BYTES ? FORMAT_RAW : f].media_type;
+    return reply_formats[f].media_type;
 }
 
 static int specificity_of(text range, text type)
@@ -75,8 +75,10 @@ format accept_preferred_format(const char *header, bool has_tensors)
         return best;
     preference highest = preference_for(header, reply_formats[best].media_type);
     bool takes_json = highest.quality > 0;
-    for (format f = FORMAT_JSON + 1; f < FORMAT_COUNT; f++) {
+    for (format f = FORMAT_JSON + 1; f < FORMAT_NAMED_COUNT; f++) {
         bool is_lossless = reply_formats[f].is_lossless;
+        if (reply_formats[f].is_for_suites_only)
+            continue;
         if (takes_json && (!has_tensors || !is_lossless))
             continue;
         preference wanted = preference_for(header, reply_formats[f].media_type);

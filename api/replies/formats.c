@@ -102,6 +102,10 @@ const format_info reply_formats[FORMAT_COUNT] = {
         .holds_one = true, .write = image_write},
     [FORMAT_RGBA] = {{"rgba"}, "rgba", "image/x-rgba",
         .holds_one = true, .write = image_write},
+    [FORMAT_HEX] = {{"hex"}, "hex", .is_for_suites_only = true},
+    [FORMAT_C] = {{"c"}, "h", .is_for_suites_only = true},
+    [FORMAT_BYTES] = {{"raw"}, "bin", "application/octet-stream"},
+    [FORMAT_ZIP] = {{"zip"}, "zip", "application/zip"},
 };
 /* clang-format on */
 
@@ -115,10 +119,10 @@ static bool is_among(text word, const char *const spellings[2])
 
 bool format_read(api_job *job, const field *f, format *format_out)
 {
-    const char *words[FORMAT_COUNT + 1] = {0};
+    const char *words[FORMAT_NAMED_COUNT + 1] = {0};
     if (!f)
         return true;
-    for (format each = 0; each < FORMAT_COUNT; each++) {
+    for (format each = 0; each < FORMAT_NAMED_COUNT; each++) {
         words[each] = reply_formats[each].words[0];
         if (is_among(field_unquoted(f), reply_formats[each].words)) {
             *format_out = each;
@@ -134,7 +138,7 @@ bool format_read(api_job *job, const field *f, format *format_out)
 
 bool format_of_extension(text extension, format *format_out)
 {
-    for (format each = 0; each < FORMAT_COUNT; each++) {
+    for (format each = 0; each < FORMAT_NAMED_COUNT; each++) {
         const format_info *info = &reply_formats[each];
         if (is_among(extension, info->words) ||
             text_equals_ignoring_case(extension, text_of(info->extension))) {

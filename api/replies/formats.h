@@ -11,6 +11,7 @@ typedef struct format_info {
     bool is_lossless; /* it keeps every value, and the type and the shape */
     bool holds_one;   /* it has no room for a second tensor */
     bool prints_numbers;
+    bool is_for_suites_only;          /* it is a format of test vectors, and has no media type */
     bool (*can_hold)(sp_dtype dtype); /* NULL if it takes every type */
     /* NULL for text, which each route writes for itself. */
     bool (*write)(api_job *job, const reply_style *style, const results *r, api_reply *out);

@@ -11,12 +11,17 @@ enum { DEFAULT_QUALITY = 90 };
 
 const char *reply_format_name(format f)
 {
-    return reply_formats[f == FORMAT_BYTES ? FORMAT_RAW : f].words[0];
+    return reply_formats[f].words[0];
 }
 
 bool reply_format_is_binary(format f)
 {
     return f != FORMAT_JSON && f != FORMAT_TEXT && f != FORMAT_CSV;
+}
+
+bool reply_format_is_for_suites_only(format f)
+{
+    return reply_formats[f].is_for_suites_only;
 }
 
 bool reply_format_of_extension(const char *extension, format *format_out)
@@ -75,6 +80,15 @@ bool reply_json(const cJSON *value, api_reply *out)
     writer_puts(&out->body, json_print(value));
     writer_puts(&out->body, "\n");
     return true;
+}
+
+bool reply_files(api_job *job, const reply_style *style, const zip_member *files, int count,
+                 api_reply *out)
+{
+    out->format = FORMAT_ZIP;
+    out->files = files;
+    out->file_count = count;
+    return style->as_folder || zip_write(job, &out->body, files, count);
 }
 
 bool reply_results(api_job *job, const reply_style *style, const results *r, api_reply *out)

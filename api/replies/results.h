@@ -4,6 +4,7 @@
 
 #include "api/base/writer.h"
 #include "api/calls/receptive_field.h"
+#include "api/formats/zip.h"
 #include "api/request/tensor.h"
 #include <cJSON.h>
 
@@ -18,9 +19,12 @@ typedef enum format {
     FORMAT_PNG,
     FORMAT_JPEG,
     FORMAT_RGBA,
+    FORMAT_HEX,
+    FORMAT_C,
+    FORMAT_NAMED_COUNT,                /* a client cannot ask for those that follow */
+    FORMAT_BYTES = FORMAT_NAMED_COUNT, /* the inference protocol's binary form */
+    FORMAT_ZIP,                        /* the files of a suite */
     FORMAT_COUNT,
-    /* The inference protocol's binary form. A client cannot ask for it by name. */
-    FORMAT_BYTES = FORMAT_COUNT,
 } format;
 
 static inline bool format_is_image(format f)
@@ -31,7 +35,8 @@ static inline bool format_is_image(format f)
 typedef struct reply_style {
     format format;
     bool nested, normalize;
-    int quality; /* of a JPEG */
+    int quality;    /* of a JPEG */
+    bool as_folder; /* the caller takes a suite's files one by one, and needs no archive */
 } reply_style;
 
 typedef struct results {
@@ -47,7 +52,9 @@ typedef struct results {
 typedef struct api_reply {
     format format;
     writer body;
-    bool found_difference; /* by a diagnosis */
+    bool found_difference;   /* by a diagnosis */
+    const zip_member *files; /* of a suite */
+    int file_count;
     /* What a binary body cannot hold itself. Each is NULL or 0 if it does not apply. */
     const char *padding;       /* as JSON */
     const char *dtype, *shape; /* of values that have no header; the shape is JSON */

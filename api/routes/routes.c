@@ -100,16 +100,27 @@ bool routes_open(api_job *job, const char *path, const route_match *match, const
     return true;
 }
 
+static bool check_format(api_job *job, const route *r, format wanted)
+{
+    const char *name = reply_format_name(wanted);
+    if (r->kind == ROUTE_REPORTS && wanted != FORMAT_JSON && wanted != FORMAT_TEXT)
+        return FAIL(job, API_NOT_ACCEPTABLE, "format", "this route answers in json or text, not %s",
+                    name);
+    if (r->kind != ROUTE_EXPORTS && reply_format_is_for_suites_only(wanted))
+        return FAIL(job, API_NOT_ACCEPTABLE, "format", "%s is a format of test vectors only", name);
+    return true;
+}
+
 static bool answer(api_job *job, const route *r, route_input *in, api_reply *out)
 {
+    if (r->kind == ROUTE_EXPORTS)
+        in->style.format = FORMAT_NPY;
     if (!picture_read_options(job, &in->fields))
         return false;
     if (!reply_read_style(job, &in->fields, &in->style))
         return false;
-    bool is_readable = in->style.format == FORMAT_JSON || in->style.format == FORMAT_TEXT;
-    if (r->kind == ROUTE_REPORTS && !is_readable)
-        return FAIL(job, API_NOT_ACCEPTABLE, "format", "this route answers in json or text, not %s",
-                    reply_format_name(in->style.format));
+    if (!check_format(job, r, in->style.format))
+        return false;
     *out = (api_reply){in->style.format, {.arena = job->arena}};
     return in->takes_layer ? answer_as_layer(job, r->answer, in, out) : r->answer(job, in, out);
 }

@@ -10,6 +10,7 @@ typedef enum route_kind {
     ROUTE_IGNORES,   /* ignores the body that its protocol sends, and replies in JSON */
     ROUTE_REPORTS,   /* reads fields, and replies in JSON or text */
     ROUTE_COMPUTES,  /* reads fields, and replies in any format */
+    ROUTE_EXPORTS,   /* reads fields, and replies with a suite of files, by default of .npy */
     ROUTE_INFERS,    /* speaks the inference protocol */
 } route_kind;
 

@@ -41,19 +41,28 @@ static bool may_help(void *context, int worker)
     return true;
 }
 
+static bool choose_style(api_job *job, const command *c, command_request *r)
+{
+    reply_style *style = &r->input.style;
+    if (r->route->kind == ROUTE_EXPORTS) {
+        style->as_folder = c->output && !text_ends(text_of(c->output), ".zip");
+        return true;
+    }
+    return form_find(&r->input.fields, "format") ||
+           output_choose_format(job, c->output, &style->format);
+}
+
 static bool answer(invocation *v)
 {
     api_job *job = &v->job;
     const command *c = &v->command;
-    route_input *in = &v->request.input;
     if (c->wants_help)
         return help_print_verb(job, c);
     if (!request_open(job, c, v->config.models, &v->request))
         return false;
-    if (!form_find(&in->fields, "format") &&
-        !output_choose_format(job, c->output, &in->style.format))
+    if (!choose_style(job, c, &v->request))
         return false;
-    return routes_answer(job, v->request.route, in, &v->reply);
+    return routes_answer(job, v->request.route, &v->request.input, &v->reply);
 }
 
 /* On failure the error is the job's. */
@@ -74,6 +83,8 @@ static bool execute(invocation *v, arena *a)
     sp_threads_destroy(v->limits.threads);
     if (!answered || v->command.wants_help)
         return answered;
+    if (v->request.input.style.as_folder)
+        return output_write_folder(&v->job, v->command.output, &v->reply);
     return output_write(&v->job, v->command.output, &v->reply);
 }
 

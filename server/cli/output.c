@@ -1,6 +1,8 @@
 #include "server/cli/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <fts.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -28,6 +30,8 @@ static bool write_file(api_job *job, const char *path, const writer *body)
     FILE *file = fopen(path, "wbe");
     if (!file)
         return FAIL(job, SP_VALUE_ERROR, NULL, "cannot write %s: %s", path, strerror(errno));
+    /* Writing to reserved space is faster. If this fails, as on a pipe, writing is as before. */
+    (void)fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)body->size);
     bool written = write_parts(file, body);
     written = fclose(file) == 0 && written;
     if (written)
@@ -49,5 +53,55 @@ bool output_write(api_job *job, const char *path, const api_reply *reply)
                     reply_format_name(reply->format));
     if (!write_parts(stdout, &reply->body))
         return FAIL(job, SP_VALUE_ERROR, NULL, "cannot write the reply: %s", strerror(errno));
+    return true;
+}
+
+/* ---- Folders ---- */
+
+/* Counts all that is not a folder, at any depth, but stops past `most`. */
+static int count_files(const char *folder, int most)
+{
+    FTS *walk = fts_open((char *[]){(char *)folder, NULL},
+                         FTS_COMFOLLOW | FTS_PHYSICAL | FTS_NOCHDIR, NULL);
+    int count = 0;
+    for (FTSENT *entry; walk && count <= most && (entry = fts_read(walk));)
+        count += entry->fts_level > 0 && entry->fts_info != FTS_D && entry->fts_info != FTS_DP;
+    if (walk)
+        fts_close(walk);
+    return count;
+}
+
+/* Makes each folder on the way to the file. Writing the file reports any failure. */
+static void make_parents(char *path)
+{
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+}
+
+bool output_write_folder(api_job *job, const char *folder, const api_reply *reply)
+{
+    char **paths;
+    int replaced = 0;
+    if (!ALLOCATE(job, paths, reply->file_count))
+        return false;
+    for (int i = 0; i < reply->file_count; i++) {
+        if (!ALLOCATE(job, paths[i], strlen(folder) + strlen(reply->files[i].name) + 2))
+            return false;
+        stpcpy(stpcpy(stpcpy(paths[i], folder), "/"), reply->files[i].name);
+        replaced += access(paths[i], F_OK) == 0;
+    }
+    if (count_files(folder, replaced) > replaced)
+        return FAIL(job, SP_VALUE_ERROR, NULL,
+                    "%s holds files that are not part of this suite; remove it, or name another "
+                    "folder",
+                    folder);
+    for (int i = 0; i < reply->file_count; i++) {
+        make_parents(paths[i]);
+        if (!write_file(job, paths[i], &reply->files[i].contents))
+            return false;
+    }
     return true;
 }

@@ -31,6 +31,14 @@ const verb verbs[] = {
      "Examples:\n"
      "  samepad diagnose conv2d --input @x.npy --filter @w.npy --padding same --candidate @y.npy\n"
      "  samepad diagnose call.json --candidate @out.bin\n"},
+    {"vectors", "/vectors", "write test vectors: inputs with their right outputs",
+     "  --count N          how many cases to draw\n"
+     "  --seed N           the same seed gives the same files\n"
+     "  --format NAME      npy, raw, csv, hex for $readmemh, or c for C headers\n"
+     "  -o FOLDER          write the cases here; a name that ends in .zip is an archive\n"
+     "\n"
+     "Examples:\n"
+     "  samepad vectors conv2d --count 20 --seed 1 -o suite\n"},
     {0},
 };
 
