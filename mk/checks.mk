@@ -104,11 +104,10 @@ lint:
 	@mk/need build test lint python
 	@$(MAKE) run-lint
 
-run-lint: $(BUILD)/samepad $(PLAIN_SOURCES:%=lint-source/%) lint-kernels
+run-lint: $(BUILD)/samepad $(PLAIN_SOURCES:%=lint-source/%) lint-kernels \
+          $(patsubst %,lint-cxx/%,$(filter %.cc,$(C_FILES)))
 	mk/check-layers $(BUILD)/obj
 	@clang-format --dry-run --Werror $(C_FILES)
-	for cxx in g++ clang++; do $$cxx $(CXX_ONLY) $(COMMON) -Werror -fsyntax-only api/base/*.cc || exit; done
-	clang-tidy --quiet api/base/*.cc -- $(CXX_ONLY) -I.
 	shellcheck mk/check-layers mk/need mk/venv mk/embed docker/build docker/gather .ci/run \
 	    $(addprefix mk/packaging/,deb launcher libraries notices tarball) \
 	    $(addprefix mk/packaging/completion/,candidates samepad.bash)
@@ -123,6 +122,13 @@ lint-source/%: | $(SCHEMA_HEADERS)
 	@echo "LINT $*"
 	@gcc $(LINT_FLAGS) -O2 -S -o /dev/null $*
 	@$(call tidy,$*)
+
+CXX_LINT_FLAGS = $(CXX_ONLY) $(COMMON) -Werror -isystem $(SCHEMAS)
+
+lint-cxx/%: | $(SCHEMA_HEADERS)
+	@echo "LINT $*"
+	@g++ $(CXX_LINT_FLAGS) -fsyntax-only $*
+	@clang-tidy --quiet --checks='clang-diagnostic-*' $* -- $(CXX_LINT_FLAGS) -fno-caret-diagnostics
 
 format:
 	clang-format -i $(C_FILES)

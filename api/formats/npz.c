@@ -79,15 +79,15 @@ bool npz_read(api_job *job, form *f, const char *name, text bytes)
     return true;
 }
 
-bool npz_write(api_job *job, writer *w, const tensor *tensors, int count)
+const zip_member *npz_members(api_job *job, const tensor *tensors, int count)
 {
     zip_member *members;
     if (!ALLOCATE(job, members, count))
-        return false;
+        return NULL;
     for (int i = 0; i < count; i++) {
         members[i].name = text_format(job->arena, "%s" SUFFIX, tensors[i].name);
         members[i].contents.arena = job->arena;
         npy_write(&members[i].contents, &tensors[i]);
     }
-    return zip_write(job, w, members, count);
+    return members;
 }

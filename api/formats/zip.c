@@ -11,6 +11,8 @@ enum {
     WORK_PER_ENTRY = 500000,
     WORK_PER_INFLATED_BYTE = 200,
     WORK_PER_CHECKED_BYTE = 32,
+    LEAST_WINDOW_BITS = 9,
+    LEAST_MEMORY_LEVEL = 1,
     STORED = 0,
     ENCRYPTED = 1, /* a bit of an entry's flags */
 };
@@ -25,7 +27,7 @@ typedef struct memory_file {
     bool refused; /* the job was stopped or is past a limit, and has its error */
 } memory_file;
 
-static voidpf open_memory(voidpf file, const void *path, int mode)
+static voidpf take_open_file(voidpf file, const void *path, int mode)
 {
     (void)path, (void)mode;
     return file;
@@ -89,8 +91,8 @@ static int was_refused(voidpf file, voidpf stream)
 
 static zlib_filefunc64_def functions_of(memory_file *m)
 {
-    return (zlib_filefunc64_def){open_memory, read_memory, write_memory, tell_memory,
-                                 seek_memory, was_refused, was_refused,  m};
+    return (zlib_filefunc64_def){take_open_file, read_memory, write_memory, tell_memory,
+                                 seek_memory,    was_refused, was_refused,  m};
 }
 
 /* ---- Reading ---- */
@@ -253,18 +255,20 @@ bool zip_unpack(api_job *job, const zip_entry *entry, text *contents_out)
 
 static uint64_t packed_size_bound(uint64_t size)
 {
-    return size + size / 256 + 64; /* each block of some kilobytes has a header of five bytes */
+    return size + size / 64 + 64; /* a block has at least 500 bytes, and a header of five */
 }
 
 /* Deflate at level 0 leaves the bytes as they are, as storing them would. It is faster, since the
- * library stores a byte at a time. */
+ * library stores a byte at a time. The window is the smallest, because zlib copies into it even at
+ * that level. */
 static bool write_member(api_job *job, zipFile zip, const zip_member *member)
 {
     const zip_fileinfo earliest = {.tmz_date = {.tm_mday = 1, .tm_year = 1980}};
     const writer *contents = &member->contents;
-    if (zipOpenNewFileInZip64(zip, member->name, &earliest, NULL, 0, NULL, 0, NULL, Z_DEFLATED,
-                              Z_NO_COMPRESSION,
-                              packed_size_bound(contents->size) >= UINT32_MAX) != ZIP_OK)
+    bool needs_zip64 = packed_size_bound(contents->size) >= UINT32_MAX;
+    if (zipOpenNewFileInZip3_64(zip, member->name, &earliest, NULL, 0, NULL, 0, NULL, Z_DEFLATED,
+                                Z_NO_COMPRESSION, false, -LEAST_WINDOW_BITS, LEAST_MEMORY_LEVEL,
+                                Z_DEFAULT_STRATEGY, NULL, 0, needs_zip64) != ZIP_OK)
         return false;
     for (int i = 0; i < contents->count; i++) {
         text part = contents->parts[i];
@@ -276,24 +280,46 @@ static bool write_member(api_job *job, zipFile zip, const zip_member *member)
     return zipCloseFileInZip(zip) == ZIP_OK && job_may_proceed(job);
 }
 
+static bool write_archive(api_job *job, zlib_filefunc64_def *functions, const zip_member *members,
+                          int count)
+{
+    zipFile zip = zipOpen2_64("", APPEND_STATUS_CREATE, NULL, functions);
+    bool written = zip != NULL;
+    for (int i = 0; i < count && written; i++)
+        written = write_member(job, zip, &members[i]);
+    return zipClose(zip, NULL) == ZIP_OK && written;
+}
+
+static uint64_t archive_size_bound(const zip_member *members, int count)
+{
+    uint64_t size = MOST_HEADER_BYTES;
+    for (int i = 0; i < count; i++)
+        size += MOST_HEADER_BYTES + 2 * strlen(members[i].name) +
+                packed_size_bound(members[i].contents.size);
+    return size;
+}
+
 bool zip_write(api_job *job, writer *w, const zip_member *members, int count)
 {
-    memory_file file = {job, .capacity = MOST_HEADER_BYTES};
-    for (int i = 0; i < count; i++)
-        file.capacity += MOST_HEADER_BYTES + 2 * strlen(members[i].name) +
-                         packed_size_bound(members[i].contents.size);
+    memory_file file = {job, .capacity = archive_size_bound(members, count)};
     if (!job_charge_work(job, (double)file.capacity * WORK_PER_CHECKED_BYTE))
         return false;
     file.data = file.writable = arena_alloc(job->arena, file.capacity);
     if (!file.data)
         return false;
     zlib_filefunc64_def functions = functions_of(&file);
-    zipFile zip = zipOpen2_64("", APPEND_STATUS_CREATE, NULL, &functions);
-    bool written = zip != NULL;
-    for (int i = 0; i < count && written; i++)
-        written = write_member(job, zip, &members[i]);
-    if (zipClose(zip, NULL) != ZIP_OK || !written)
+    if (!write_archive(job, &functions, members, count))
         return FAIL(job, SP_NO_MEMORY, NULL, "there is no memory to write a zip archive");
     writer_borrow(w, (text){file.data, file.size});
     return true;
+}
+
+bool zip_write_file(api_job *job, FILE *file, const zip_member *members, int count)
+{
+    zlib_filefunc64_def functions;
+    fill_fopen64_filefunc(&functions);
+    functions.opaque = file;
+    functions.zopen64_file = take_open_file;
+    functions.zclose_file = functions.zerror_file; /* the caller closes it */
+    return write_archive(job, &functions, members, count);
 }

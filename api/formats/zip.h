@@ -5,6 +5,8 @@
 #include "api/base/writer.h"
 #include "api/request/job.h"
 
+#include <stdio.h>
+
 enum { ZIP_HEAD_BYTES = 1024 };
 
 typedef struct zip_entry {
@@ -34,5 +36,8 @@ typedef struct zip_member {
 
 /* Writes an archive of these members, without compressing them. Equal members give equal bytes. */
 bool zip_write(api_job *job, writer *w, const zip_member *members, int count);
+
+/* The same into a file that can seek, without a copy in memory. On failure errno has the cause. */
+bool zip_write_file(api_job *job, FILE *file, const zip_member *members, int count);
 
 #endif

@@ -54,10 +54,20 @@ static bool write_safetensors(api_job *job, const reply_style *style, const resu
     return true;
 }
 
+bool format_write_archive(api_job *job, const reply_style *style, const zip_member *files,
+                          int count, api_reply *out)
+{
+    if (!style->takes_files)
+        return zip_write(job, &out->body, files, count);
+    out->files = files;
+    out->file_count = count;
+    return true;
+}
+
 static bool write_npz(api_job *job, const reply_style *style, const results *r, api_reply *out)
 {
-    (void)style;
-    return npz_write(job, &out->body, r->tensors, r->count);
+    const zip_member *members = npz_members(job, r->tensors, r->count);
+    return members && format_write_archive(job, style, members, r->count, out);
 }
 
 static void describe_output(api_job *job, const results *r, api_reply *out)

@@ -19,6 +19,10 @@ typedef struct format_info {
 
 extern const format_info reply_formats[FORMAT_COUNT];
 
+/* Makes a zip archive the reply's body, or hands its files over if the style takes them. */
+bool format_write_archive(api_job *job, const reply_style *style, const zip_member *files,
+                          int count, api_reply *out);
+
 /* Reads the `format` argument, and leaves *format_out alone if `f` is NULL. */
 bool format_read(api_job *job, const field *f, format *format_out);
 

@@ -86,9 +86,7 @@ bool reply_files(api_job *job, const reply_style *style, const zip_member *files
                  api_reply *out)
 {
     out->format = FORMAT_ZIP;
-    out->files = files;
-    out->file_count = count;
-    return style->as_folder || zip_write(job, &out->body, files, count);
+    return format_write_archive(job, style, files, count, out);
 }
 
 bool reply_results(api_job *job, const reply_style *style, const results *r, api_reply *out)

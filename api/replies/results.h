@@ -35,8 +35,8 @@ static inline bool format_is_image(format f)
 typedef struct reply_style {
     format format;
     bool nested, normalize;
-    int quality;    /* of a JPEG */
-    bool as_folder; /* the caller takes a suite's files one by one, and needs no archive */
+    int quality;      /* of a JPEG */
+    bool takes_files; /* the caller writes an archive's files itself */
 } reply_style;
 
 typedef struct results {
@@ -53,7 +53,7 @@ typedef struct api_reply {
     format format;
     writer body;
     bool found_difference;   /* by a diagnosis */
-    const zip_member *files; /* of a suite */
+    const zip_member *files; /* in place of the body, if the style takes files */
     int file_count;
     /* What a binary body cannot hold itself. Each is NULL or 0 if it does not apply. */
     const char *padding;       /* as JSON */

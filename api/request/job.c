@@ -1,8 +1,9 @@
 /* Charges a job's work against its limits, times it, and asks its caller whether it may go on. */
 #include "api/request/job.h"
 
+#include "api/base/clock.h"
+
 #include <assert.h>
-#include <time.h>
 
 /* With batches_charges, a small charge counts as ticks, so that several share one question to the
  * caller, who may read a clock to answer it. */
@@ -91,9 +92,7 @@ bool job_check_tensor_size(api_job *job, const char *field, const char *what, in
 
 void job_add_time(api_job *job, double *timer)
 {
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    double now = (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
+    double now = clock_now();
     if (timer)
         *timer += now - job->started;
     job->started = now;

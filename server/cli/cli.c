@@ -44,12 +44,10 @@ static bool may_help(void *context, int worker)
 static bool choose_style(api_job *job, const command *c, command_request *r)
 {
     reply_style *style = &r->input.style;
-    if (r->route->kind == ROUTE_EXPORTS) {
-        style->as_folder = c->output && !text_ends(text_of(c->output), ".zip");
+    style->takes_files = output_takes_files(c->output);
+    if (r->route->kind == ROUTE_EXPORTS || form_find(&r->input.fields, "format"))
         return true;
-    }
-    return form_find(&r->input.fields, "format") ||
-           output_choose_format(job, c->output, &style->format);
+    return output_choose_format(job, c->output, &style->format);
 }
 
 static bool answer(invocation *v)
@@ -79,12 +77,12 @@ static bool execute(invocation *v, arena *a)
     json_use_arena(a);
     bool answered = job_end(&v->job, answer(v));
     json_use_arena(NULL);
+    v->job.control =
+        (job_control){0}; /* writing the reply needs no threads and shows no progress */
     progress_erase(&v->progress);
     sp_threads_destroy(v->limits.threads);
     if (!answered || v->command.wants_help)
         return answered;
-    if (v->request.input.style.as_folder)
-        return output_write_folder(&v->job, v->command.output, &v->reply);
     return output_write(&v->job, v->command.output, &v->reply);
 }
 

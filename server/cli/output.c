@@ -18,6 +18,14 @@ bool output_choose_format(api_job *job, const char *path, format *format_out)
     return true;
 }
 
+bool output_takes_files(const char *path)
+{
+    struct stat status;
+    if (!path)
+        return false;
+    return stat(path, &status) != 0 || S_ISREG(status.st_mode) || S_ISDIR(status.st_mode);
+}
+
 static bool write_parts(FILE *file, const writer *body)
 {
     for (int i = 0; i < body->count; i++)
@@ -25,14 +33,29 @@ static bool write_parts(FILE *file, const writer *body)
     return fflush(file) == 0 && !ferror(file);
 }
 
-static bool write_file(api_job *job, const char *path, const writer *body)
+static bool write_archive(api_job *job, FILE *file, const api_reply *reply)
+{
+    static char buffer[128 << 10]; /* the library's pieces are unaligned, which slows the kernel */
+    setvbuf(file, buffer, _IOFBF, sizeof buffer);
+    return zip_write_file(job, file, reply->files, reply->file_count);
+}
+
+/* Writing to reserved space is faster. If this fails, as it does on a pipe, nothing is lost. */
+static void reserve_space(FILE *file, const api_reply *reply)
+{
+    size_t size = reply->body.size;
+    for (int i = 0; i < reply->file_count; i++)
+        size += reply->files[i].contents.size;
+    (void)fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
+}
+
+static bool write_file(api_job *job, const char *path, const api_reply *reply)
 {
     FILE *file = fopen(path, "wbe");
     if (!file)
         return FAIL(job, SP_VALUE_ERROR, NULL, "cannot write %s: %s", path, strerror(errno));
-    /* Writing to reserved space is faster. If this fails, as on a pipe, writing is as before. */
-    (void)fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)body->size);
-    bool written = write_parts(file, body);
+    reserve_space(file, reply);
+    bool written = reply->files ? write_archive(job, file, reply) : write_parts(file, &reply->body);
     written = fclose(file) == 0 && written;
     if (written)
         return true;
@@ -42,21 +65,6 @@ static bool write_file(api_job *job, const char *path, const writer *body)
         unlink(path); /* or make would take half a file for an up-to-date one */
     return FAIL(job, SP_VALUE_ERROR, NULL, "cannot write %s: %s", path, strerror(cause));
 }
-
-bool output_write(api_job *job, const char *path, const api_reply *reply)
-{
-    if (path)
-        return write_file(job, path, &reply->body);
-    if (reply_format_is_binary(reply->format) && isatty(STDOUT_FILENO))
-        return FAIL(job, SP_VALUE_ERROR, NULL,
-                    "%s is binary, and would garble the terminal; add -o FILE",
-                    reply_format_name(reply->format));
-    if (!write_parts(stdout, &reply->body))
-        return FAIL(job, SP_VALUE_ERROR, NULL, "cannot write the reply: %s", strerror(errno));
-    return true;
-}
-
-/* ---- Folders ---- */
 
 /* Counts all that is not a folder, at any depth, but stops past `most`. */
 static int count_files(const char *folder, int most)
@@ -81,7 +89,7 @@ static void make_parents(char *path)
     }
 }
 
-bool output_write_folder(api_job *job, const char *folder, const api_reply *reply)
+static bool write_folder(api_job *job, const char *folder, const api_reply *reply)
 {
     char **paths;
     int replaced = 0;
@@ -100,8 +108,23 @@ bool output_write_folder(api_job *job, const char *folder, const api_reply *repl
                     folder);
     for (int i = 0; i < reply->file_count; i++) {
         make_parents(paths[i]);
-        if (!write_file(job, paths[i], &reply->files[i].contents))
+        if (!write_file(job, paths[i], &(api_reply){.body = reply->files[i].contents}))
             return false;
     }
+    return true;
+}
+
+bool output_write(api_job *job, const char *path, const api_reply *reply)
+{
+    if (reply->files && reply->format == FORMAT_ZIP && !text_ends(text_of(path), ".zip"))
+        return write_folder(job, path, reply);
+    if (path)
+        return write_file(job, path, reply);
+    if (reply_format_is_binary(reply->format) && isatty(STDOUT_FILENO))
+        return FAIL(job, SP_VALUE_ERROR, NULL,
+                    "%s is binary, and would garble the terminal; add -o FILE",
+                    reply_format_name(reply->format));
+    if (!write_parts(stdout, &reply->body))
+        return FAIL(job, SP_VALUE_ERROR, NULL, "cannot write the reply: %s", strerror(errno));
     return true;
 }

@@ -9,11 +9,12 @@
 /* The format to use if the request names none. */
 bool output_choose_format(api_job *job, const char *path, format *format_out);
 
-/* Call only with a whole reply, so that a failed command leaves an existing file as it was. */
-bool output_write(api_job *job, const char *path, const api_reply *reply);
+/* Whether an archive's files can be written there directly: not to a pipe or a device. */
+bool output_takes_files(const char *path);
 
-/* Writes the reply's files under `folder`, which is made if need be. It may already hold only files
- * that they replace, so that the cases of two suites never mix. */
-bool output_write_folder(api_job *job, const char *folder, const api_reply *reply);
+/* Call only with a whole reply, so that a failed command leaves an existing file as it was. A suite
+ * becomes a folder unless `path` ends in .zip. That folder may already hold only files which the
+ * suite replaces, so that the cases of two suites never mix. */
+bool output_write(api_job *job, const char *path, const api_reply *reply);
 
 #endif

@@ -1,7 +1,8 @@
 #include "server/cli/progress.h"
 
+#include "api/base/clock.h"
+
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 #define QUIET_SECONDS 1.0
@@ -10,23 +11,16 @@
 /* Spaces, since not every terminal knows the escape that erases a line. */
 #define BLANK_LINE "\r                                        \r"
 
-static double now(void)
-{
-    struct timespec clock;
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    return (double)clock.tv_sec + (double)clock.tv_nsec * 1e-9;
-}
-
 progress progress_start(void)
 {
-    return (progress){.has_terminal = isatty(STDERR_FILENO), .started = now()};
+    return (progress){.has_terminal = isatty(STDERR_FILENO), .started = clock_now()};
 }
 
 void progress_update(progress *p, double done)
 {
     if (!p->has_terminal)
         return;
-    double time = now(), elapsed = time - p->started;
+    double time = clock_now(), elapsed = time - p->started;
     if (elapsed < QUIET_SECONDS || time - p->shown < SECONDS_PER_REDRAW)
         return;
     p->shown = time;

@@ -3,7 +3,7 @@
 #define SERVER_HTTP_SERVER_H
 
 #include "api/api.h"
-#include "server/http/clock.h"
+#include "api/base/clock.h"
 #include "server/http/log_writer.h"
 #include "server/http/metrics.h"
 #include "server/http/workers.h"

@@ -2,7 +2,7 @@
  * needed. */
 #include "server/http/workers.h"
 
-#include "server/http/clock.h"
+#include "api/base/clock.h"
 
 #include <assert.h>
 #include <stdlib.h>

@@ -11,6 +11,7 @@ import io
 import json
 import os
 import re
+import statistics
 import subprocess
 import sys
 import tempfile
@@ -24,7 +25,7 @@ from support.server import BINARY, Server
 
 from .timing import print_heading, print_row
 
-SIDE, ROUNDS, RUNS = 1000, 2, 5
+SIDE, ROUNDS, RUNS, PAIRS = 1000, 2, 5, 200
 # The first reads the whole input and replies with one cell. The second replies with all of it.
 READ = f"/v1/max_pool2d?ksize=1&strides={SIDE}&format=npy"
 WRITE = "/v1/max_pool2d?ksize=1"
@@ -131,19 +132,18 @@ def own_seconds(server, path, body):
 
 def command_seconds(form, target, folder):
     command = [BINARY, "run", "max_pool2d", "--ksize=1", "--threads=1", f"--input=@{folder}/x.npy"]
-    times = []
-    for _ in range(8 * RUNS):
-        (folder / "file").unlink(missing_ok=True)
-        with subprocess.Popen([*command, "--format", form, "-o", target]) as process:
-            _, status, usage = os.wait4(process.pid, 0)
-        assert status == 0
-        times.append(usage.ru_utime + usage.ru_stime)
-    return min(times)
+    (folder / "file").unlink(missing_ok=True)
+    with subprocess.Popen([*command, "--format", form, "-o", target]) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    assert status == 0
+    return usage.ru_utime + usage.ru_stime
 
 
 def writing_seconds(form, folder):
-    return command_seconds(form, folder / "file", folder) - command_seconds(
-        "raw", os.devnull, folder
+    """The median of many differences, since a difference of two best times is mostly noise."""
+    return statistics.median(
+        command_seconds(form, folder / "file", folder) - command_seconds("raw", os.devnull, folder)
+        for _ in range(PAIRS)
     )
 
 

@@ -124,6 +124,14 @@ def test_the_format_is_the_flags_then_the_extensions(tmp_path, truth):
     assert json.loads((tmp_path / "b.npy").read_text()) == reply("run", *CONV, "-o", "-")
 
 
+def test_an_archive_is_the_same_in_a_file_and_in_a_pipe(tmp_path, truth):
+    samepad("run", *CONV, "-o", "a.npz")
+    assert np.array_equal(np.load("a.npz")["output"], truth)
+    for target in "-", "/dev/stdout":
+        piped = samepad("run", *CONV, "--format", "npz", "-o", target).stdout
+        assert piped == (tmp_path / "a.npz").read_bytes()
+
+
 def test_a_terminal_gets_text_and_no_binary():
     with on_terminal("run", *CONV) as read:
         assert read().startswith("conv2d in tensorflow: padding same")
