@@ -17,6 +17,11 @@ static inline int64_t sp_max(int64_t a, int64_t b)
     return a > b ? a : b;
 }
 
+static inline int64_t sp_clamp(int64_t value, int64_t low, int64_t high)
+{
+    return sp_min(sp_max(value, low), high);
+}
+
 /* a x b for a, b >= 0, sticking at SP_SIZE_LIMIT so that a chain of them needs one check. */
 static inline int64_t sp_times(int64_t a, int64_t b)
 {

@@ -1,5 +1,7 @@
 #include "core/engine/select.h"
 
+#include "core/ops/quantization.h"
+
 #include <math.h>
 
 /* Each is defined by a file in algorithms/. */
@@ -42,7 +44,7 @@ static bool tiles_can_convert(const sp_problem *problem)
 
 static bool needs_reference(const sp_problem *problem)
 {
-    if (problem->op.batch == 0)
+    if (problem->op.batch == 0 || sp_is_quantized(&problem->op))
         return true;
     /* Unpooling has no padding and no arithmetic, so its algorithm is always exact. */
     if (problem->kind->reads_indices)

@@ -3,6 +3,7 @@
 #include "core/engine/tiling/convert.h"
 #include "core/kernels/box.h"
 #include "core/kernels/isa.h"
+#include "core/ops/quantization.h"
 
 #include <math.h>
 
@@ -97,6 +98,36 @@ static bool load_mask(sp_plan *plan, const void **filter)
     return *filter != NULL;
 }
 
+static bool copy_integers(sp_plan *plan, sp_channel_integers *integers)
+{
+    if (integers->count == 0)
+        return true;
+    integers->values = sp_plan_copy(plan, SP_INT32, integers->values, integers->count);
+    return integers->values != NULL;
+}
+
+/* Gives the plan its own copy of the bias and of each channel's parameters. The filter stays as it
+ * is stored, since each algorithm packs it in a type of its own. */
+static bool load_quantized(sp_plan *plan, const void *filter, const void *bias, sp_weights *weights)
+{
+    sp_op *op = &plan->problem.op;
+    sp_quantization *q = &op->quantization;
+    sp_channel_floats *scales = &q->filter_scales;
+    if (scales->count > 0) {
+        scales->values = sp_plan_copy(plan, SP_FLOAT32, scales->values, scales->count);
+        if (!scales->values)
+            return false;
+    }
+    sp_channel_integers *lists[] = {&q->filter_zero_points, &q->multipliers, &q->shifts};
+    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        if (!copy_integers(plan, lists[i]))
+            return false;
+    weights->filter = filter;
+    weights->bias = plan->operands.bias =
+        sp_plan_copy(plan, op->bias.dtype, bias, plan->problem.geometry.out_channels);
+    return weights->bias != NULL;
+}
+
 bool sp_load_weights(sp_plan *plan, const void *filter, const void *bias, sp_weights *weights_out)
 {
     const sp_problem *problem = &plan->problem;
@@ -105,6 +136,8 @@ bool sp_load_weights(sp_plan *plan, const void *filter, const void *bias, sp_wei
     *weights_out = (sp_weights){.is_flat = !problem->kind->has_filter};
     if (!problem->kind->has_filter)
         return true;
+    if (sp_is_quantized(op))
+        return load_quantized(plan, filter, bias, weights_out);
     if (op->mask && !load_mask(plan, &filter))
         return false;
     weights_out->filter = to_lanes(plan, op->filter.dtype, filter, count, plan->input.rounded);

@@ -19,5 +19,6 @@
 #include "samepad/graph.h"
 #include "samepad/op.h"
 #include "samepad/plan.h"
+#include "samepad/quantization.h"
 
 #endif

@@ -5,6 +5,13 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#ifdef HAS_ARM_DOT_KERNELS
+#include <sys/auxv.h>
+#endif
+#ifdef HAS_AVX_KERNELS
+#include <cpuid.h>
+#endif
+
 #define DECLARE_KERNELS(isa)                                                                       \
     extern const sp_kernels sp_f32_##isa, sp_f64_##isa, sp_i8_##isa, sp_i16_##isa, sp_i32_##isa,   \
         sp_i64_##isa, sp_u8_##isa, sp_u16_##isa, sp_u32_##isa, sp_u64_##isa
@@ -22,13 +29,22 @@ DECLARE_KERNELS(avx512);
 enum {
     CPU_AVX2 = 1 << 0,   /* with FMA and F16C */
     CPU_AVX512 = 1 << 1, /* F, BW, DQ and VL */
+    CPU_AVX_VNNI = 1 << 2,
+    CPU_AVX512_VNNI = 1 << 3,
+    CPU_ARM_DOT = 1 << 4,
 };
 
-/* The features that each sp_isa allows. */
-static const unsigned features_of_isa[] = {
-    [SP_ISA_BASELINE] = 0,
-    [SP_ISA_AVX2] = CPU_AVX2,
-    [SP_ISA_AVX512] = CPU_AVX2 | CPU_AVX512,
+static const struct {
+    const char *name;
+    unsigned features; /* that the set allows */
+} isas[SP_ISA_COUNT] = {
+    [SP_ISA_DEFAULT] = {"default", ~0U},
+    [SP_ISA_BASELINE] = {"baseline", 0},
+    [SP_ISA_AVX2] = {"avx2", CPU_AVX2},
+    [SP_ISA_AVX512] = {"avx512", CPU_AVX2 | CPU_AVX512},
+    [SP_ISA_ARM_DOT] = {"armdot", CPU_ARM_DOT},
+    [SP_ISA_AVX_VNNI] = {"avxvnni", CPU_AVX2 | CPU_AVX_VNNI},
+    [SP_ISA_AVX512_VNNI] = {"avx512vnni", CPU_AVX2 | CPU_AVX512 | CPU_AVX512_VNNI},
 };
 
 /* Kernels that need some features. The first row needs none and is complete. Each later row
@@ -47,7 +63,7 @@ static const struct {
 
 /* Written once, by initialize(). */
 static pthread_once_t initialized = PTHREAD_ONCE_INIT;
-static sp_isa default_isa;
+static unsigned usable_features; /* those of the CPU that $SAMEPAD_ISA allows */
 static sp_kernels tables[SP_ISA_AVX512 + 1][SP_DTYPE_COUNT];
 
 static unsigned detect_features(void)
@@ -60,6 +76,16 @@ static unsigned detect_features(void)
     if (__builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl"))
         features |= CPU_AVX512;
+    if (__builtin_cpu_supports("avx512vnni"))
+        features |= CPU_AVX512_VNNI;
+    /* Clang 14 has no name for this one. */
+    unsigned eax, ebx, ecx, edx;
+    if (__get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) && (eax & bit_AVXVNNI))
+        features |= CPU_AVX_VNNI;
+#endif
+#ifdef HAS_ARM_DOT_KERNELS
+    if (getauxval(AT_HWCAP) & HWCAP_ASIMDDP)
+        features |= CPU_ARM_DOT;
 #endif
     return features;
 }
@@ -115,35 +141,50 @@ static void fill_tables(sp_kernels by_type[SP_DTYPE_COUNT], unsigned features)
 
 static void initialize(void)
 {
-    unsigned features = detect_features();
+    usable_features = detect_features();
     const char *limit = getenv("SAMEPAD_ISA");
-    for (sp_isa isa = SP_ISA_BASELINE; isa <= SP_ISA_AVX512; isa++) {
-        if (features_of_isa[isa] & ~features)
-            break;
-        fill_tables(tables[isa], features_of_isa[isa]);
-        default_isa = isa;
-        if (limit && strcasecmp(limit, sp_isa_name(isa)) == 0)
-            break;
-    }
+    for (sp_isa isa = SP_ISA_BASELINE; limit && isa < SP_ISA_COUNT; isa++)
+        if (strcasecmp(limit, isas[isa].name) == 0)
+            usable_features &= isas[isa].features;
+    for (sp_isa isa = SP_ISA_BASELINE; isa <= SP_ISA_AVX512; isa++)
+        fill_tables(tables[isa], isas[isa].features & usable_features);
+}
+
+/* The last set up to `last` that is usable and within `at_most`. */
+static sp_isa best_isa(sp_isa last, sp_isa at_most)
+{
+    pthread_once(&initialized, initialize);
+    unsigned features = usable_features;
+    if ((unsigned)at_most < SP_ISA_COUNT)
+        features &= isas[at_most].features;
+    sp_isa isa = last;
+    while (isas[isa].features & ~features)
+        isa--;
+    return isa;
 }
 
 const char *sp_isa_name(sp_isa isa)
 {
-    static const char *const names[] = {"default", "baseline", "avx2", "avx512"};
-    return (unsigned)isa <= SP_ISA_AVX512 ? names[isa] : "unknown";
+    return (unsigned)isa < SP_ISA_COUNT ? isas[isa].name : "unknown";
+}
+
+sp_isa sp_plain_isa(sp_isa at_most)
+{
+    return best_isa(SP_ISA_AVX512, at_most);
 }
 
 sp_isa sp_default_isa(void)
 {
-    pthread_once(&initialized, initialize);
-    return default_isa;
+    return sp_plain_isa(SP_ISA_DEFAULT);
+}
+
+sp_isa sp_quantized_isa(sp_isa at_most)
+{
+    return best_isa(SP_ISA_COUNT - 1, at_most);
 }
 
 const sp_kernels *sp_kernels_for(sp_dtype dtype, sp_isa at_most)
 {
     assert((unsigned)dtype < SP_DTYPE_COUNT);
-    sp_isa isa = sp_default_isa();
-    if (at_most >= SP_ISA_BASELINE && at_most < isa)
-        isa = at_most;
-    return &tables[isa][dtype];
+    return &tables[sp_plain_isa(at_most)][dtype];
 }

@@ -49,6 +49,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .is_convolution = true,
             .resolve_axis = sp_resolve_forward_axis,
             .reduce = sp_add_product,
+            .reduce_quantized = sp_add_quantized_product,
             .algorithms = USE(DENSE) | USE(STENCIL) | USE(DOTS) | USE(WINOGRAD),
         },
     [SP_CONV_TRANSPOSE] =
@@ -61,6 +62,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .check = check_no_fill,
             .resolve_axis = sp_resolve_transposed_axis,
             .reduce = sp_add_product,
+            .reduce_quantized = sp_add_quantized_product,
             .algorithms = USE(DENSE) | USE(STENCIL) | USE(DOTS),
         },
     [SP_MAX_POOL] =
@@ -71,6 +73,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .takes_nan_rule = true,
             .resolve_axis = sp_resolve_forward_axis,
             .reduce = sp_keep_maximum,
+            .reduce_quantized = sp_keep_maximum,
             .algorithms = USE(POOLING) | USE(SCANNING) | USE(REGIONS),
         },
     [SP_AVG_POOL] =
@@ -81,6 +84,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .resolve_axis = sp_resolve_forward_axis,
             .reduce = sp_add_input,
             .conclude = sp_divide_sum,
+            .reduce_quantized = sp_add_quantized_input,
             .algorithms = USE(POOLING) | USE(REGIONS),
         },
     [SP_DILATION] =
@@ -115,6 +119,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .check = check_adaptive_pool,
             .resolve_axis = sp_resolve_adaptive_axis,
             .reduce = sp_keep_maximum,
+            .reduce_quantized = sp_keep_maximum,
             .algorithms = USE(REGIONS),
         },
     [SP_ADAPTIVE_AVG_POOL] =
@@ -127,6 +132,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .resolve_axis = sp_resolve_adaptive_axis,
             .reduce = sp_add_input,
             .conclude = sp_divide_sum,
+            .reduce_quantized = sp_add_quantized_input,
             .algorithms = USE(REGIONS),
         },
     [SP_LP_POOL] =

@@ -53,6 +53,7 @@ typedef struct sp_kind_info {
     /* The reference calls `reduce` for each term, and then `conclude` unless that is NULL. */
     sp_reducer *reduce;
     void (*conclude)(sp_accumulator *accumulator);
+    sp_reducer *reduce_quantized; /* in place of both; NULL if the kind cannot be quantized */
 } sp_kind_info;
 
 /* `kind` must be valid. */

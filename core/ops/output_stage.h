@@ -16,6 +16,11 @@
 sp_scalar sp_apply_bias(const sp_problem *problem, const void *bias, int64_t channel,
                         sp_scalar result);
 
+/* Step 1 of a quantized op, which requantizes and clamps too. Its epilogue works in the output's
+ * type. `bias` may be NULL. */
+sp_stages sp_conclude_quantized(const sp_problem *problem, const void *bias, int64_t channel,
+                                const sp_accumulator *accumulator);
+
 /* Steps 2 to 4, for the flat index `cell` of the output. `epilogue` may be NULL. */
 void sp_store_output(const sp_problem *problem, const sp_epilogue *epilogue, void *output,
                      int64_t cell, sp_scalar value);

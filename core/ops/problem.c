@@ -4,6 +4,7 @@
 #include "core/base/bfloat.h"
 #include "core/ops/geometry.h"
 #include "core/ops/precision.h"
+#include "core/ops/quantization.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -23,6 +24,7 @@ static bool check_enums(const sp_op *op, sp_error *error)
         {"nan_rule", op->nan_rule, SP_NAN_RESTARTS},
         {"index_order", op->index_order, SP_INDEX_BATCH_CHANNEL_REVERSED},
         {"precision", op->precision, SP_PRECISION_COUNT - 1},
+        {"rounding", op->quantization.rounding, SP_ROUNDING_COUNT - 1},
     };
     for (size_t i = 0; i < sizeof enums / sizeof *enums; i++)
         if (enums[i].value > enums[i].last)
@@ -33,7 +35,9 @@ static bool check_enums(const sp_op *op, sp_error *error)
 
 sp_dtype sp_operand_dtype(const sp_op *op, const sp_operand *operand)
 {
-    return operand->has_dtype ? operand->dtype : op->dtype;
+    if (operand->has_dtype)
+        return operand->dtype;
+    return sp_is_quantized(op) ? sp_quantized_dtype(op, operand) : op->dtype;
 }
 
 sp_layout sp_operand_layout(const sp_op *op, const sp_operand *operand)
@@ -50,7 +54,7 @@ static bool check_operand(const sp_op *op, const sp_operand *operand, const char
                        "%s.dtype needs has_dtype, and %s.layout needs has_layout", name, name);
     sp_dtype dtype = sp_operand_dtype(op, operand);
     bool converts = op->dtype == SP_FLOAT32 && (sp_is_short_float(dtype) || dtype == SP_UINT8);
-    if (dtype != op->dtype && !converts)
+    if (dtype != op->dtype && !converts && !sp_is_quantized(op))
         return sp_fail(error, SP_TYPE_ERROR, name,
                        "the op is %s and its %s %s, but only a float32 op converts, and only "
                        "float16, bfloat16 and uint8",
@@ -79,7 +83,7 @@ static bool check_options(const sp_op *op, sp_error *error)
     if (op->rank < 1 || op->rank > SP_MAX_RANK)
         return sp_fail(error, SP_VALUE_ERROR, "rank", "rank must be in 1..%d, got %d", SP_MAX_RANK,
                        op->rank);
-    if (kind->reduction == SP_REDUCE_SUM && sp_dtype_kind(op->dtype) != 'f')
+    if (kind->reduction == SP_REDUCE_SUM && sp_dtype_kind(op->dtype) != 'f' && !sp_is_quantized(op))
         return sp_fail(error, SP_TYPE_ERROR, "dtype",
                        "%s takes float16, float32 or float64, got %s; set dtype to convert",
                        kind->name, sp_dtype_name(op->dtype));
@@ -168,6 +172,8 @@ bool sp_resolve(const sp_op *op, sp_geometry *geometry_out, sp_error *error)
     if (!check_options(op, error))
         return false;
     if (!resolve_channels(op, &geometry, error))
+        return false;
+    if (!sp_check_quantization(op, geometry.out_channels, error))
         return false;
     for (int i = 0; i < op->rank; i++)
         if (!sp_kind_info_of(op->kind)->resolve_axis(op, i, &geometry.axes[i], error))
@@ -285,6 +291,8 @@ sp_scalar sp_load_operand(const sp_problem *problem, const sp_operand *operand, 
                           int64_t index)
 {
     sp_scalar value = sp_load(operand->dtype, tensor, index);
+    if (sp_is_quantized(&problem->op))
+        return value;
     if (operand->dtype == SP_UINT8 && problem->op.dtype != SP_UINT8)
         value.f = (double)value.u;
     if (operand == &problem->op.bias)

@@ -1,5 +1,7 @@
 #include "core/ops/reductions.h"
 
+#include "core/ops/quantization.h"
+
 #include <math.h>
 
 bool sp_is_greater(sp_dtype type, sp_scalar a, sp_scalar b)
@@ -30,6 +32,20 @@ void sp_add_product(sp_accumulator *accumulator, sp_term term)
 void sp_add_input(sp_accumulator *accumulator, sp_term term)
 {
     accumulator->result.f += term.input.f;
+}
+
+void sp_add_quantized_product(sp_accumulator *accumulator, sp_term term)
+{
+    int64_t input = term.input.i - accumulator->op->quantization.input_zero_point;
+    accumulator->result.u += (uint64_t)(input * (term.weight.i - accumulator->filter_zero_point));
+}
+
+void sp_add_quantized_input(sp_accumulator *accumulator, sp_term term)
+{
+    const sp_quantization *q = &accumulator->op->quantization;
+    int64_t input = term.input.i - q->input_zero_point;
+    accumulator->result.u += (uint64_t)input;
+    accumulator->dequantized += (float)input * sp_scale_or_one(q->input_scale);
 }
 
 void sp_divide_sum(sp_accumulator *accumulator)

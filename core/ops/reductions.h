@@ -11,6 +11,9 @@ typedef struct sp_accumulator {
     sp_scalar result;
     int64_t cells; /* how many cells of the window came before this one */
     int64_t index; /* of the maximum */
+    /* Of a quantized op, whose `result` is an integer. */
+    int32_t filter_zero_point;
+    float dequantized; /* the sum of the real values */
 } sp_accumulator;
 
 /* One channel of one cell of a window. */
@@ -22,7 +25,7 @@ typedef struct sp_term {
 typedef void sp_reducer(sp_accumulator *accumulator, sp_term term);
 
 sp_reducer sp_add_product, sp_add_input, sp_keep_maximum, sp_dilate_term, sp_erode_term;
-sp_reducer sp_add_power, sp_keep_last;
+sp_reducer sp_add_power, sp_keep_last, sp_add_quantized_product, sp_add_quantized_input;
 
 /* Turns the sum of all the cells into their average. */
 void sp_divide_sum(sp_accumulator *accumulator);

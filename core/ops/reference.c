@@ -3,6 +3,7 @@
 #include "core/base/arith.h"
 #include "core/ops/indices.h"
 #include "core/ops/output_stage.h"
+#include "core/ops/quantization.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -23,6 +24,7 @@ typedef struct window {
     int64_t own_index;             /* in unpooling: the index that names this cell */
     tap_range taps[SP_MAX_RANK];
     sp_tap traced; /* the current tap's position and first channel */
+    sp_reducer *reduce;
     sp_accumulator accumulator;
 } window;
 
@@ -83,7 +85,7 @@ static void reduce_tap(window *w, tap t)
     for (int64_t channel = 0; channel < w->problem->group_in; channel++) {
         if (!sp_spend(w->meter, STEPS_PER_TAP))
             return;
-        w->problem->kind->reduce(&w->accumulator, term_at(w, t));
+        w->reduce(&w->accumulator, term_at(w, t));
         t.input += w->problem->input.channel;
         t.weight += w->problem->filter.in;
     }
@@ -186,10 +188,12 @@ void sp_reference_cell(const sp_problem *problem, const sp_operand_data *operand
                        sp_trace *trace, sp_meter *meter)
 {
     const sp_op *op = &problem->op;
+    bool is_quantized = sp_is_quantized(op);
     window w = {.problem = problem,
                 .operands = operands,
                 .trace = trace,
                 .meter = meter,
+                .reduce = is_quantized ? problem->kind->reduce_quantized : problem->kind->reduce,
                 .accumulator = {op, problem->value_type, problem->identity, .index = -1}};
     bool has_taps = true;
     for (int i = 0; i < op->rank; i++) {
@@ -203,6 +207,7 @@ void sp_reference_cell(const sp_problem *problem, const sp_operand_data *operand
     w.own_index += sp_first_index_of(problem, image, channel);
     int64_t group = channel / problem->group_out;
     w.traced.channel = group * problem->group_in;
+    w.accumulator.filter_zero_point = sp_integer_of(op->quantization.filter_zero_points, channel);
 
     tap first = {
         .input = problem->first_input + image * problem->input.batch +
@@ -214,10 +219,15 @@ void sp_reference_cell(const sp_problem *problem, const sp_operand_data *operand
     if (sp_spend(meter, TAPS_PER_CELL * STEPS_PER_TAP) && has_taps)
         walk(&w, 0, first);
 
-    if (problem->kind->conclude)
-        problem->kind->conclude(&w.accumulator);
     trace->divisor = op->divisor ? op->divisor : w.accumulator.cells;
     trace->index = w.accumulator.index;
+    if (is_quantized) {
+        trace->stages = sp_conclude_quantized(problem, operands->bias, channel, &w.accumulator);
+        trace->value.i = trace->stages.output;
+        return;
+    }
+    if (problem->kind->conclude)
+        problem->kind->conclude(&w.accumulator);
     trace->value = sp_apply_bias(problem, operands->bias, channel, w.accumulator.result);
 }
 

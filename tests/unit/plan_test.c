@@ -161,7 +161,7 @@ Test(plan, values_out_of_range_have_defined_results)
     }
     cr_assert_eq(to, 0);
     cr_assert(sp_gather(SP_INT64, &to, &from, SP_MAX_AXES, ones, ones) && to == 7);
-    cr_assert_str_eq(sp_isa_name((sp_isa)4), "unknown");
+    cr_assert_str_eq(sp_isa_name(SP_ISA_COUNT), "unknown");
     cr_assert_str_eq(sp_axis_name(&large_pool, 2), "unknown");
     cr_assert_str_eq(sp_axis_name(&large_pool, -1), "unknown");
 }

@@ -77,7 +77,8 @@ SP_API sp_scalar sp_narrow(sp_dtype dtype, sp_scalar value);
 /* ---- Whole tensors ---- */
 
 /* What may follow an op, element by element and in this order: a sum, and then a clip. Both work in
- * the op's dtype, after the bias and before the conversion to the output's own type. */
+ * the op's dtype, after the bias and before the conversion to the output's own type. After a
+ * quantized op they work on its finished output, in the output's type. */
 typedef struct sp_epilogue {
     const void *other; /* laid out like the output, and added to it; may be NULL. Integers wrap */
     bool subtracts;    /* it is subtracted instead */

@@ -3,6 +3,7 @@
 #define SAMEPAD_OP_H
 
 #include "samepad/base.h"
+#include "samepad/quantization.h"
 
 #ifdef __cplusplus
 extern "C" {
@@ -112,7 +113,8 @@ typedef struct sp_norm {
  *
  * A float32 op may store any tensor as float16, bfloat16 or uint8. An output is then rounded to
  * nearest even. In uint8 it saturates, and NaN becomes 0. The input and the output may each have a
- * layout of their own. The filter's is sp_op.filter_layout. */
+ * layout of their own. The filter's is sp_op.filter_layout. sp_quantization lists the types of a
+ * quantized op. */
 typedef struct sp_operand {
     bool has_dtype, has_layout;
     sp_dtype dtype;
@@ -144,6 +146,7 @@ typedef struct sp_op {
      * (taps...), it serves all channels, and erosion reverses it as it does the filter. With a mask
      * the filter may be NULL, which makes every weight 0. A plan copies it. */
     const uint8_t *mask;
+    sp_quantization quantization;
 } sp_op;
 
 /* The type and the layout in which `operand`, one of the op's four, is stored. */
@@ -213,6 +216,7 @@ typedef struct sp_trace {
     bool (*proceed)(void *context, int worker);
     /* Set by the caller for SP_MAX_UNPOOL, whose taps are the inputs that name the cell. */
     const int64_t *indices;
+    sp_stages stages; /* set by sp_trace_cell() for a quantized op */
 } sp_trace;
 
 enum { SP_WORK_PER_TRACED_TAP = 512 }; /* in units of sp_plan_work() */

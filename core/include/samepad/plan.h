@@ -10,11 +10,24 @@ extern "C" {
 
 /* ---- Plans ---- */
 
-typedef enum sp_isa { SP_ISA_DEFAULT, SP_ISA_BASELINE, SP_ISA_AVX2, SP_ISA_AVX512 } sp_isa;
+typedef enum sp_isa {
+    SP_ISA_DEFAULT,
+    SP_ISA_BASELINE,
+    SP_ISA_AVX2,
+    SP_ISA_AVX512,
+    /* Each of these adds dot products of bytes, which only quantized ops use, to a set above. */
+    SP_ISA_ARM_DOT,
+    SP_ISA_AVX_VNNI,
+    SP_ISA_AVX512_VNNI,
+    SP_ISA_COUNT,
+} sp_isa;
 
-/* The best instruction set of this CPU, or the lower one that $SAMEPAD_ISA names. */
+/* The best of the baseline, AVX2 and AVX-512 that this CPU has and $SAMEPAD_ISA allows. */
 SP_API sp_isa sp_default_isa(void);
-SP_API const char *sp_isa_name(sp_isa isa); /* "baseline", "avx2", "avx512" or "unknown" */
+/* The best of all the sets that this CPU has, and that $SAMEPAD_ISA and `at_most` allow. */
+SP_API sp_isa sp_quantized_isa(sp_isa at_most);
+/* "baseline", "avx2", "avx512", "armdot", "avxvnni", "avx512vnni" or "unknown" */
+SP_API const char *sp_isa_name(sp_isa isa);
 
 enum { SP_ALIGNMENT = 64 };
 
