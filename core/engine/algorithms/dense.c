@@ -180,7 +180,7 @@ static void select_pixels(sp_product *product, const sp_pixels *pixels, const sp
 
 /* Sums the product's pixels in parts, which depend on their taps alone and never on the tile. */
 static void multiply_long(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
-                          const sp_multiplier *multiplier, const int64_t terms[TERM_AXES],
+                          const sp_product_method *method, const int64_t terms[TERM_AXES],
                           const sp_product *whole)
 {
     static const double no_bias[4 * SP_ALIGNMENT / sizeof(double)]; /* the widest panel */
@@ -193,13 +193,13 @@ static void multiply_long(const sp_tile *tile, const sp_patch *patch, const sp_p
     product.out = totals.partial;
     product.pixel_out = places;
 
-    sp_parts part = sp_parts_of(TERM_AXES, terms, (int64_t[]){1, 1, 1, multiplier->least_run},
-                                multiplier->longest_sum);
+    sp_parts part =
+        sp_parts_of(TERM_AXES, terms, (int64_t[]){1, 1, 1, method->least_run}, method->longest_sum);
     while (sp_next_part(&part)) {
-        list_runs(tile, patch, pixels, multiplier->joins_taps, part.first, part.count, &product);
+        list_runs(tile, patch, pixels, method->joins_taps, part.first, part.count, &product);
         if (!sp_spend(tile->meter, product.pixels * steps_per_pixel(&product)))
             return;
-        multiplier->kernel(&product);
+        method->kernel(&product);
         sp_totals_add(&totals);
         product.bias = no_bias;
     }
@@ -210,17 +210,16 @@ static void multiply_long(const sp_tile *tile, const sp_patch *patch, const sp_p
 }
 
 void sp_dense_multiply(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
-                       const sp_multiplier *multiplier, sp_product product)
+                       const sp_product_method *method, sp_product product)
 {
     const sp_range *taps = pixels->taps;
     const int64_t terms[TERM_AXES] = {sp_max(taps[SP_Z].end - taps[SP_Z].first, 0),
                                       sp_max(taps[SP_Y].end - taps[SP_Y].first, 0),
                                       tile->pass->lines[SP_X].taps, patch->view.channels};
-    bool is_long =
-        terms[SP_Z] * terms[SP_Y] * terms[SP_X] * terms[CHANNEL] > multiplier->longest_sum;
+    bool is_long = terms[SP_Z] * terms[SP_Y] * terms[SP_X] * terms[CHANNEL] > method->longest_sum;
     product.in = patch->view.data;
     if (!is_long)
-        list_runs(tile, patch, pixels, multiplier->joins_taps, (int64_t[TERM_AXES]){0}, terms,
+        list_runs(tile, patch, pixels, method->joins_taps, (int64_t[TERM_AXES]){0}, terms,
                   &product);
 
     int64_t most = is_long ? TOTALLED_PIXELS : SP_STEPS_PER_CALL / steps_per_pixel(&product);
@@ -228,9 +227,9 @@ void sp_dense_multiply(const sp_tile *tile, const sp_patch *patch, const sp_pixe
     while (!tile->meter->stopped && sp_next_part(&part)) {
         select_pixels(&product, pixels, &part);
         if (is_long)
-            multiply_long(tile, patch, pixels, multiplier, terms, &product);
+            multiply_long(tile, patch, pixels, method, terms, &product);
         else if (sp_spend(tile->meter, product.pixels * steps_per_pixel(&product)))
-            multiplier->kernel(&product);
+            method->kernel(&product);
     }
 }
 
@@ -241,7 +240,7 @@ void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view 
     const sp_pass *pass = tile->pass;
     int64_t depth = sp_pass_taps(pass) * plan->problem.group_in, size = plan->lane_size;
     const sp_dense_state *state = pass->state;
-    const sp_multiplier multiplier = {plan->kernels->product, SP_LONGEST_SUM, 1, true};
+    const sp_product_method method = {plan->kernels->product, SP_LONGEST_SUM, 1, true};
     sp_product product = {0};
     for (int64_t done = 0; done < tile->count[SP_OUT] && !tile->meter->stopped;
          done += plan->kernels->panel) {
@@ -250,7 +249,7 @@ void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view 
         product.channels = panel.channels;
         product.weights = (const char *)state->weights + panel.place * depth * size;
         product.bias = (const char *)state->bias + panel.place * size;
-        sp_dense_multiply(tile, patch, pixels, &multiplier, product);
+        sp_dense_multiply(tile, patch, pixels, &method, product);
     }
 }
 

@@ -49,16 +49,16 @@ void sp_pixels_add(sp_pixels *pixels, const sp_patch *patch, const sp_view *canv
                    const int64_t corner[SP_MAX_RANK], int64_t rows, int64_t cells);
 
 /* A kernel that takes an sp_product, and the runs that it accepts. */
-typedef struct sp_multiplier {
+typedef struct sp_product_method {
     void (*kernel)(const sp_product *product);
     int64_t longest_sum; /* in products for each output */
     int64_t least_run;
     bool joins_taps; /* a row of taps that lie end to end may be one run */
-} sp_multiplier;
+} sp_product_method;
 
 /* Computes some channels of the pixels. `product` gives their number, output, weights and bias. */
 void sp_dense_multiply(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
-                       const sp_multiplier *multiplier, sp_product product);
+                       const sp_product_method *method, sp_product product);
 
 typedef void sp_pixel_function(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
                                const sp_pixels *pixels);

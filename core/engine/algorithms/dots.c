@@ -49,7 +49,7 @@ static void compute(const sp_tile *tile, const sp_patch *patch, const sp_view *c
     int64_t lanes = plan->kernels->lanes;
     /* Each lane has a sum of its own, of up to twice its share if the channels end in part of a
      * vector. Whether taps could be joined depends on the tile, and the order of a sum must not. */
-    const sp_multiplier multiplier = {plan->kernels->dots, SP_LONGEST_SUM / 2 * lanes, lanes,
+    const sp_product_method method = {plan->kernels->dots, SP_LONGEST_SUM / 2 * lanes, lanes,
                                       false};
     sp_product product = {.weight_step = sp_pass_taps(tile->pass) * plan->problem.group_in};
     for (int64_t done = 0; done < total; done += product.channels) {
@@ -58,7 +58,7 @@ static void compute(const sp_tile *tile, const sp_patch *patch, const sp_view *c
         product.weights =
             (const char *)state->weights + (first + done) * product.weight_step * size;
         product.bias = (const char *)state->bias + (first + done) * size;
-        sp_dense_multiply(tile, patch, pixels, &multiplier, product);
+        sp_dense_multiply(tile, patch, pixels, &method, product);
     }
 }
 
