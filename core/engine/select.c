@@ -39,7 +39,7 @@ static bool tiles_can_convert(const sp_problem *problem)
         return false;
     /* Only a sum's ignored cells hold a value, 0, that every type has. */
     return op->input.dtype == op->dtype ||
-           (problem->kind->reduction == SP_REDUCE_SUM && input_holds_fill(op));
+           (problem->kind->reduction == SP_WINDOW_SUM && input_holds_fill(op));
 }
 
 static bool needs_reference(const sp_problem *problem)

@@ -44,7 +44,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
     [SP_CONV] =
         {
             .name = "convolution",
-            .reduction = SP_REDUCE_SUM,
+            .reduction = SP_WINDOW_SUM,
             .has_filter = true,
             .is_convolution = true,
             .resolve_axis = sp_resolve_forward_axis,
@@ -55,7 +55,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
     [SP_CONV_TRANSPOSE] =
         {
             .name = "convolution",
-            .reduction = SP_REDUCE_SUM,
+            .reduction = SP_WINDOW_SUM,
             .has_filter = true,
             .is_convolution = true,
             .is_transposed = true,
@@ -68,7 +68,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
     [SP_MAX_POOL] =
         {
             .name = "max pooling",
-            .reduction = SP_REDUCE_MAX,
+            .reduction = SP_WINDOW_MAX,
             .takes_indices = true,
             .takes_nan_rule = true,
             .resolve_axis = sp_resolve_forward_axis,
@@ -79,7 +79,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
     [SP_AVG_POOL] =
         {
             .name = "average pooling",
-            .reduction = SP_REDUCE_SUM,
+            .reduction = SP_WINDOW_SUM,
             .takes_divisor = true,
             .resolve_axis = sp_resolve_forward_axis,
             .reduce = sp_add_input,
@@ -90,7 +90,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
     [SP_DILATION] =
         {
             .name = "dilation",
-            .reduction = SP_REDUCE_MAX,
+            .reduction = SP_WINDOW_MAX,
             .has_filter = true,
             .takes_footprint = true,
             .resolve_axis = sp_resolve_forward_axis,
@@ -100,7 +100,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
     [SP_EROSION] =
         {
             .name = "erosion",
-            .reduction = SP_REDUCE_MIN,
+            .reduction = SP_WINDOW_MIN,
             .has_filter = true,
             .reverses_filter = true,
             .takes_footprint = true,
@@ -111,7 +111,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
     [SP_ADAPTIVE_MAX_POOL] =
         {
             .name = "adaptive max pooling",
-            .reduction = SP_REDUCE_MAX,
+            .reduction = SP_WINDOW_MAX,
             .is_adaptive = true,
             .even_kind = SP_MAX_POOL,
             .takes_indices = true,
@@ -125,7 +125,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
     [SP_ADAPTIVE_AVG_POOL] =
         {
             .name = "adaptive average pooling",
-            .reduction = SP_REDUCE_SUM,
+            .reduction = SP_WINDOW_SUM,
             .is_adaptive = true,
             .even_kind = SP_AVG_POOL,
             .check = check_adaptive_pool,
@@ -138,7 +138,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
     [SP_LP_POOL] =
         {
             .name = "Lp pooling",
-            .reduction = SP_REDUCE_SUM,
+            .reduction = SP_WINDOW_SUM,
             .takes_norm = true,
             .check = check_norm,
             .resolve_axis = sp_resolve_forward_axis,
@@ -149,7 +149,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
     [SP_MAX_UNPOOL] =
         {
             .name = "unpooling",
-            .reduction = SP_REDUCE_LAST,
+            .reduction = SP_WINDOW_LAST,
             .is_transposed = true,
             .reads_indices = true,
             .takes_indices = true,

@@ -23,10 +23,10 @@ typedef enum sp_algorithm_id {
 
 /* What a window makes of its terms. A sum rounds, and so needs a float type. */
 typedef enum sp_reduction {
-    SP_REDUCE_SUM,
-    SP_REDUCE_MAX,
-    SP_REDUCE_MIN,
-    SP_REDUCE_LAST
+    SP_WINDOW_SUM,
+    SP_WINDOW_MAX,
+    SP_WINDOW_MIN,
+    SP_WINDOW_LAST
 } sp_reduction;
 
 typedef struct sp_kind_info {

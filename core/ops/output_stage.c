@@ -21,7 +21,7 @@ sp_stages sp_conclude_quantized(const sp_problem *problem, const void *bias, int
     if (problem->kind->is_convolution)
         return sp_requantize(op, channel, result,
                              bias ? sp_load(op->bias.dtype, bias, channel) : (sp_scalar){0});
-    if (problem->kind->reduction == SP_REDUCE_SUM)
+    if (problem->kind->reduction == SP_WINDOW_SUM)
         return sp_requantize_average(op, (sp_window_sum){result, accumulator->dequantized, cells,
                                                          op->divisor ? op->divisor : cells});
     sp_bounds clamp = sp_clamp_of(op);

@@ -83,7 +83,7 @@ static bool check_options(const sp_op *op, sp_error *error)
     if (op->rank < 1 || op->rank > SP_MAX_RANK)
         return sp_fail(error, SP_VALUE_ERROR, "rank", "rank must be in 1..%d, got %d", SP_MAX_RANK,
                        op->rank);
-    if (kind->reduction == SP_REDUCE_SUM && sp_dtype_kind(op->dtype) != 'f' && !sp_is_quantized(op))
+    if (kind->reduction == SP_WINDOW_SUM && sp_dtype_kind(op->dtype) != 'f' && !sp_is_quantized(op))
         return sp_fail(error, SP_TYPE_ERROR, "dtype",
                        "%s takes float16, float32 or float64, got %s; set dtype to convert",
                        kind->name, sp_dtype_name(op->dtype));
@@ -263,9 +263,9 @@ static sp_tap_cycle tap_cycle(const sp_axis *axis)
 static sp_scalar identity_of(const sp_op *op, sp_dtype type)
 {
     const sp_kind_info *kind = sp_kind_info_of(op->kind);
-    if (kind->reduction == SP_REDUCE_SUM || kind->reduction == SP_REDUCE_LAST)
+    if (kind->reduction == SP_WINDOW_SUM || kind->reduction == SP_WINDOW_LAST)
         return (sp_scalar){0};
-    if (kind->reduction == SP_REDUCE_MIN)
+    if (kind->reduction == SP_WINDOW_MIN)
         return sp_dtype_highest(type);
     if (kind->takes_nan_rule && sp_dtype_kind(type) == 'f' && op->unbounded)
         return (sp_scalar){.f = -INFINITY};

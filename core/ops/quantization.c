@@ -7,7 +7,7 @@
 #include <math.h>
 
 static const sp_rounding_info rules[SP_ROUNDING_COUNT] = {
-    [SP_NOT_QUANTIZED] = {"unknown"},
+    [SP_UNQUANTIZED] = {"unknown"},
     [SP_ROUND_NONE] = {"none", .convolves = true, .averages = true},
     [SP_ROUND_DOUBLE] = {"double", .convolves = true, .has_multiplier = true},
     [SP_ROUND_DOUBLE_UP] = {"double_up", .convolves = true, .has_multiplier = true},
@@ -25,14 +25,14 @@ static const sp_rounding_info rules[SP_ROUNDING_COUNT] = {
 
 sp_rounding_info sp_rounding_info_of(sp_rounding rule)
 {
-    return rules[(unsigned)rule < SP_ROUNDING_COUNT ? rule : SP_NOT_QUANTIZED];
+    return rules[(unsigned)rule < SP_ROUNDING_COUNT ? rule : SP_UNQUANTIZED];
 }
 
 static bool gives_sums(const sp_op *op)
 {
     if (op->quantization.rounding != SP_ROUND_NONE || (unsigned)op->kind >= SP_KIND_COUNT)
         return false;
-    return sp_kind_info_of(op->kind)->reduction == SP_REDUCE_SUM;
+    return sp_kind_info_of(op->kind)->reduction == SP_WINDOW_SUM;
 }
 
 sp_dtype sp_quantized_dtype(const sp_op *op, const sp_operand *operand)
@@ -82,7 +82,7 @@ static bool check_rule(const sp_op *op, const sp_kind_info *kind, sp_error *erro
     if (!kind->reduce_quantized)
         return sp_fail(error, SP_VALUE_ERROR, "rounding", "%s cannot be quantized", kind->name);
     bool suits = rule == SP_ROUND_NONE;
-    if (kind->reduction == SP_REDUCE_SUM)
+    if (kind->reduction == SP_WINDOW_SUM)
         suits = kind->is_convolution ? rules[rule].convolves : rules[rule].averages;
     if (!suits)
         return sp_fail(error, SP_VALUE_ERROR, "rounding", "%s is no rounding rule of %s",
@@ -233,7 +233,7 @@ static bool check_pool(const sp_op *op, const sp_kind_info *kind, sp_error *erro
     const sp_quantization *q = &op->quantization;
     if (has_scales(q) && !check_scales(q, error))
         return false;
-    bool is_maximum = kind->reduction == SP_REDUCE_MAX;
+    bool is_maximum = kind->reduction == SP_WINDOW_MAX;
     if (!is_maximum && q->rounding != SP_ROUND_AWAY)
         return true;
     const char *field = q->output_scale != q->input_scale             ? "output_scale"

@@ -6,7 +6,7 @@
 
 static inline bool sp_is_quantized(const sp_op *op)
 {
-    return op->quantization.rounding != SP_NOT_QUANTIZED;
+    return op->quantization.rounding != SP_UNQUANTIZED;
 }
 
 /* It is 0 if there is none. */

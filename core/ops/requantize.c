@@ -158,13 +158,13 @@ bool sp_has_wide_sums(const sp_op *op)
     return op->dtype == SP_INT16 && !(rounds && sp_operand_dtype(op, &op->bias) == SP_INT32);
 }
 
-sp_scaling sp_scaling_of(const sp_op *op, int64_t channel)
+sp_channel_scale sp_scaling_of(const sp_op *op, int64_t channel)
 {
     const sp_quantization *q = &op->quantization;
     float sx = sp_scale_or_one(q->input_scale), sy = sp_scale_or_one(q->output_scale);
     float sw = sp_filter_scale_of(q, channel), product = sx * sw;
-    sp_scaling scaling = {.scale = product / sy,
-                          .filter_zero_point = sp_integer_of(q->filter_zero_points, channel)};
+    sp_channel_scale scaling = {.scale = product / sy,
+                                .filter_zero_point = sp_integer_of(q->filter_zero_points, channel)};
     if (q->rounding == SP_ROUND_QNNPACK)
         scaling.scale = product * (1 / sy);
     if (q->rounding == SP_ROUND_ONEDNN)

@@ -13,7 +13,7 @@ int32_t sp_shorten_multiplier(int32_t multiplier);
 
 /* All that one channel of a convolution contributes to its outputs. */
 typedef struct sp_channel_rule {
-    sp_scaling scaling;
+    sp_channel_scale scaling;
     int64_t bias; /* as an integer, or 0 if the rule adds it as a float */
     /* Otherwise b, and for SP_ROUND_FBGEMM the factor that makes its sum fma(b, factor, S). */
     float float_bias, bias_factor;

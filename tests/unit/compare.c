@@ -230,7 +230,7 @@ verdict compare_with_reference(const trial *t)
     sp_problem problem;
     cr_assert(sp_problem_init(&problem, &t->op, NULL));
     result truth = truth_of(t);
-    double *scales = problem.kind->reduction == SP_REDUCE_SUM ? term_sums(t, &problem) : NULL;
+    double *scales = problem.kind->reduction == SP_WINDOW_SUM ? term_sums(t, &problem) : NULL;
     sp_threads *threads = sp_threads_create(3, false);
     unsigned tested = problem.kind->algorithms;
     for (sp_isa isa = SP_ISA_BASELINE; isa <= sp_default_isa(); isa++)

@@ -104,7 +104,7 @@ static sp_dtype draw_dtype(rng *r, bool floats_only)
 
 static sp_op draw_any_op(rng *r, sp_kind kind)
 {
-    bool floats_only = sp_kind_info_of(kind)->reduction == SP_REDUCE_SUM;
+    bool floats_only = sp_kind_info_of(kind)->reduction == SP_WINDOW_SUM;
     sp_op op = {.kind = kind};
     op.dtype = draw_one_in(r, 3) ? SP_FLOAT32 : draw_dtype(r, floats_only);
     op.layout = (sp_layout)draw_between(r, 0, 1);

@@ -25,7 +25,7 @@ static bool can_omit_padding(const sp_plan *plan, const sp_pass *pass)
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     (void)weights;
-    bool sums = plan->problem.kind->reduction == SP_REDUCE_SUM;
+    bool sums = plan->problem.kind->reduction == SP_WINDOW_SUM;
     sp_tiling tiling = sp_choose_lane_axis(plan, pass);
     sp_pooling_state *state = pass->state;
     state->longest_slide = sums ? SP_LONGEST_FOLD : SP_LONGEST_SLIDE;

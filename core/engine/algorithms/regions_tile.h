@@ -31,7 +31,7 @@ typedef struct sp_region_row {
 /* The sums of an Lp pool are not divided, since its windows here have no ignored cells. */
 static inline bool sp_averages(const sp_problem *problem)
 {
-    return problem->kind->reduction == SP_REDUCE_SUM && !problem->kind->takes_norm;
+    return problem->kind->reduction == SP_WINDOW_SUM && !problem->kind->takes_norm;
 }
 
 /* With vectors along the channels: one window at a time. */

@@ -216,9 +216,9 @@ static void sweep(const sp_tile *tile, const sp_patch *patch, sp_stencil *stenci
     }
 }
 
-static const sp_stencil_op stencil_ops[] = {[SP_REDUCE_SUM] = SP_MULTIPLY_ADD,
-                                            [SP_REDUCE_MAX] = SP_ADD_MAX,
-                                            [SP_REDUCE_MIN] = SP_SUBTRACT_MIN};
+static const sp_stencil_op stencil_ops[] = {[SP_WINDOW_SUM] = SP_MULTIPLY_ADD,
+                                            [SP_WINDOW_MAX] = SP_ADD_MAX,
+                                            [SP_WINDOW_MIN] = SP_SUBTRACT_MIN};
 
 static void run(const sp_tile *tile)
 {

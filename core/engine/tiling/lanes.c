@@ -7,9 +7,9 @@ enum { TILE_BYTES = 192 << 10 };
 
 sp_fold_op sp_fold_op_of(const sp_problem *problem)
 {
-    static const sp_fold_op folds[] = {[SP_REDUCE_SUM] = SP_FOLD_SUM,
-                                       [SP_REDUCE_MAX] = SP_FOLD_MAX,
-                                       [SP_REDUCE_MIN] = SP_FOLD_MIN};
+    static const sp_fold_op folds[] = {[SP_WINDOW_SUM] = SP_FOLD_SUM,
+                                       [SP_WINDOW_MAX] = SP_FOLD_MAX,
+                                       [SP_WINDOW_MIN] = SP_FOLD_MIN};
     if (problem->kind->takes_nan_rule && problem->op.nan_rule == SP_NAN_PROPAGATES)
         return SP_FOLD_MAX_OR_NAN;
     return folds[problem->kind->reduction];

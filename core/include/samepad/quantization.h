@@ -17,7 +17,7 @@ extern "C" {
 /* `even` rounds ties to even, `away` rounds them away from 0, and `up` toward +infinity. Each float
  * step is one float32 operation. P is sx x sw. */
 typedef enum sp_rounding {
-    SP_NOT_QUANTIZED,
+    SP_UNQUANTIZED,
     /* A convolution gives A and an average pool T, as int32, or as int64 for int16 input. It is
      * also the only rule of a max pool, whose output keeps the input's type. */
     SP_ROUND_NONE,
@@ -112,14 +112,14 @@ SP_API int64_t sp_apply_multiplier(sp_rounding rule, int64_t accumulator, sp_mul
 struct sp_op;
 
 /* What a kernel needs to requantize one channel of a convolution. */
-typedef struct sp_scaling {
+typedef struct sp_channel_scale {
     double real;              /* sx x sw / sy, or what the given multiplier stands for */
     sp_multiplier multiplier; /* given, or split from `real` */
     float scale;              /* the factor of a float rule; for oneDNN's, the one that S takes */
     int32_t filter_zero_point;
-} sp_scaling;
+} sp_channel_scale;
 
-SP_API sp_scaling sp_scaling_of(const struct sp_op *op, int64_t channel);
+SP_API sp_channel_scale sp_scaling_of(const struct sp_op *op, int64_t channel);
 
 /* The ends of a range, both included. */
 typedef struct sp_bounds {
