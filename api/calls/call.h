@@ -14,6 +14,7 @@ typedef struct call {
     const field *args[ROLE_COUNT];           /* NULL where absent or null */
 
     tensor input, filter, bias;   /* the last two have no name if absent */
+    tensor *sent_filter;          /* what `filter` rearranges for the library, or NULL */
     tensor footprint;             /* which taps of a dilation or an erosion count; likewise */
     tensor places;                /* where unpooling puts each input cell; likewise */
     bool implies_filter;          /* no filter was given, and other arguments gave its shape */

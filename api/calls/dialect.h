@@ -37,6 +37,9 @@ typedef struct dialect {
 
     sp_layout layout;
     sp_filter_layout filter_layout;
+    /* NULL, unless filters are sent in an order that the library lacks. Then it gives, for each
+     * axis of filter_layout, the axis of the filter as it is sent. */
+    const int *(*filter_order)(unsigned family);
     bool infers_groups;   /* unless they are given, the groups follow from the filter's shape */
     bool reads_unbatched; /* one axis beyond the spatial ones is the channels */
     bool full_rank_lists; /* a list of sizes may cover the batch and channel axes too */

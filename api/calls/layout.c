@@ -1,6 +1,7 @@
 #include "api/calls/layout.h"
 
 #include "api/calls/dialect.h"
+#include "api/calls/filter_order.h"
 #include "api/formats/picture.h"
 #include "api/request/arguments.h"
 
@@ -200,12 +201,16 @@ const char *layout_filter_axis(const call *c, int rank, int axis)
 static bool refuse_filter(const call *c, const char *rule)
 {
     int rank = c->op.rank + c->info->traits->filter_channel_axes;
-    const char *axes = layout_filter_axis(c, rank, 0);
+    const int *order = c->dialect->filter_order ? c->dialect->filter_order(c->info->family) : NULL;
+    const char *names[TENSOR_MAX_RANK] = {0};
+    for (int i = 0; i < rank; i++)
+        names[order ? order[i] : i] = layout_filter_axis(c, rank, i);
+    const char *axes = names[0];
     for (int i = 1; i < rank; i++)
-        axes = text_format(c->job->arena, "%s, %s", axes, layout_filter_axis(c, rank, i));
+        axes = text_format(c->job->arena, "%s, %s", axes, names[i]);
     return FAIL(c->job, SP_VALUE_ERROR, c->filter.name,
                 "%s has shape %s, read as (%s) in the %s dialect, but %s", c->filter.name,
-                tensor_shape_text(c->job, &c->filter), axes, c->dialect->name, rule);
+                tensor_shape_text(c->job, filter_as_sent(c)), axes, c->dialect->name, rule);
 }
 
 /* `all` is the size of the filter's axis that spans all groups, and `one` that of the other. */
@@ -214,6 +219,8 @@ static bool match_channels(call *c, int64_t all, int64_t one)
     sp_op *op = &c->op;
     unsigned family = c->info->family == SEPARABLE ? DEPTHWISE : c->info->family;
     bool implies_groups = c->dialect->infers_groups && !c->args[ROLE_GROUPS];
+    if (family == DEPTHWISE && op->filter_layout == SP_TAPS_LAST)
+        implies_groups = false; /* There is one for each channel. */
     int64_t needed = all;
     if (family == DEPTHWISE && implies_groups) {
         needed = one;
@@ -230,7 +237,9 @@ static bool match_channels(call *c, int64_t all, int64_t one)
         return true;
     const char *rule =
         text_format(c->job->arena, "the input has %" PRId64 " channels", op->channels);
-    if (family & FORWARD_CONVS && !implies_groups)
+    if (family == DEPTHWISE && !implies_groups && !c->parameters[ROLE_GROUPS])
+        rule = "in/groups must be 1";
+    else if (family & FORWARD_CONVS && !implies_groups)
         rule = text_format(c->job->arena, "%s and %s is %" PRId64, rule,
                            call_argument_name(c, ROLE_GROUPS), op->groups);
     return refuse_filter(c, rule);

@@ -38,6 +38,14 @@ typedef enum role {
     ROLE_KEEP_AXES,
     ROLE_POWER,
     ROLE_NAME,
+    /* These give one axis each, in a dialect that has no lists of sizes. */
+    ROLE_KERNEL_HEIGHT,
+    ROLE_KERNEL_WIDTH,
+    ROLE_STRIDE_HEIGHT,
+    ROLE_STRIDE_WIDTH,
+    ROLE_DILATION_HEIGHT,
+    ROLE_DILATION_WIDTH,
+    ROLE_FUSED_ACTIVATION, /* the dialect's own way to name an activation */
     ROLE_COUNT,
 } role;
 

@@ -1,6 +1,7 @@
 #include "api/calls/setup.h"
 
 #include "api/base/numbers.h"
+#include "api/calls/filter_order.h"
 #include "api/calls/filters.h"
 #include "api/calls/footprint.h"
 #include "api/calls/layout.h"
@@ -228,9 +229,13 @@ static bool read_tensors(call *c)
 
 static bool read_activation(call *c)
 {
+    const field *fused = c->args[ROLE_FUSED_ACTIVATION];
+    if (fused && c->args[ROLE_ACTIVATION])
+        return FAIL(c->job, SP_VALUE_ERROR, fused->name,
+                    "activation and %s both name the activation; keep one", fused->name);
+    role r = fused ? ROLE_FUSED_ACTIVATION : ROLE_ACTIVATION;
     const keyword *chosen = NULL;
-    if (!parameter_read_keyword(c->job, c->parameters[ROLE_ACTIVATION], c->args[ROLE_ACTIVATION],
-                                &chosen))
+    if (!parameter_read_keyword(c->job, c->parameters[r], c->args[r], &chosen))
         return false;
     c->activation = chosen ? activation_of_kind((activation_kind)chosen->meaning) : NULL;
     return true;
@@ -278,6 +283,8 @@ bool call_read_arguments(call *c)
 {
     c->follows_dialect = !(c->info->family & GLOBAL_POOLS);
     if (!read_tensors(c) || !read_rank(c) || !layout_read_input(c))
+        return false;
+    if (!filter_rearrange(c, c->op.dtype))
         return false;
     if (!weights_imply_filter(c) || !layout_read_filter(c) || !footprint_check(c))
         return false;
@@ -360,7 +367,7 @@ void call_work_on_pixels(call *c, bool replies_image, bool replies_bytes)
         op->input = (sp_operand){.has_dtype = true, .dtype = SP_UINT8};
         if (replies_bytes)
             op->output = op->input;
-    } else if (fits_bytes && replies_bytes && only_picks_cells(c)) {
+    } else if (fits_bytes && replies_bytes && only_picks_cells(c) && !c->activation) {
         op->dtype = SP_UINT8;
         op->fill_value = fill;
         op->footprint = has_named_element(c);

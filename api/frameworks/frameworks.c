@@ -6,12 +6,14 @@
 #include "api/frameworks/onnx/port.h"
 #include "api/frameworks/pytorch/port.h"
 #include "api/frameworks/tensorflow/port.h"
+#include "api/frameworks/tflite/port.h"
 #include "api/request/arguments.h"
 
 #include <strings.h>
 
 const framework *const frameworks[DIALECT_COUNT] = {&tensorflow_framework, &mindspore_framework,
-                                                    &pytorch_framework, &onnx_framework};
+                                                    &pytorch_framework, &onnx_framework,
+                                                    &tflite_framework};
 
 static const dialect *dialect_with_alias(const field *f)
 {

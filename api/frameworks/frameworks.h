@@ -4,7 +4,7 @@
 
 #include "api/frameworks/translation.h"
 
-enum { DIALECT_COUNT = 4 };
+enum { DIALECT_COUNT = 5 };
 /* The first one's dialect is the default. */
 extern const framework *const frameworks[DIALECT_COUNT];
 

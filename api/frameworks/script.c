@@ -130,6 +130,17 @@ int script_filter_order(const translation *t, int64_t order[TENSOR_MAX_RANK])
         else
             order[i] = i < rank ? i + (axes - rank) : axes - 1 - i;
     }
+    /* So far it leads from one layout of the library to another. Each dialect may have its own. */
+    const call *c = t->source;
+    for (int i = 0; i < axes && c->sent_filter; i++)
+        order[i] = c->dialect->filter_order(c->info->family)[order[i]];
+    if (t->target->dialect->filter_order) {
+        const int *sent = t->target->dialect->filter_order(op_find(text_of(t->name))->family);
+        int64_t unsent[TENSOR_MAX_RANK];
+        memcpy(unsent, order, (size_t)axes * sizeof *order);
+        for (int i = 0; i < axes; i++)
+            order[sent[i]] = unsent[i];
+    }
     return axes;
 }
 
@@ -288,7 +299,11 @@ static const char *activate(translation *t, const char *y, const activation *a)
 {
     if (t->target->graph)
         return t->target->graph->activate(t, y, a);
-    script_line(t, "%s = %s(%s)", y, t->target->activations[a->kind], y);
+    if (t->target->works_on_arrays)
+        script_line(t, "%s = %s.clip(%g, %s)", y, y, a->low,
+                    script_number(t, (sp_scalar){.f = a->high}));
+    else
+        script_line(t, "%s = %s(%s)", y, t->target->activations[a->kind], y);
     return y;
 }
 
@@ -377,9 +392,12 @@ const char *script_write(translation *t)
     const char *y = write_steps(t, "x");
     if (t->pointwise)
         y = write_pointwise(t, y);
-    if (c->activation)
+    if (c->activation && !t->fuses_activation)
         y = activate(t, y, c->activation);
-    y = graph ? graph->close(t, y) : "y.numpy()";
+    if (graph)
+        y = graph->close(t, y);
+    else if (!t->target->works_on_arrays)
+        y = "y.numpy()";
     int64_t order[TENSOR_MAX_RANK];
     y = transposed(t, y, order, reorder(c->op.rank, t->op.layout, source_layout(t), order));
     if (c->drops_axes)

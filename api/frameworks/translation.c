@@ -370,7 +370,7 @@ static translation translate_window(const call *source, const framework *target)
  * one cell over. Makes `c` the ordinary pool that has those windows. */
 static bool make_ordinary(call *c)
 {
-    c->op.kind = c->info->family == ADAPTIVE_MAX ? SP_MAX_POOL : SP_AVG_POOL;
+    c->op.kind = c->info->family & (ADAPTIVE_MAX | GLOBAL_MAX) ? SP_MAX_POOL : SP_AVG_POOL;
     c->info = op_of_kind(c->op.kind, c->op.rank);
     for (int i = 0; i < c->op.rank; i++) {
         sp_axis *axis = &c->op.axes[i];
@@ -411,7 +411,21 @@ static translation translate_whole(const call *source, const framework *target)
         return t;
     t = translate_window(ordinary, target);
     t.fixed_size = true;
+    t.arguments_suffice &= !source->drops_axes;
     return t;
+}
+
+/* Makes the activation an argument, if the target has one for it and no step changes the values
+ * that the op gives. */
+static bool fuse_activation(translation *t)
+{
+    if (t->refusal || t->source->pointwise)
+        return false;
+    if (t->divides_by_mask || t->scale != 0 || !sides_are_empty(&t->extended))
+        return false;
+    if (!dialect_parameter_for(t->target->dialect, t->source->info->family, ROLE_FUSED_ACTIVATION))
+        return false;
+    return spell_keyword(t, ROLE_FUSED_ACTIVATION, (int)t->source->activation->kind);
 }
 
 translation translate(const call *source, const framework *target)
@@ -425,7 +439,8 @@ translation translate(const call *source, const framework *target)
     if (source->info->family & (ADAPTIVE_POOLS | GLOBAL_POOLS | UNPOOL))
         return translate_whole(source, target);
     translation t = translate_window(source, target);
-    if (source->activation || source->pointwise || source->footprint.name)
+    t.fuses_activation = source->activation && fuse_activation(&t);
+    if ((source->activation && !t.fuses_activation) || source->pointwise || source->footprint.name)
         t.arguments_suffice = false;
     if (t.refusal || !source->pointwise)
         return t;

@@ -22,6 +22,7 @@ typedef struct translation {
     bool arguments_suffice; /* the arguments alone make the call, with no other steps */
     bool fixed_size;        /* an argument holds a size that depends on the input's */
     bool is_whole;          /* the target has the op as it stands, with no padding to work out */
+    bool fuses_activation;  /* an argument names it, so it needs no step */
     bool depthwise;         /* the filter is (kH, kW, C, M) */
 
     /* The other steps, in order. */
@@ -65,8 +66,9 @@ typedef struct framework {
     bool (*spell_whole)(translation *t);
 
     bool takes_bias;                           /* its convolutions add one themselves */
+    bool works_on_arrays;                      /* its tensors are NumPy's own */
     const char *to_tensor, *ones_like;         /* Python functions */
-    const char *activations[ACTIVATION_COUNT]; /* likewise, unless there is a graph */
+    const char *activations[ACTIVATION_COUNT]; /* likewise, if it has tensors but no graph */
     const graph_syntax *graph;                 /* NULL if the steps are plain Python */
     /* Pads `x` into a variable named like `name`. `value` is that of a constant fill. */
     const char *(*pad)(translation *t, const char *name, const char *x, const sides *s,

@@ -288,6 +288,8 @@ const char *line_write(const translation *t, bool has_bias)
     unsigned family = source->info->family;
     if (t->refusal || source->footprint.name || !(family & (CONV_LAYERS | POOLS | MORPHOLOGY)))
         return NULL;
+    if (source->activation && family & POOLS) /* No framework's pooling layer has one. */
+        return NULL;
     call window = *source;
     window.activation = NULL;
     window.pointwise = NULL;

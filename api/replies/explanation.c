@@ -3,6 +3,7 @@
 #include "api/base/numbers.h"
 #include "api/base/table.h"
 #include "api/calls/dialect.h"
+#include "api/calls/filter_order.h"
 #include "api/calls/padding.h"
 #include "api/replies/drawing.h"
 #include "api/request/json.h"
@@ -116,13 +117,12 @@ static const char *equation(const traced_window *window)
 /* The cell's value, after any activation. */
 static sp_scalar final_value(const explanation *e)
 {
-    const activation *a = e->call->activation;
-    sp_scalar value = e->last->trace.value;
-    if (a && value.f < a->low)
-        value.f = a->low;
-    if (a && value.f > a->high)
-        value.f = a->high;
-    return value;
+    sp_dtype dtype = e->call->output.dtype;
+    sp_epilogue clip = activation_epilogue(e->call->activation, dtype);
+    sp_scalar element;
+    sp_store(dtype, &element, 0, e->last->trace.value);
+    sp_finish(dtype, &element, &element, 1, &clip);
+    return sp_load(dtype, &element, 0);
 }
 
 /* Such as "max(1, 3) = 3", or "relu(1 x -2) = relu(-2) = 0". */
@@ -148,7 +148,7 @@ static void add_index(cJSON *parent, const char *name, const tensor *t, int64_t 
 static void add_weight(cJSON *object, const call *c, const sp_tap *tap)
 {
     json_add_number(object, "weight", c->op.dtype, tensor_at(&c->filter, tap->weight));
-    add_index(object, "weight_index", &c->filter, tap->weight);
+    add_index(object, "weight_index", filter_as_sent(c), filter_sent_index(c, tap->weight));
 }
 
 static void add_tap(cJSON *taps, const explanation *e, const sp_tap *tap)
@@ -250,7 +250,8 @@ static void add_row(table *t, const explanation *e, const sp_tap *tap)
     table_add(t, tap->input == SP_IGNORED_CELL ? "ignored" : value_text(c, tap_value(c, tap)));
     if (has_weights(c)) {
         table_add(t, value_text(c, tensor_at(&c->filter, tap->weight)));
-        table_add(t, tensor_index_text(c->job, &c->filter, tap->weight));
+        table_add(t,
+                  tensor_index_text(c->job, filter_as_sent(c), filter_sent_index(c, tap->weight)));
     }
 }
 

@@ -39,6 +39,13 @@ static const char *const role_names[ROLE_COUNT] = {
     [ROLE_KEEP_AXES] = "keep_axes",
     [ROLE_POWER] = "power",
     [ROLE_NAME] = "name",
+    [ROLE_KERNEL_HEIGHT] = "kernel_height",
+    [ROLE_KERNEL_WIDTH] = "kernel_width",
+    [ROLE_STRIDE_HEIGHT] = "stride_height",
+    [ROLE_STRIDE_WIDTH] = "stride_width",
+    [ROLE_DILATION_HEIGHT] = "dilation_height",
+    [ROLE_DILATION_WIDTH] = "dilation_width",
+    [ROLE_FUSED_ACTIVATION] = "fused_activation",
 };
 
 #define SCHEMA(name) "#/components/schemas/" name

@@ -81,18 +81,20 @@ static bool read_explicit_padding(call *c)
         return refuse_value(c->job, f,
                             text_format(c->job->arena, "%d or %d pairs", rank, rank + 2));
     }
-    if (!set_pads(c, pairs, 2, 1))
-        return false;
-    for (const sp_axis *axis = c->op.axes; axis < c->op.axes + rank; axis++)
-        if (c->info->family == MAX_POOL &&
-            (axis->before >= axis->kernel || axis->after >= axis->kernel))
+    return set_pads(c, pairs, 2, 1);
+}
+
+static bool check_pool_padding(call *c)
+{
+    for (const sp_axis *axis = c->op.axes; axis < c->op.axes + c->op.rank; axis++)
+        if (axis->before >= axis->kernel || axis->after >= axis->kernel)
             return refuse_in_dialect(c, ROLE_PADDING,
                                      text_format(c->job->arena, "below %s on each side",
                                                  call_argument_name(c, ROLE_KERNEL)));
     return true;
 }
 
-static bool read_padding(call *c)
+bool tensorflow_read_padding(call *c)
 {
     const field *f = c->args[ROLE_PADDING];
     return f && !field_is_string(f) ? read_explicit_padding(c) : read_pad_mode(c, ROLE_PADDING);
@@ -150,8 +152,7 @@ static bool maps_back(const call *c, int index, sp_pad_mode mode)
            geometry.axes[0].output == c->op.axes[index].input;
 }
 
-/* With an output_shape, tf.nn.conv2d_transpose defaults to SAME. */
-static bool read_output_shape(call *c)
+bool tensorflow_read_output_shape(call *c)
 {
     const field *f = c->args[ROLE_OUTPUT_SHAPE];
     int rank = c->op.rank;
@@ -167,14 +168,10 @@ static bool read_output_shape(call *c)
         if (c->op.axes[i].output < 1)
             return refuse_value(c->job, f, "at least 1 on each spatial axis");
     }
-    if (!c->args[ROLE_PADDING])
-        c->op.pad_mode = SP_PAD_SAME;
     return true;
 }
 
-/* A size that only VALID gives needs no padding argument either. Such a size is never cropped, so
- * the values are the same under both modes. */
-static bool check_output_shape(call *c)
+bool tensorflow_check_output_shape(call *c)
 {
     const field *f = c->args[ROLE_OUTPUT_SHAPE];
     int rank = c->op.rank;
@@ -189,9 +186,6 @@ static bool check_output_shape(call *c)
                             text_format(c->job->arena,
                                         "a batch of %" PRId64 " with %" PRId64 " channels",
                                         c->op.batch, c->op.out_channels));
-    for (int i = 0; i < rank && !c->args[ROLE_PADDING]; i++)
-        if (!maps_back(c, i, SP_PAD_SAME))
-            c->op.pad_mode = SP_PAD_VALID;
     for (int i = 0; i < rank; i++)
         if (!maps_back(c, i, c->op.pad_mode))
             return refuse_value(
@@ -208,8 +202,10 @@ static bool read_transposed_size(call *c)
     if (c->args[ROLE_OUTPUT_SHAPE] && c->args[ROLE_OUTPUT_PADDING])
         return FAIL(c->job, SP_VALUE_ERROR, "output_padding",
                     "output_shape and output_padding both set the output's size; keep one");
+    if (c->args[ROLE_OUTPUT_SHAPE] && !c->args[ROLE_PADDING])
+        c->op.pad_mode = SP_PAD_SAME; /* the default of tf.nn.conv2d_transpose */
     if (c->args[ROLE_OUTPUT_SHAPE])
-        return read_output_shape(c);
+        return tensorflow_read_output_shape(c);
     if (c->args[ROLE_OUTPUT_PADDING])
         return read_keras_output_padding(c);
     extend_to_whole_strides(c);
@@ -218,11 +214,23 @@ static bool read_transposed_size(call *c)
 
 static bool read_call(call *c)
 {
-    if (!read_window(c) || !read_padding(c) || !read_options(c))
+    if (!read_window(c) || !tensorflow_read_padding(c) || !read_options(c))
+        return false;
+    if (c->info->family == MAX_POOL && !check_pool_padding(c))
         return false;
     if (c->op.kind == SP_MAX_POOL && c->op.rank == 3)
         c->op.unbounded = true; /* max_pool3d keeps -inf, unlike the other ranks. */
     return c->info->family != TRANSPOSED || read_transposed_size(c);
+}
+
+/* An output_shape that only VALID gives needs no padding argument either. Such a size is never
+ * cropped, so the values are the same under both modes. */
+static bool check_call(call *c)
+{
+    for (int i = 0; i < c->op.rank && c->args[ROLE_OUTPUT_SHAPE] && !c->args[ROLE_PADDING]; i++)
+        if (!maps_back(c, i, SP_PAD_SAME))
+            c->op.pad_mode = SP_PAD_VALID;
+    return tensorflow_check_output_shape(c);
 }
 
 const dialect tensorflow_dialect = {
@@ -244,5 +252,5 @@ const dialect tensorflow_dialect = {
     .parameters = parameters,
     .layer_keywords = layer_keywords,
     .read = read_call,
-    .check = check_output_shape,
+    .check = check_call,
 };

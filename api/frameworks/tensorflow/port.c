@@ -39,7 +39,7 @@ static bool spell_pairs(translation *t, const sp_op *op)
 }
 
 /* Without output_shape, the size is Keras's. */
-static bool spell_output_shape(translation *t, const sp_op *op)
+bool tensorflow_spell_output_shape(translation *t, const sp_op *op)
 {
     bool usual = true;
     for (const sp_axis *axis = op->axes; axis < op->axes + op->rank; axis++) {
@@ -93,7 +93,7 @@ static bool spell(translation *t, const sp_op *op)
     if (op->pad_mode != SP_PAD_VALID && (op->pad_mode != SP_PAD_SAME || shifts))
         return false;
     spell_keyword(t, ROLE_PADDING, (int)op->pad_mode);
-    return op->kind != SP_CONV_TRANSPOSE || spell_output_shape(t, op);
+    return op->kind != SP_CONV_TRANSPOSE || tensorflow_spell_output_shape(t, op);
 }
 
 static bool spell_whole(translation *t)
@@ -136,23 +136,25 @@ static const char *dilated_pool(translation *t, const char *x)
                        text_sizes(t->arena, dilation, t->op.rank), slices);
 }
 
+void tensorflow_write_output_shape(translation *t, const char *channels)
+{
+    const char *sizes = "";
+    for (int i = 0; i < t->op.rank; i++) {
+        const sp_axis *axis = &t->op.axes[i];
+        int64_t more =
+            t->op.pad_mode == SP_PAD_SAME ? axis->stride : axis->kernel + axis->output_padding;
+        sizes = text_format(t->arena, "%s(x.shape[%d] - 1) * %" PRId64 " + %" PRId64 ", ", sizes,
+                            i + 1, axis->stride, more);
+    }
+    script_line(t, "shape = [x.shape[0], %s%s]", sizes, channels);
+}
+
 static const char *transposed(translation *t, const char *x)
 {
-    const char *shape = "";
-    if (!t->fixed_size) {
-        const char *sizes = "";
-        for (int i = 0; i < t->op.rank; i++) {
-            const sp_axis *axis = &t->op.axes[i];
-            int64_t more =
-                t->op.pad_mode == SP_PAD_SAME ? axis->stride : axis->kernel + axis->output_padding;
-            sizes = text_format(t->arena, "%s(x.shape[%d] - 1) * %" PRId64 " + %" PRId64 ", ",
-                                sizes, i + 1, axis->stride, more);
-        }
-        script_line(t, "shape = [x.shape[0], %sw.shape[-2]]", sizes);
-        shape = "shape, ";
-    }
-    return text_format(t->arena, "tf.nn.conv%dd_transpose(%s, w, %s%s)", t->op.rank, x, shape,
-                       script_arguments(t, "[]"));
+    if (!t->fixed_size)
+        tensorflow_write_output_shape(t, "w.shape[-2]");
+    return text_format(t->arena, "tf.nn.conv%dd_transpose(%s, w, %s%s)", t->op.rank, x,
+                       t->fixed_size ? "" : "shape, ", script_arguments(t, "[]"));
 }
 
 static const char *apply(translation *t, const char *name, const char *x, bool with_bias)
