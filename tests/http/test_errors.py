@@ -38,7 +38,7 @@ def check(server, reply, code, field, words):
     (conv(pad_mode="same"), "value_error", "pad_mode", ["mindspore", "use padding"]),
     (conv(ksize=2), "value_error", "ksize", ["it takes strides"]),
     (conv(stride=1, strides=1), "value_error", "strides", ["twice"]),
-    (conv(dialect="caffe"), "value_error", "dialect", ["caffe", "pytorch or onnx"]),
+    (conv(dialect="caffe"), "value_error", "dialect", ["caffe", "pytorch, onnx or tflite"]),
     (conv(filter=None), "value_error", "filter", ["needs"]),
     (conv(strides=0), "value_error", "strides", ["at least 1", "got 0"]),
     (conv(strides=1.5), "type_error", "strides", ["integer", "1.5"]),

@@ -85,6 +85,8 @@ def smallest_call(catalog, op, rows):
         "input": {"shape": [5] * rank, "data": [(7 * i) % 11 for i in range(5**rank)]},
         "filter": {"shape": [2] * rank, "data": list(range(2**rank))},
         "kernel": 2,
+        "kernel_height": 2,
+        "kernel_width": 2,
         "power": 2,
         "output_shape": 3,
         "indices": {"shape": [5] * rank, "data": list(range(5**rank))},
