@@ -184,9 +184,11 @@ static void draw_node(network *n)
         n->images[draw_one_in(r, 4) ? draw_between(r, 0, n->image_count - 1) : n->image_count - 1];
     sp_value inputs[5] = {x};
     sp_shape shape = n->shapes[x];
-    sp_node node = {(sp_node_kind)draw_between(r, 0, SP_NODE_KIND_COUNT + 3), inputs, 1};
-    if (node.kind == SP_NODE_WINDOW || node.kind == SP_NODE_CAST ||
-        node.kind >= SP_NODE_KIND_COUNT) {
+    static const sp_node_kind kinds[] = {
+        SP_NODE_PAD,     SP_NODE_BATCH_NORM, SP_NODE_CLIP,     SP_NODE_CONCAT,  SP_NODE_TRANSPOSE,
+        SP_NODE_RESHAPE, SP_NODE_ADD,        SP_NODE_SUBTRACT, SP_NODE_MULTIPLY};
+    sp_node node = {kinds[draw_between(r, 0, sizeof kinds / sizeof *kinds - 1)], inputs, 1};
+    if (draw_one_in(r, 3)) {
         draw_window(n, x);
         return;
     }
