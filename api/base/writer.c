@@ -92,6 +92,17 @@ void writer_borrow(writer *w, text bytes)
     }
 }
 
+writer writer_after(writer *previous)
+{
+    writer w = {.arena = previous->arena};
+    if (previous->next && add_part(&w, previous->next)) {
+        w.next = previous->next;
+        w.end = previous->end;
+        previous->next = NULL;
+    }
+    return w;
+}
+
 text writer_join(const writer *w)
 {
     char *whole = arena_alloc(w->arena, w->size + 1), *end = whole;

@@ -29,6 +29,10 @@ void writer_vprintf(writer *w, const char *format, va_list arguments)
  */
 void writer_borrow(writer *w, text bytes);
 
+/* Returns an empty writer that takes over the room which `previous` has left, so that many short
+ * files need little memory. */
+writer writer_after(writer *previous);
+
 /* Returns a copy of all parts in one piece, followed by a NUL. */
 text writer_join(const writer *w);
 

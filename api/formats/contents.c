@@ -4,6 +4,7 @@
 
 #include "api/formats/csv.h"
 #include "api/formats/foreign.h"
+#include "api/formats/hex.h"
 #include "api/formats/npy.h"
 #include "api/formats/npz.h"
 #include "api/formats/picture.h"
@@ -126,6 +127,15 @@ static bool read_text(api_job *job, const description *d, text bytes, form *foun
     return csv_read(job, &t, bytes, d->decimal, expected) && add_tensor(job, &t, found);
 }
 
+static bool read_hex(api_job *job, const description *d, text bytes, form *found)
+{
+    const char *name = d->stated.name;
+    if (!d->stated.typed && !d->usual)
+        return FAIL(job, API_BAD_REQUEST, name, "%s is hex, which needs %s.dtype", name, name);
+    tensor t = {.name = name, .dtype = d->stated.typed ? d->stated.dtype : d->usual->dtype};
+    return hex_read(job, &t, bytes) && add_tensor(job, &t, found);
+}
+
 /* ---- Raw dumps ---- */
 
 /* Returns false if the dump's type or shape is unknown. */
@@ -195,6 +205,8 @@ static bool read_dump_or_rival(api_job *job, const description *d, text bytes, f
 bool contents_read(api_job *job, const description *d, text bytes, form *found)
 {
     const char *name = d->stated.name;
+    if (d->reading == READ_AS_HEX)
+        return read_hex(job, d, bytes, found);
     if (d->reading != READ_ANY_FORMAT)
         return (d->reading == READ_AS_RAW ? read_dump : read_text)(job, d, bytes, found);
     tensor dump;

@@ -68,7 +68,7 @@ static bool read_shape(api_job *job, field shape, tensor *t)
 
 bool description_read(api_job *job, const char *name, const form *members, description *out)
 {
-    static const char *const readings[] = {"auto", "text", "raw", NULL};
+    static const char *const readings[] = {"auto", "text", "raw", "hex", NULL};
     static const char *const marks[] = {"auto", "point", "comma", NULL};
     const field *dtype = form_find(members, "dtype"), *shape = form_find(members, "shape");
     int reading = READ_ANY_FORMAT, decimal = DECIMAL_UNSTATED;

@@ -6,7 +6,7 @@
 #include "api/formats/csv_style.h"
 #include "api/request/tensor.h"
 
-typedef enum file_reading { READ_ANY_FORMAT, READ_AS_TEXT, READ_AS_RAW } file_reading;
+typedef enum file_reading { READ_ANY_FORMAT, READ_AS_TEXT, READ_AS_RAW, READ_AS_HEX } file_reading;
 
 typedef struct description {
     tensor stated; /* its name, and the type, shape and layout that were given */

@@ -276,6 +276,19 @@ static bool move_fields(api_job *job, const form *f, form *finished)
     return true;
 }
 
+/* Whether the field has members but no values. The route reads it, since a suite of test vectors
+ * takes a tensor whose shape is absent or has bounds. */
+static bool is_left_open(const field *f)
+{
+    if (!f->members || f->file.data || f->binary || f->value.size > 0)
+        return false;
+    if (form_find(f->members, "data") || form_find(f->members, "b64"))
+        return false;
+    if (form_find(f->members, "fill") || form_find(f->members, "random"))
+        return !form_find(f->members, "shape");
+    return true;
+}
+
 bool form_finish(api_job *job, form *f)
 {
     if (f->count == 0)
@@ -293,7 +306,7 @@ bool form_finish(api_job *job, form *f)
     *f = finished;
     for (int i = 0; i < f->count; i++) {
         field *each = &f->fields[i];
-        bool is_unread = each->file.data || each->members;
+        bool is_unread = each->file.data || (each->members && !is_left_open(each));
         if (is_unread && !is_read_by_route(each->name) && !read_tensor(job, each))
             return false;
     }

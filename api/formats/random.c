@@ -13,15 +13,6 @@ typedef struct generator {
     const field *low, *high; /* read once the type is known */
 } generator;
 
-/* Returns output number `index`, from 0, of SplitMix64. */
-static inline uint64_t draw(uint64_t seed, int64_t index)
-{
-    uint64_t z = seed + ((uint64_t)index + 1) * 0x9e3779b97f4a7c15U;
-    z = (z ^ z >> 30) * 0xbf58476d1ce4e5b9U;
-    z = (z ^ z >> 27) * 0x94d049bb133111ebU;
-    return z ^ z >> 31;
-}
-
 /* Reads a bound that `dtype` can hold. A float keeps the precision of a double. */
 static bool read_bound(api_job *job, const field *f, sp_dtype dtype, sp_scalar *bound_out)
 {
@@ -75,12 +66,13 @@ static bool fill(api_job *job, tensor *t)
     for (slice s = {0}; job_next_slice(job, &s, t->count);) {
         if (t->dtype == SP_FLOAT32) {
             for (int64_t i = s.first; i < s.end; i++)
-                ((float *)data)[i] = (float)float_between(low, high, draw(g->seed, i)).f;
+                ((float *)data)[i] = (float)float_between(low, high, random_bits(g->seed, i)).f;
             continue;
         }
         for (int64_t i = s.first; i < s.end; i++)
-            sp_store(t->dtype, data, i,
-                     (is_float ? float_between : integer_between)(low, high, draw(g->seed, i)));
+            sp_store(
+                t->dtype, data, i,
+                (is_float ? float_between : integer_between)(low, high, random_bits(g->seed, i)));
     }
     return !job->stopped;
 }

@@ -29,6 +29,9 @@ route_function answer_ops, answer_layers, answer_models, answer_openapi;
 route_function answer_server_metadata, answer_repository, answer_model_metadata,
     answer_model_config, answer_model_ready, answer_infer;
 
+/* Takes the fields that say which op of which dialect the request is about. */
+bool route_read_dialect(api_job *job, route_input *in, const dialect **dialect_out);
+
 /* Describes the call that the fields hold. The route must have taken its own fields out. */
 bool route_describe_call(api_job *job, route_input *in, call *c);
 

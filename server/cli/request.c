@@ -146,7 +146,16 @@ static bool open_route(api_job *job, const verb *v, const subject *s, command_re
 
 /* ---- The arguments ---- */
 
-static bool add_flag(api_job *job, const command_flag *flag, command_request *r)
+/* Hexadecimal words may look decimal, so only the file's name tells. */
+static bool note_hex_file(api_job *job, const command *c, const command_flag *flag, form *fields)
+{
+    const char *member = text_format(job->arena, "%s.format", flag->name);
+    if (!text_ends(text_of(flag->value), ".hex") || command_find_flag(c, member))
+        return true;
+    return form_add_typed(job, fields, member, text_of("hex"));
+}
+
+static bool add_flag(api_job *job, const command *c, const command_flag *flag, command_request *r)
 {
     form *fields = &r->input.fields;
     if (!flag->value)
@@ -161,7 +170,7 @@ static bool add_flag(api_job *job, const command_flag *flag, command_request *r)
         return false;
     if (bytes.size == 0)
         return FAIL(job, SP_VALUE_ERROR, NULL, "%s %s is empty", flag->typed, flag->value);
-    return form_add_file(job, fields, flag->name, bytes);
+    return form_add_file(job, fields, flag->name, bytes) && note_hex_file(job, c, flag, fields);
 }
 
 /* A flag takes the place of the member that has its name. */
@@ -184,7 +193,7 @@ bool request_open(api_job *job, const command *c, const char *models_folder, com
     if (s.layer.data && !form_add(job, &r->input.fields, layer))
         return false;
     for (int i = 0; i < c->flag_count; i++)
-        if (!add_flag(job, &c->flags[i], r))
+        if (!add_flag(job, c, &c->flags[i], r))
             return false;
     if (!add_file_members(job, c, r))
         return false;
