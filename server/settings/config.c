@@ -244,11 +244,13 @@ static bool check_isa(sp_error *error)
     const char *forced = getenv("SAMEPAD_ISA");
     if (!forced || !*forced)
         return true;
-    for (sp_isa isa = SP_ISA_BASELINE; isa <= SP_ISA_AVX512; isa++)
+    for (sp_isa isa = SP_ISA_BASELINE; isa < SP_ISA_COUNT; isa++)
         if (strcasecmp(forced, sp_isa_name(isa)) == 0)
             return true;
-    return sp_fail(error, SP_VALUE_ERROR, NULL,
-                   "SAMEPAD_ISA must be baseline, avx2 or avx512, got \"%s\"", forced);
+    return sp_fail(
+        error, SP_VALUE_ERROR, NULL,
+        "SAMEPAD_ISA must be baseline, avx2, avx512, avxvnni, avx512vnni or armdot, got \"%s\"",
+        forced);
 }
 
 bool config_read(config *c, int argc, char **argv, sp_error *error)
