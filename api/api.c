@@ -128,6 +128,8 @@ static void write_response(api_job *job, const api_reply *reply, api_response *r
     api_add_header(response, "Server-Timing", server_timing(job));
     if (reply->padding)
         api_add_header(response, "Samepad-Padding", reply->padding);
+    if (reply->quantization)
+        api_add_header(response, "Samepad-Quantization", reply->quantization);
     if (reply->dtype) {
         api_add_header(response, "Samepad-Dtype", reply->dtype);
         api_add_header(response, "Samepad-Shape", reply->shape);

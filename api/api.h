@@ -29,13 +29,12 @@ typedef struct api_request {
     job_control control;
 } api_request;
 
-enum { API_MAX_HEADERS = 8 };
+enum { API_MAX_HEADERS = 9 };
 
 /* The headers that a page on another origin must be allowed to read. */
 #define API_EXPOSED_HEADERS                                                                        \
-    "Samepad-Padding, Samepad-Width, Samepad-Height, Samepad-Dtype, Samepad-Shape, "               \
-    "Server-Timing, "                                                                              \
-    "Retry-After, " INFERENCE_HEADER
+    "Samepad-Padding, Samepad-Quantization, Samepad-Width, Samepad-Height, Samepad-Dtype, "        \
+    "Samepad-Shape, Server-Timing, Retry-After, " INFERENCE_HEADER
 
 typedef struct api_response {
     int status;

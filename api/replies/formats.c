@@ -34,6 +34,7 @@ static bool write_json(api_job *job, const reply_style *style, const results *r,
     }
     writer_puts(w, groups ? "}" : "");
     write_member(w, ",\"padding\":", r->padding);
+    write_member(w, ",\"quantization\":", r->quantization);
     write_member(w, ",\"steps\":", r->steps);
     writer_puts(w, "}\n");
     return true;

@@ -89,9 +89,21 @@ bool reply_files(api_job *job, const reply_style *style, const zip_member *files
     return format_write_archive(job, style, files, count, out);
 }
 
+/* A value for each channel could make a header longer than proxies accept. */
+static const cJSON *without_lists(const cJSON *object)
+{
+    cJSON *rest = cJSON_CreateObject();
+    for (cJSON *member = object->child; member; member = member->next)
+        if (!cJSON_IsArray(member))
+            cJSON_AddItemReferenceToObject(rest, member->string, member);
+    return rest;
+}
+
 bool reply_results(api_job *job, const reply_style *style, const results *r, api_reply *out)
 {
     if (style->format != FORMAT_JSON && r->padding)
         out->padding = json_print(r->padding);
+    if (style->format != FORMAT_JSON && r->quantization)
+        out->quantization = json_print(without_lists(r->quantization));
     return reply_formats[style->format].write(job, style, r, out);
 }

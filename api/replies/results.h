@@ -42,9 +42,10 @@ typedef struct reply_style {
 typedef struct results {
     const tensor *tensors; /* the output first */
     int count;
-    const char *group;    /* in JSON, the object that holds the other tensors; NULL for none */
-    const cJSON *padding; /* may be NULL */
-    const cJSON *steps;   /* JSON only; may be NULL */
+    const char *group;         /* in JSON, the object that holds the other tensors; NULL for none */
+    const cJSON *padding;      /* may be NULL */
+    const cJSON *quantization; /* likewise */
+    const cJSON *steps;        /* JSON only; may be NULL */
     const struct picture *source;  /* the input, if it was an image */
     const receptive_field *fields; /* of the output into it, for each spatial axis */
 } results;
@@ -57,6 +58,7 @@ typedef struct api_reply {
     int file_count;
     /* What a binary body cannot hold itself. Each is NULL or 0 if it does not apply. */
     const char *padding;       /* as JSON */
+    const char *quantization;  /* likewise */
     const char *dtype, *shape; /* of values that have no header; the shape is JSON */
     int64_t width, height;     /* of an image */
     size_t json_length;        /* of the inference protocol's JSON, which binary tensors follow */
