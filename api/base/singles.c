@@ -3,17 +3,12 @@
  * for a whole batch, in loops that compilers vectorise. Digits are held one to a byte, with the
  * first digit in the lowest byte. */
 #include "api/base/singles.h"
-#include "api/base/numbers.h"
+
+#include "api/base/bytes.h"
 
 #include <math.h>
 
 #define IN_EACH_BYTE(byte) (0x0101010101010101ULL * (byte))
-
-#ifdef HAS_AVX_KERNELS
-#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define VECTORISED
-#endif
 
 enum { BATCH = 64 };
 
@@ -33,11 +28,15 @@ static inline uint32_t bits_of(float value)
 
 /* ---- Reading ---- */
 
-enum { MOST_UNITS = 7, MOST_DECIMALS = 24, LONGEST_ELEMENT = 40 };
+enum { MOST_UNITS = 7, MOST_DECIMALS = 24, BLOCK_BYTES = 64 };
+
+/* Reading a number may touch this many bytes from the start of the block that holds its comma. */
+enum { MARGIN = BLOCK_BYTES + MOST_DECIMALS + 8 };
 
 typedef struct read_batch {
-    const char *starts[BATCH + 1]; /* of the elements, with their brackets and white space */
-    const char *ends[BATCH];       /* of the numbers in them */
+    const char
+        *starts[BATCH + BLOCK_BYTES]; /* of the elements, with their brackets and white space */
+    const char *ends[BATCH];          /* of the numbers in them */
     int32_t units[BATCH];
     uint64_t decimals[MOST_DECIMALS / 8][BATCH]; /* filled up with zeros; perhaps not digits */
     uint32_t bits[BATCH];
@@ -130,20 +129,49 @@ static int reread_uncertain(const read_batch *b, int size, float *values)
     return size;
 }
 
-int64_t singles_read(const char **at, const char *end, float *values_out, int64_t count)
+/* Returns a bit for each comma in the block. */
+static inline uint64_t commas_in_block(const char *block)
+{
+    uint64_t commas = 0;
+#pragma GCC unroll 4
+    for (int i = 0; i < BLOCK_BYTES; i += VECTOR_BYTES)
+        commas |= bytes_mask((byte_vector)(bytes_load(block + i) == ',')) << i;
+    return commas;
+}
+
+/* Finds where up to `most` elements that a comma follows end, and returns how many. With all of
+ * them known first, the CPU can split several numbers at once. */
+VECTORISED static int find_elements(read_batch *b, const char *end, int most)
+{
+    int found = 0;
+    for (const char *block = b->starts[0]; found < most && end - block >= MARGIN;
+         block += BLOCK_BYTES) {
+        uint64_t commas = commas_in_block(block);
+        if (!commas)
+            break;
+        const char **next = b->starts + 1 + found;
+        found += __builtin_popcountll(commas);
+        /* Eight at a time, needed or not, so that the number of rounds is predictable. */
+        while (commas) {
+#pragma GCC unroll 8
+            for (int i = 0; i < 8; i++, commas &= commas - 1)
+                *next++ = block + 1 + __builtin_ctzll(commas | 1ULL << 63);
+        }
+    }
+    return found < most ? found : most;
+}
+
+/* As singles_read(), but it stops within MARGIN bytes of `end`. */
+static int64_t read_batches(const char **at, const char *end, float *values_out, int64_t count)
 {
     read_batch b;
     int64_t done = 0;
     for (int size = BATCH; size == BATCH; done += size) {
-        const char *next = b.starts[0] = *at;
-        int most = count - done < BATCH ? (int)(count - done) : BATCH;
-        /* Finding the comma first lets the CPU start on the next number before this one is cut. */
-        for (size = 0; size < most && end - next > LONGEST_ELEMENT + MOST_DECIMALS; size++) {
-            const char *comma = memchr(next, ',', LONGEST_ELEMENT);
-            if (!comma || !split_number(&b, size, next, comma))
+        b.starts[0] = *at;
+        int found = find_elements(&b, end, count - done < BATCH ? (int)(count - done) : BATCH);
+        for (size = 0; size < found; size++)
+            if (!split_number(&b, size, b.starts[size], b.starts[size + 1] - 1))
                 break;
-            next = b.starts[size + 1] = comma + 1;
-        }
         if (size == 0)
             break;
         for (int i = size; i < BATCH; i++)
@@ -153,6 +181,19 @@ int64_t singles_read(const char **at, const char *end, float *values_out, int64_
         size = has_uncertain ? reread_uncertain(&b, size, values_out + done) : size;
         *at = b.starts[size];
     }
+    return done;
+}
+
+int64_t singles_read(const char **at, const char *end, float *values_out, int64_t count)
+{
+    int64_t done = read_batches(at, end, values_out, count);
+    if (done == count || end - *at > 2 * MARGIN)
+        return done;
+    /* The last numbers are read from a copy that has a margin. */
+    char copy[3 * MARGIN] = "";
+    const char *in_copy = memcpy(copy, *at, (size_t)(end - *at));
+    done += read_batches(&in_copy, copy + sizeof copy, values_out + done, count - done);
+    *at += in_copy - copy;
     return done;
 }
 
@@ -186,19 +227,19 @@ static inline float power_of_ten(int32_t n)
            (float)if_negative(-(n & 8), 100000000, if_negative(-(n & 4), 10000, 1));
 }
 
-/* The first ten decimals of the shortest text for a float with this fraction and binary exponent.
+/* The shortest decimals of a float with this fraction and binary exponent, times `unit`.
  *
- * Take the first decimal place that is finer than the gap between floats. The reals that round to
- * this float then span 1 to 10 of its units. If a multiple of ten is among them, it is the only one
- * and the shortest; otherwise all are as long, and the nearest is best. Every product is exact. */
-static inline double shortest_decimals(float fraction, int32_t exponent)
+ * That is the power of ten for the first decimal place that is finer than the gap between floats.
+ * The reals that round to this float then span 1 to 10 of its units. If a multiple of ten is among
+ * them, it is the only one and the shortest; otherwise all are as long, and the nearest is best.
+ * Every product is exact. */
+static inline int32_t shortest_decimals(float fraction, int32_t exponent, float unit)
 {
-    float unit = power_of_ten(((23 - exponent) * 1233 >> 12) + 1); /* 1233 / 4096 is log10(2) */
     double exact = (double)fraction * unit;
     double half_gap = float_of((uint32_t)(exponent - 24 + 127) << 23) * unit;
     int32_t lowest = (int32_t)(exact - half_gap + 1), highest = (int32_t)(exact + half_gap);
     int32_t round = highest / 10 * 10, nearest = (int32_t)(exact + 0x1p52 - 0x1p52);
-    return (double)if_negative(round - lowest, nearest, round) * (1e10F / unit);
+    return if_negative(round - lowest, nearest, round);
 }
 
 /* Each step halves the groups of digits, dividing by a multiplication. */
@@ -210,24 +251,37 @@ static inline uint32_t spread_digits(uint32_t below_10000)
     return tens | (twos - 10 * tens) << 8;
 }
 
-/* Fills `groups`. They mean nothing for a value that needs an exponent. */
+/* Fills `groups`. They mean nothing for a value that needs an exponent. Each stage has a loop of
+ * its own, because the CPU overlaps the rounds of a short loop and not those of a long one. */
 VECTORISED static void find_digits(write_batch *b)
 {
+    int32_t exponents[BATCH], units[BATCH], decimals[BATCH];
+    float fractions[BATCH], scales[BATCH];
     for (int i = 0; i < BATCH; i++) {
         int32_t bits = (int32_t)(b->bits[i] & INT32_MAX);
         bits = if_negative(bits - BITS_OF_1E5, bits, 0);
-        int32_t exponent =
+        exponents[i] =
             (if_negative(bits - BITS_OF_1E_MINUS_3, BITS_OF_1E_MINUS_3, bits) >> 23) - 127;
         float size = float_of((uint32_t)bits);
-        int32_t units = (int32_t)size;
-        double decimals = shortest_decimals(size - (float)units, exponent);
-        int32_t first = (int32_t)((decimals + 0.5) * 1e-8);
-        uint32_t rest = (uint32_t)(int32_t)(decimals - first * 1e8);
-        b->groups[0][i] = spread_digits((uint32_t)units / 10);
-        b->groups[1][i] = spread_digits((uint32_t)units % 10 * 1000 + (uint32_t)first);
-        b->groups[2][i] = spread_digits(rest / 10000);
-        b->groups[3][i] = spread_digits(rest % 10000);
+        units[i] = (int32_t)size;
+        fractions[i] = size - (float)units[i];
+        scales[i] =
+            power_of_ten(((23 - exponents[i]) * 1233 >> 12) + 1); /* 1233 / 4096 is log10(2) */
     }
+    for (int i = 0; i < BATCH; i++)
+        decimals[i] = shortest_decimals(fractions[i], exponents[i], scales[i]);
+    for (int i = 0; i < BATCH; i++) {
+        double ten_places = (double)decimals[i] * (1e10F / scales[i]);
+        int32_t first = (int32_t)((ten_places + 0.5) * 1e-8);
+        uint32_t rest = (uint32_t)(int32_t)(ten_places - first * 1e8);
+        b->groups[0][i] = (uint32_t)units[i] / 10;
+        b->groups[1][i] = (uint32_t)units[i] % 10 * 1000 + (uint32_t)first;
+        b->groups[2][i] = rest / 10000;
+        b->groups[3][i] = rest % 10000;
+    }
+    for (int group = 0; group < 4; group++)
+        for (int i = 0; i < BATCH; i++)
+            b->groups[group][i] = spread_digits(b->groups[group][i]);
 }
 
 /* Writes number `i` of the batch without leading or trailing zeros. A zero before the point stays.

@@ -6,7 +6,7 @@
 #include "api/base/numbers.h"
 
 /* Reads up to `count` decimals that a comma follows, advances *at past them, and returns how many.
- * It skips brackets unchecked. It stops at anything unusual, and shortly before `end`. */
+ * It skips brackets unchecked. It stops at anything unusual. */
 int64_t singles_read(const char **at, const char *end, float *values_out, int64_t count);
 
 /* Writes each value and a comma, within NUMBER_TEXT_BYTES + 1 each, and returns the end. */

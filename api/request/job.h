@@ -31,6 +31,12 @@ typedef struct job_control {
     bool batches_charges;
 } job_control;
 
+/* Text without brackets or quotes, such as a flat list's numbers, and the commas in it. */
+typedef struct scanned_run {
+    const char *start, *stop;
+    int64_t commas;
+} scanned_run;
+
 typedef struct api_job {
     const job_limits *limits;
     job_control control;
@@ -41,8 +47,10 @@ typedef struct api_job {
     double work;             /* charged so far */
     double progress;         /* the finished fraction of the latest computation */
     struct json_list *lists; /* the JSON lists whose shapes have been read */
-    double started;          /* when job_add_time() was last called, in seconds */
-    double decode, compute;  /* the timers: seconds spent on reading and on computing */
+    scanned_run runs[4];     /* the first long ones; each level of JSON passes over them again */
+    int run_count;
+    double started;         /* when job_add_time() was last called, in seconds */
+    double decode, compute; /* the timers: seconds spent on reading and on computing */
 } api_job;
 
 /* Starts the job's clock. Until job_end(), the arena asks the job before it grows. */

@@ -1,6 +1,8 @@
 /* Searches long text in pieces, and asks between pieces whether the job may go on. */
 #include "api/request/scan.h"
 
+#include "api/base/bytes.h"
+
 text scan_trim(api_job *job, text t)
 {
     const char *end = text_end(t), *begin = scan_past_space(job, t.data, end);
@@ -29,60 +31,54 @@ const char *scan_for(api_job *job, text t, text needle)
  * turns a bracket into the matching brace. */
 #define IS_BRACKET(c) ((((c) | 0x20) == '{') | (((c) | 0x20) == '}') | ((c) == '"'))
 
-enum { BLOCK_BYTES = 16, MOST_BLOCKS_PER_RUN = 255 }; /* a run's counts must fit in bytes */
+enum { BLOCK_BYTES = 64, BYTES_PER_PIECE = 64 * BLOCK_BYTES, LONG_RUN_BYTES = 4 * BLOCK_BYTES };
 
-typedef unsigned char byte_vector __attribute__((vector_size(BLOCK_BYTES)));
-typedef uint64_t word_vector __attribute__((vector_size(BLOCK_BYTES)));
-
-/* Returns the sum of the vector's bytes. */
-static int64_t sum_bytes(byte_vector counts)
+/* Scans the whole blocks before `end`, as scan_to_bracket() does. */
+VECTORISED static const char *scan_blocks(const char *at, const char *end, int64_t *commas)
 {
-    const uint64_t even_bytes = 0x00ff00ff00ff00ffU;
-    word_vector words = (word_vector)counts;
-    word_vector pairs = (words & even_bytes) + (words >> 8 & even_bytes);
-    return (int64_t)((pairs[0] + pairs[1]) * 0x0001000100010001U >> 48);
-}
-
-/* Scans `blocks` whole blocks as scan_to_bracket() does. Returns their end if none has a bracket.
- */
-static const char *scan_blocks(const char *at, ptrdiff_t blocks, int64_t *commas)
-{
-    const byte_vector positions = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
-    byte_vector counts = {0}; /* a true comparison is -1, so subtracting it counts */
-    for (const char *end = at + blocks * BLOCK_BYTES; at < end; at += BLOCK_BYTES) {
-        byte_vector block;
-        memcpy(&block, at, sizeof block);
-        word_vector brackets = (word_vector)IS_BRACKET(block);
-        if (brackets[0] | brackets[1]) {
-            int bit =
-                brackets[0] ? __builtin_ctzll(brackets[0]) : 64 + __builtin_ctzll(brackets[1]);
-            unsigned char first = (unsigned char)(bit / 8);
-            counts -= (byte_vector)((block == ',') & (positions < first));
-            at += first;
-            break;
+    int64_t count = 0;
+    for (uint64_t brackets = 0; !brackets && end - at >= BLOCK_BYTES;) {
+        uint64_t block_commas = 0;
+#pragma GCC unroll 4
+        for (int i = 0; i < BLOCK_BYTES; i += VECTOR_BYTES) {
+            byte_vector bytes = bytes_load(at + i);
+            brackets |= bytes_mask((byte_vector)IS_BRACKET(bytes)) << i;
+            block_commas |= bytes_mask((byte_vector)(bytes == ',')) << i;
         }
-        counts -= (byte_vector)(block == ',');
+        count += __builtin_popcountll(block_commas & (brackets - 1) & ~brackets);
+        at += brackets ? __builtin_ctzll(brackets) : BLOCK_BYTES;
     }
-    *commas += sum_bytes(counts);
+    *commas += count;
     return at;
 }
 
-const char *scan_to_bracket(api_job *job, const char *at, const char *end, int64_t *commas)
+static const char *scan_run(api_job *job, const char *at, const char *end, int64_t *commas)
 {
-    while (end - at >= BLOCK_BYTES) {
-        ptrdiff_t blocks = (end - at) / BLOCK_BYTES;
-        if (blocks > MOST_BLOCKS_PER_RUN)
-            blocks = MOST_BLOCKS_PER_RUN;
+    while (end - at >= BLOCK_BYTES && !IS_BRACKET(*at)) {
         const char *start = at;
-        at = scan_blocks(start, blocks, commas);
-        if (!job_tick(job, (at - start) / BLOCK_BYTES + 1))
+        at = scan_blocks(at, end - at > BYTES_PER_PIECE ? at + BYTES_PER_PIECE : end, commas);
+        if (!job_tick(job, (at - start) / VECTOR_BYTES + 1))
             return end;
-        if (at < start + blocks * BLOCK_BYTES)
-            return at;
     }
     for (; at < end && !IS_BRACKET(*at); at++)
         *commas += *at == ',';
     return job_tick(job, 1) ? at : end;
+}
+
+const char *scan_to_bracket(api_job *job, const char *at, const char *end, int64_t *commas)
+{
+    for (const scanned_run *known = job->runs; known < job->runs + job->run_count; known++) {
+        if (known->start == at && known->stop < end) {
+            *commas += known->commas;
+            return known->stop;
+        }
+    }
+    scanned_run run = {at};
+    run.stop = scan_run(job, at, end, &run.commas);
+    if (run.stop - at >= LONG_RUN_BYTES && run.stop < end && job->run_count < COUNT_OF(job->runs))
+        job->runs[job->run_count++] = run;
+    *commas += run.commas;
+    return run.stop;
 }
 
 /* Whether `c`, an unsigned byte or a vector of them, needs attention in a JSON string. */
@@ -90,12 +86,11 @@ const char *scan_to_bracket(api_job *job, const char *at, const char *end, int64
 
 const char *scan_past_plain_text(api_job *job, const char *at, const char *end)
 {
-    for (; end - at >= BLOCK_BYTES; at += BLOCK_BYTES) {
-        byte_vector block;
-        memcpy(&block, at, sizeof block);
-        word_vector special = (word_vector)IS_SPECIAL(block);
-        if (special[0] | special[1])
-            break;
+    for (; end - at >= VECTOR_BYTES; at += VECTOR_BYTES) {
+        byte_vector bytes = bytes_load(at);
+        uint64_t special = bytes_mask((byte_vector)IS_SPECIAL(bytes));
+        if (special)
+            return job_tick(job, 1) ? at + __builtin_ctzll(special) : end;
         if (!job_tick(job, 1))
             return end;
     }

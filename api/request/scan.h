@@ -21,7 +21,7 @@ text scan_trim(api_job *job, text t);
 const char *scan_for(api_job *job, text t, text needle);
 
 /* Returns the first bracket, brace or double quote from `at` on, or `end`. Adds the number of
- * commas before it to *commas. */
+ * commas before it to *commas. The job remembers long runs, so the text must last as long. */
 const char *scan_to_bracket(api_job *job, const char *at, const char *end, int64_t *commas);
 
 /* Returns the first byte from `at` on that is a double quote, a backslash, a control character or

@@ -69,6 +69,30 @@ static bool reads_quickly(const char *given)
     return true;
 }
 
+Test(numbers, a_run_is_read_up_to_its_end_and_no_further)
+{
+    enum { MOST = 300 };
+    rng r = {5};
+    for (int count = 1; count <= MOST; count++) {
+        char list[MOST * 24], *to = list;
+        float wanted[MOST], found[MOST + 1];
+        for (int i = 0; i < count; i++) {
+            const char *number = to;
+            to += sprintf(to, "%*.*f,", (int)draw_between(&r, 0, count % 20),
+                          (int)draw_between(&r, 0, count % 12), draw_signed(&r) * 9);
+            wanted[i] = strtof(number, NULL);
+        }
+        /* A block of the exact size lets a sanitizer see a read past the end. */
+        size_t size = (size_t)(to - list);
+        char *exact = memcpy(malloc(size), list, size);
+        const char *at = exact;
+        cr_assert_eq(singles_read(&at, exact + size, found, count + 1), count);
+        cr_assert_eq(at, exact + size);
+        cr_assert_arr_eq(found, wanted, (size_t)count * sizeof *found);
+        free(exact);
+    }
+}
+
 Test(numbers, the_quick_way_to_read_a_float32_gives_the_same_value)
 {
     rng r = {3};
