@@ -158,12 +158,13 @@ static bool read_dump(api_job *job, const description *d, text bytes, form *foun
     const char *name = d->stated.name;
     tensor dump;
     if (!describe_dump(d, &dump))
-        return FAIL(
-            job, API_BAD_REQUEST, name,
-            "%s is %s; to read its %zu bytes as raw values, give %s.dtype and %s.shape", name,
-            d->reading == READ_AS_RAW ? "raw"
-                                      : "not text, JSON, .npy, .npz, safetensors, PNG or JPEG",
-            bytes.size, name, name);
+        return FAIL(job, API_BAD_REQUEST, name,
+                    "%s is %s; to read its %zu bytes as raw values, give %s.dtype and %s.shape",
+                    name,
+                    d->reading == READ_AS_RAW
+                        ? "raw"
+                        : "not text, JSON, .npy, .npz, safetensors, PNG, JPEG or WebP",
+                    bytes.size, name, name);
     size_t needed = tensor_bytes(&dump).size;
     if (bytes.size == needed)
         return tensor_set_bytes(job, &dump, bytes) && add_tensor(job, &dump, found);

@@ -13,7 +13,7 @@ struct foreign_format {
 
 #define AT(at, literal) .offset = (at), .signature = {literal, sizeof(literal) - 1}
 #define AS_ARRAY "save the tensor as .npy or safetensors"
-#define AS_IMAGE "convert it to PNG or JPEG"
+#define AS_IMAGE "convert it to PNG, JPEG or WebP"
 #define AS_TABLE "save the sheet as CSV"
 #define UNPACK "unpack it first"
 
@@ -35,7 +35,6 @@ static const foreign_format formats[] = {
     {"a WAV file", AS_ARRAY, AT(8, "WAVEfmt ")},
     {"a GIF image", AS_IMAGE, AT(0, "GIF87a")},
     {"a GIF image", AS_IMAGE, AT(0, "GIF89a")},
-    {"a WebP image", AS_IMAGE, AT(8, "WEBPVP8")},
     {"a TIFF image", AS_IMAGE, AT(0, "II*\0")},
     {"a TIFF image", AS_IMAGE, AT(0, "MM\0*")},
     {"a BMP image", AS_IMAGE, AT(0, "BM"), .declares_size = true},

@@ -111,6 +111,8 @@ const format_info reply_formats[FORMAT_COUNT] = {
         .holds_one = true, .write = image_write},
     [FORMAT_JPEG] = {{"jpeg", "jpg"}, "jpeg", "image/jpeg",
         .holds_one = true, .write = image_write},
+    [FORMAT_WEBP] = {{"webp"}, "webp", "image/webp",
+        .holds_one = true, .write = image_write},
     [FORMAT_RGBA] = {{"rgba"}, "rgba", "image/x-rgba",
         .holds_one = true, .write = image_write},
     [FORMAT_HEX] = {{"hex"}, "hex", .is_for_suites_only = true},

@@ -38,7 +38,7 @@ static bool read_image_style(api_job *job, form *f, reply_style *style)
     if (!read_integer(job, quality, &percent))
         return false;
     if (style->normalize && !format_is_image(style->format))
-        return refuse_value(job, normalize, "false unless the format is png, jpeg or rgba");
+        return refuse_value(job, normalize, "false unless the format is png, jpeg, webp or rgba");
     if (percent < 1 || percent > 100)
         return refuse_value(job, quality, "in 1..100");
     style->quality = (int)percent;

@@ -18,6 +18,7 @@ typedef enum format {
     FORMAT_RAW,
     FORMAT_PNG,
     FORMAT_JPEG,
+    FORMAT_WEBP,
     FORMAT_RGBA,
     FORMAT_HEX,
     FORMAT_C,
@@ -29,13 +30,13 @@ typedef enum format {
 
 static inline bool format_is_image(format f)
 {
-    return f == FORMAT_PNG || f == FORMAT_JPEG || f == FORMAT_RGBA;
+    return f == FORMAT_PNG || f == FORMAT_JPEG || f == FORMAT_WEBP || f == FORMAT_RGBA;
 }
 
 typedef struct reply_style {
     format format;
     bool nested, normalize;
-    int quality;      /* of a JPEG */
+    int quality;      /* of a JPEG or a WebP */
     bool takes_files; /* the caller writes an archive's files itself */
 } reply_style;
 

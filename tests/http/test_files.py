@@ -412,7 +412,6 @@ def test_any_batch(server, batch):
         (bz2.compress(b"1 2"), "bzip2"),
         (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 12\n", "Git LFS"),
         *((pictures.save(IMAGE.astype("uint8"), kind), kind) for kind in ("GIF", "TIFF", "BMP")),
-        (pictures.save(IMAGE.astype("uint8"), "WEBP"), "WebP"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
