@@ -1,20 +1,19 @@
-/* Reads a pipeline's input, steps and outputs into an sp_graph, and compiles that. */
+/* Reads a pipeline's input, steps and outputs from JSON. */
 #include "api/models/definition.h"
 
-#include "api/calls/compute.h"
 #include "api/calls/dialect.h"
 #include "api/calls/layout.h"
 #include "api/calls/setup.h"
 #include "api/formats/json_tensor.h"
 #include "api/frameworks/frameworks.h"
 #include "api/frameworks/tensorflow/dialect.h"
-#include "api/models/entries.h"
-#include "api/models/steps.h"
-#include "api/models/window_steps.h"
+#include "api/models/steps/entries.h"
+#include "api/models/steps/steps.h"
+#include "api/models/steps/window_steps.h"
 #include "api/request/arguments.h"
 #include "api/request/json.h"
 
-enum { MOST_STEPS = 1024, WORK_PER_STEP = 500000, WORK_PER_WEIGHT = 200 };
+enum { MOST_STEPS = 1024, WORK_PER_STEP = 500000 };
 
 /* ---- Inputs ---- */
 
@@ -24,7 +23,7 @@ static bool choose_rank(reader *r, const entry *entries, int count)
     pipeline *p = r->p;
     for (int i = 0; i < count && p->rank == 0; i++)
         p->rank = entry_rank(&entries[i]);
-    return p->rank > 0 || layout_guess_rank(r->job, &p->input, p->data_format, &p->rank);
+    return p->rank > 0 || layout_guess_rank(r->job, &r->input, p->data_format, &p->rank);
 }
 
 /* Whether a step's filter or bias states its type. Any mistake in it is reported later. */
@@ -53,8 +52,8 @@ static bool choose_dtype(reader *r, const entry *entries, int count)
     pipeline *p = r->p;
     if (r->dtype)
         return tensor_parse_dtype(r->job, r->dtype, &p->dtype);
-    bool stated = p->input.typed;
-    p->dtype = stated ? p->input.dtype : SP_FLOAT32;
+    bool stated = r->input.typed;
+    p->dtype = stated ? r->input.dtype : SP_FLOAT32;
     for (int i = 0; i < count && !stated && job_may_proceed(r->job); i++)
         stated = find_weight_type(r, &entries[i].arguments, &p->dtype);
     for (int i = 0; i < r->tensors.count && !stated; i++) {
@@ -62,20 +61,24 @@ static bool choose_dtype(reader *r, const entry *entries, int count)
         stated = t && t->typed && !t->unknown_type && sp_dtype_kind(t->dtype) == 'f';
         p->dtype = stated ? t->dtype : p->dtype;
     }
-    p->input.defaulted = !p->input.typed && p->dtype == SP_FLOAT32;
+    r->input.defaulted = !r->input.typed && p->dtype == SP_FLOAT32;
     return true;
 }
 
 static bool add_input(reader *r)
 {
     pipeline *p = r->p;
-    step *s = &p->steps[p->count++];
+    axes_form axes;
     sp_shape shape;
-    *s = (step){.index = -1, .name = "input"};
-    if (!pipeline_arrange(r->job, p, &p->input, &s->axes, &shape))
+    if (!pipeline_arrange(r->job, p, &r->input, &axes, &shape))
         return false;
-    s->value = sp_graph_input(p->graph, p->dtype, shape);
-    return sp_graph_check(p->graph, &r->job->error);
+    builder_input(&r->b, "input", p->dtype, shape);
+    if (!builder_check(&r->b))
+        return false;
+    p->input = p->inputs[0] = r->input;
+    p->steps[0].has_form = true;
+    p->steps[0].axes = axes;
+    return true;
 }
 
 /* ---- Steps ---- */
@@ -89,69 +92,72 @@ static bool read_name(const reader *r, const field *f, const char **name_out)
         return false;
     if (!reader_is_plain_name(name))
         return refuse_value(r->job, f, "1 to 128 letters, digits or _ - . / :");
-    if (reader_find_step(r, name) || reader_is_reserved_name(r, name))
+    if (pipeline_find_step(r->p, name) || reader_is_reserved_name(r, name))
         return refuse_value(r->job, f, "new: not input, output, another step's or a tensor's");
     *name_out = name;
     return true;
 }
 
-/* Sets s->input to the step that `f` names, or to a new entry for the tensor that it holds. */
-static bool read_step_input(reader *r, const field *f, step *s)
+/* Sets *input_out to the step that `f` names, or to a new entry for the tensor that it holds. */
+static bool read_step_input(reader *r, const field *f, const step **input_out)
 {
     pipeline *p = r->p;
     field source;
-    if (!reader_find_operand(r, f, &s->input, &source))
+    if (!reader_find_operand(r, f, input_out, &source))
         return false;
-    if (s->input)
+    if (*input_out)
         return true;
-    step *added = &p->steps[p->count++];
     tensor t;
+    axes_form axes;
     sp_shape shape;
-    *added = (step){.index = -1};
-    r->current = added + 1;
-    s->input = added;
     if (!json_tensor_read(r->job, &source, &t))
         return false;
-    if (!pipeline_arrange(r->job, p, &t, &added->axes, &shape))
+    if (!pipeline_arrange(r->job, p, &t, &axes, &shape))
         return false;
-    added->value = reader_add_constant(r, &source, &t, p->dtype, shape);
-    return added->value != SP_NO_VALUE;
+    r->current = &p->steps[p->count + 1];
+    sp_value value = reader_add_constant(r, &source, &t, p->dtype, shape);
+    if (!value)
+        return false;
+    step *added = builder_add_entry(&r->b, NULL, value);
+    added->has_form = true;
+    added->axes = axes;
+    *input_out = added;
+    return true;
 }
 
-/* `s` comes with the step before it as its input. */
-static bool read_arguments(reader *r, entry *e, step *s)
+/* Reads what any step may have. *input comes as the step before. */
+static bool read_heading(reader *r, entry *e, step *s, const step **input)
 {
-    form *arguments = &e->arguments;
-    if (e->layer && !entry_follow_variables(r, e, s))
+    if (e->layer && !entry_follow_variables(r, e, s, input))
         return false;
-    const field *op = form_take(arguments, "op"), *input = form_take(arguments, "input");
-    const field *precision = form_take(arguments, "precision");
-    if (!read_name(r, form_take(arguments, "name"), &s->name))
+    const field *named = form_take(&e->arguments, "input");
+    if (!read_name(r, form_take(&e->arguments, "name"), &s->name))
         return false;
-    r->current = &r->p->steps[r->p->count];
-    if (input && !read_step_input(r, input, s))
+    if (named && !read_step_input(r, named, input))
         return false;
-    s->axes = s->input->axes;
-    if (!entry_check_order(r, e, s))
-        return false;
-    sp_precision chosen;
-    if (!call_parse_precision(r->job, precision ? precision : r->precision, &chosen))
-        return false;
-    return step_read(r, s, op, e, chosen);
+    s->axes = (*input)->axes;
+    return entry_check_order(r, e, s);
 }
 
 static bool add_step(reader *r, int index, entry *e)
 {
     pipeline *p = r->p;
-    step s = {.index = index, .input = &p->steps[p->count - 1]};
-    if (!job_may_proceed(r->job) || !read_arguments(r, e, &s))
-        return pipeline_name_step_in_error(r->job, &s);
-    sp_shape shape = sp_graph_value_type(p->graph, s.value).shape;
-    s.axes = layout_form_of_output(s.axes, &shape);
-    p->steps[p->count++] = s;
-    if (sp_graph_check(p->graph, &r->job->error))
-        return true;
-    return pipeline_blame_node(r->job, p);
+    const step *input = &p->steps[p->count - 1];
+    step heading = {.index = index};
+    if (!job_may_proceed(r->job) || !read_heading(r, e, &heading, &input))
+        return pipeline_name_step_in_error(r->job, &heading);
+    builder_begin(&r->b, heading);
+    step *s = r->b.current;
+    r->current = s;
+    sp_value value;
+    if (!step_read(r, input, e, &value))
+        return builder_blame(&r->b);
+    if (!builder_end(&r->b, value))
+        return false;
+    sp_shape shape = builder_type(&r->b, value).shape;
+    if (s->has_form)
+        s->axes = layout_form_of_output(s->axes, &shape);
+    return true;
 }
 
 static bool read_entries(reader *r, const field *list, entry **entries_out, int *count_out)
@@ -197,8 +203,10 @@ static bool add_steps(reader *r, entry *entries, int count)
     api_job *job = r->job;
     pipeline *p = r->p;
     p->dialect = p->dialect ? p->dialect : &tensorflow_dialect;
-    if (!ALLOCATE(job, p->steps, 2 * count + 1))
+    const field *data_format = p->data_format;
+    if (!builder_open(job, p->dialect, 2 * count + 1, p, &r->b))
         return false;
+    p->data_format = data_format;
     if (!choose_rank(r, entries, count))
         return false;
     for (int i = 0; i < count; i++)
@@ -225,25 +233,22 @@ static bool read_outputs(reader *r, const field *list)
         if (!listed)
             return false;
     }
-    p->outputs = job_allocate_zeroed(job, (size_t)(names.count + 1) * sizeof(step *));
-    if (!p->outputs)
+    if (!builder_output_step(&r->b, "output", &p->steps[p->count - 1]))
         return false;
-    p->outputs[p->output_count++] = &p->steps[p->count - 1];
     for (int i = 0; i < names.count; i++) {
         const char *name = "";
         if (!read_string(job, &names.fields[i], &name))
             return false;
-        const step *s = reader_find_step(r, name);
+        const step *s = pipeline_find_step(r->p, name);
         bool is_new = s && s->op;
         for (int earlier = 1; earlier < p->output_count; earlier++)
             is_new &= p->outputs[earlier] != s;
         if (!is_new)
             return refuse_value(job, &names.fields[i], "the name of a step, given once");
-        p->outputs[p->output_count++] = s;
+        if (!builder_output_step(&r->b, s->name, s))
+            return false;
     }
-    for (int i = 0; i < p->output_count; i++)
-        sp_graph_output(p->graph, p->outputs[i]->value);
-    return sp_graph_check(p->graph, &job->error);
+    return true;
 }
 
 /* A file of weights may hold more than is needed. Any other stray field is a mistake, and so is a
@@ -268,7 +273,7 @@ static bool check_all_used(const reader *r)
     return true;
 }
 
-/* Takes the members that every pipeline has out of `body`, and starts the graph. */
+/* Takes the members that every pipeline has out of `body`. */
 static bool begin(reader *r, form *body)
 {
     api_job *job = r->job;
@@ -283,9 +288,7 @@ static bool begin(reader *r, form *body)
         return false;
     if (!input)
         return FAIL(job, SP_VALUE_ERROR, "input", "a pipeline needs an input");
-    p->graph =
-        sp_graph_create(&(sp_graph_options){arena_allocator(job->arena), .single_use = !r->stored});
-    return p->graph && json_tensor_read(job, input, &p->input);
+    return json_tensor_read(job, input, &r->input);
 }
 
 bool pipeline_read(api_job *job, form *body, const weights *stored, pipeline *p)
@@ -293,7 +296,7 @@ bool pipeline_read(api_job *job, form *body, const weights *stored, pipeline *p)
     reader r = {job, p, .stored = stored};
     const field *steps = form_take(body, "steps"), *outputs = form_take(body, "outputs");
     if (!steps)
-        return FAIL(job, SP_VALUE_ERROR, "steps", "a pipeline needs steps");
+        return FAIL(job, SP_VALUE_ERROR, "steps", "a pipeline needs steps, or a model file");
     if (!begin(&r, body))
         return false;
     r.tensors = *body;
@@ -318,20 +321,4 @@ bool pipeline_read_layer(api_job *job, form *body, layer *l, pipeline *p)
     entry only = {.arguments = *body, .layer = l};
     only.arguments.capacity = only.arguments.count;
     return add_steps(&r, &only, 1) && read_outputs(&r, NULL);
-}
-
-bool pipeline_compile(api_job *job, pipeline *p)
-{
-    for (constant *c = p->constants; c; c = c->next) {
-        sp_dtype dtype = sp_graph_value_type(p->graph, c->value).dtype;
-        if (!tensor_load(job, &c->values, dtype) ||
-            !job_charge_work(job, (double)c->values.count * WORK_PER_WEIGHT))
-            return pipeline_name_step_in_error(job, c->reader);
-        sp_graph_set_data(p->graph, c->value, c->values.data);
-    }
-    job_add_time(job, &job->decode);
-    sp_plan_options options = call_plan_options(job);
-    if (sp_graph_compile(p->graph, &options, &job->error))
-        return true;
-    return pipeline_blame_node(job, p);
 }

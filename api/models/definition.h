@@ -1,4 +1,4 @@
-/* Reads a pipeline's body, and compiles it. */
+/* Reads a body of JSON steps into a pipeline. */
 #ifndef API_MODELS_DEFINITION_H
 #define API_MODELS_DEFINITION_H
 
@@ -13,8 +13,5 @@ bool pipeline_read(api_job *job, form *body, const weights *stored, pipeline *p)
 /* Reads a pipeline whose one step is `l`. What `body` holds besides the pipeline's own members
  * are that step's arguments. */
 bool pipeline_read_layer(api_job *job, form *body, struct layer *l, pipeline *p);
-
-/* Loads the constants into the job's arena, and compiles the graph. */
-bool pipeline_compile(api_job *job, pipeline *p);
 
 #endif

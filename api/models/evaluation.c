@@ -1,44 +1,98 @@
-/* Works out each step's shape and receptive field for one input, checks the limits, and runs the
- * graph. */
+/* Works out each step's shape, padding and receptive field for particular inputs. */
 #include "api/models/evaluation.h"
 
-#include "api/calls/compute.h"
 #include "api/calls/layout.h"
 #include "api/calls/setup.h"
-#include "api/models/steps.h"
+#include "api/formats/picture.h"
 
-/* ---- Shapes ---- */
+/* ---- Inputs ---- */
 
-static bool check_input(const evaluation *e, axes_form axes)
+static bool refuse_input(api_job *job, const tensor *declared, const tensor *given)
 {
-    const tensor *declared = &e->p->input, *given = &e->input;
-    bool fits = axes.order == e->p->steps[0].axes.order;
+    arena *a = job->arena;
+    bool has_own_name = strcmp(given->name, "input") != 0;
+    return FAIL(job, SP_VALUE_ERROR, given->name, "the model takes %s of shape %s%s, got %s%s",
+                has_own_name ? given->name : "an input", tensor_shape_text(job, declared),
+                declared->layout ? text_format(a, " (%s)", declared->layout) : "",
+                tensor_shape_text(job, given),
+                given->layout ? text_format(a, " (%s)", given->layout) : "");
+}
+
+/* An input of JSON steps may leave out axes that have one cell. */
+static bool arrange_input(evaluation *e)
+{
+    const tensor *declared = e->p->inputs, *given = e->inputs;
+    axes_form *axes = &e->outcomes[0].axes;
+    if (!pipeline_arrange(e->job, e->p, e->inputs, axes, e->shapes))
+        return false;
+    bool fits = axes->order == e->p->steps[0].axes.order;
     for (const char *axis = "NCDHW"; *axis; axis++)
         fits &= tensor_axis_size(declared, *axis) == SP_ANY_SIZE ||
                 tensor_axis_size(declared, *axis) == tensor_axis_size(given, *axis);
-    if (fits)
-        return true;
-    return FAIL(e->job, SP_VALUE_ERROR, "input",
-                "the model takes an input of shape %s (%s), got %s (%s)",
-                tensor_shape_text(e->job, declared), declared->layout,
-                tensor_shape_text(e->job, given), given->layout);
+    return fits || refuse_input(e->job, declared, given);
+}
+
+static bool check_file_input(evaluation *e, int index)
+{
+    const tensor *declared = &e->p->inputs[index];
+    tensor *given = &e->inputs[index];
+    if (given->picture && declared->rank == 4)
+        picture_arrange(given, e->p->steps[index].axes);
+    bool fits = given->rank == declared->rank;
+    if (given->layout && declared->layout)
+        fits &= strcasecmp(given->layout, declared->layout) == 0;
+    for (int i = 0; i < declared->rank && fits; i++)
+        fits = declared->shape[i] == SP_ANY_SIZE || declared->shape[i] == given->shape[i];
+    if (!fits)
+        return refuse_input(e->job, declared, given);
+    given->layout = declared->layout;
+    e->shapes[index] = shape_of_tensor(given);
+    return true;
+}
+
+static bool take_inputs(evaluation *e, const tensor *inputs)
+{
+    const pipeline *p = e->p;
+    if (!ALLOCATE(e->job, e->inputs, p->input_count))
+        return false;
+    if (!ALLOCATE(e->job, e->shapes, p->input_count))
+        return false;
+    memcpy(e->inputs, inputs, (size_t)p->input_count * sizeof *inputs);
+    if (!p->file_field)
+        return arrange_input(e);
+    for (int i = 0; i < p->input_count; i++)
+        if (!check_file_input(e, i))
+            return false;
+    return true;
+}
+
+/* ---- Steps ---- */
+
+/* The form of a JSON step's input, which is the step's own if the input has none. */
+static axes_form input_form(const evaluation *e, const step *s)
+{
+    bool inherits = s->input_count > 0 && s->inputs[0]->has_form;
+    return inherits ? evaluation_outcome(e, s->inputs[0])->axes : s->axes;
 }
 
 static bool resize_window(const evaluation *e, const step *s, outcome *o)
 {
-    const outcome *input = evaluation_outcome(e, s->input);
     if (!ALLOCATE(e->job, o->window, 1))
         return false;
     call *c = o->window;
     *c = *s->window;
     c->job = e->job;
-    if (!call_resize(c, &input->value))
+    const sp_tensor_type *type = &e->inference.types[s->window_input];
+    axes_form axes = s->has_form ? input_form(e, s) : (axes_form){c->op.layout, true, true};
+    tensor input = layout_describe("input", type->dtype, &type->shape, axes);
+    if (!call_resize(c, &input))
         return false;
     if (s->pool) {
         c->places = evaluation_outcome(e, s->pool)->value;
         c->places.name = "indices";
         c->places.dtype = SP_INT64;
     }
+    o->reports_padding = s->reports_padding;
     return call_settle(c);
 }
 
@@ -46,14 +100,14 @@ static void find_receptive_fields(const evaluation *e, const step *s, outcome *o
 {
     const char *letters = &"DHW"[SP_MAX_RANK - e->p->rank];
     for (int i = 0; i < e->p->rank; i++) {
-        o->field[i] =
-            s->input ? evaluation_outcome(e, s->input)->field[i] : RECEPTIVE_FIELD_OF_INPUT;
-        if (o->window)
+        o->field[i] = s->input_count ? evaluation_outcome(e, s->inputs[0])->field[i]
+                                     : RECEPTIVE_FIELD_OF_INPUT;
+        if (o->window && o->window->op.rank == e->p->rank)
             o->field[i] =
                 receptive_field_through(o->field[i], &o->window->op, &o->window->geometry, i);
-        if (!s->other)
+        if (!s->operand || s->input_count < 2 || !s->has_form || !s->inputs[1]->has_form)
             continue;
-        const outcome *other = evaluation_outcome(e, s->other);
+        const outcome *other = evaluation_outcome(e, s->inputs[1]);
         receptive_field second = other->field[i];
         second.stride = tensor_axis_size(&other->value, letters[i]) == 1 ? 0 : second.stride;
         o->field[i] =
@@ -61,130 +115,92 @@ static void find_receptive_fields(const evaluation *e, const step *s, outcome *o
     }
 }
 
-/* The graph lets both operands of a sum stretch, but a step's input may not. */
-static bool check_other(const evaluation *e, const step *s, const sp_tensor_type *types)
+/* The graph lets both operands of a sum stretch, but a JSON step's input may not. */
+static bool check_other(const evaluation *e, const step *s)
 {
-    const sp_shape *input = &types[s->input->value].shape, *other = &types[s->operand].shape;
+    const sp_tensor_type *other = &e->inference.types[s->operand];
+    const sp_shape *input = &e->inference.types[s->inputs[0]->value].shape;
     for (int i = 0; i < input->rank; i++) {
-        if (other->sizes[i] == 1 || other->sizes[i] == input->sizes[i])
+        if (other->shape.sizes[i] == 1 || other->shape.sizes[i] == input->sizes[i])
             continue;
-        tensor shown = layout_describe("other", e->p->dtype, other, s->axes);
-        return step_refuse_other(e->job, &shown, &evaluation_outcome(e, s->input)->value);
+        tensor shown = layout_describe("other", other->dtype, &other->shape, s->axes);
+        return step_refuse_other(e->job, &shown, &evaluation_outcome(e, s->inputs[0])->value);
     }
     return true;
+}
+
+static const char *find_layout(const evaluation *e, const step *s, const outcome *o)
+{
+    if (s < e->p->steps + e->p->input_count)
+        return e->p->inputs[s - e->p->steps].layout;
+    if (o->window && o->window->output.rank == o->value.rank)
+        return o->window->output.layout;
+    return NULL;
+}
+
+static bool has_known_inputs(const evaluation *e, const step *s)
+{
+    return !s->window || e->inference.types[s->window_input].shape.rank >= 0;
 }
 
 /* The step's own checks come before the graph's error, since they can name the user's arguments. */
-static bool describe_step(evaluation *e, const step *s, const sp_tensor_type *types,
-                          const sp_error *graph_error)
+static bool describe_step(evaluation *e, const step *s, const sp_error *graph_error)
 {
     outcome *o = &e->outcomes[s - e->p->steps];
-    if (s->window && !resize_window(e, s, o))
+    if (s->window && has_known_inputs(e, s) && !resize_window(e, s, o))
         return pipeline_name_step_in_error(e->job, s);
-    if (s->operand && !check_other(e, s, types))
+    if (s->operand && !check_other(e, s))
         return pipeline_name_step_in_error(e->job, s);
-    const sp_shape *shape = &types[s->value].shape;
-    if (shape->rank < 0) {
+    const sp_tensor_type *type = &e->inference.types[s->value];
+    o->is_unknown = sp_graph_value_type(e->p->graph, s->value).shape.rank < 0;
+    if (type->shape.rank < 0 && !o->is_unknown) {
         e->job->error = *graph_error;
         return pipeline_blame_node(e->job, e->p);
     }
-    if (s != e->p->steps)
-        o->axes = s->input ? layout_form_of_output(evaluation_outcome(e, s->input)->axes, shape)
-                           : s->axes;
-    o->value = layout_describe(s->name, e->p->dtype, shape, o->axes);
+    if (s->has_form && s != e->p->steps) {
+        o->axes = layout_form_of_output(input_form(e, s), &type->shape);
+        o->axes.has_batch |= type->shape.sizes[0] != 1;
+    }
+    o->value = step_describe(s, type, o->axes);
+    o->is_unknown |= o->value.count == SP_ANY_SIZE;
+    if (!s->has_form)
+        o->value.layout = find_layout(e, s, o);
     find_receptive_fields(e, s, o);
-    if (s->drops_axes)
-        layout_drop_spatial_axes(&o->value);
     return job_tick(e->job, 256);
 }
 
-bool evaluation_open(api_job *job, const pipeline *p, const tensor *input, evaluation *e)
+bool evaluation_open(api_job *job, const pipeline *p, const tensor *inputs, evaluation *e)
 {
-    *e = (evaluation){job, p, *input};
-    sp_tensor_type *types;
+    *e = (evaluation){job, p};
+    int value_count = sp_graph_value_count(p->graph);
     if (!ALLOCATE(job, e->outcomes, p->count))
         return false;
-    if (!ALLOCATE(job, e->results, p->output_count))
+    if (!ALLOCATE(job, e->inference.types, value_count))
         return false;
-    if (!ALLOCATE(job, types, sp_graph_value_count(p->graph)))
-        return false;
-    axes_form *axes = &e->outcomes[0].axes;
-    if (!pipeline_arrange(job, p, &e->input, axes, &e->shape))
-        return false;
-    if (!check_input(e, *axes))
+    if (!take_inputs(e, inputs))
         return false;
     sp_error graph_error = {0};
-    sp_graph_infer(p->graph, &e->shape, types, &graph_error);
+    bool inferred = sp_graph_infer(p->graph, e->shapes, e->inference.types, &graph_error);
     for (const step *s = p->steps; s < p->steps + p->count; s++)
-        if (!describe_step(e, s, types, &graph_error))
+        if (!describe_step(e, s, &graph_error))
             return false;
-    for (int i = 0; i < p->output_count; i++)
-        e->results[i] = evaluation_outcome(e, p->outputs[i])->value;
-    e->results[0].name = "output";
-    return true;
-}
-
-/* ---- Limits and plans ---- */
-
-bool evaluation_check_sizes(const evaluation *e)
-{
-    for (const step *s = e->p->steps; s < e->p->steps + e->p->count; s++) {
-        const outcome *o = evaluation_outcome(e, s);
-        if (o->window ? !call_check_tensor_sizes(o->window)
-                      : !job_check_tensor_size(e->job, s->op ? NULL : "input",
-                                               s->op ? "the output" : "input", o->value.count,
-                                               e->p->dtype))
-            return pipeline_name_step_in_error(e->job, s);
+    if (!inferred) {
+        job->error = graph_error;
+        return pipeline_blame_node(job, p);
     }
-    return true;
+    return evaluation_want(e, p->outputs, p->output_names, p->output_count);
 }
 
-/* Blames the step with the largest output. */
-static bool check_memory(const evaluation *e)
+bool evaluation_want(evaluation *e, const step *const *steps, const char *const *names, int count)
 {
-    const arena *a = e->job->arena;
-    double needed = (double)a->held + (double)sp_runtime_memory(e->runtime);
-    for (int i = 0; i < e->p->output_count; i++)
-        needed += (double)tensor_bytes(&e->results[i]).size;
-    if (needed <= (double)budget_request_limit(a->budget))
-        return true;
-    int largest = e->p->count - 1;
-    for (int i = largest; i > 0; i--)
-        if (e->p->steps[i].op && e->outcomes[i].value.count >= e->outcomes[largest].value.count)
-            largest = i;
-    arena_explain_failure(a->budget, ARENA_TOO_LARGE, &e->job->error);
-    return pipeline_name_step_in_error(e->job, &e->p->steps[largest]);
-}
-
-bool evaluation_plan(evaluation *e)
-{
-    api_job *job = e->job;
-    sp_plan_options options = call_plan_options(job);
-    e->runtime = sp_graph_reshape(e->p->graph, &e->shape, &options, &job->error);
-    job_add_time(job, &job->compute);
-    if (!e->runtime)
+    e->wanted = job_allocate_zeroed(e->job, (size_t)count * sizeof(step *));
+    if (!e->wanted || !ALLOCATE(e->job, e->results, count))
         return false;
-    if (!check_memory(e))
-        return false;
-    return job_charge_work(job, sp_runtime_work(e->runtime));
-}
-
-bool evaluation_run(evaluation *e)
-{
-    api_job *job = e->job;
-    void **outputs = job_allocate_zeroed(job, (size_t)e->p->output_count * sizeof(void *));
-    if (!outputs)
-        return false;
-    if (!tensor_load(job, &e->input, e->p->dtype))
-        return false;
-    job_add_time(job, &job->decode);
-    for (int i = 0; i < e->p->output_count; i++) {
-        outputs[i] = tensor_allocate(job, &e->results[i]);
-        if (!outputs[i])
-            return false;
+    for (int i = 0; i < count; i++) {
+        e->wanted[i] = steps[i];
+        e->results[i] = evaluation_outcome(e, steps[i])->value;
+        e->results[i].name = names ? names[i] : steps[i]->name;
     }
-    sp_run_options options = call_run_options(job);
-    bool ran = sp_runtime_run(e->runtime, &e->input.data, outputs, &options, &job->error);
-    job_add_time(job, &job->compute);
-    return ran;
+    e->result_count = count;
+    return true;
 }

@@ -1,38 +1,55 @@
-/* A pipeline applied to one input: first its shapes, then its plans, and then its values. */
+/* A pipeline applied to its inputs: first its shapes, then its plans, and then its values. */
 #ifndef API_MODELS_EVALUATION_H
 #define API_MODELS_EVALUATION_H
 
 #include "api/calls/receptive_field.h"
 #include "api/models/pipeline.h"
 
-/* A step at this input's sizes. */
+/* A step at these inputs' sizes. */
 typedef struct outcome {
-    tensor value; /* as the user sees it, without data */
-    axes_form axes;
-    call *window; /* NULL if the step has none */
-    receptive_field field[SP_MAX_RANK];
+    /* As the user sees it, without data. It has a layout if its spatial axes are known. */
+    tensor value;
+    bool is_unknown; /* it follows an op that cannot run, so it has no shape, window or field */
+    axes_form axes;  /* of a JSON step that has a form */
+    /* The step's window, or NULL. Where the step has a `pad`, this call pads by it. A file's Pad
+     * node of spatial axes alone has a window of one cell. */
+    call *window;
+    bool reports_padding;
+    receptive_field field[SP_MAX_RANK]; /* into the first input, along each of its spatial axes */
 } outcome;
 
 typedef struct evaluation {
     api_job *job;
     const pipeline *p;
-    tensor input;
-    sp_shape shape;    /* the input's, with all its axes */
-    outcome *outcomes; /* for each of the pipeline's steps */
-    tensor *results;   /* for each of its outputs, under the name that replies give it */
+    tensor *inputs;         /* for each of the pipeline's */
+    const tensor *omitted;  /* the first that the request left out, as declared, or NULL */
+    sp_shape *shapes;       /* theirs in the graph */
+    sp_inference inference; /* of each value of the graph */
+    outcome *outcomes;      /* for each of the pipeline's steps */
+
+    /* What a run computes: the pipeline's outputs, unless evaluation_want() says otherwise. */
+    const step **wanted;
+    tensor *results;
+    int result_count;
+
     sp_runtime *runtime;
+    bool uses_compiled; /* the runtime is that of p->compiled */
 } evaluation;
 
-/* Works out every shape. The input must fit the one that the pipeline was read with. */
-bool evaluation_open(api_job *job, const pipeline *p, const tensor *input, evaluation *e);
+/* Works out every shape. `inputs` has a tensor for each of the pipeline's, which it must fit. */
+bool evaluation_open(api_job *job, const pipeline *p, const tensor *inputs, evaluation *e);
+
+/* Makes the results those of `steps`, under `names`, or under the steps' own if that is NULL. */
+bool evaluation_want(evaluation *e, const step *const *steps, const char *const *names, int count);
 
 /* Fails if a tensor of any step is larger than the limit on tensors. */
 bool evaluation_check_sizes(const evaluation *e);
 
-/* Plans a compiled pipeline. Fails if its work or its memory is past the limits. */
+/* Plans the results. Fails if one needs a step that cannot run, or if the work or the memory is
+ * past the limits. */
 bool evaluation_plan(evaluation *e);
 
-/* Loads the input, and gives the results their data. */
+/* Loads the inputs, and gives the results their data. */
 bool evaluation_run(evaluation *e);
 
 static inline const outcome *evaluation_outcome(const evaluation *e, const step *s)

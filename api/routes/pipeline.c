@@ -1,41 +1,31 @@
-/* POST /v1/pipeline and /v1/models/NAME, which run a pipeline or a stored model. With /padding,
- * each reports only shapes and padding. */
-#include "api/formats/json_tensor.h"
+/* POST /v1/pipeline and /v1/models/NAME, which run steps, a model file or a stored model. With
+ * /padding, each reports only shapes and padding. */
 #include "api/models/definition.h"
-#include "api/models/models.h"
 #include "api/models/report.h"
+#include "api/models/request.h"
 #include "api/replies/drawing.h"
 #include "api/routes/route.h"
 
-static bool open_model(api_job *job, const model *m, const form *f, evaluation *e)
+static bool open_evaluation(api_job *job, route_input *in, evaluation *e)
 {
-    const field *given = form_find(f, "input");
-    tensor input;
-    if (!form_check_names(job, f, m->name, (const char *const[]){"input", NULL}))
+    pipeline *p;
+    if (!in->layer)
+        return request_read_pipeline(job, in->model ? &in->model->pipeline : NULL, &in->fields, e);
+    if (!ALLOCATE(job, p, 1) || !pipeline_read_layer(job, &in->fields, in->layer, p))
         return false;
-    if (!given)
-        return FAIL(job, SP_VALUE_ERROR, "input", "the model needs an input");
-    if (!json_tensor_read(job, given, &input))
-        return false;
-    return evaluation_open(job, &m->pipeline, &input, e);
+    return evaluation_open(job, p, p->inputs, e);
 }
 
-static bool open_pipeline(api_job *job, route_input *in, pipeline *p, evaluation *e)
+static bool compute(evaluation *e, const reply_style *style, const results *r)
 {
-    bool read = in->layer ? pipeline_read_layer(job, &in->fields, in->layer, p)
-                          : pipeline_read(job, &in->fields, NULL, p);
-    return read && evaluation_open(job, p, &p->input, e);
-}
-
-/* `uncompiled` is the pipeline if it came with the request, and NULL for a stored model. */
-static bool compute(evaluation *e, pipeline *uncompiled, const reply_style *style, const results *r)
-{
-    if (!evaluation_check_sizes(e))
-        return false;
-    if (uncompiled && !pipeline_compile(e->job, uncompiled))
+    if (!request_check_inputs(e) || !evaluation_check_sizes(e))
         return false;
     if (!evaluation_plan(e))
         return false;
+    if (format_is_image(style->format) && !r->tensors[0].layout)
+        return FAIL(e->job, API_NOT_ACCEPTABLE, "format",
+                    "an image has 2 spatial axes, but the output is %s; ask for npy",
+                    tensor_shape_text(e->job, r->tensors));
     if (!reply_charge_work(e->job, style, r))
         return false;
     return evaluation_run(e);
@@ -43,18 +33,15 @@ static bool compute(evaluation *e, pipeline *uncompiled, const reply_style *styl
 
 static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
 {
-    const model *m = in->model;
-    pipeline own;
     evaluation e;
-    bool opened = m ? open_model(job, m, &in->fields, &e) : open_pipeline(job, in, &own, &e);
-    if (!opened)
+    if (!open_evaluation(job, in, &e))
         return false;
     results r = {.tensors = e.results,
-                 .count = e.p->output_count,
+                 .count = e.result_count,
                  .group = "outputs",
-                 .source = e.input.picture,
-                 .fields = evaluation_outcome(&e, e.p->outputs[0])->field};
-    if (computes && !compute(&e, m ? NULL : &own, &in->style, &r))
+                 .source = e.inputs[0].picture,
+                 .fields = evaluation_outcome(&e, e.wanted[0])->field};
+    if (computes && !compute(&e, &in->style, &r))
         return false;
     job_add_time(job, &job->decode);
 

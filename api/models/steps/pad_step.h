@@ -2,7 +2,7 @@
 #ifndef API_MODELS_PAD_STEP_H
 #define API_MODELS_PAD_STEP_H
 
-#include "api/models/draft.h"
+#include "api/models/steps/draft.h"
 
 bool pad_step_read(draft *d);
 

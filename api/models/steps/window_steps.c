@@ -1,13 +1,14 @@
-#include "api/models/window_steps.h"
+#include "api/models/steps/window_steps.h"
 
 #include "api/calls/layout.h"
 #include "api/calls/setup.h"
 #include "api/frameworks/frameworks.h"
+#include "api/models/windows.h"
 
 /* A TensorFlow depthwise filter, (kH, kW, C, M), is laid out as one of (kH, kW, 1, C x M). */
 static sp_shape filter_shape(const call *c)
 {
-    sp_shape shape = draft_shape_of(&c->filter);
+    sp_shape shape = shape_of_tensor(&c->filter);
     if (c->info->family & PER_CHANNEL_CONVS && c->op.filter_layout == SP_TAPS_FIRST) {
         shape.sizes[shape.rank - 1] *= shape.sizes[shape.rank - 2];
         shape.sizes[shape.rank - 2] = 1;
@@ -29,7 +30,9 @@ static bool set_filter(draft *d, call *c)
 {
     if (!c->filter.name || c->is_flat)
         return true;
-    return set_constant(d, 1, c->args[ROLE_FILTER], &c->filter, c->op.dtype, filter_shape(c));
+    const field *source = c->sent_filter ? NULL : c->args[ROLE_FILTER];
+    sp_dtype dtype = sp_operand_dtype(&c->op, &c->op.filter);
+    return set_constant(d, 1, source, &c->filter, dtype, filter_shape(c));
 }
 
 static bool set_bias(draft *d, call *c)
@@ -39,13 +42,14 @@ static bool set_bias(draft *d, call *c)
     if (c->bias.rank != 1)
         return refuse_value(d->job, c->args[ROLE_BIAS],
                             "a list with a value for each output channel");
-    return set_constant(d, 2, c->args[ROLE_BIAS], &c->bias, c->op.dtype, draft_shape_of(&c->bias));
+    return set_constant(d, 2, c->args[ROLE_BIAS], &c->bias, sp_operand_dtype(&c->op, &c->op.bias),
+                        shape_of_tensor(&c->bias));
 }
 
 static bool set_footprint(draft *d, call *c)
 {
     tensor *mask = &c->footprint;
-    return !mask->name || set_constant(d, 2, NULL, mask, SP_UINT8, draft_shape_of(mask));
+    return !mask->name || set_constant(d, 2, NULL, mask, SP_UINT8, shape_of_tensor(mask));
 }
 
 /* A max pool's indices are its node's second output. */
@@ -69,10 +73,7 @@ static bool set_places(draft *d, call *c)
 static bool set_window(draft *d, call *c)
 {
     d->node.kind = SP_NODE_WINDOW;
-    d->node.window = c->op;
-    d->node.window.groups = c->args[ROLE_GROUPS] ? c->op.groups : 0;
-    for (int i = 0; i < c->op.rank && c->info->family & GLOBAL_POOLS; i++)
-        d->node.window.axes[i].kernel = SP_ANY_SIZE;
+    d->node.window = window_node(c).window;
     if (!set_filter(d, c) || !set_bias(d, c))
         return false;
     return set_footprint(d, c) && set_places(d, c);
@@ -82,14 +83,18 @@ static bool add_nodes(draft *d, call *c)
 {
     if (!set_window(d, c))
         return false;
+    d->s->filter = c->filter.name ? d->inputs[1] : SP_NO_VALUE;
+    d->s->bias = c->bias.name ? d->inputs[2] : SP_NO_VALUE;
+    d->s->activation = c->activation;
     if (c->pointwise) {
-        draft_add_node(d);
+        d->s->window_output = draft_add_node(d);
         if (!set_window(d, c->pointwise))
             return false;
     }
     if (c->activation) {
         sp_epilogue clip = activation_epilogue(c->activation, c->op.dtype);
-        draft_add_node(d);
+        sp_value unclipped = draft_add_node(d);
+        d->s->window_output = c->pointwise ? d->s->window_output : unclipped;
         d->node.kind = SP_NODE_CLIP;
         d->node.clip.low = clip.low;
         d->node.clip.high = clip.high;

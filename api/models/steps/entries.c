@@ -1,4 +1,4 @@
-#include "api/models/entries.h"
+#include "api/models/steps/entries.h"
 
 #include "api/request/json.h"
 
@@ -200,7 +200,7 @@ bool entry_expand(reader *r, entry *entries, int count, int index)
 
 /* ---- Variables ---- */
 
-static bool find_input(reader *r, const entry *e, step *s)
+static bool find_input(reader *r, const entry *e, step *s, const step **input)
 {
     step *steps = r->p->steps;
     const char *variable = layer_tensor_name(e->layer, "input");
@@ -208,27 +208,27 @@ static bool find_input(reader *r, const entry *e, step *s)
     s->indices_variable = e->layer->source.second_target;
     if (!variable || form_find(&e->arguments, "input"))
         return true;
-    if (s->input == steps)
+    if (*input == steps)
         steps[0].variable = variable;
-    if (!s->input->variable) /* No line named that result, so this name is taken to mean it. */
+    if (!(*input)->variable) /* No line named that result, so this name is taken to mean it. */
         return true;
     for (int i = r->p->count - 1; i >= 0; i--) {
         if (steps[i].variable && strcmp(steps[i].variable, variable) == 0) {
-            s->input = &steps[i];
+            *input = &steps[i];
             return true;
         }
     }
     return FAIL(r->job, SP_VALUE_ERROR, "layer",
                 "no earlier line assigns to %s, and the step before assigns to %s",
                 text_excerpt(r->job->arena, text_of(variable)),
-                text_excerpt(r->job->arena, text_of(s->input->variable)));
+                text_excerpt(r->job->arena, text_of((*input)->variable)));
 }
 
-bool entry_follow_variables(reader *r, const entry *e, step *s)
+bool entry_follow_variables(reader *r, const entry *e, step *s, const step **input)
 {
     const char *indices = layer_tensor_name(e->layer, "indices");
     for (const step *pool = r->p->steps; indices && pool < r->p->steps + r->p->count; pool++)
         if (pool->indices_variable && strcmp(pool->indices_variable, indices) == 0)
             s->pool = pool;
-    return find_input(r, e, s);
+    return find_input(r, e, s, input);
 }

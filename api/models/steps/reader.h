@@ -2,11 +2,13 @@
 #ifndef API_MODELS_READER_H
 #define API_MODELS_READER_H
 
-#include "api/models/pipeline.h"
+#include "api/models/builder.h"
 
 typedef struct reader {
     api_job *job;
     pipeline *p;
+    builder b;
+    tensor input;
     const field *dtype, *precision; /* given for all steps */
     bool dtype_is_from_layer;
     form tensors;          /* sent beside the steps */
@@ -18,9 +20,6 @@ typedef struct reader {
 /* Whether a step may have the name: it needs no escapes, and no tensor or output has it. */
 bool reader_is_plain_name(const char *name);
 bool reader_is_reserved_name(const reader *r, const char *name);
-
-/* NULL if there is none of that name. */
-const step *reader_find_step(const reader *r, const char *name);
 
 /* The tensor of that name beside the steps or among the weights, or NULL. It counts as used. */
 const field *reader_find_tensor(const reader *r, const char *name);

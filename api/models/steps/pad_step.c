@@ -1,4 +1,4 @@
-#include "api/models/pad_step.h"
+#include "api/models/steps/pad_step.h"
 
 #include "api/calls/setup.h"
 

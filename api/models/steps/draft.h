@@ -3,7 +3,7 @@
 #define API_MODELS_DRAFT_H
 
 #include "api/layers/layer.h"
-#include "api/models/reader.h"
+#include "api/models/steps/reader.h"
 
 enum { MOST_NODE_INPUTS = 5 };
 
@@ -25,7 +25,5 @@ sp_value draft_add_node(draft *d);
 
 /* Refuses an argument that is not in `names`, which ends with NULL. */
 bool draft_allow(const draft *d, const char *const *names);
-
-sp_shape draft_shape_of(const tensor *t);
 
 #endif

@@ -4,7 +4,7 @@
 #define API_MODELS_ENTRIES_H
 
 #include "api/layers/layer.h"
-#include "api/models/reader.h"
+#include "api/models/steps/reader.h"
 
 typedef struct entry {
     form arguments;
@@ -25,9 +25,9 @@ int entry_rank(const entry *e);
  * pipeline's rank must be known. */
 bool entry_expand(reader *r, entry *entries, int count, int index);
 
-/* Sets s->input and s->pool to the steps that assigned the variables which the layer reads. `s`
- * comes with the step before it as its input. */
-bool entry_follow_variables(reader *r, const entry *e, step *s);
+/* Sets *input and s->pool to the steps that assigned the variables which the layer reads. *input
+ * comes as the step before. */
+bool entry_follow_variables(reader *r, const entry *e, step *s, const step **input);
 
 /* Refuses a layer whose data_format is not that of the step's input. */
 bool entry_check_order(const reader *r, const entry *e, const step *s);

@@ -1,11 +1,12 @@
 /* Reads the arguments of each kind of step into a node of the graph. */
-#include "api/models/steps.h"
+#include "api/models/steps/steps.h"
 
 #include "api/calls/layout.h"
+#include "api/calls/setup.h"
 #include "api/formats/json_tensor.h"
 #include "api/layers/hints.h"
-#include "api/models/pad_step.h"
-#include "api/models/window_steps.h"
+#include "api/models/steps/pad_step.h"
+#include "api/models/steps/window_steps.h"
 
 #include <math.h>
 
@@ -46,7 +47,7 @@ static bool read_statistic(const draft *d, field f, sp_value *value_out)
         return FAIL(d->job, SP_VALUE_ERROR, f.name,
                     "%s must have shape [%" PRId64 "], a value for each channel, got %s", f.name,
                     channels, tensor_shape_text(d->job, &t));
-    *value_out = reader_add_constant(d->r, &f, &t, SP_FLOAT64, draft_shape_of(&t));
+    *value_out = reader_add_constant(d->r, &f, &t, SP_FLOAT64, shape_of_tensor(&t));
     return *value_out != SP_NO_VALUE;
 }
 
@@ -132,9 +133,9 @@ static bool read_binary(draft *d)
         return FAIL(d->job, SP_VALUE_ERROR, "other",
                     "%s needs other: a step's name, a tensor or a number", d->s->op);
     field f;
-    if (!reader_find_operand(d->r, named, &d->s->other, &f))
+    const step *other;
+    if (!reader_find_operand(d->r, named, &other, &f))
         return false;
-    const step *other = d->s->other;
     tensor t;
     sp_shape shape;
     bool aligned;
@@ -153,13 +154,6 @@ static bool read_binary(draft *d)
     d->inputs[1] = other ? other->value : reader_add_constant(d->r, &f, &t, p->dtype, shape);
     d->s->operand = d->inputs[1];
     return d->inputs[1] != SP_NO_VALUE;
-}
-
-bool step_refuse_other(api_job *job, const tensor *other, const tensor *input)
-{
-    return FAIL(job, SP_VALUE_ERROR, "other",
-                "other has shape %s, which does not broadcast to the input's %s (%s)",
-                tensor_shape_text(job, other), tensor_shape_text(job, input), input->layout);
 }
 
 static sp_scalar bound_of(sp_dtype dtype, bool upper)
@@ -267,19 +261,27 @@ static bool read_nodes(draft *d, const field *op)
     return window_step_read(d, info);
 }
 
-bool step_read(reader *r, step *s, const field *op, entry *e, sp_precision precision)
+bool step_read(reader *r, const step *input, entry *e, sp_value *value_out)
 {
-    if (s->input->drops_axes)
+    const field *op = form_take(&e->arguments, "op"), *own = form_take(&e->arguments, "precision");
+    draft d = {r, r->job, r->b.current, &e->arguments, e->layer, .node.input_count = 1};
+    if (!call_parse_precision(r->job, own ? own : r->precision, &d.node.precision))
+        return false;
+    if (input->drops_axes)
         return FAIL(r->job, SP_VALUE_ERROR, "input",
                     "its input has no spatial axes; set keepdims in the global pool before it");
-    draft d = {r, r->job, s, &e->arguments, e->layer};
+    sp_tensor_type type = builder_type(&r->b, input->value);
     d.dialect = e->layer ? e->layer->expansion.dialect : r->p->dialect;
-    d.shape = sp_graph_value_type(r->p->graph, s->input->value).shape;
-    d.input = layout_describe("input", r->p->dtype, &d.shape, s->axes);
-    d.node = (sp_node){.input_count = 1, .precision = precision};
-    d.inputs[0] = s->input->value;
+    d.shape = type.shape;
+    d.input = layout_describe("input", type.dtype, &d.shape, d.s->axes);
+    d.inputs[0] = input->value;
+    d.s->has_form = true;
     if (!read_nodes(&d, op))
         return false;
-    s->value = draft_add_node(&d);
+    *value_out = draft_add_node(&d);
+    if (d.s->window && !d.s->window_output)
+        d.s->window_output = *value_out;
+    if (d.s->window)
+        d.s->window_input = input->value;
     return true;
 }

@@ -1,5 +1,5 @@
 /* What the names in a pipeline's steps refer to. */
-#include "api/models/reader.h"
+#include "api/models/steps/reader.h"
 
 #include "api/base/numbers.h"
 #include "api/calls/filters.h"
@@ -22,14 +22,6 @@ bool reader_is_reserved_name(const reader *r, const char *name)
         if (strcmp(name, reserved[i]) == 0)
             return true;
     return form_find(&r->tensors, name) != NULL;
-}
-
-const step *reader_find_step(const reader *r, const char *name)
-{
-    for (const step *s = r->p->steps; s < r->p->steps + r->p->count; s++)
-        if (s->name && strcmp(s->name, name) == 0)
-            return s;
-    return NULL;
 }
 
 const field *reader_find_tensor(const reader *r, const char *name)
@@ -62,7 +54,7 @@ bool reader_resolve(const reader *r, field *f, bool is_filter)
     }
     if (is_filter && filter_is_named(f))
         return true;
-    if (reader_find_step(r, name))
+    if (pipeline_find_step(r->p, name))
         return refuse_value(r->job, f,
                             "known before the pipeline runs, and so not a step's output");
     return refuse_value(
@@ -77,7 +69,7 @@ bool reader_find_operand(const reader *r, const field *f, const step **step_out,
     if (field_is_string(f) && !read_string(job, f, &name))
         return false;
     *tensor_out = *f;
-    *step_out = name ? reader_find_step(r, name) : NULL;
+    *step_out = name ? pipeline_find_step(r->p, name) : NULL;
     if (*step_out)
         return true;
     if (name && !reader_find_tensor(r, name))
@@ -118,11 +110,11 @@ sp_value reader_add_constant(reader *r, const field *f, const tensor *t, sp_dtyp
         if (hold_the_same(&(*link)->source, f) &&
             has_type(r->p->graph, (*link)->value, dtype, &shape))
             return (*link)->value;
-    sp_value value = sp_graph_constant(r->p->graph, dtype, shape, NULL);
-    if (!sp_graph_check(r->p->graph, &r->job->error))
+    sp_value value = builder_constant(&r->b, dtype, shape, NULL);
+    if (!sp_graph_check(r->p->graph, &r->job->error) || !value)
         return SP_NO_VALUE;
     if (!ALLOCATE(r->job, *link, 1))
         return SP_NO_VALUE;
-    **link = (constant){*f, *t, value, r->current};
+    **link = (constant){*f, *t, value, .reader = r->current};
     return value;
 }

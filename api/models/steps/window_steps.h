@@ -2,7 +2,7 @@
 #ifndef API_MODELS_WINDOW_STEPS_H
 #define API_MODELS_WINDOW_STEPS_H
 
-#include "api/models/draft.h"
+#include "api/models/steps/draft.h"
 
 /* Whether the argument is a filter or a bias, whose type is the pipeline's. */
 bool window_step_takes_weights(role r);

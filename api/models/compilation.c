@@ -1,0 +1,65 @@
+/* Compiles a pipeline's graph, or the part of it that some steps need. */
+#include "api/calls/compute.h"
+#include "api/models/pipeline.h"
+
+enum { WORK_PER_WEIGHT = 200 };
+
+bool pipeline_load(api_job *job, const pipeline *p)
+{
+    for (constant *c = p->constants; c; c = c->next) {
+        if (c->is_loaded)
+            continue;
+        sp_dtype dtype = sp_graph_value_type(p->graph, c->value).dtype;
+        if (!tensor_load(job, &c->values, dtype) ||
+            !job_charge_work(job, (double)c->values.count * WORK_PER_WEIGHT))
+            return pipeline_name_step_in_error(job, c->reader);
+        sp_graph_set_data(p->graph, c->value, c->values.data);
+        p->values[c->value].data = c->values.data;
+        c->is_loaded = true;
+    }
+    job_add_time(job, &job->decode);
+    return true;
+}
+
+/* Fails with the first step that cannot run, among those that `wanted` need. */
+static bool check_runnable(api_job *job, const pipeline *p, const step *const *wanted, int count)
+{
+    bool *needed;
+    const step *culprit = NULL;
+    if (!ALLOCATE(job, needed, p->count))
+        return false;
+    for (int i = 0; i < count; i++)
+        needed[wanted[i] - p->steps] = true;
+    for (int at = p->count - 1; at >= 0; at--) {
+        const step *s = &p->steps[at];
+        for (int i = 0; i < s->input_count && needed[at]; i++)
+            needed[s->inputs[i] - p->steps] = true;
+        culprit = needed[at] && s->refusal ? s : culprit;
+    }
+    if (culprit) {
+        sp_fail(&job->error, SP_VALUE_ERROR, NULL, "%s", culprit->refusal);
+        return pipeline_name_step_in_error(job, culprit);
+    }
+    return !p->refusal || FAIL(job, SP_VALUE_ERROR, p->file_field, "%s", p->refusal);
+}
+
+sp_graph *pipeline_compile_for(api_job *job, const pipeline *p, const sp_inference *sizes,
+                               const step *const *wanted, int count)
+{
+    (void)sizes;
+    if (!check_runnable(job, p, wanted, count) || !pipeline_load(job, p))
+        return NULL;
+    for (int i = 0; i < count; i++)
+        sp_graph_output(p->graph, wanted[i]->value);
+    sp_plan_options options = call_plan_options(job);
+    if (sp_graph_compile(p->graph, &options, &job->error))
+        return p->graph;
+    pipeline_blame_node(job, p);
+    return NULL;
+}
+
+bool pipeline_compile(api_job *job, pipeline *p)
+{
+    p->compiled = pipeline_compile_for(job, p, NULL, p->outputs, p->output_count);
+    return p->compiled != NULL;
+}

@@ -1,0 +1,17 @@
+/* Computes parts of a pipeline at the sizes of an evaluation. */
+#ifndef API_MODELS_EXCERPT_H
+#define API_MODELS_EXCERPT_H
+
+#include "api/models/evaluation.h"
+
+/* Runs one step. `inputs` has a tensor for each of s->inputs, with as many elements as its outcome,
+ * which is converted to that type. */
+bool excerpt_run_step(const evaluation *e, const step *s, const tensor *inputs, tensor *output_out);
+
+/* Gives a static value, such as a step's filter, with its data. */
+bool excerpt_fetch(const evaluation *e, sp_value value, tensor *values_out);
+
+/* Gives the step's window as a call on `input`, with its filter and bias, ready for call_plan(). */
+bool excerpt_call(const evaluation *e, const step *s, const tensor *input, call *call_out);
+
+#endif
