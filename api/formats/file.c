@@ -80,10 +80,18 @@ static bool has_members(const form *f, const char *name)
     return false;
 }
 
-/* Only the route knows the type and shape that a candidate's raw dump has by default. */
-static bool is_read_by_route(const char *name)
+/* Beside steps, `model` is a name like any other, such as that of a file of weights. */
+static bool is_part_of_model(const form *all, const char *name)
 {
-    return strcmp(name, "candidate") == 0;
+    if (strcmp(name, "model") == 0 || strcmp(name, "model_data") == 0)
+        return !form_find(all, "steps");
+    return strcmp(name, "candidate_data") == 0;
+}
+
+/* Only the route knows the type and shape that a candidate's raw dump has by default. */
+static bool is_read_by_route(const form *all, const char *name)
+{
+    return strcmp(name, "candidate") == 0 || is_part_of_model(all, name);
 }
 
 /* Gives a value to a file that holds what someone could have typed, such as a form's field. */
@@ -104,7 +112,7 @@ static bool read_as_typed(api_job *job, const form *all, field *f)
     if (!set_typed_value(job, &typed, trimmed, f->file.data))
         return false;
     bool is_list = text_starts(typed.value, "[") && contents_resemble_numbers(f->file);
-    if (is_read_by_route(f->name) && !is_list)
+    if (is_read_by_route(all, f->name) && !is_list)
         return true;
     typed.file = (text){0};
     typed.was_file = true;
@@ -267,7 +275,7 @@ static bool move_fields(api_job *job, const form *f, form *finished)
         if (is_absent(each) || member_dot(each))
             continue;
         bool unpacks = contents_are_archive(each->file) && !each->members &&
-                       !is_read_by_route(each->name) && !has_members(f, each->name);
+                       !is_read_by_route(f, each->name) && !has_members(f, each->name);
         field moved = *each;
         moved.pending = false;
         if (!(unpacks ? unpack(job, f, each, finished) : form_add(job, finished, moved)))
@@ -307,7 +315,7 @@ bool form_finish(api_job *job, form *f)
     for (int i = 0; i < f->count; i++) {
         field *each = &f->fields[i];
         bool is_unread = each->file.data || (each->members && !is_left_open(each));
-        if (is_unread && !is_read_by_route(each->name) && !read_tensor(job, each))
+        if (is_unread && !is_read_by_route(f, each->name) && !read_tensor(job, each))
             return false;
     }
     return true;
