@@ -51,7 +51,9 @@ void complaint_print(const sp_error *error, const command *c, const command_requ
 {
     const char *name = error->field, *message = error->message;
     const command_flag *flag = command_find_flag(c, name);
-    bool is_in_file = r->file && (!r->route || form_find(&r->file_members, name));
+    bool is_subject =
+        r->is_model ? strcmp(name, "model") == 0 : form_find(&r->file_members, name) != NULL;
+    bool is_in_file = r->file && (!r->route || is_subject);
     bool is_missing = *name && strstr(message, " needs ") && !(r->code && strstr(r->code, name));
     if (flag)
         blame_flag(error, flag);

@@ -71,15 +71,15 @@ bool help_print_verb(api_job *job, const command *c)
     printf("Usage: samepad %s SUBJECT [--NAME VALUE]... [-o FILE]\n\nThis command will %s.\n\n",
            v->name, v->summary);
     puts("SUBJECT is an op, a line of PyTorch, Keras, tf.nn or MindSpore code in quotes,\n"
-         "a request's JSON file, or a model's name or folder. The exit status is 0, or 1\n"
-         "if diagnose finds a difference, or 2 for an error.\n"
+         "a request's JSON file, an .onnx or .tflite file, or a model's name or folder.\n"
+         "The exit status is 0, or 1 if diagnose finds a difference, or 2 for an error.\n"
          "\n"
          "Flags:\n"
          "  --NAME VALUE       an argument: a word, a number, a list such as 2,2, or JSON\n"
          "  --NAME @FILE       the same from a file, or with @- from standard input; a\n"
          "                     tensor may be npy, npz, safetensors, text, an image or raw\n"
          "  --input.shape LIST a tensor's shape; also .dtype, .fill and .random (a seed)\n"
-         "  --dialect NAME     whose rules apply: tensorflow, pytorch, mindspore or onnx\n"
+         "  --dialect NAME     whose rules apply: tensorflow, pytorch, mindspore, onnx, tflite\n"
          "  -o FILE            write the reply here, in the format of its extension\n"
          "  --format NAME      by default text on a terminal, and json in a pipe\n"
          "  --threads N        cores to use; also --memory, --max-work and --models");

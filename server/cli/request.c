@@ -5,17 +5,20 @@
 #include "api/formats/file.h"
 #include "api/layers/hints.h"
 #include "api/models/load.h"
+#include "api/models/model_file.h"
 #include "api/request/arguments.h"
 #include "api/request/json.h"
 
 #include <libgen.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 /* What the subject turned out to be. */
 typedef struct subject {
     const char *op;      /* also "layer" or "pipeline"; NULL for a model */
     const model *models; /* the first is the subject, if that is a model */
     text layer;          /* JSON for the argument `layer`; its data is NULL if there is none */
+    text model_file;     /* likewise for the argument `model` */
 } subject;
 
 static bool read_file(api_job *job, command_request *r, const char *path, text *bytes_out)
@@ -45,19 +48,15 @@ static bool open_model_folder(api_job *job, const char *path, subject *s)
 }
 
 /* A request names its op, unless its members show that it is a layer or a pipeline. */
-static bool open_request_file(api_job *job, const char *path, command_request *r, subject *s)
+static bool open_request(api_job *job, text bytes, command_request *r, subject *s)
 {
-    field whole = {.name = "the file"};
-    if (!read_file(job, r, path, &whole.value))
-        return false;
-    r->file = strcmp(path, "-") == 0 ? "standard input" : path;
-    whole.origin = whole.value.data;
+    field whole = {.name = "the file", .value = bytes, .origin = bytes.data};
     if (!strip_text_file(job, whole.name, &whole.value))
         return false;
     if (!text_starts(whole.value, "{"))
         return FAIL(job, SP_VALUE_ERROR, NULL,
-                    "it is not a request, which is a JSON object; a tensor's file goes after a "
-                    "flag, as in --input @FILE");
+                    "it is not a request, which is a JSON object, nor an ONNX or TFLite model; a "
+                    "tensor's file goes after a flag, as in --input @FILE");
     form *members = &r->file_members;
     if (!json_read_members(job, &whole, members))
         return false;
@@ -78,6 +77,21 @@ static bool open_request_file(api_job *job, const char *path, command_request *r
     return true;
 }
 
+static bool open_file(api_job *job, const char *path, command_request *r, subject *s)
+{
+    text bytes, name = text_of(path);
+    if (!read_file(job, r, path, &bytes))
+        return false;
+    r->file = text_is(name, "-") ? "standard input" : path;
+    /* A damaged model is known by its name, and gets the reader's message. */
+    r->is_model =
+        text_ends(name, ".onnx") || text_ends(name, ".tflite") || model_file_detect(bytes);
+    if (!r->is_model)
+        return open_request(job, bytes, r, s);
+    *s = (subject){.op = "pipeline", .model_file = bytes};
+    return true;
+}
+
 static bool open_path(api_job *job, const char *path, bool is_folder, command_request *r,
                       subject *s)
 {
@@ -86,7 +100,7 @@ static bool open_path(api_job *job, const char *path, bool is_folder, command_re
     char *copy = (char *)text_copy(job->arena, text_of(path));
     if (strcmp(basename(copy), "model.json") == 0)
         return open_model_folder(job, dirname(copy), s);
-    return open_request_file(job, path, r, s);
+    return open_file(job, path, r, s);
 }
 
 /* The last thing that a subject can be, so this also refuses an unknown one. */
@@ -120,7 +134,7 @@ static bool open_subject(api_job *job, const char *typed, const char *models_fol
         return true;
     }
     if (strcmp(typed, "-") == 0)
-        return open_request_file(job, typed, r, s);
+        return open_file(job, typed, r, s);
     if (stat(typed, &status) == 0)
         return open_path(job, typed, S_ISDIR(status.st_mode), r, s);
     if (!strpbrk(typed, "({"))
@@ -146,6 +160,37 @@ static bool open_route(api_job *job, const verb *v, const subject *s, command_re
 
 /* ---- The arguments ---- */
 
+/* If the file is a model whose weights lie in a file beside it, this adds that one as NAME_data. A
+ * report needs no weights, so it is left to the route to miss them. */
+static bool add_external_data(api_job *job, const command *c, const char *name, const char *path,
+                              text bytes, form *fields)
+{
+    const char *data_field = text_format(job->arena, "%s_data", name), *data_name;
+    bool may_be_model = strcmp(name, "model") == 0 || strcmp(name, "candidate") == 0;
+    if (!may_be_model || command_find_flag(c, data_field))
+        return true;
+    if (!model_file_name_data(job, bytes, &data_name))
+        return FAIL(job, job->error.code, name, "%s", job->error.message);
+    if (!data_name)
+        return true;
+    const char *folder = dirname((char *)text_copy(job->arena, text_of(path)));
+    const char *data_path = text_format(job->arena, "%s/%s", folder, data_name);
+    if (access(data_path, F_OK) != 0)
+        return true;
+    text data;
+    if (!file_read(job->arena, data_path, &data, &job->error))
+        return false;
+    return form_add_file(job, fields, data_field, data);
+}
+
+static bool add_file(api_job *job, const command *c, const char *name, const char *path, text bytes,
+                     form *fields)
+{
+    if (!form_add_file(job, fields, name, bytes))
+        return false;
+    return add_external_data(job, c, name, path, bytes, fields);
+}
+
 /* Hexadecimal words may look decimal, so only the file's name tells. */
 static bool note_hex_file(api_job *job, const command *c, const command_flag *flag, form *fields)
 {
@@ -170,7 +215,9 @@ static bool add_flag(api_job *job, const command *c, const command_flag *flag, c
         return false;
     if (bytes.size == 0)
         return FAIL(job, SP_VALUE_ERROR, NULL, "%s %s is empty", flag->typed, flag->value);
-    return form_add_file(job, fields, flag->name, bytes) && note_hex_file(job, c, flag, fields);
+    if (!add_file(job, c, flag->name, flag->value + 1, bytes, fields))
+        return false;
+    return note_hex_file(job, c, flag, fields);
 }
 
 /* A flag takes the place of the member that has its name. */
@@ -191,6 +238,8 @@ bool request_open(api_job *job, const command *c, const char *models_folder, com
         return false;
     field layer = {.name = "layer", .value = s.layer, .origin = s.layer.data};
     if (s.layer.data && !form_add(job, &r->input.fields, layer))
+        return false;
+    if (r->is_model && !add_file(job, c, "model", c->subject, s.model_file, &r->input.fields))
         return false;
     for (int i = 0; i < c->flag_count; i++)
         if (!add_flag(job, c, &c->flags[i], r))

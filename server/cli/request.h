@@ -9,8 +9,9 @@ typedef struct command_request {
     const route *route;
     route_input input;
     const char *code;  /* the subject, if it is a line of code */
-    const char *file;  /* the subject, if it is a request's file */
+    const char *file;  /* the subject, if it is a request's file or a model's */
     form file_members; /* what that file holds */
+    bool is_model;     /* that file is a model */
     bool has_read_stdin;
 } command_request;
 

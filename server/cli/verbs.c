@@ -19,7 +19,7 @@ const verb verbs[] = {
      "Examples:\n"
      "  samepad explain conv2d --input @x.npy --filter @w.npy --padding same --cell 0,0,0,0\n"},
     {"translate", "/translate", "write the same call for another framework",
-     "  --to DIALECT       tensorflow, pytorch, mindspore or onnx\n"
+     "  --to DIALECT       tensorflow, pytorch, mindspore, onnx or tflite\n"
      "\n"
      "Examples:\n"
      "  samepad translate 'Conv2D(64, 3, strides=2, padding=\"same\")' --input.shape 1,224,224,3 "
