@@ -13,12 +13,13 @@ typedef struct call {
     const parameter *parameters[ROLE_COUNT]; /* NULL where the op has none in this dialect */
     const field *args[ROLE_COUNT];           /* NULL where absent or null */
 
-    tensor input, filter, bias;   /* the last two have no name if absent */
-    tensor *sent_filter;          /* what `filter` rearranges for the library, or NULL */
-    tensor footprint;             /* which taps of a dilation or an erosion count; likewise */
-    tensor places;                /* where unpooling puts each input cell; likewise */
-    bool implies_filter;          /* no filter was given, and other arguments gave its shape */
-    bool is_flat;                 /* no filter was given, and a footprint stands for one of zeros */
+    tensor input, filter, bias; /* the last two have no name if absent */
+    tensor *sent_filter;        /* what `filter` rearranges for the library, or NULL */
+    tensor footprint;           /* which taps of a dilation or an erosion count; likewise */
+    tensor places;              /* where unpooling puts each input cell; likewise */
+    bool implies_filter;        /* no filter was given, and other arguments gave its shape */
+    bool lacks_scales;          /* such a call gave only the output's scale, so the others are 1 */
+    bool is_flat;               /* no filter was given, and a footprint stands for one of zeros */
     bool has_batch, has_channels; /* whether the input spells out these axes */
     bool returns_indices;
     bool drops_axes;      /* a global pool's output leaves out the spatial axes */
@@ -30,10 +31,15 @@ typedef struct call {
     /* The second stage of a separable convolution, or NULL. It has the bias. The op, the geometry
      * and the filter above are then the depthwise stage's. */
     struct call *pointwise;
-    const activation *activation; /* applied last, or NULL */
+    const activation *activation; /* applied last, or NULL; a quantized op has it as its clamp */
     tensor output, indices;       /* of the whole call */
     sp_plan *plan;
 } call;
+
+static inline bool call_is_quantized(const call *c)
+{
+    return c->op.quantization.rounding != SP_UNQUANTIZED;
+}
 
 /* The most taps that one window has, over all the channels that it reads. */
 double call_taps(const call *c);

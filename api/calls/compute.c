@@ -10,24 +10,26 @@ bool call_check_tensor_sizes(const call *c)
 {
     api_job *job = c->job;
     sp_dtype dtype = c->op.dtype;
+    sp_dtype output = call_is_quantized(c) ? c->output.dtype : dtype;
     const sp_geometry *geometry = &c->geometry;
     return job_check_tensor_size(job, c->input.name, c->input.name, geometry->input_count, dtype) &&
            job_check_tensor_size(job, NULL, "the padded input", geometry->padded_count, dtype) &&
            job_check_tensor_size(job, NULL, "the output", geometry->output_count,
-                                 c->returns_indices ? SP_INT64 : dtype);
+                                 c->returns_indices ? SP_INT64 : output);
 }
 
 bool call_load(call *c)
 {
+    const sp_op *op = &c->op;
     if (c->implies_filter)
         return FAIL(c->job, SP_VALUE_ERROR, c->filter.name,
                     "computing needs a %s of shape %s; only padding and translate do without one",
                     c->filter.name, tensor_shape_text(c->job, &c->filter));
     if (!call_check_tensor_sizes(c))
         return false;
-    if (c->filter.name && !tensor_load(c->job, &c->filter, c->op.dtype))
+    if (c->filter.name && !tensor_load(c->job, &c->filter, sp_operand_dtype(op, &op->filter)))
         return false;
-    if (c->bias.name && !tensor_load(c->job, &c->bias, c->op.dtype))
+    if (c->bias.name && !tensor_load(c->job, &c->bias, sp_operand_dtype(op, &op->bias)))
         return false;
     if (c->places.name && !tensor_load(c->job, &c->places, SP_INT64))
         return false;

@@ -42,6 +42,57 @@ const parameter common_parameters[] = {
     {0},
 };
 
+static const keyword convolution_rules[] = {
+    {"double", SP_ROUND_DOUBLE},   {"double_up", SP_ROUND_DOUBLE_UP},
+    {"single", SP_ROUND_SINGLE},   {"single16", SP_ROUND_SINGLE16},
+    {"float", SP_ROUND_FLOAT},     {"fbgemm", SP_ROUND_FBGEMM},
+    {"qnnpack", SP_ROUND_QNNPACK}, {"onednn", SP_ROUND_ONEDNN},
+    {"none", SP_ROUND_NONE},       {0},
+};
+
+static const keyword average_rules[] = {
+    {"away", SP_ROUND_AWAY},
+    {"float", SP_ROUND_FLOAT},
+    {"float_global", SP_ROUND_FLOAT_GLOBAL},
+    {"float_offset", SP_ROUND_FLOAT_OFFSET},
+    {"dequantized", SP_ROUND_DEQUANTIZED},
+    {"none", SP_ROUND_NONE},
+    {0},
+};
+
+static const parameter quantization_parameters[] = {
+    {"input_scale", "The real value of one step of a quantized input.", ROLE_INPUT_SCALE,
+     QUANTIZED_FAMILIES, VALUE_NUMBER, .aliases = {"x_scale"}},
+    {"filter_scale", "The real value of one step of the filter, for all output channels or each.",
+     ROLE_FILTER_SCALE, CONVS, VALUE_NUMBERS, .aliases = {"w_scale", "weight_scale"}},
+    {"output_scale",
+     "The real value of one step of the output. A pool's is by default the input's.",
+     ROLE_OUTPUT_SCALE, QUANTIZED_FAMILIES, VALUE_NUMBER, .aliases = {"y_scale", "scale"}},
+    {"input_zero_point", "The integer that stands for 0 in a quantized input, by default 0.",
+     ROLE_INPUT_ZERO_POINT, QUANTIZED_FAMILIES, VALUE_INTEGER, .aliases = {"x_zero_point"}},
+    {"filter_zero_point", "The filter's zero point, for all output channels or each, by default 0.",
+     ROLE_FILTER_ZERO_POINT, CONVS, VALUE_NUMBERS,
+     .aliases = {"w_zero_point", "weight_zero_point"}},
+    {"output_zero_point", "The output's zero point: by default 0, or for a pool the input's.",
+     ROLE_OUTPUT_ZERO_POINT, QUANTIZED_FAMILIES, VALUE_INTEGER,
+     .aliases = {"y_zero_point", "zero_point"}},
+    {"output_multiplier", "A 31-bit multiplier in place of the scales, for all channels or each.",
+     ROLE_OUTPUT_MULTIPLIER, CONVS, VALUE_NUMBERS},
+    {"output_shift", "The power of two that goes with output_multiplier. Below 0 it shifts right.",
+     ROLE_OUTPUT_SHIFT, CONVS, VALUE_NUMBERS},
+    {"activation_min", "The lowest integer that a quantized output may be.", ROLE_ACTIVATION_MIN,
+     QUANTIZED_FAMILIES, VALUE_INTEGER},
+    {"activation_max", "The highest integer that a quantized output may be.", ROLE_ACTIVATION_MAX,
+     QUANTIZED_FAMILIES, VALUE_INTEGER},
+    {"output_dtype", "The type of a quantized output, int8 or uint8, if it is not the input's.",
+     ROLE_OUTPUT_DTYPE, CONVS, VALUE_WORD},
+    {"rounding", "The rule that turns an accumulator into an output, by default the runtime's own.",
+     ROLE_ROUNDING, CONVS, VALUE_WORD, .keywords = convolution_rules},
+    {"rounding", "The rule that rounds a quantized average, by default the runtime's own.",
+     ROLE_ROUNDING, AVERAGES, VALUE_WORD, .keywords = average_rules},
+    {0},
+};
+
 bool dialect_has(const dialect *d, const op_info *info)
 {
     return (d->families & info->family) && (!d->only_2d || info->rank == 2 || info->rank == 0);
@@ -50,9 +101,12 @@ bool dialect_has(const dialect *d, const op_info *info)
 const parameter *dialect_next_parameter(const dialect *d, unsigned families, const parameter *p)
 {
     const parameter *common_end = common_parameters + COUNT_OF(common_parameters) - 1;
+    const parameter *quantization_end =
+        quantization_parameters + COUNT_OF(quantization_parameters) - 1;
     for (p = p ? p + 1 : d->parameters; p != common_end;) {
         if (!p->name)
-            p = common_parameters;
+            p = d->quantization && p != quantization_end ? quantization_parameters
+                                                         : common_parameters;
         else if (p->families & families)
             return p;
         else

@@ -17,6 +17,16 @@ typedef struct max_pool_rules {
     sp_index_order flagged_index_order; /* when the argument of ROLE_INDEX_ORDER is true */
 } max_pool_rules;
 
+/* What a framework's own runtime does with int8, uint8 and int16 tensors. */
+typedef struct quantization_rules {
+    sp_rounding convolution, average;
+    /* These take their place unless they are SP_UNQUANTIZED: the first where sums have 64 bits,
+     * and the second where the window is the whole unpadded input. */
+    sp_rounding wide_convolution, whole_average;
+    bool has_float_bias;
+    bool pools_rescale; /* an average's output may have its own scale and zero point */
+} quantization_rules;
+
 typedef struct layer_keyword {
     const char *name;
     unsigned families;
@@ -46,7 +56,8 @@ typedef struct dialect {
     bool single_lists;    /* a list of one size stands for all axes */
     unsigned exact_words; /* the families whose words are case-sensitive */
     max_pool_rules max_pool;
-    double batch_norm_epsilon; /* the default */
+    const quantization_rules *quantization; /* NULL if it has no quantized calls */
+    double batch_norm_epsilon;              /* the default */
 
     /* Reads the arguments into the op. A filter has already set the op's kernel. The input's sizes
      * and the channels may be SP_ANY_SIZE. */
@@ -61,7 +72,8 @@ extern const parameter common_parameters[];
 bool dialect_has(const dialect *d, const op_info *info);
 
 /* Returns the row after `p` that applies to one of `families`: the first if `p` is NULL, and NULL
- * after the last. The dialect's own rows come before the common ones. */
+ * after the last. The dialect's own rows come first, then those of quantization if it has that,
+ * and then the common ones. */
 const parameter *dialect_next_parameter(const dialect *d, unsigned families, const parameter *p);
 
 /* These return NULL if there is no such row. A framework may have one name for a tensor and for a

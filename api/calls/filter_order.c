@@ -18,7 +18,7 @@ static bool fill_rearranged(api_job *job, tensor *t)
     return data && tensor_gather(job, t->dtype, data, r->sent.data, t->rank, t->shape, r->steps);
 }
 
-bool filter_rearrange(call *c, sp_dtype dtype)
+bool filter_rearrange(call *c)
 {
     tensor *filter = &c->filter;
     if (!c->dialect->filter_order || !filter->name || filter->rank != c->op.rank + 2)
@@ -36,7 +36,7 @@ bool filter_rearrange(call *c, sp_dtype dtype)
         for (int later = order[i] + 1; later < filter->rank; later++)
             r->steps[i] *= r->sent.shape[later];
     }
-    filter->dtype = dtype;
+    filter->dtype = sp_operand_dtype(&c->op, &c->op.filter);
     filter->typed = true;
     filter->data = NULL;
     filter->picture = NULL;

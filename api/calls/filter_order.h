@@ -7,7 +7,7 @@
 
 /* Once the call's types are chosen: if the dialect has a filter_order, moves c->filter to
  * c->sent_filter, and describes its rearranged copy in its place. Loading that loads both. */
-bool filter_rearrange(call *c, sp_dtype dtype);
+bool filter_rearrange(call *c);
 
 /* The filter as the request has it. */
 static inline const tensor *filter_as_sent(const call *c)

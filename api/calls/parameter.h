@@ -46,8 +46,26 @@ typedef enum role {
     ROLE_DILATION_HEIGHT,
     ROLE_DILATION_WIDTH,
     ROLE_FUSED_ACTIVATION, /* the dialect's own way to name an activation */
+    /* From here on they are the arguments of quantized calls. */
+    ROLE_INPUT_SCALE,
+    ROLE_FILTER_SCALE,
+    ROLE_OUTPUT_SCALE,
+    ROLE_INPUT_ZERO_POINT,
+    ROLE_FILTER_ZERO_POINT,
+    ROLE_OUTPUT_ZERO_POINT,
+    ROLE_OUTPUT_MULTIPLIER,
+    ROLE_OUTPUT_SHIFT,
+    ROLE_ACTIVATION_MIN,
+    ROLE_ACTIVATION_MAX,
+    ROLE_OUTPUT_DTYPE,
+    ROLE_ROUNDING,
     ROLE_COUNT,
 } role;
+
+static inline bool role_is_quantization(role r)
+{
+    return r >= ROLE_INPUT_SCALE && r < ROLE_COUNT;
+}
 
 /* The kind of value that an argument takes. One with keywords takes those as well. */
 typedef enum value_kind {
@@ -56,6 +74,7 @@ typedef enum value_kind {
     VALUE_FLAG,
     VALUE_INTEGER,
     VALUE_NUMBER,
+    VALUE_NUMBERS,     /* one number, or a tensor with one for each output channel */
     VALUE_WORD,        /* without keywords, any string */
     VALUE_FILL,        /* a number, or one of padding_fill_words */
     VALUE_SIZES,       /* one integer, or one for each spatial axis */
@@ -73,7 +92,7 @@ typedef enum absence {
     ABSENT_IS_KERNEL, /* the window's size, so that the windows tile the input */
 } absence;
 
-enum { MOST_ALIASES = 3, MOST_KEYWORDS = 7 };
+enum { MOST_ALIASES = 3, MOST_KEYWORDS = 9 };
 
 /* A word that an argument takes. */
 typedef struct keyword {

@@ -6,6 +6,8 @@
 #include "api/calls/footprint.h"
 #include "api/calls/layout.h"
 #include "api/calls/padding.h"
+#include "api/calls/quantization.h"
+#include "api/calls/quantized_types.h"
 #include "api/calls/weights.h"
 #include "api/formats/json_tensor.h"
 #include "api/formats/picture.h"
@@ -22,11 +24,9 @@ static bool read_tensor(call *c, role r, bool required, tensor *t)
                              r == ROLE_INPUT ? "an " : "", name);
 }
 
-/* The argument's type, else the one that the tensors state, else float32. */
-static bool choose_dtype(call *c)
+/* The one type that the tensors state, else float32. */
+static bool choose_common_dtype(call *c)
 {
-    if (c->args[ROLE_DTYPE])
-        return tensor_parse_dtype(c->job, c->args[ROLE_DTYPE], &c->op.dtype);
     call *last = c->pointwise ? c->pointwise : c;
     tensor *tensors[] = {&c->input, &c->filter, &last->filter, &last->bias, NULL};
     const tensor *stated = NULL;
@@ -47,6 +47,25 @@ static bool choose_dtype(call *c)
     for (int i = 0; tensors[i]; i++)
         tensors[i]->defaulted = !stated;
     return true;
+}
+
+/* The op's dtype is the argument's, or else the tensors'. A quantized call's tensors differ in
+ * type, so there it is the input's. Such a call is marked with a rule, which is chosen later. */
+static bool choose_dtypes(call *c)
+{
+    const field *asked = c->args[ROLE_DTYPE];
+    const tensor *stated = c->input.typed ? &c->input : &c->filter;
+    if (asked && !tensor_parse_dtype(c->job, asked, &c->op.dtype))
+        return false;
+    if (!asked && stated->typed && !stated->is_bool)
+        c->op.dtype = stated->dtype;
+    if (quantized_types_apply(c, c->op.dtype)) {
+        c->op.quantization.rounding = SP_ROUND_NONE;
+        return quantized_types_choose(c);
+    }
+    if (!asked && !choose_common_dtype(c))
+        return false;
+    return quantized_types_refuse_arguments(c);
 }
 
 bool call_read_pad_fill(call *c)
@@ -131,6 +150,11 @@ static bool resolve(call *c)
     sp_error *error = &c->job->error;
     if (sp_resolve(&c->op, &c->geometry, error))
         return true;
+    role own = dialect_role(c->dialect, c->info, error->field);
+    if (role_is_quantization(own)) /* The library has the table's names for these. */
+        return FAIL(c->job, error->code, call_argument_name(c, own), "%s", error->message);
+    if (error->code == SP_TYPE_ERROR && c->args[ROLE_OUTPUT_DTYPE])
+        return FAIL(c->job, error->code, "output_dtype", "%s", error->message);
     for (int i = 0; i < COUNT_OF(culprits); i++) {
         if (strcmp(error->field, culprits[i].field) == 0) {
             role r = c->args[culprits[i].first] ? culprits[i].first : culprits[i].second;
@@ -224,7 +248,7 @@ static bool read_tensors(call *c)
     if (c->info->family == SEPARABLE && !begin_pointwise(c))
         return false;
     call *last = c->pointwise ? c->pointwise : c;
-    return read_tensor(last, ROLE_BIAS, false, &last->bias) && choose_dtype(c);
+    return read_tensor(last, ROLE_BIAS, false, &last->bias) && choose_dtypes(c);
 }
 
 static bool read_activation(call *c)
@@ -245,6 +269,8 @@ static bool read_common_options(call *c)
 {
     const char *name;
     if (!read_string(c->job, c->args[ROLE_NAME], &name) || !read_activation(c))
+        return false;
+    if (call_is_quantized(c) && !quantization_read(c))
         return false;
     if (!call_read_pad_fill(c))
         return false;
@@ -284,7 +310,7 @@ bool call_read_arguments(call *c)
     c->follows_dialect = !(c->info->family & GLOBAL_POOLS);
     if (!read_tensors(c) || !read_rank(c) || !layout_read_input(c))
         return false;
-    if (!filter_rearrange(c, c->op.dtype))
+    if (!filter_rearrange(c))
         return false;
     if (!weights_imply_filter(c) || !layout_read_filter(c) || !footprint_check(c))
         return false;

@@ -115,7 +115,8 @@ static const char *advice_on_name(const call *c, const char *name)
         return text_format(a, "did you mean %s?", nearest);
     const char *all = NULL;
     for (const parameter *p = NULL; (p = dialect_next_parameter(c->dialect, c->info->family, p));)
-        all = all ? text_format(a, "%s, %s", all, p->name) : p->name;
+        if (!role_is_quantization(p->role)) /* The message has no room for these. */
+            all = all ? text_format(a, "%s, %s", all, p->name) : p->name;
     return text_format(a, "it takes %s", all);
 }
 

@@ -34,13 +34,14 @@ typedef struct signature {
 
 typedef struct python_module {
     const dialect *dialect;
-    const char *prefixes;      /* the module's full name, and then the usual short ones */
-    const signature *rows;     /* ends with NULL names */
-    const char *unused;        /* parameters that change no result; * stands for any beginning */
-    bool takes_any_unused;     /* through **kwargs, even where the row lacks them */
-    const char *bias_flag;     /* the parameter that says whether a class has a bias, or NULL */
-    const char *printed_words; /* the strings that print(model) shows without quotes */
-    const char *printed_names; /* pairs of a keyword that it shows, and the parameter */
+    const char *prefixes;       /* the module's full name, and then the usual short ones */
+    const signature *rows;      /* ends with NULL names */
+    const char *unused;         /* parameters that change no result; * stands for any beginning */
+    bool takes_any_unused;      /* through **kwargs, even where the row lacks them */
+    const char *bias_flag;      /* the parameter that says whether a class has a bias, or NULL */
+    const char *printed_prefix; /* what print(model) puts before a class's name, or NULL */
+    const char *printed_words;  /* the strings that print(model) shows without quotes */
+    const char *printed_names;  /* pairs of a keyword that it shows, and the parameter */
 } python_module;
 
 /* ---- For adapters ---- */

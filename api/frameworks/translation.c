@@ -428,14 +428,24 @@ static bool fuse_activation(translation *t)
     return spell_keyword(t, ROLE_FUSED_ACTIVATION, (int)t->source->activation->kind);
 }
 
+/* Why no target gets the call, or NULL. */
+static const char *refusal_of_types(const call *c)
+{
+    if (c->op.dtype == SP_BFLOAT16)
+        return "the code works on NumPy arrays, which have no bfloat16; set dtype to float32";
+    if (call_is_quantized(c))
+        return "a quantized call's bits depend on the kernel that a runtime picks, which code "
+               "cannot promise; translate the window with float tensors, and set rounding to see "
+               "what each runtime computes";
+    return NULL;
+}
+
 translation translate(const call *source, const framework *target)
 {
-    if (source->op.dtype == SP_BFLOAT16) {
-        translation refused = begin(source, target);
-        refused.refusal = "the code works on NumPy arrays, which have no bfloat16; set dtype to "
-                          "float32";
+    translation refused = begin(source, target);
+    refused.refusal = refusal_of_types(source);
+    if (refused.refusal)
         return refused;
-    }
     if (source->info->family & (ADAPTIVE_POOLS | GLOBAL_POOLS | UNPOOL))
         return translate_whole(source, target);
     translation t = translate_window(source, target);

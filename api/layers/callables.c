@@ -8,10 +8,10 @@
 #include <ctype.h>
 
 /* The first module that has a name wins. */
-enum { MODULE_COUNT = 8 };
+enum { MODULE_COUNT = 10 };
 static const python_module *const modules[MODULE_COUNT] = {
-    &torch_nn, &torch_functional, &torch_root,   &keras_layers,
-    &tf_nn,    &tf_root,          &mindspore_nn, &mindspore_ops};
+    &torch_nn, &torch_functional, &torch_root,    &keras_layers,    &tf_nn,
+    &tf_root,  &mindspore_nn,     &mindspore_ops, &torch_quantized, &torch_fused_quantized};
 
 const char *with_rank(arena *a, text pattern, int rank)
 {
@@ -77,8 +77,11 @@ static bool find_in(const python_module *m, const char *callee, callable *found_
     const char *name = without_prefix(callee);
     if (name != callee && !words_include(m->prefixes, text_between(callee, name - 1)))
         return false;
+    const char *printed = name == callee && m->printed_prefix ? m->printed_prefix : "";
+    if (!text_starts(text_of(name), printed))
+        return false;
     for (const signature *row = m->rows; row->names; row++) {
-        int rank = match_row(row, name);
+        int rank = match_row(row, name + strlen(printed));
         if (rank >= 0) {
             *found_out = (callable){m, row, name, rank};
             return true;

@@ -5,6 +5,7 @@
 #include "api/base/table.h"
 #include "api/calls/dialect.h"
 #include "api/calls/padding.h"
+#include "api/calls/quantization_report.h"
 
 enum { LINE_WIDTH = 100, MOST_ROWS = 32, MOST_COLUMNS = 32, MOST_GRIDS = 8 };
 
@@ -292,6 +293,39 @@ static void draw_footprint(const call *c, writer *w)
     draw_grid(&g, w);
 }
 
+static void draw_quantization(const call *c, writer *w)
+{
+    sp_rounding_info rule = sp_rounding_info_of(c->op.quantization.rounding);
+    sp_bounds clamp = sp_clamp_of(&c->op);
+    writer_printf(w, "\nquantization: rounding %s, clamped to %" PRId64 "..%" PRId64 "\n",
+                  rule.name, clamp.low, clamp.high);
+    int64_t count = quantization_scale_count(c);
+    if (count == 0)
+        return;
+    table t = {.arena = c->job->arena};
+    table_add(&t, "channel");
+    table_add(&t, rule.has_multiplier ? "multiplier" : "scale");
+    if (rule.has_multiplier)
+        table_add(&t, "shift");
+    for (int64_t channel = 0, next; channel < count; channel = next) {
+        sp_channel_scale s = sp_scaling_of(&c->op, channel);
+        table_end_row(&t);
+        table_add(&t, count == 1 ? "all" : text_format(t.arena, "%" PRId64, channel));
+        if (rule.has_multiplier) {
+            table_add_integer(&t, s.multiplier.multiplier);
+            table_add_integer(&t, s.multiplier.shift);
+        } else {
+            table_add(&t, number_text(t.arena, SP_FLOAT32, (sp_scalar){.f = s.scale}));
+        }
+        next = next_shown(channel, count, MOST_ROWS);
+        if (next > channel + 1) {
+            table_end_row(&t);
+            table_add(&t, ":");
+        }
+    }
+    table_write(&t, w, 2);
+}
+
 static void draw_heading(const call *c, writer *w)
 {
     writer_printf(w, "%s in %s: padding %s", c->info->name, c->dialect->name, c->mode);
@@ -316,6 +350,8 @@ void draw_call(const call *c, writer *w)
         writer_puts(w, "\n");
         draw_padding(c, w);
     }
+    if (call_is_quantized(c))
+        draw_quantization(c, w);
     if (c->op.mask)
         draw_footprint(c, w);
     if (c->op.batch > 0)

@@ -5,7 +5,9 @@
 #include "api/calls/dialect.h"
 #include "api/calls/filter_order.h"
 #include "api/calls/padding.h"
+#include "api/calls/quantization_report.h"
 #include "api/replies/drawing.h"
+#include "api/replies/requantization.h"
 #include "api/request/json.h"
 
 enum { MOST_TAPS_AS_TEXT = 256, MOST_TERMS = 64, MOST_LISTED_WINDOWS = 1024 };
@@ -39,6 +41,11 @@ static const char *value_text(const call *c, sp_scalar value)
     return number_text(c->job->arena, c->op.dtype, value);
 }
 
+static const char *element_text(const call *c, const tensor *t, int64_t index)
+{
+    return number_text(c->job->arena, t->dtype, tensor_at(t, index));
+}
+
 /* A footprint alone has no weights to show. */
 static bool has_weights(const call *c)
 {
@@ -49,11 +56,34 @@ static bool has_weights(const call *c)
 
 static bool averages(const call *c)
 {
-    return c->info->family & (AVG_POOL | ADAPTIVE_AVG | GLOBAL_AVG);
+    return c->info->family & AVERAGES;
 }
 
-static void write_term(const call *c, const sp_tap *tap, writer *w)
+static void write_difference(int64_t value, int64_t zero_point, writer *w)
 {
+    if (zero_point == 0)
+        writer_printf(w, "%" PRId64, value);
+    else
+        writer_printf(w, "(%" PRId64 " %c %" PRId64 ")", value, zero_point < 0 ? '+' : '-',
+                      imaxabs(zero_point));
+}
+
+static void write_quantized_term(const traced_window *window, const sp_tap *tap, writer *w)
+{
+    const call *c = window->call;
+    write_difference(tap_value(c, tap).i,
+                     requantization_keeps_zero_point(c) ? 0 : c->op.quantization.input_zero_point,
+                     w);
+    if (!has_weights(c))
+        return;
+    writer_puts(w, c->info->traits->arithmetic.with_weight);
+    write_difference(tensor_at(&c->filter, tap->weight).i,
+                     sp_scaling_of(&c->op, window->channel).filter_zero_point, w);
+}
+
+static void write_term(const traced_window *window, const sp_tap *tap, writer *w)
+{
+    const call *c = window->call;
     sp_scalar value = tap_value(c, tap);
     const char *number = value_text(c, value);
     if (c->op.kind != SP_LP_POOL)
@@ -64,7 +94,7 @@ static void write_term(const call *c, const sp_tap *tap, writer *w)
         writer_printf(w, value.f < 0 ? "(%s)^%g" : "%s^%g", number, c->op.norm.p);
     if (has_weights(c))
         writer_printf(w, "%s%s", c->info->traits->arithmetic.with_weight,
-                      value_text(c, tensor_at(&c->filter, tap->weight)));
+                      element_text(c, &c->filter, tap->weight));
 }
 
 /* Such as "1 x 2 + 3 x 4", or "max(1, 3)". Returns the number of terms. */
@@ -79,7 +109,7 @@ static int write_terms(const traced_window *window, writer *w)
         if (tap->input == SP_IGNORED_CELL || terms++ >= MOST_TERMS)
             continue;
         writer_puts(w, terms > 1 ? between : "");
-        write_term(c, tap, w);
+        (call_is_quantized(c) ? write_quantized_term : write_term)(window, tap, w);
     }
     if (terms > MOST_TERMS)
         writer_printf(w, "%s%d more", between, terms - MOST_TERMS);
@@ -97,7 +127,7 @@ static const char *expression(const traced_window *window)
     writer_puts(&w, rescales ? "(" : "");
     int terms = write_terms(window, &w);
     if (c->bias.name)
-        writer_printf(&w, " + %s", value_text(c, tensor_at(&c->bias, window->channel)));
+        writer_printf(&w, " + %s", element_text(c, &c->bias, window->channel));
     if (averages(c) && terms)
         writer_printf(&w, " / %" PRId64, window->trace.divisor);
     if (rescales)
@@ -125,6 +155,13 @@ static sp_scalar final_value(const explanation *e)
     return sp_load(dtype, &element, 0);
 }
 
+static requantization requantize(const explanation *e)
+{
+    writer terms = {.arena = e->call->job->arena};
+    write_terms(e->last, &terms);
+    return requantization_of(e->call, e->channel, &e->last->trace, writer_join(&terms).data);
+}
+
 /* Such as "max(1, 3) = 3", or "relu(1 x -2) = relu(-2) = 0". */
 static const char *arithmetic(const explanation *e)
 {
@@ -147,7 +184,7 @@ static void add_index(cJSON *parent, const char *name, const tensor *t, int64_t 
 
 static void add_weight(cJSON *object, const call *c, const sp_tap *tap)
 {
-    json_add_number(object, "weight", c->op.dtype, tensor_at(&c->filter, tap->weight));
+    json_add_number(object, "weight", c->filter.dtype, tensor_at(&c->filter, tap->weight));
     add_index(object, "weight_index", filter_as_sent(c), filter_sent_index(c, tap->weight));
 }
 
@@ -210,18 +247,25 @@ cJSON *explanation_to_json(const explanation *e)
     const tensor *bias = &e->last->call->bias;
     cJSON *reply = cJSON_CreateObject();
     json_add_integers(reply, "cell", e->cell, c->output.rank);
-    json_add_number(reply, "value", c->op.dtype, final_value(e));
+    json_add_number(reply, "value", c->output.dtype, final_value(e));
     if (c->returns_indices)
         json_add_integer(reply, "index", trace->index);
     if (averages(c))
         json_add_integer(reply, "divisor", trace->divisor);
     if (bias->name)
-        json_add_number(reply, "bias", c->op.dtype, tensor_at(bias, e->channel));
+        json_add_number(reply, "bias", bias->dtype, tensor_at(bias, e->channel));
     if (c->activation) {
         json_add_string(reply, "activation", c->activation->name);
         json_add_number(reply, "before_activation", c->op.dtype, trace->value);
     }
-    json_add_string(reply, "arithmetic", arithmetic(e));
+    if (call_is_quantized(c)) {
+        requantization steps = requantize(e);
+        json_add_string(reply, "arithmetic", requantization_line(&steps));
+        json_add(reply, "requantization", requantization_to_json(&steps));
+        json_add(reply, "quantization", quantization_to_json(c));
+    } else {
+        json_add_string(reply, "arithmetic", arithmetic(e));
+    }
     add_taps(reply, e);
     if (c->pointwise)
         add_depthwise_results(reply, e);
@@ -249,7 +293,7 @@ static void add_row(table *t, const explanation *e, const sp_tap *tap)
                                                 tensor_index_text(c->job, &c->input, tap->input)));
     table_add(t, tap->input == SP_IGNORED_CELL ? "ignored" : value_text(c, tap_value(c, tap)));
     if (has_weights(c)) {
-        table_add(t, value_text(c, tensor_at(&c->filter, tap->weight)));
+        table_add(t, element_text(c, &c->filter, tap->weight));
         table_add(t,
                   tensor_index_text(c->job, filter_as_sent(c), filter_sent_index(c, tap->weight)));
     }
@@ -287,11 +331,17 @@ void explanation_write_text(const explanation *e, writer *w)
 {
     const call *c = e->call;
     writer_printf(w, "%s in %s: output%s = %s\n\n", c->info->name, c->dialect->name,
-                  text_sizes(w->arena, e->cell, c->output.rank), value_text(c, final_value(e)));
+                  text_sizes(w->arena, e->cell, c->output.rank),
+                  number_text(w->arena, c->output.dtype, final_value(e)));
     write_taps(e, w);
     if (c->pointwise)
         write_depthwise_results(e, w);
-    writer_printf(w, "\n  %s%s\n", c->pointwise ? "pointwise: " : "", arithmetic(e));
+    if (call_is_quantized(c)) {
+        requantization steps = requantize(e);
+        requantization_write_text(&steps, w);
+    } else {
+        writer_printf(w, "\n  %s%s\n", c->pointwise ? "pointwise: " : "", arithmetic(e));
+    }
     for (int i = 0; i < c->op.rank; i++) {
         const cJSON *lines = padding_formula(c, i), *line;
         writer_printf(w, "\n%s, padding %s:\n", sp_axis_name(&c->op, i), c->mode);

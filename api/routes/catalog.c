@@ -46,6 +46,18 @@ static const char *const role_names[ROLE_COUNT] = {
     [ROLE_DILATION_HEIGHT] = "dilation_height",
     [ROLE_DILATION_WIDTH] = "dilation_width",
     [ROLE_FUSED_ACTIVATION] = "fused_activation",
+    [ROLE_INPUT_SCALE] = "input_scale",
+    [ROLE_FILTER_SCALE] = "filter_scale",
+    [ROLE_OUTPUT_SCALE] = "output_scale",
+    [ROLE_INPUT_ZERO_POINT] = "input_zero_point",
+    [ROLE_FILTER_ZERO_POINT] = "filter_zero_point",
+    [ROLE_OUTPUT_ZERO_POINT] = "output_zero_point",
+    [ROLE_OUTPUT_MULTIPLIER] = "output_multiplier",
+    [ROLE_OUTPUT_SHIFT] = "output_shift",
+    [ROLE_ACTIVATION_MIN] = "activation_min",
+    [ROLE_ACTIVATION_MAX] = "activation_max",
+    [ROLE_OUTPUT_DTYPE] = "output_dtype",
+    [ROLE_ROUNDING] = "rounding",
 };
 
 #define SCHEMA(name) "#/components/schemas/" name
@@ -58,6 +70,7 @@ static const struct {
     [VALUE_FLAG] = {"flag", SCHEMA("Flag")},
     [VALUE_INTEGER] = {"integer", SCHEMA("Integer")},
     [VALUE_NUMBER] = {"number", SCHEMA("Number")},
+    [VALUE_NUMBERS] = {"numbers", SCHEMA("Number")},
     [VALUE_WORD] = {"word", SCHEMA("Word")},
     [VALUE_FILL] = {"fill", SCHEMA("Fill")},
     [VALUE_SIZES] = {"sizes", SCHEMA("Sizes")},
@@ -72,6 +85,18 @@ static bool applies(const dialect *d, const parameter *p, const op_info *info)
     return (p->families & info->family) && (!d || dialect_has(d, info));
 }
 
+/* Returns the dialect's row after `p`, or the first if `p` is NULL, and leaves out the common ones.
+ * For a NULL dialect it returns those alone. */
+static const parameter *next_row(const dialect *d, const parameter *p)
+{
+    if (d) {
+        p = dialect_next_parameter(d, ALL_FAMILIES, p);
+        return p == common_parameters ? NULL : p;
+    }
+    p = p ? p + 1 : common_parameters;
+    return p->name ? p : NULL;
+}
+
 /* The row must have a default. */
 static cJSON *default_to_json(const parameter *p)
 {
@@ -84,9 +109,9 @@ static cJSON *default_to_json(const parameter *p)
 
 /* ---- /v1/ops ---- */
 
-static void add_names(cJSON *list, const parameter *table, const op_info *info)
+static void add_names(cJSON *list, const dialect *d, const op_info *info)
 {
-    for (const parameter *p = table; p->name; p++)
+    for (const parameter *p = NULL; (p = next_row(d, p));)
         if (p->families & info->family)
             json_add_string(list, NULL, p->name);
 }
@@ -97,8 +122,8 @@ static void add_names_by_op(cJSON *by_op, const dialect *d)
         if (!dialect_has(d, info))
             continue;
         cJSON *list = json_add(by_op, info->name, cJSON_CreateArray());
-        add_names(list, common_parameters, info);
-        add_names(list, d->parameters, info);
+        add_names(list, NULL, info);
+        add_names(list, d, info);
     }
 }
 
@@ -127,7 +152,7 @@ static void add_keywords(cJSON *list, const dialect *d, const parameter *p)
 
 static void add_parameters(cJSON *list, const dialect *d)
 {
-    for (const parameter *p = d ? d->parameters : common_parameters; p->name; p++) {
+    for (const parameter *p = NULL; (p = next_row(d, p));) {
         cJSON *entry = json_add(list, NULL, cJSON_CreateObject());
         json_add_string(entry, "name", p->name);
         cJSON *aliases = json_add(entry, "aliases", cJSON_CreateArray());
@@ -254,6 +279,8 @@ static void add_property(arena *a, cJSON *properties, const char *name, const pa
     allow_kind(member(property, "anyOf"), p->kind);
     if (p->keywords)
         allow_kind(member(property, "anyOf"), VALUE_WORD);
+    if (p->kind == VALUE_NUMBERS)
+        allow_kind(member(property, "anyOf"), VALUE_TENSOR);
     const char *earlier =
         cJSON_GetStringValue(cJSON_DetachItemFromObjectCaseSensitive(property, "description"));
     json_add_string(property, "description",
@@ -262,7 +289,7 @@ static void add_property(arena *a, cJSON *properties, const char *name, const pa
 
 static void add_properties(arena *a, cJSON *properties, const dialect *d)
 {
-    for (const parameter *p = d ? d->parameters : common_parameters; p->name; p++) {
+    for (const parameter *p = NULL; (p = next_row(d, p));) {
         const char *scope = scope_text(a, d, p);
         add_property(a, properties, p->name, p, text_format(a, "%s%s", scope, describe(a, p)));
         for (const char *const *alias = p->aliases; *alias; alias++)

@@ -3,6 +3,7 @@
 #include "api/calls/compute.h"
 #include "api/calls/dialect.h"
 #include "api/calls/padding.h"
+#include "api/calls/quantization_report.h"
 #include "api/calls/setup.h"
 #include "api/replies/drawing.h"
 #include "api/replies/image.h"
@@ -38,6 +39,7 @@ static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
         tensors[0] = c.output;
         tensors[1] = c.indices;
         r.padding = padding_to_json(&c);
+        r.quantization = quantization_to_json(&c);
         return reply_results(job, &in->style, &r, out);
     }
     draw_call(&c, &out->body);

@@ -19,6 +19,13 @@ def rows_by_dialect(catalog):
         yield dialect, framework["arguments"] + catalog["common_arguments"]
 
 
+def is_quantization(row):
+    """The arguments of quantized calls have a page of their own, and need integer tensors."""
+    endings = ("_scale", "_zero_point", "_min", "_max")
+    others = ("output_multiplier", "output_shift", "output_dtype", "rounding")
+    return row["role"].endswith(endings) or row["role"] in others
+
+
 def quoted(text):
     return set(re.findall(r"`(\w+)`", text))
 
@@ -73,9 +80,17 @@ def test_the_manual_has_exactly_each_dialects_arguments(catalog):
     for dialect, framework in catalog["frameworks"].items():
         cells = re.search(rf"^\| `{dialect}`[^|]*\|(.*)\|$", MANUAL, re.M)[1].split("|")
         for families, cell in zip(columns, cells, strict=True):
-            rows = framework["arguments"]
+            rows = [row for row in framework["arguments"] if not is_quantization(row)]
             names = {row["name"] for row in rows for op in row["ops"] if family[op] in families}
             assert quoted(cell) == names, (dialect, families)
+
+
+def test_the_manual_has_every_argument_and_rule_of_quantized_calls(catalog):
+    rows = [row for _, rows in rows_by_dialect(catalog) for row in rows if is_quantization(row)]
+    names = {name for row in rows for name in [row["name"], *row["aliases"]]}
+    names |= {word["word"] for row in rows for word in row["words"]}
+    assert len(names) > 30
+    assert names - quoted((ROOT / "docs/quantization.md").read_text()) == set()
 
 
 def smallest_call(catalog, op, rows):
@@ -120,8 +135,12 @@ def test_leaving_an_argument_out_does_what_its_row_says(server, catalog):
 def test_each_word_is_taken_by_the_ops_that_its_row_lists(server, catalog):
     for op, rows, call in every_op(catalog):
         for row in rows:
+            more = {}
+            if is_quantization(row):
+                scales = [other["name"] for other in rows if other["role"].endswith("_scale")]
+                more = {"dtype": "int8"} | dict.fromkeys(scales, 0.5)
             for word in row["words"]:
-                reply = server.post(op + "/padding", **call, **{row["name"]: word["word"]})
+                reply = server.post(op + "/padding", **call, **more, **{row["name"]: word["word"]})
                 is_listed = op in word.get("ops", row["ops"])
                 assert reply.status == (200 if is_listed else 422), (op, call["dialect"], word)
                 if is_listed and word.get("mode", "explicit") != "explicit":

@@ -99,6 +99,12 @@ static bool read_call(call *c)
     return read_output_shape(c);
 }
 
+/* The specification leaves the rounding open, so these are ONNX Runtime's. */
+static const quantization_rules quantization = {.convolution = SP_ROUND_FLOAT,
+                                                .average = SP_ROUND_DEQUANTIZED,
+                                                .whole_average = SP_ROUND_FLOAT_GLOBAL,
+                                                .pools_rescale = true};
+
 const dialect onnx_dialect = {
     .name = "onnx",
     .title = "ONNX",
@@ -112,6 +118,7 @@ const dialect onnx_dialect = {
                  .index_order = SP_INDEX_BATCH_CHANNEL_SPATIAL,
                  .flagged_index_order = SP_INDEX_BATCH_CHANNEL_REVERSED},
     .batch_norm_epsilon = 1e-5,
+    .quantization = &quantization,
     .parameters = parameters,
     .read = read_call,
 };

@@ -201,6 +201,9 @@ static bool check_call(call *c)
     return true;
 }
 
+static const quantization_rules quantization = {
+    .convolution = SP_ROUND_FBGEMM, .average = SP_ROUND_FLOAT, .has_float_bias = true};
+
 const dialect pytorch_dialect = {
     .name = "pytorch",
     .title = "PyTorch",
@@ -216,6 +219,7 @@ const dialect pytorch_dialect = {
                  .unbounded = true,
                  .index_order = SP_INDEX_SPATIAL},
     .batch_norm_epsilon = 1e-5,
+    .quantization = &quantization,
     .parameters = parameters,
     .read = read_call,
     .check = check_call,

@@ -28,6 +28,17 @@ static bool adapt_batch_norm(expansion *e)
     return expansion_require(e, "track_running_stats", "true", "so that the statistics are stored");
 }
 
+/* A quantized module takes torch.quint8. */
+static bool adapt_quantized(expansion *e)
+{
+    return expansion_set(e, "dtype", "\"uint8\"");
+}
+
+static bool adapt_quantized_relu(expansion *e)
+{
+    return adapt_quantized(e) && expansion_set(e, "activation", "\"relu\"");
+}
+
 #define CONV_OPTIONS                                                                               \
     "out_channels, kernel_size, stride=1, padding=0, dilation=1, groups=1, bias=True, "            \
     "padding_mode='zeros', device=None, dtype=None"
@@ -67,6 +78,23 @@ static const signature classes[] = {
     {"Identity", NULL, "identity", "input", ""},
     {"Dropout", NULL, "identity", "input", "p=0.5, inplace=False", adapt_identity},
     {"Dropout#d", "123", "identity", "input", "p=0.5, inplace=False", adapt_identity},
+    {0},
+};
+
+/* These are attributes of a quantized module, which print(model) shows among its parameters. */
+#define OUTPUT_QUANTIZATION ", scale=None, zero_point=None"
+
+static const signature quantized_classes[] = {
+    {"Conv#d", "123", "conv#d", "input", "in_channels, " CONV_OPTIONS OUTPUT_QUANTIZATION,
+     adapt_quantized},
+    {"ConvTranspose#d", "123", "conv_transpose#d", "input",
+     "in_channels, " TRANSPOSED_OPTIONS OUTPUT_QUANTIZATION, adapt_quantized},
+    {0},
+};
+
+static const signature fused_quantized_classes[] = {
+    {"ConvReLU#d", "123", "conv#d", "input", "in_channels, " CONV_OPTIONS OUTPUT_QUANTIZATION,
+     adapt_quantized_relu},
     {0},
 };
 
@@ -113,6 +141,24 @@ const python_module torch_nn = {
     .unused = "device inplace num_features momentum affine",
     .bias_flag = "bias",
     .printed_words = "same valid reflect replicate circular",
+};
+
+const python_module torch_quantized = {
+    .dialect = &pytorch_dialect,
+    .prefixes = "torch.ao.nn.quantized torch.nn.quantized nn.quantized nnq",
+    .rows = quantized_classes,
+    .unused = "device",
+    .bias_flag = "bias",
+    .printed_prefix = "Quantized",
+};
+
+const python_module torch_fused_quantized = {
+    .dialect = &pytorch_dialect,
+    .prefixes = "torch.ao.nn.intrinsic.quantized torch.nn.intrinsic.quantized nniq",
+    .rows = fused_quantized_classes,
+    .unused = "device",
+    .bias_flag = "bias",
+    .printed_prefix = "Quantized",
 };
 
 const python_module torch_functional = {

@@ -4,6 +4,7 @@
 
 #include "api/frameworks/signature.h"
 
-extern const python_module torch_nn, torch_functional, torch_root;
+extern const python_module torch_nn, torch_functional, torch_root, torch_quantized,
+    torch_fused_quantized;
 
 #endif

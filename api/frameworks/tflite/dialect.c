@@ -90,6 +90,10 @@ static bool read_call(call *c)
     return true;
 }
 
+static const quantization_rules quantization = {.convolution = SP_ROUND_DOUBLE,
+                                                .wide_convolution = SP_ROUND_SINGLE16,
+                                                .average = SP_ROUND_AWAY};
+
 const dialect tflite_dialect = {
     .name = "tflite",
     .title = "TensorFlow Lite",
@@ -104,6 +108,7 @@ const dialect tflite_dialect = {
                  .nan_rule_with_indices = SP_NAN_IGNORED,
                  .index_order = SP_INDEX_SPATIAL_CHANNEL},
     .batch_norm_epsilon = 1e-3,
+    .quantization = &quantization,
     .parameters = parameters,
     .read = read_call,
     .check = tensorflow_check_output_shape,
