@@ -19,6 +19,10 @@ bool diagnosis_open(call *c, const field *values, const field *tolerance, diagno
 
 bool diagnosis_run(diagnosis *d);
 
+/* For a call that has run: a power of two that is at least the tolerance of every cell, or 0 if all
+ * must be exact. It is the same on every machine. */
+bool diagnosis_find_tolerance(call *c, double *tolerance_out);
+
 /* The verdict in sentences. */
 const char *diagnosis_summary(const diagnosis *d);
 
