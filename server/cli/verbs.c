@@ -32,13 +32,20 @@ const verb verbs[] = {
      "  samepad diagnose conv2d --input @x.npy --filter @w.npy --padding same --candidate @y.npy\n"
      "  samepad diagnose call.json --candidate @out.bin\n"},
     {"vectors", "/vectors", "write test vectors: inputs with their right outputs",
-     "  --count N          how many cases to draw\n"
+     "  --count N          how many cases to draw, by default 100\n"
      "  --seed N           the same seed gives the same files\n"
      "  --format NAME      npy, raw, csv, hex for $readmemh, or c for C headers\n"
      "  -o FOLDER          write the cases here; a name that ends in .zip is an archive\n"
      "\n"
+     "What you give is fixed, and the rest is drawn. A value may also be a range, such as 1..4\n"
+     "or 8..64:8, or a list, such as '1|3|5'. Beside the op's arguments, every dialect takes:\n"
+     "  --batch, --size, --in_channels, --out_channels, --groups, --depth_multiplier,\n"
+     "  --kernel_size, --stride, --dilation, --bias, --per_channel, --input.low, --input.high\n"
+     "\n"
      "Examples:\n"
-     "  samepad vectors conv2d --count 20 --seed 1 -o suite\n"},
+     "  samepad vectors conv2d --count 20 --seed 1 -o suite\n"
+     "  samepad vectors conv2d --dialect tflite --dtype int8 --kernel_size '1|3' --stride 1..2 \\\n"
+     "      --groups 1 --format hex -o suite\n"},
     {0},
 };
 
