@@ -8,6 +8,7 @@
 #include "core/engine/weights.h"
 #include "core/kernels/isa.h"
 #include "core/ops/precision.h"
+#include "core/ops/quantization.h"
 
 #include <math.h>
 #include <string.h>
@@ -59,6 +60,12 @@ static void choose_kernels(sp_plan *plan, sp_isa isa)
         storage_of(plan, plan->problem.op.input.dtype, rounding != SP_PRECISION_NATIVE, isa);
     plan->output = storage_of(plan, plan->problem.op.output.dtype, sp_rounds_values(rounding), isa);
     plan->ignored = plan->problem.identity;
+    if (!sp_is_quantized(&plan->problem.op))
+        return;
+    plan->quantized_kernels = sp_quantized_kernels_for(isa);
+    plan->output.converted = false; /* those kernels write the output's own type */
+    if (plan->problem.kind->reduction == SP_WINDOW_SUM)
+        plan->ignored.i = plan->problem.op.quantization.input_zero_point;
 }
 
 /* Whether a plan that was made from the same filter has packed it as `plan` would. */
@@ -66,6 +73,9 @@ static bool packs_alike(const sp_plan *plan, const sp_plan *donor)
 {
     const sp_problem *a = &plan->problem, *b = &donor->problem;
     if (!plan->resizable || !donor->resizable)
+        return false;
+    /* A quantized filter is packed together with its bias and its zero points. */
+    if (plan->quantized_kernels || donor->quantized_kernels)
         return false;
     /* The passes of a transposed convolution split the filter by the stride. */
     if (a->kind->is_transposed || b->kind->is_transposed)
@@ -85,8 +95,10 @@ static bool padding_has_no_effect(const sp_problem *problem, const sp_weights *w
     /* A stencil needs a tap, and all that its mask leaves might lie on padding. */
     if (weights->leaves_taps_out && !weights->is_footprint)
         return false;
-    bool pads_with_zeros = op->fill == SP_FILL_CONSTANT && op->fill_value.f == 0;
-    if (pads_with_zeros && problem->kind->is_convolution)
+    bool fills_with_zero = sp_is_quantized(op)
+                               ? op->fill_value.i == op->quantization.input_zero_point
+                               : op->fill_value.f == 0;
+    if (op->fill == SP_FILL_CONSTANT && fills_with_zero && problem->kind->is_convolution)
         return isfinite(weights->stats.largest); /* 0 x infinity is NaN */
     return op->fill == SP_FILL_IGNORED;
 }

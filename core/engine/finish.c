@@ -51,7 +51,7 @@ void sp_finish_run(sp_meter *meter, const sp_plan *plan, char *output, int64_t f
             finish_short_floats(plan->output.type, (uint16_t *)(output + at),
                                 (uint16_t *)(output + at), batch, part);
         else
-            plan->kernels->finish(output + at, output + at, batch, &part);
+            plan->output.copy_kernels->finish(output + at, output + at, batch, &part);
     }
 }
 

@@ -20,7 +20,7 @@
 #define WORK_PER_SLEEPING_THREAD 0x1p22 /* waking one takes tens of microseconds */
 #define WORK_PER_REFERENCE_PIECE 0x1p24
 
-enum { NO_PIECE = -1, STEPS_PER_BIAS = 16, STACK_SCRATCH_BYTES = 8 << 10 };
+enum { NO_PIECE = -1, STEPS_PER_BIAS = 64, STACK_SCRATCH_BYTES = 8 << 10 };
 
 struct sp_threads {
     pthreadpool_t pool;
@@ -135,6 +135,15 @@ static worker make_worker(job *j, int number)
     return (worker){j, {may_proceed, j, number}, j->shared.pass};
 }
 
+/* A quantized max pool runs on the algorithms of any other, which know no clamp. */
+static void clamp_maxima(const sp_tile *tile)
+{
+    const sp_problem *problem = &tile->plan->problem;
+    const sp_quantization *q = &problem->op.quantization;
+    if (q->clamps && problem->kind->reduction == SP_WINDOW_MAX)
+        sp_finish_tile(tile, &(sp_epilogue){.clips = true, .low.i = q->low, .high.i = q->high});
+}
+
 /* A worker's pieces must ascend. Returns false if it was stopped before the piece was done. */
 static bool run_piece(worker *w, int64_t piece)
 {
@@ -157,6 +166,7 @@ static bool run_piece(worker *w, int64_t piece)
     tile.pass = w->pass;
     sp_place_tile(&tile, piece - w->passed);
     plan->algorithm->run(&tile);
+    clamp_maxima(&tile);
     if (time_epilogue(plan, j->options) == AFTER_EACH_TILE)
         sp_finish_tile(&tile, j->options->epilogue);
     if (w->meter.stopped)
@@ -238,7 +248,7 @@ static void fill_gaps(const sp_plan *plan, void *output, void *scratch, sp_meter
     int64_t channels = problem->geometry.out_channels;
     for (int64_t i = 0; i < channels && sp_spend(meter, STEPS_PER_BIAS); i++)
         sp_store_output(problem, NULL, scratch, i,
-                        sp_apply_bias(problem, plan->operands.bias, i, problem->identity));
+                        sp_output_of_no_taps(problem, plan->operands.bias, i));
     const sp_span spans[] = {
         {problem->op.batch, problem->output.batch, 0},
         {problem->output.batch / channels, problem->output.axes[problem->op.rank - 1], 0},

@@ -7,6 +7,8 @@
 /* Each is defined by a file in algorithms/. */
 extern const sp_algorithm sp_dense, sp_stencils, sp_dots, sp_winograd, sp_pooling, sp_scanning,
     sp_footprints, sp_regions, sp_scatter;
+/* And these by a file in quantized/. */
+extern const sp_algorithm sp_quantized_dense, sp_quantized_depthwise, sp_quantized_average;
 
 static const sp_algorithm *const algorithms[SP_ALGORITHM_COUNT] = {
     [SP_ALGORITHM_DENSE] = &sp_dense,
@@ -18,6 +20,9 @@ static const sp_algorithm *const algorithms[SP_ALGORITHM_COUNT] = {
     [SP_ALGORITHM_FOOTPRINT] = &sp_footprints,
     [SP_ALGORITHM_REGIONS] = &sp_regions,
     [SP_ALGORITHM_SCATTER] = &sp_scatter,
+    [SP_ALGORITHM_QUANTIZED_DENSE] = &sp_quantized_dense,
+    [SP_ALGORITHM_QUANTIZED_DEPTHWISE] = &sp_quantized_depthwise,
+    [SP_ALGORITHM_QUANTIZED_AVERAGE] = &sp_quantized_average,
 };
 
 /* A patch is padded before it is widened, so the input's type must hold the padding's value. */
@@ -33,7 +38,7 @@ static bool input_holds_fill(const sp_op *op)
 static bool tiles_can_convert(const sp_problem *problem)
 {
     const sp_op *op = &problem->op;
-    if (op->input.dtype == op->dtype && op->output.dtype == op->dtype)
+    if (sp_is_quantized(op) || (op->input.dtype == op->dtype && op->output.dtype == op->dtype))
         return true;
     if (problem->kind->is_transposed || op->precision != SP_PRECISION_NATIVE)
         return false;
@@ -44,7 +49,7 @@ static bool tiles_can_convert(const sp_problem *problem)
 
 static bool needs_reference(const sp_problem *problem)
 {
-    if (problem->op.batch == 0 || sp_is_quantized(&problem->op))
+    if (problem->op.batch == 0)
         return true;
     /* Unpooling has no padding and no arithmetic, so its algorithm is always exact. */
     if (problem->kind->reads_indices)
@@ -57,10 +62,12 @@ const sp_algorithm *sp_select(const sp_plan *plan, const sp_weights *weights, un
     const sp_problem *problem = &plan->problem;
     if (needs_reference(problem))
         return NULL;
+    const sp_kind_info *kind = problem->kind;
+    allowed &= sp_is_quantized(&problem->op) ? kind->quantized_algorithms : kind->algorithms;
     const sp_algorithm *cheapest = NULL;
     double least = INFINITY;
     for (int id = 0; id < SP_ALGORITHM_COUNT; id++) {
-        bool is_candidate = allowed & problem->kind->algorithms & (1U << id);
+        bool is_candidate = allowed & (1U << id);
         if (!is_candidate || !algorithms[id]->applies(plan, weights))
             continue;
         double cost = algorithms[id]->cost(plan);

@@ -61,6 +61,21 @@ static const struct {
 #endif
 };
 
+extern const sp_quantized_kernels sp_quantized_baseline, sp_quantized_avx2, sp_quantized_avx512,
+    sp_quantized_armdot, sp_quantized_avxvnni, sp_quantized_avx512vnni;
+
+/* Each is complete, since its kernels must agree on how the weights are packed. */
+static const sp_quantized_kernels *const quantized_builds[SP_ISA_COUNT] = {
+    [SP_ISA_BASELINE] = &sp_quantized_baseline,
+#ifdef HAS_AVX_KERNELS
+    [SP_ISA_AVX2] = &sp_quantized_avx2,         [SP_ISA_AVX512] = &sp_quantized_avx512,
+    [SP_ISA_AVX_VNNI] = &sp_quantized_avxvnni,  [SP_ISA_AVX512_VNNI] = &sp_quantized_avx512vnni,
+#endif
+#ifdef HAS_ARM_DOT_KERNELS
+    [SP_ISA_ARM_DOT] = &sp_quantized_armdot,
+#endif
+};
+
 /* Written once, by initialize(). */
 static pthread_once_t initialized = PTHREAD_ONCE_INIT;
 static unsigned usable_features; /* those of the CPU that $SAMEPAD_ISA allows */
@@ -187,4 +202,9 @@ const sp_kernels *sp_kernels_for(sp_dtype dtype, sp_isa at_most)
 {
     assert((unsigned)dtype < SP_DTYPE_COUNT);
     return &tables[sp_plain_isa(at_most)][dtype];
+}
+
+const sp_quantized_kernels *sp_quantized_kernels_for(sp_isa at_most)
+{
+    return quantized_builds[sp_quantized_isa(at_most)];
 }

@@ -51,6 +51,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .reduce = sp_add_product,
             .reduce_quantized = sp_add_quantized_product,
             .algorithms = USE(DENSE) | USE(STENCIL) | USE(DOTS) | USE(WINOGRAD),
+            .quantized_algorithms = USE(QUANTIZED_DENSE) | USE(QUANTIZED_DEPTHWISE),
         },
     [SP_CONV_TRANSPOSE] =
         {
@@ -64,6 +65,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .reduce = sp_add_product,
             .reduce_quantized = sp_add_quantized_product,
             .algorithms = USE(DENSE) | USE(STENCIL) | USE(DOTS),
+            .quantized_algorithms = USE(QUANTIZED_DENSE) | USE(QUANTIZED_DEPTHWISE),
         },
     [SP_MAX_POOL] =
         {
@@ -75,6 +77,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .reduce = sp_keep_maximum,
             .reduce_quantized = sp_keep_maximum,
             .algorithms = USE(POOLING) | USE(SCANNING) | USE(REGIONS),
+            .quantized_algorithms = USE(POOLING) | USE(SCANNING) | USE(REGIONS),
         },
     [SP_AVG_POOL] =
         {
@@ -86,6 +89,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .conclude = sp_divide_sum,
             .reduce_quantized = sp_add_quantized_input,
             .algorithms = USE(POOLING) | USE(REGIONS),
+            .quantized_algorithms = USE(QUANTIZED_AVERAGE),
         },
     [SP_DILATION] =
         {
@@ -121,6 +125,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .reduce = sp_keep_maximum,
             .reduce_quantized = sp_keep_maximum,
             .algorithms = USE(REGIONS),
+            .quantized_algorithms = USE(REGIONS),
         },
     [SP_ADAPTIVE_AVG_POOL] =
         {

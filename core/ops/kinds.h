@@ -18,6 +18,9 @@ typedef enum sp_algorithm_id {
     SP_ALGORITHM_FOOTPRINT,
     SP_ALGORITHM_REGIONS,
     SP_ALGORITHM_SCATTER,
+    SP_ALGORITHM_QUANTIZED_DENSE,
+    SP_ALGORITHM_QUANTIZED_DEPTHWISE,
+    SP_ALGORITHM_QUANTIZED_AVERAGE,
     SP_ALGORITHM_COUNT,
 } sp_algorithm_id;
 
@@ -32,6 +35,7 @@ typedef enum sp_reduction {
 typedef struct sp_kind_info {
     const char *name;    /* for messages */
     unsigned algorithms; /* a bit for each sp_algorithm_id that can compute the kind */
+    unsigned quantized_algorithms;
     sp_reduction reduction;
     sp_kind even_kind; /* what an adaptive kind is where its windows are all alike */
     bool has_filter;

@@ -28,6 +28,14 @@ sp_stages sp_conclude_quantized(const sp_problem *problem, const void *bias, int
     return (sp_stages){.unclamped = result, .output = sp_clamp(result, clamp.low, clamp.high)};
 }
 
+sp_scalar sp_output_of_no_taps(const sp_problem *problem, const void *bias, int64_t channel)
+{
+    if (!sp_is_quantized(&problem->op))
+        return sp_apply_bias(problem, bias, channel, problem->identity);
+    const sp_accumulator empty = {.result = problem->identity};
+    return (sp_scalar){.i = sp_conclude_quantized(problem, bias, channel, &empty).output};
+}
+
 static sp_scalar apply_epilogue(sp_dtype dtype, const sp_epilogue *epilogue, int64_t cell,
                                 sp_scalar value)
 {

@@ -21,6 +21,9 @@ sp_scalar sp_apply_bias(const sp_problem *problem, const void *bias, int64_t cha
 sp_stages sp_conclude_quantized(const sp_problem *problem, const void *bias, int64_t channel,
                                 const sp_accumulator *accumulator);
 
+/* Step 1 of an output that no tap reaches, quantized or not. */
+sp_scalar sp_output_of_no_taps(const sp_problem *problem, const void *bias, int64_t channel);
+
 /* Steps 2 to 4, for the flat index `cell` of the output. `epilogue` may be NULL. */
 void sp_store_output(const sp_problem *problem, const sp_epilogue *epilogue, void *output,
                      int64_t cell, sp_scalar value);

@@ -13,7 +13,6 @@
 enum {
     PIXEL_GRAIN = 24,     /* a multiple of the kernels' register blocks */
     TOTALLED_PIXELS = 96, /* at once, when sums are long */
-    STEPS_PER_PASS = 8,
 };
 
 sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel)
@@ -26,14 +25,8 @@ sp_panel sp_panel_at(const sp_plan *plan, int64_t group, int64_t first_channel)
 
 void sp_dense_share(const sp_plan *plan, sp_pass *pass, const sp_plan *owner)
 {
-    const sp_pass *same = owner->passes;
-    while (same->filter_offset != pass->filter_offset) {
-        same++;
-        assert(same < owner->passes + owner->pass_count);
-    }
-    sp_spend(plan->meter, STEPS_PER_PASS * (same - owner->passes));
     sp_dense_state *state = pass->state;
-    const sp_dense_state *packed = same->state;
+    const sp_dense_state *packed = sp_pass_with_same_taps(plan, pass, owner)->state;
     state->weights = packed->weights;
     state->bias = packed->bias;
 }

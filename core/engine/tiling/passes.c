@@ -2,6 +2,10 @@
 
 #include "core/base/arith.h"
 
+#include <assert.h>
+
+enum { STEPS_PER_PASS = 8 };
+
 /* One axis of one pass, and where its first output and first tap lie. */
 typedef struct phase {
     sp_line line;
@@ -200,4 +204,16 @@ bool sp_lower(sp_plan *plan)
 bool sp_lower_by_dilation(sp_plan *plan)
 {
     return lower(plan, (splitter){count_dilated, make_dilated, .keeps_taps = true});
+}
+
+const sp_pass *sp_pass_with_same_taps(const sp_plan *plan, const sp_pass *pass,
+                                      const sp_plan *owner)
+{
+    const sp_pass *same = owner->passes;
+    while (same->filter_offset != pass->filter_offset) {
+        same++;
+        assert(same < owner->passes + owner->pass_count);
+    }
+    sp_spend(plan->meter, STEPS_PER_PASS * (same - owner->passes));
+    return same;
 }

@@ -18,6 +18,10 @@ bool sp_lower(sp_plan *plan);
  * window acts as an undilated one. */
 bool sp_lower_by_dilation(sp_plan *plan);
 
+/* The pass of `owner`, a plan for the same filter, that has the same taps as `pass`. */
+const sp_pass *sp_pass_with_same_taps(const sp_plan *plan, const sp_pass *pass,
+                                      const sp_plan *owner);
+
 /* The taps of output number `output` that lie on the input. There may be none. */
 typedef struct sp_range {
     int64_t first, end;

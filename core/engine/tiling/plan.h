@@ -7,6 +7,7 @@
 #define SP_PLAN_H
 
 #include "core/kernels/kernels.h"
+#include "core/kernels/quantized.h"
 #include "core/ops/reference.h"
 
 /* The axes along which a pass is cut into tiles. SP_OUT counts output channels within a group. */
@@ -77,7 +78,8 @@ typedef struct sp_tile {
     int64_t image, first[SP_TILE_AXES], count[SP_TILE_AXES];
 } sp_tile;
 
-/* The filter and bias in the kernels' element type; the bias is never NULL for a convolution. */
+/* The filter and bias in the kernels' element type; the bias is never NULL for a convolution.
+ * Those of a quantized op are as they are stored. */
 typedef struct sp_weights {
     const void *filter, *bias;
     sp_filter_stats stats; /* of a convolution's filter */
@@ -124,7 +126,8 @@ struct sp_plan {
     const sp_algorithm *algorithm; /* NULL: the reference */
     sp_operand_data operands;      /* copies of the filter and bias, where a run needs them */
 
-    const sp_kernels *kernels; /* for arithmetic, on elements of lane_type */
+    const sp_kernels *kernels;                     /* for arithmetic, on elements of lane_type */
+    const sp_quantized_kernels *quantized_kernels; /* NULL unless the op is quantized */
     sp_storage input, output;
     sp_dtype lane_type;
     int64_t lane_size;
@@ -151,10 +154,10 @@ struct sp_plan {
 /* Memory that lives as long as the plan, or NULL. */
 void *sp_plan_allocate(sp_plan *plan, int64_t count, int64_t size);
 
-/* Whether the output is stored in another type than the op's. */
+/* Whether the output is computed in the op's type, and then stored in another. */
 static inline bool sp_narrows_output(const sp_plan *plan)
 {
-    return plan->output.type != plan->problem.op.dtype;
+    return !plan->quantized_kernels && plan->output.type != plan->problem.op.dtype;
 }
 
 /* Where the filter has the first channel's weight for the pass's tap at z, y and x. */

@@ -184,7 +184,7 @@ void sp_cut(sp_plan *plan, sp_pass *pass, const sp_tiling *tiling)
 
     int64_t patch = sp_largest_patch(plan, pass), canvas = sp_largest_canvas(pass);
     pass->slots.patch = sp_reserve(pass, patch, plan->lane_size);
-    pass->slots.canvas = sp_reserve(pass, canvas, plan->lane_size);
+    pass->slots.canvas = sp_reserve(pass, canvas, sp_max(plan->lane_size, plan->output.size));
     if (sp_narrows_output(plan))
         pass->slots.addend = sp_reserve(pass, canvas, plan->lane_size);
     if (pass->masked)
