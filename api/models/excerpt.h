@@ -4,10 +4,6 @@
 
 #include "api/models/evaluation.h"
 
-/* Runs one step. `inputs` has a tensor for each of s->inputs, with as many elements as its outcome,
- * which is converted to that type. */
-bool excerpt_run_step(const evaluation *e, const step *s, const tensor *inputs, tensor *output_out);
-
 /* Gives a static value, such as a step's filter, with its data. */
 bool excerpt_fetch(const evaluation *e, sp_value value, tensor *values_out);
 

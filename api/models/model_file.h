@@ -3,14 +3,7 @@
 #define API_MODELS_MODEL_FILE_H
 
 #include "api/models/pipeline.h"
-
-/* The bytes, and the data, must last as long as the pipeline. */
-typedef struct model_file {
-    const char *field; /* the argument that errors name, such as "model" */
-    text bytes;
-    text data;             /* the file of external data; its `data` is NULL if there is none */
-    const field *rounding; /* or NULL, for that of the format's own runtime */
-} model_file;
+#include "api/models/source.h"
 
 /* Whether the bytes begin as a model file does. */
 bool model_file_detect(text bytes);

@@ -6,6 +6,7 @@
 #define API_MODELS_PIPELINE_H
 
 #include "api/calls/call.h"
+#include "api/models/labels.h"
 
 /* One layer of the network, with one output. Three other things have an entry too, whose `op` is
  * NULL: an input, a tensor that a JSON step takes as its input, and a Pad node that counts as a
@@ -87,6 +88,9 @@ typedef struct pipeline {
     const char **output_names; /* a file's; in JSON "output" and those names */
     int output_count;
     constant *constants;
+
+    const struct preprocessing *image; /* how a photograph becomes the first input, or NULL */
+    labels labels;                     /* of the classes that it scores */
 } pipeline;
 
 /* The weights of a stored model. Their names never clash with the pipeline's own. */

@@ -11,7 +11,7 @@ enum { MOST_LISTED_INPUTS = 8 };
 
 /* ---- The model ---- */
 
-static bool take_file(api_job *job, form *body, const char *name, text *bytes_out)
+bool request_take_file(api_job *job, form *body, const char *name, text *bytes_out)
 {
     const field *f = form_take(body, name);
     if (f && (!f->file.data || f->members))
@@ -21,12 +21,12 @@ static bool take_file(api_job *job, form *body, const char *name, text *bytes_ou
     return true;
 }
 
-static bool read_model(api_job *job, form *body, pipeline *p)
+bool request_read_model(api_job *job, form *body, pipeline *p)
 {
     model_file file = {.field = "model", .rounding = form_take(body, "rounding")};
-    if (!take_file(job, body, "model", &file.bytes))
+    if (!request_take_file(job, body, "model", &file.bytes))
         return false;
-    if (!take_file(job, body, "model_data", &file.data))
+    if (!request_take_file(job, body, "model_data", &file.data))
         return false;
     return model_file_read(job, &file, p);
 }
@@ -204,5 +204,5 @@ bool request_read_pipeline(api_job *job, const pipeline *stored, form *body, eva
         return false;
     if (form_find(body, "steps") || !form_find(body, "model"))
         return open_steps(job, body, own, e);
-    return read_model(job, body, own) && open_model(job, own, body, e);
+    return request_read_model(job, body, own) && open_model(job, own, body, e);
 }
