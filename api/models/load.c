@@ -1,20 +1,20 @@
-/* Loads the built-in models and the model folders. A file of weights is read into scratch memory,
- * and the graph keeps only what it needs of it. */
+/* Loads the built-in models, model files and model folders. A model keeps its weights as its files
+ * had them, since any part of it may be computed later. They are read and not mapped, so that
+ * replacing a file cannot harm a running server. */
 #include "api/models/load.h"
+
 #include "api/base/assets.h"
-#include "api/base/files.h"
-#include "api/calls/layout.h"
 #include "api/formats/json_list.h"
 #include "api/formats/safetensors.h"
 #include "api/models/definition.h"
+#include "api/models/folder.h"
+#include "api/models/model_file.h"
+#include "api/models/preprocessing.h"
 #include "api/request/arguments.h"
 #include "api/request/json.h"
 
-#include <dirent.h>
-#include <errno.h>
+#include <libgen.h>
 #include <math.h>
-#include <stdlib.h>
-#include <sys/stat.h>
 
 enum { FORMAT = 1 };
 
@@ -22,7 +22,6 @@ enum { FORMAT = 1 };
 
 typedef struct loader {
     api_job job; /* its arena is the one that the models live in */
-    arena scratch;
     model *models;
     const char *file; /* the file that an error is about */
 } loader;
@@ -57,8 +56,7 @@ static bool read_declaration(api_job *job, const field *f, form *body, tensor *i
     return form_add(job, body, (field){.name = "input", .binary = input});
 }
 
-/* Makes `body` that of a pipeline, whose input is the declared one. */
-static bool read_json(api_job *job, text json, form *body, tensor *input)
+static bool read_json(api_job *job, text json, form *body)
 {
     field whole = {.name = "the file", .value = json, .origin = json.data};
     int64_t format = 0;
@@ -72,23 +70,29 @@ static bool read_json(api_job *job, text json, form *body, tensor *input)
         return FAIL(job, SP_VALUE_ERROR, NULL,
                     format > FORMAT ? "its format is newer than this release reads"
                                     : "a model needs \"format\": 1");
-    return read_declaration(job, form_take(body, "input"), body, input);
+    return true;
 }
 
-/* ---- One model ---- */
+/* From now on errors are about this file. */
+static bool read_file(loader *l, const char *path, text *bytes_out)
+{
+    l->file = path;
+    return folder_read_file(&l->job, path, bytes_out);
+}
 
-static bool read_weights(loader *l, const char *path, weights *w)
+/* ---- Steps ---- */
+
+static bool read_weights(loader *l, const char *folder, weights *w)
 {
     api_job *job = &l->job;
-    struct stat status;
-    bool exists = lstat(path, &status) == 0;
+    const char *path = text_format(job->arena, "%s/weights.safetensors", folder);
+    bool exists = folder_has(path);
     w->place = text_format(job->arena, "in %s%s", path, exists ? "" : ", which does not exist");
     if (!exists)
         return true;
     const char *json_path = l->file;
     text bytes;
-    l->file = path;
-    if (!file_read(&l->scratch, path, &bytes, &job->error))
+    if (!read_file(l, path, &bytes))
         return false;
     if (!safetensors_detect(bytes))
         return FAIL(job, SP_VALUE_ERROR, NULL, "it is not a safetensors file%s",
@@ -101,31 +105,120 @@ static bool read_weights(loader *l, const char *path, weights *w)
     return true;
 }
 
-/* Constants that had to be converted are in scratch memory too. */
-static bool compile(loader *l, pipeline *p)
+/* `folder` is NULL for a built-in model. */
+static bool read_steps(loader *l, const char *folder, form *body, pipeline *p)
 {
-    arena *lasting = l->job.arena;
-    l->job.arena = &l->scratch;
-    bool compiled = pipeline_compile(&l->job, p);
-    l->job.arena = lasting;
-    p->constants = NULL;
-    return compiled && json_list_check_unread(&l->job);
+    api_job *job = &l->job;
+    tensor *input;
+    weights stored = {.place = "beside the steps"};
+    if (!ALLOCATE(job, input, 1) || !read_declaration(job, form_take(body, "input"), body, input))
+        return false;
+    if (folder && !read_weights(l, folder, &stored))
+        return false;
+    return pipeline_read(job, body, &stored, p);
 }
 
-static bool describe_outputs(api_job *job, model *m)
+/* ---- Model files ---- */
+
+static bool read_model_file(loader *l, const char *path, const field *rounding, pipeline *p)
 {
-    const pipeline *p = &m->pipeline;
-    if (!ALLOCATE(job, m->outputs, p->output_count))
+    api_job *job = &l->job;
+    model_file file = {"model", .rounding = rounding};
+    const char *data_name;
+    if (!read_file(l, path, &file.bytes) || !model_file_name_data(job, file.bytes, &data_name))
         return false;
-    for (int i = 0; i < p->output_count; i++) {
-        const step *s = p->outputs[i];
-        sp_tensor_type type = sp_graph_value_type(p->graph, s->value);
-        m->outputs[i] =
-            layout_describe(i == 0 ? "output" : s->name, type.dtype, &type.shape, s->axes);
-        if (s->drops_axes)
-            layout_drop_spatial_axes(&m->outputs[i]);
+    if (data_name) {
+        const char *folder = dirname((char *)text_copy(job->arena, text_of(path)));
+        const char *data_path = text_format(job->arena, "%s/%s", folder, data_name);
+        if (!folder_read_file(job, data_path, &file.data))
+            return false;
     }
+    return model_file_read(job, &file, p);
+}
+
+/* Reads the file that model.json names, or else the one that has a usual name. */
+static bool read_named_file(loader *l, const char *folder, form *body, model *m)
+{
+    api_job *job = &l->job;
+    const field *named = form_find(body, "model");
+    const char *name = NULL;
+    if (!form_check_names(job, body, "a model without steps",
+                          (const char *const[]){"model", "image", "rounding", NULL}))
+        return false;
+    if (form_find(body, "image"))
+        return refuse_type(job, form_find(body, "image"), "an object such as {\"resize\": 256}");
+    if (!read_string(job, named, &name))
+        return false;
+    if (name && (!name[0] || strchr(name, '/')))
+        return refuse_value(job, named, "the name of a file beside model.json");
+    const char *path = name ? text_format(job->arena, "%s/%s", folder, name)
+                            : folder_find_model_file(job->arena, folder, &m->version);
+    if (!path)
+        return FAIL(job, SP_VALUE_ERROR, NULL,
+                    "a model needs steps, or a model that names an ONNX or TFLite file");
+    return read_model_file(l, path, form_find(body, "rounding"), &m->pipeline);
+}
+
+/* ---- One model ---- */
+
+/* `json` must last, and be followed by a NUL. */
+static bool read_described(loader *l, const char *folder, text json, model *m)
+{
+    api_job *job = &l->job;
+    const char *json_path = l->file;
+    form body = {0};
+    field image;
+    if (!read_json(job, json, &body) || !preprocessing_take(job, &body, &image))
+        return false;
+    bool has_steps = form_find(&body, "steps");
+    if (has_steps ? !read_steps(l, folder, &body, &m->pipeline)
+                  : !read_named_file(l, folder, &body, m))
+        return false;
+    const char *network_path = l->file;
+    l->file = json_path;
+    if (!preprocessing_read(job, &image, &m->pipeline))
+        return false;
+    l->file = network_path;
     return true;
+}
+
+/* A folder of steps opens whatever other files it holds, so there a fault waits for a request that
+ * needs the labels. */
+static bool read_labels(loader *l, const char *folder, pipeline *p)
+{
+    api_job *job = &l->job;
+    const char *path = text_format(job->arena, "%s/labels.txt", folder), *network_path = l->file;
+    text bytes;
+    if (!folder_has(path))
+        return true;
+    bool is_sound = read_file(l, path, &bytes) && labels_read(job, bytes, &p->labels);
+    if (!is_sound && p->file_field)
+        return false;
+    if (!is_sound)
+        p->labels.fault = "the model's labels.txt is not UTF-8 text with a label on each line";
+    l->file = network_path;
+    return true;
+}
+
+static bool read_folder(loader *l, const char *folder, model *m)
+{
+    arena *a = l->job.arena;
+    const char *json_path = text_format(a, "%s/model.json", folder);
+    const char *file =
+        folder_has(json_path) ? NULL : folder_find_model_file(a, folder, &m->version);
+    text json;
+    bool read = file ? read_model_file(l, file, NULL, &m->pipeline)
+                     : read_file(l, json_path, &json) && read_described(l, folder, json, m);
+    return read && read_labels(l, folder, &m->pipeline);
+}
+
+static model *begin_model(loader *l, const char *name)
+{
+    model *m;
+    l->job.lists = NULL;
+    if (ALLOCATE(&l->job, m, 1))
+        *m = (model){name, "1"};
+    return m;
 }
 
 /* Replaces a model of the same name. */
@@ -137,65 +230,31 @@ static void insert(model **link, model *m)
     *link = m;
 }
 
-/* `json` must last, and be followed by a NUL. `weights_path` is NULL for a built-in model. */
-static bool load_model(loader *l, text name, text json, const char *weights_path)
+static bool finish_model(loader *l, model *m)
 {
     api_job *job = &l->job;
-    model *m;
-    form body = {0};
-    tensor input;
-    weights stored = {.place = "beside the steps"};
-    job->lists = NULL;
-    if (!ALLOCATE(job, m, 1))
+    pipeline *p = &m->pipeline;
+    if (!pipeline_compile(job, p) || !json_list_check_unread(job))
         return false;
-    if (!read_json(job, json, &body, &input))
+    if (!ALLOCATE(job, m->outputs, p->output_count))
         return false;
-    if (weights_path && !read_weights(l, weights_path, &stored))
-        return false;
-    if (!pipeline_read(job, &body, &stored, &m->pipeline))
-        return false;
-    if (!compile(l, &m->pipeline))
-        return false;
-    m->name = text_copy(job->arena, name);
+    for (int i = 0; i < p->output_count; i++)
+        m->outputs[i] = pipeline_describe_output(p, i);
     insert(&l->models, m);
-    arena_clear(&l->scratch);
-    return describe_outputs(job, m);
+    return true;
 }
 
-/* ---- Folders ---- */
-
-static bool load_files(loader *l, const char *folder, const char *name)
+static bool load_place(loader *l, const model_place *place)
 {
-    api_job *job = &l->job;
-    text json;
-    l->file = text_format(job->arena, "%s/model.json", folder);
-    if (!file_read(job->arena, l->file, &json, &job->error))
+    model *m = begin_model(l, place->name);
+    if (!m)
         return false;
-    return load_model(l, text_of(name), json,
-                      text_format(job->arena, "%s/weights.safetensors", folder));
+    bool read = place->is_folder ? read_folder(l, place->path, m)
+                                 : read_model_file(l, place->path, NULL, &m->pipeline);
+    return read && finish_model(l, m);
 }
 
-static bool load_folder(loader *l, const char *parent, const char *name)
-{
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-    api_job *job = &l->job;
-    struct stat status;
-    const char *path = text_format(job->arena, "%s/%s", parent, name);
-    l->file = path;
-    if (name[0] == '.' || strcmp(name, "lost+found") == 0 || strcmp(name, "__MACOSX") == 0)
-        return true;
-    if (strcmp(name, "model.json") == 0)
-        return FAIL(job, SP_VALUE_ERROR, NULL,
-                    "--models takes the folder that holds model folders, not a model's own");
-    if (stat(path, &status) != 0)
-        return FAIL(job, SP_VALUE_ERROR, NULL, "%s", strerror(errno));
-    if (!S_ISDIR(status.st_mode))
-        return true;
-    if (name[strspn(name, plain)])
-        return FAIL(job, SP_VALUE_ERROR, NULL,
-                    "a model's name may have only letters, digits, _, - and .");
-    return load_files(l, path, name);
-}
+/* ---- All models ---- */
 
 static bool load_built_in(loader *l)
 {
@@ -205,27 +264,13 @@ static bool load_built_in(loader *l)
         if (!text_starts(path, BUILT_IN))
             continue;
         text name = text_between(path.data + strlen(BUILT_IN), text_end(path) - strlen(".json"));
-        if (!load_model(l, name, (text){file->data, file->size}, NULL))
+        model *m = begin_model(l, text_copy(l->job.arena, name));
+        if (!m || !read_described(l, NULL, (text){file->data, file->size}, m))
+            return false;
+        if (!finish_model(l, m))
             return false;
     }
     return true;
-}
-
-static bool load_folders(loader *l, const char *parent)
-{
-    struct dirent **entries = NULL;
-    l->file = parent;
-    int count = scandir(parent, &entries, NULL, alphasort);
-    if (count < 0)
-        return FAIL(&l->job, SP_VALUE_ERROR, NULL, "%s", strerror(errno));
-    bool loaded = true;
-    for (int i = 0; i < count; i++) {
-        if (loaded)
-            loaded = load_folder(l, parent, entries[i]->d_name);
-        free(entries[i]);
-    }
-    free(entries);
-    return loaded;
 }
 
 static void report_failure(loader *l, sp_error *error)
@@ -243,12 +288,19 @@ static bool load_all(loader *l, const char *parent)
 {
     if (!load_built_in(l))
         return false;
-    return !parent || load_folders(l, parent);
+    model_place *places = NULL;
+    if (parent && !folder_list_models(&l->job, parent, &places, &l->file))
+        return false;
+    for (const model_place *place = places; place; place = place->next)
+        if (!load_place(l, place))
+            return false;
+    return true;
 }
 
 static bool load_one(loader *l, const char *folder)
 {
-    return load_files(l, folder, "the model");
+    l->file = folder;
+    return load_place(l, &(model_place){"the model", folder, .is_folder = true});
 }
 
 static bool load(bool (*load_models)(loader *, const char *), const char *folder, int threads,
@@ -256,16 +308,14 @@ static bool load(bool (*load_models)(loader *, const char *), const char *folder
 {
     const job_limits unlimited = {
         .max_tensor = INT64_MAX, .max_work = INFINITY, .thread_count = threads};
-    loader l = {.job = {&unlimited, .arena = model_arena},
-                .scratch = {.budget = model_arena->budget}};
+    loader l = {.job = {&unlimited, .arena = model_arena}};
     json_use_arena(model_arena);
     bool loaded = load_models(&l, folder);
     json_use_arena(NULL);
-    if (l.scratch.state != ARENA_OK || model_arena->state != ARENA_OK)
+    if (model_arena->state != ARENA_OK)
         loaded = FAIL(&l.job, SP_NO_MEMORY, NULL, "out of memory");
     if (!loaded)
         report_failure(&l, error);
-    arena_clear(&l.scratch);
     budget_release_spares(model_arena->budget);
     *models_out = l.models;
     return loaded;

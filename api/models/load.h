@@ -1,4 +1,4 @@
-/* Reads model folders. */
+/* Reads the stored models. */
 #ifndef API_MODELS_LOAD_H
 #define API_MODELS_LOAD_H
 

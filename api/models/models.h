@@ -8,8 +8,9 @@
 
 typedef struct model {
     const char *name;
-    pipeline pipeline; /* compiled; its input is the declared one */
-    tensor *outputs;   /* without data; a size may be SP_ANY_SIZE */
+    const char *version; /* the one that is served: "1", unless its folder has another number */
+    pipeline pipeline;   /* compiled */
+    tensor *outputs;     /* without data; a size may be SP_ANY_SIZE */
     struct model *next;
 } model;
 

@@ -15,12 +15,12 @@ static cJSON *named(const char *name)
 
 bool answer_server_metadata(api_job *job, route_input *in, api_reply *out)
 {
+    static const char *const extensions[] = {"binary_tensor_data", "classification",
+                                             "model_configuration"};
     (void)job, (void)in;
     cJSON *reply = named("samepad");
     json_add_string(reply, "version", SP_VERSION);
-    json_add(reply, "extensions",
-             cJSON_CreateStringArray(
-                 (const char *const[]){"binary_tensor_data", "model_configuration"}, 2));
+    json_add(reply, "extensions", cJSON_CreateStringArray(extensions, COUNT_OF(extensions)));
     return reply_json(reply, out);
 }
 
@@ -45,9 +45,9 @@ static cJSON *describe(api_job *job, const model *m, bool as_config)
     if (as_config)
         json_add_integer(object, "max_batch_size", 0);
     else
-        json_add_string(json_add(object, "versions", cJSON_CreateArray()), NULL, MODEL_VERSION);
+        json_add_string(json_add(object, "versions", cJSON_CreateArray()), NULL, m->version);
     json_add(object, as_config ? "input" : "inputs",
-             describe_tensors(job, &m->pipeline.input, 1, as_config));
+             describe_tensors(job, m->pipeline.inputs, m->pipeline.input_count, as_config));
     json_add(object, as_config ? "output" : "outputs",
              describe_tensors(job, m->outputs, m->pipeline.output_count, as_config));
     return object;
@@ -86,7 +86,7 @@ bool answer_repository(api_job *job, route_input *in, api_reply *out)
     cJSON *list = cJSON_CreateArray();
     for (const model *m = in->models; m; m = m->next) {
         cJSON *entry = json_add(list, NULL, named(m->name));
-        json_add_string(entry, "version", MODEL_VERSION);
+        json_add_string(entry, "version", m->version);
         json_add_string(entry, "state", "READY");
         json_add_string(entry, "reason", "");
     }
@@ -105,58 +105,60 @@ static bool want_all(api_job *job, const model *m, inference *request)
     return true;
 }
 
-/* Copies the results that the request wants into `chosen`. */
-static bool choose(const evaluation *e, const inference *request, tensor *chosen)
+static bool choose(const evaluation *e, const wanted_output *wanted, inference_output *chosen)
 {
-    for (int i = 0; i < request->output_count; i++) {
-        const char *name = request->outputs[i].name;
-        const tensor *found = e->results, *end = found + e->p->output_count;
-        while (found < end && strcmp(found->name, name) != 0)
-            found++;
-        if (found == end)
-            return FAIL(e->job, SP_VALUE_ERROR, "outputs", "the model has no output \"%s\"",
-                        text_excerpt(e->job->arena, text_of(name)));
-        chosen[i] = *found;
-    }
+    int place = 0;
+    while (place < e->result_count && strcmp(e->results[place].name, wanted->name) != 0)
+        place++;
+    if (place == e->result_count)
+        return FAIL(e->job, SP_VALUE_ERROR, "outputs", "the model has no output \"%s\"",
+                    text_excerpt(e->job->arena, text_of(wanted->name)));
+    *chosen = (inference_output){&e->results[place], .is_binary = wanted->binary};
+    if (wanted->classes != 0)
+        return ranking_open(e, place, "classification", wanted->classes, &chosen->classes);
     return true;
 }
 
-static bool charge_reply(api_job *job, const inference *request, const tensor *chosen)
+static bool charge_reply(api_job *job, const inference_output *chosen, int count)
 {
     double work = 0;
-    for (int i = 0; i < request->output_count; i++)
-        work += (double)chosen[i].count *
-                (request->outputs[i].binary ? WORK_PER_BYTE_MOVED : WORK_PER_NUMBER_AS_TEXT);
+    for (const inference_output *output = chosen; output < chosen + count; output++)
+        if (output->classes.count == 0)
+            work += (double)output->values->count *
+                    (output->is_binary ? WORK_PER_BYTE_MOVED : WORK_PER_NUMBER_AS_TEXT);
     return job_charge_work(job, work);
 }
 
-/* `chosen` gets the results that the request wants. */
-static bool compute(evaluation *e, const inference *request, tensor *chosen)
+/* `chosen` gets the outputs that the request wants. */
+static bool compute(evaluation *e, const inference *request, inference_output *chosen)
 {
-    if (!choose(e, request, chosen))
+    for (int i = 0; i < request->output_count; i++)
+        if (!choose(e, &request->outputs[i], &chosen[i]))
+            return false;
+    if (!evaluation_check_sizes(e) || !evaluation_plan(e))
         return false;
-    if (!evaluation_check_sizes(e))
-        return false;
-    if (!evaluation_plan(e))
-        return false;
-    if (!charge_reply(e->job, request, chosen))
+    if (!charge_reply(e->job, chosen, request->output_count))
         return false;
     if (!evaluation_run(e))
         return false;
-    return choose(e, request, chosen); /* now with their data */
+    for (int i = 0; i < request->output_count; i++)
+        if (chosen[i].classes.count > 0 && !ranking_find(e, &chosen[i].classes))
+            return false;
+    return true;
 }
 
 bool answer_infer(api_job *job, route_input *in, api_reply *out)
 {
     const model *m = in->model;
+    const pipeline *p = &m->pipeline;
     inference request;
-    if (!inference_read(job, in->body, in->json_length, &m->pipeline.input, &request))
+    if (!inference_read(job, in->body, in->json_length, p->inputs, p->input_count, &request))
         return false;
     if (request.output_count == 0 && !want_all(job, m, &request))
         return false;
     evaluation e;
-    tensor *chosen;
-    if (!evaluation_open(job, &m->pipeline, &request.input, &e))
+    inference_output *chosen;
+    if (!evaluation_open(job, p, request.inputs, &e))
         return false;
     if (!ALLOCATE(job, chosen, request.output_count))
         return false;
@@ -165,11 +167,11 @@ bool answer_infer(api_job *job, route_input *in, api_reply *out)
 
     cJSON *head = cJSON_CreateObject(), *padding = report_last_padding(&e);
     json_add_string(head, "model_name", m->name);
-    json_add_string(head, "model_version", MODEL_VERSION);
+    json_add_string(head, "model_version", m->version);
     if (request.id)
         json_add_string(head, "id", request.id);
     if (padding)
         json_add_string(json_add(head, "parameters", cJSON_CreateObject()), "padding",
                         json_print(padding));
-    return inference_write(job, head, chosen, request.outputs, request.output_count, out);
+    return inference_write(job, head, chosen, request.output_count, out);
 }

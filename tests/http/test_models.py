@@ -260,9 +260,9 @@ def test_a_body_that_is_the_tensor_alone(stocked):
         ({}, X.tobytes()[4:], "1292 follow"),
         ({"outputs": [{"name": "x"}]}, X.tobytes(), 'no output "x"'),
         (
-            {"outputs": [{"name": "output", "parameters": {"classification": 5}}]},
+            {"outputs": [{"name": "stem", "parameters": {"classification": 5}}]},
             X.tobytes(),
-            "classification",
+            "one score for each class",
         ),
         ({"inputs": [ENTRY | {"datatype": "BYTES", "data": []}]}, b"", "FP32"),
     ],
