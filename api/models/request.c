@@ -4,6 +4,7 @@
 #include "api/models/builder.h"
 #include "api/models/definition.h"
 #include "api/models/model_file.h"
+#include "api/models/preprocessing.h"
 #include "api/request/arguments.h"
 #include "api/request/json.h"
 
@@ -28,7 +29,12 @@ bool request_read_model(api_job *job, form *body, pipeline *p)
         return false;
     if (!request_take_file(job, body, "model_data", &file.data))
         return false;
-    return model_file_read(job, &file, p);
+    if (!model_file_read(job, &file, p))
+        return false;
+    field image;
+    if (!preprocessing_take(job, body, &image) || !preprocessing_read(job, &image, p))
+        return false;
+    return labels_read_field(job, form_take(body, "labels"), &p->labels);
 }
 
 /* ---- Inputs ---- */
@@ -177,6 +183,8 @@ static bool open_model(api_job *job, const pipeline *p, form *body, evaluation *
     if (!ALLOCATE(job, inputs, p->input_count))
         return false;
     if (!read_inputs(job, p, body, inputs, &omitted))
+        return false;
+    if (!preprocessing_apply(job, p, &inputs[0]))
         return false;
     if (!evaluation_open(job, p, inputs, e))
         return false;

@@ -5,6 +5,7 @@
 #include "api/models/request.h"
 #include "api/replies/drawing.h"
 #include "api/routes/route.h"
+#include "api/routes/top.h"
 
 static bool open_evaluation(api_job *job, route_input *in, evaluation *e)
 {
@@ -58,6 +59,8 @@ static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
 
 bool answer_pipeline(api_job *job, route_input *in, api_reply *out)
 {
+    if (top_is_wanted(in))
+        return answer_top(job, in, out);
     return answer(job, in, out, true);
 }
 
