@@ -85,6 +85,8 @@ static bool is_part_of_model(const form *all, const char *name)
 {
     if (strcmp(name, "model") == 0 || strcmp(name, "model_data") == 0)
         return !form_find(all, "steps");
+    if (strcmp(name, "labels") == 0)
+        return form_find(all, "model") && !form_find(all, "steps");
     return strcmp(name, "candidate_data") == 0;
 }
 

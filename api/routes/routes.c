@@ -95,9 +95,9 @@ bool routes_open(api_job *job, const char *path, const route_match *match, const
     in_out->model = model_find(job, models, match->name);
     if (!in_out->model)
         return false;
-    if (match->version.data && !text_is(match->version, MODEL_VERSION))
-        return FAIL(job, API_NOT_FOUND, NULL, "the model %s has only version " MODEL_VERSION,
-                    in_out->model->name);
+    if (match->version.data && !text_is(match->version, in_out->model->version))
+        return FAIL(job, API_NOT_FOUND, NULL, "the model %s has only version %s",
+                    in_out->model->name, in_out->model->version);
     return true;
 }
 
