@@ -74,6 +74,33 @@ bool access_allows_origin(const char *origin, text host, const char *listed)
     return kind == LOOPBACK || (kind == NUMERIC && text_equals_ignoring_case(authority, host));
 }
 
+/* A rebound name has no certificate for this server, so its pages are on plain HTTP. Browsers send
+ * Sec-Fetch-Site only to HTTPS and to localhost. */
+bool access_is_own_page(page p, text host, bool has_key)
+{
+    text site = text_of(p.fetch_site ? p.fetch_site : ""), name, authority;
+    if (!p.origin) /* "none" is an address that the user typed */
+        return text_is(site, "same-origin") || text_is(site, "none");
+    if (!parse_origin(text_of(p.origin), &name, &authority))
+        return false;
+    bool names_host = text_equals_ignoring_case(authority, host);
+    if (has_key && names_host)
+        return true;
+    if (!text_starts(text_of(p.origin), "https://"))
+        return false;
+    if (site.size > 0) /* this holds also behind a proxy that rewrites Host */
+        return text_is(site, "same-origin");
+    /* A page on HTTPS cannot fetch from its own name on plain HTTP, but it can send a form there.
+     */
+    return names_host && !p.navigates;
+}
+
+bool access_can_list(const char *origin)
+{
+    text name, authority;
+    return strcmp(origin, "null") == 0 || parse_origin(text_of(origin), &name, &authority);
+}
+
 bool access_allows_host(text host, const char *listed)
 {
     text name = split_host(&host);

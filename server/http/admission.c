@@ -8,21 +8,65 @@
 #include "server/http/probes.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <zlib.h>
+
+enum { LONGEST_SHOWN_ORIGIN = 100 };
+
+static bool is_own_page(const request *r)
+{
+    page p = {.origin = request_header(r, "Origin"),
+              .fetch_site = request_header(r, "Sec-Fetch-Site"),
+              .navigates = request_header(r, "Upgrade-Insecure-Requests") != NULL};
+    return access_is_own_page(p, r->host, r->server->api_key.size > 0);
+}
+
+/* A browser hides the refusal from the page, so the server prints it too. Origins share 64 flags by
+ * their hash, which bounds what clients can make it print. */
+static void print_once(const char *origin, const char *message)
+{
+    static atomic_bool printed[64];
+    uLong hash = crc32(0, (const Bytef *)origin, (uInt)strlen(origin));
+    if (!atomic_exchange(&printed[hash % COUNT_OF(printed)], true))
+        fprintf(stderr, "samepad: %s\n", message);
+}
+
+static bool refuse_origin(const char *origin, sp_error *error)
+{
+    if (!access_can_list(origin) || strlen(origin) > LONGEST_SHOWN_ORIGIN)
+        return sp_fail(error, API_FORBIDDEN, NULL,
+                       "the Origin is not one that --cors-origin could allow");
+    if (strcmp(origin, "null") == 0)
+        sp_fail(error, API_FORBIDDEN, NULL,
+                "pages opened from a file may not call this server; serve yours from localhost, or "
+                "allow files, and with them any site's sandboxed frames, with --cors-origin null");
+    else
+        sp_fail(error, API_FORBIDDEN, NULL,
+                "pages from \"%s\" may not call this server; allow them with --cors-origin %s",
+                origin, origin);
+    print_once(origin, error->message);
+    return false;
+}
 
 static bool check_origin(request *r, sp_error *error)
 {
     const char *origin = request_header(r, "Origin");
     if (playground_has(r->api.path)) /* so that the page loads, and can show why its calls fail */
         return true;
-    if (origin && !access_allows_origin(origin, r->host, r->server->config.cors_origins))
-        return sp_fail(
-            error, API_FORBIDDEN, NULL,
-            "pages from \"%.100s\" may not call this server; allow them with --cors-origin",
-            origin);
+    if (!origin)
+        return true;
+    if (!is_own_page(r) && !access_allows_origin(origin, r->host, r->server->config.cors_origins))
+        return refuse_origin(origin, error);
     r->origin = origin;
     return true;
+}
+
+/* The API's description is the same on every server, and /docs is made from it. */
+static bool is_public(const char *path)
+{
+    return probes_is_public(path) || strcmp(path, "/openapi.json") == 0;
 }
 
 /* A page's GET to its own origin has no Origin, and after DNS rebinding that origin is this server.
@@ -34,7 +78,9 @@ static bool check_host(const request *r, sp_error *error)
         return true;
     if (strcmp(r->api.method, "GET") != 0 && strcmp(r->api.method, "HEAD") != 0)
         return true;
-    if (probes_is_public(r->api.path) || access_allows_host(r->host, s->config.cors_origins))
+    if (is_public(r->api.path) || access_allows_host(r->host, s->config.cors_origins))
+        return true;
+    if (is_own_page(r))
         return true;
     int shown = r->host.size < 100 ? (int)r->host.size : 100;
     return sp_fail(error, API_FORBIDDEN, NULL,
@@ -47,8 +93,9 @@ static bool check_key(const request *r, sp_error *error)
 {
     text key = r->server->api_key;
     const char *authorization = request_header(r, "Authorization");
-    if (key.size == 0 || strcmp(r->api.method, "OPTIONS") == 0 || probes_is_public(r->api.path) ||
-        access_has_key(authorization, key))
+    if (key.size == 0 || strcmp(r->api.method, "OPTIONS") == 0 || is_public(r->api.path))
+        return true;
+    if (access_has_key(authorization, key))
         return true;
     return sp_fail(error, API_UNAUTHORIZED, NULL,
                    "%s; send the header \"Authorization: Bearer KEY\"",

@@ -9,9 +9,13 @@
 static const asset *find(const char *path)
 {
     char name[64];
-    if (strcmp(path, "/") != 0 && !text_starts(text_of(path), "/web/"))
+    if (strcmp(path, "/") == 0)
+        path = "/web/index.html";
+    else if (strcmp(path, "/docs") == 0)
+        path = "/web/docs.html";
+    if (!text_starts(text_of(path), "/web/"))
         return NULL;
-    snprintf(name, sizeof name, "server%s", path[1] ? path : "/web/index.html");
+    snprintf(name, sizeof name, "server%s", path);
     return asset_find(name);
 }
 

@@ -29,6 +29,10 @@ from support.server import BINARY, Reply, Server, read_reply, wait_until
         ("http://localhost:80@example.com", "localhost", False),
         ("http://notlocalhost", "localhost", False),
         ("null", "localhost", False),
+        ("https://samepad.example", "samepad.example", True),
+        ("https://samepad.example:8443", "samepad.example:8443", True),
+        ("https://samepad.example:8443", "samepad.example", False),
+        ("https://other.example", "samepad.example", False),
     ],
 )
 def test_origins_by_default(server, origin, host, allowed):
@@ -59,6 +63,33 @@ def test_a_get_must_name_this_machine(server, host, status):
     assert server.send("/v1/conv2d", SMALL, named).status == 200
 
 
+@pytest.mark.parametrize(
+    "headers, status",
+    [
+        ({"Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Sec-Fetch-Site": "none"}, 200),
+        ({"Sec-Fetch-Site": "same-site"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Origin": "https://a.example", "Sec-Fetch-Site": "same-origin", "Host": "[::1]"}, 200),
+        ({"Origin": "https://a.example", "Sec-Fetch-Site": "cross-site"}, 403),
+        ({"Origin": "http://a.example", "Sec-Fetch-Site": "same-origin"}, 403),
+        ({"Origin": "https://a.example", "Upgrade-Insecure-Requests": "1"}, 403),
+    ],
+)
+def test_a_browser_vouches_for_a_page_on_https(server, headers, status):
+    assert server.send("/v1/ops", headers={"Host": "a.example"} | headers).status == status
+
+
+@pytest.mark.parametrize("origin", ["null", "http://a.example:3000"])
+def test_the_flag_that_allows_an_origin_is_sent_and_printed_once(origin):
+    with Server() as server:
+        errors = {server.send("/v1/ops", headers={"Origin": origin}).json["error"] for _ in "ab"}
+        server.send("/v1/ops", headers={"Origin": "http://a.example/\x1b[2J"})
+        printed = [line for line in server.stderr.splitlines() if "--cors-origin" in line]
+    assert printed == [f"samepad: {error}" for error in errors]
+    assert printed[0].endswith(f" --cors-origin {origin}")
+
+
 def test_the_refusal_of_a_name_gives_the_flag_that_allows_it(server):
     named = {"Host": "proxy.example:8443"}
     flag = re.search(r"--cors-origin \S+$", server.send("/v1/ops", headers=named).json["error"])
@@ -71,6 +102,9 @@ def test_with_a_key_any_name_will_do():
     with Server(env={"SAMEPAD_API_KEY": "k"}) as server:
         headers = {"Host": "proxy.example", "Authorization": "Bearer k"}
         assert server.send("/metrics", headers=headers).status == 200
+        for origin, status in {"http://proxy.example": 200, "http://other.example": 403}.items():
+            assert server.send("/v1/conv2d", SMALL, headers | {"Origin": origin}).status == status
+        assert server.send("/openapi.json").status == 200
 
 
 @pytest.mark.parametrize(
