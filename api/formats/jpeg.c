@@ -12,9 +12,11 @@ enum { MOST_SCANS = 256, ROWS_AT_ONCE = 16, PIECE_BYTES = 64 << 10 };
 
 typedef struct session {
     api_job *job;
-    const char *name;  /* of the picture that is read */
-    text unread;       /* the part of the file that the library has not been given yet */
-    text exif;         /* empty until it is found */
+    const char *name; /* of the picture that is read */
+    text unread;      /* the part of the file that the library has not been given yet */
+    text exif;        /* empty until it is found */
+    text profile_parts[UINT8_MAX + 1]; /* by their numbers, which count from 1 */
+    int profile_part_count;
     bool may_lack_end; /* the end marker may be supplied, once */
     bool lacked_end;
     writer *file; /* of the picture that is written */
@@ -136,17 +138,52 @@ static void do_nothing(j_decompress_ptr jpeg)
     (void)jpeg;
 }
 
-/* Keeps the first EXIF block. The library's own list of markers takes quadratic time to build. */
+/* Takes a marker's block. The library's own list of markers takes quadratic time to build. */
+static text take_block(j_decompress_ptr jpeg)
+{
+    const uint8_t *length = (const uint8_t *)take_bytes(jpeg, 2).data;
+    size_t size = (size_t)length[0] << 8 | length[1];
+    return take_bytes(jpeg, size < 2 ? 0 : size - 2);
+}
+
+/* Keeps the first EXIF block. */
 static boolean read_app1(j_decompress_ptr jpeg)
 {
     static const char mark[] = "Exif\0"; /* and one more NUL */
     session *s = jpeg->client_data;
-    const uint8_t *length = (const uint8_t *)take_bytes(jpeg, 2).data;
-    size_t size = (size_t)length[0] << 8 | length[1];
-    text block = take_bytes(jpeg, size < 2 ? 0 : size - 2);
+    text block = take_block(jpeg);
     if (!s->exif.size && block.size > sizeof mark && memcmp(block.data, mark, sizeof mark) == 0)
         s->exif = text_between(block.data + sizeof mark, text_end(block));
     return TRUE;
+}
+
+/* Keeps a part of the colour profile. Its number and the count of parts follow the mark. */
+static boolean read_app2(j_decompress_ptr jpeg)
+{
+    static const char mark[] = "ICC_PROFILE";
+    session *s = jpeg->client_data;
+    text block = take_block(jpeg);
+    if (block.size > sizeof mark + 2 && memcmp(block.data, mark, sizeof mark) == 0) {
+        const char *numbers = block.data + sizeof mark;
+        s->profile_parts[(uint8_t)numbers[0]] = text_between(numbers + 2, text_end(block));
+        s->profile_part_count = (uint8_t)numbers[1];
+    }
+    return TRUE;
+}
+
+/* A profile that lacks a part is no profile, as in a browser. */
+static text join_profile(const session *s)
+{
+    size_t size = 0;
+    for (int i = 1; i <= s->profile_part_count; i++) {
+        if (s->profile_parts[i].size == 0)
+            return (text){0};
+        size += s->profile_parts[i].size;
+    }
+    char *whole = size > 0 ? arena_alloc(s->job->arena, size) : NULL, *end = whole;
+    for (int i = 1; whole && i <= s->profile_part_count; i++)
+        end = mempcpy(end, s->profile_parts[i].data, s->profile_parts[i].size);
+    return (text){whole, whole ? size : 0};
 }
 
 static void read_header(struct jpeg_decompress_struct *jpeg, session *s, text file)
@@ -161,6 +198,7 @@ static void read_header(struct jpeg_decompress_struct *jpeg, session *s, text fi
     jpeg->progress = &s->progress;
     jpeg->src = &s->source;
     jpeg_set_marker_processor(jpeg, JPEG_APP0 + 1, read_app1);
+    jpeg_set_marker_processor(jpeg, JPEG_APP0 + 2, read_app2);
     jpeg_read_header(jpeg, TRUE);
 }
 
@@ -239,6 +277,7 @@ static bool read_description(struct jpeg_decompress_struct *jpeg, session *s, pi
         ERREXIT(jpeg, JERR_BAD_J_COLORSPACE);
     p->stored = (pixels){jpeg->image_width, jpeg->image_height, jpeg->num_components == 1 ? 1 : 3,
                          SP_UINT8};
+    p->colours.profile = join_profile(s);
     p->decode = decode;
     *exif_out = s->exif;
     return true;
@@ -279,7 +318,7 @@ static void end_piece(j_compress_ptr jpeg)
 }
 
 static bool write_pixels(struct jpeg_compress_struct *jpeg, session *s, const pixels *image,
-                         int quality)
+                         text profile, int quality)
 {
     struct jpeg_destination_mgr pieces = {NULL, 0, start_piece, next_piece, end_piece};
     if (setjmp(s->on_failure))
@@ -294,6 +333,8 @@ static bool write_pixels(struct jpeg_compress_struct *jpeg, session *s, const pi
     jpeg_set_defaults(jpeg);
     jpeg_set_quality(jpeg, quality, TRUE);
     jpeg_start_compress(jpeg, TRUE);
+    if (profile.size > 0)
+        jpeg_write_icc_profile(jpeg, (const JOCTET *)profile.data, (unsigned)profile.size);
     for (JSAMPROW rows[ROWS_AT_ONCE]; jpeg->next_scanline < jpeg->image_height;)
         jpeg_write_scanlines(jpeg, rows,
                              (JDIMENSION)list_rows(rows, image->data,
@@ -303,12 +344,13 @@ static bool write_pixels(struct jpeg_compress_struct *jpeg, session *s, const pi
     return true;
 }
 
-bool jpeg_write(api_job *job, writer *w, const pixels *image, int quality)
+bool jpeg_write(api_job *job, writer *w, const pixels *image, const colour_space *colours,
+                int quality)
 {
     session s;
     struct jpeg_compress_struct jpeg = {.err = begin_session(&s, job, NULL), .client_data = &s};
     s.file = w;
-    bool written = write_pixels(&jpeg, &s, image, quality);
+    bool written = write_pixels(&jpeg, &s, image, colours->profile, quality);
     jpeg_destroy_compress(&jpeg);
     return written;
 }

@@ -1,17 +1,36 @@
-/* Presents a PNG, a JPEG or raw pixels as a tensor, turned upright as its EXIF orientation says. */
+/* Presents an image file or raw pixels as a tensor, turned upright as its EXIF orientation says. */
 #include "api/formats/picture.h"
 #include "api/formats/jpeg.h"
 #include "api/formats/png.h"
+#include "api/formats/webp.h"
 #include "api/request/arguments.h"
 
 #include <assert.h>
 #include <libexif/exif-data.h>
 
 enum { WORK_PER_DECODED_SAMPLE = 100 };
+enum { LONGEST_EXIF = 1 << 16 }; /* libexif reads no further */
+
+static const struct picture_format {
+    bool (*detect)(text file);
+    bool (*describe)(api_job *job, picture *p, text *exif_out);
+} picture_formats[] = {
+    {png_detect, png_describe},
+    {jpeg_detect, jpeg_describe},
+    {webp_detect, webp_describe},
+};
+
+static const struct picture_format *find_format(text file)
+{
+    for (int i = 0; i < COUNT_OF(picture_formats); i++)
+        if (picture_formats[i].detect(file))
+            return &picture_formats[i];
+    return NULL;
+}
 
 bool picture_detect(text file)
 {
-    return png_detect(file) || jpeg_detect(file);
+    return find_format(file) != NULL;
 }
 
 /* ---- Orientation ---- */
@@ -21,6 +40,8 @@ bool picture_detect(text file)
 static int read_orientation(api_job *job, text tiff)
 {
     static const char mark[] = "Exif\0"; /* and one more NUL */
+    if (tiff.size > LONGEST_EXIF)
+        tiff.size = LONGEST_EXIF;
     char *marked = tiff.size ? arena_alloc(job->arena, sizeof mark + tiff.size) : NULL;
     if (!marked)
         return 1;
@@ -91,6 +112,42 @@ static bool decode(api_job *job, picture *p)
     return true;
 }
 
+static bool is_opaque(const pixels *s, slice cells)
+{
+    if (s->channels == 4 && s->dtype == SP_UINT8) { /* a canvas's pixels are read as whole words */
+        uint32_t common = UINT32_MAX, pixel;
+#pragma GCC unroll 8
+        for (int64_t i = cells.first; i < cells.end; i++) {
+            memcpy(&pixel, (const uint8_t *)s->data + 4 * i, sizeof pixel);
+            common &= pixel;
+        }
+        return common >> 24 == UINT8_MAX;
+    }
+    for (int64_t i = cells.first; i < cells.end; i++)
+        if (pixels_sample(s, (i + 1) * s->channels - 1) != pixels_white(s))
+            return false;
+    return true;
+}
+
+bool picture_find_transparency(api_job *job, const tensor *t, bool *found_out)
+{
+    picture *p = t->picture;
+    const pixels *s = &p->stored;
+    if (pixels_have_alpha(s) && p->opacity == OPACITY_UNKNOWN) {
+        if (!job_check_tensor_size(job, t->name, t->name, t->count,
+                                   t->typed ? t->dtype : SP_FLOAT32))
+            return false;
+        if (!decode(job, p))
+            return false;
+        bool opaque = true;
+        for (slice cells = {0}; opaque && job_next_slice(job, &cells, s->width * s->height);)
+            opaque = is_opaque(s, cells);
+        p->opacity = opaque ? OPACITY_FULL : OPACITY_PARTIAL;
+    }
+    *found_out = p->opacity == OPACITY_PARTIAL;
+    return !job->stopped;
+}
+
 /* Leaves the samples in their own type, for tensor_load() to convert. */
 static bool fill(api_job *job, tensor *t)
 {
@@ -151,9 +208,7 @@ bool picture_read(api_job *job, tensor *t, text file)
     if (!ALLOCATE(job, t->picture, 1))
         return false;
     *t->picture = (picture){.name = t->name, .file = file};
-    bool described = png_detect(file) ? png_describe(job, t->picture, &exif)
-                                      : jpeg_describe(job, t->picture, &exif);
-    if (!described)
+    if (!find_format(file)->describe(job, t->picture, &exif))
         return false;
     const pixels *s = &t->picture->stored;
     t->picture->orientation = read_orientation(job, exif);
@@ -190,13 +245,13 @@ bool picture_read_rgba(api_job *job, tensor *t, text bytes, const field *width, 
 
 bool picture_read_options(api_job *job, form *f)
 {
-    static const char *const words[] = {"keep", "filter", "drop", NULL};
-    int word = ALPHA_KEEP, pictures = 0;
+    static const char *const words[] = {"auto", "keep", "filter", "drop", NULL};
+    int word = ALPHA_AUTO, pictures = 0;
     for (int i = 0; i < f->count; i++)
         pictures += f->fields[i].binary && f->fields[i].binary->picture;
     if (pictures > 0 && !read_word(job, form_take(f, "alpha"), words, &word))
         return false;
-    for (int i = 0; i < f->count && word != ALPHA_KEEP; i++) {
+    for (int i = 0; i < f->count && word != ALPHA_AUTO; i++) {
         tensor *t = f->fields[i].binary;
         if (t && t->picture) {
             t->picture->alpha = (alpha_use)word;

@@ -15,6 +15,10 @@ bool picture_read_rgba(api_job *job, tensor *t, text bytes, const field *width,
 /* Applies the form's `alpha` to its pictures, if it has any. */
 bool picture_read_options(api_job *job, form *f);
 
+/* Sets *found_out to whether any pixel of the tensor's picture is less than opaque. It decodes a
+ * picture that has an alpha channel. */
+bool picture_find_transparency(api_job *job, const tensor *t, bool *found_out);
+
 /* Gives a picture's tensor these axes. It keeps a channel axis if it has several channels. */
 void picture_arrange(tensor *t, axes_form axes);
 

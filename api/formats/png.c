@@ -155,17 +155,40 @@ static bool decode(api_job *job, const picture *p, void *to)
     return refuse(job, p, status);
 }
 
+/* Returns empty text if there is no memory, which the arena remembers. */
+static text keep(api_job *job, const char *bytes, size_t size)
+{
+    char *copy = arena_alloc(job->arena, size);
+    return copy ? (text){memcpy(copy, bytes, size), size} : (text){0};
+}
+
+/* A profile overrides an sRGB chunk, and either overrides the gamma and the chromaticities. */
+static void read_colours(api_job *job, spng_ctx *png, colour_space *out)
+{
+    struct spng_iccp iccp;
+    struct spng_chrm_int chromaticities;
+    _Static_assert(sizeof chromaticities == sizeof out->chromaticities, "both are x, y four times");
+    if (spng_get_iccp(png, &iccp) == 0) {
+        out->profile = keep(job, iccp.profile, iccp.profile_len);
+        return;
+    }
+    if (spng_get_srgb(png, &(uint8_t){0}) == 0)
+        return;
+    spng_get_gama_int(png, &out->gamma);
+    if (spng_get_chrm_int(png, &chromaticities) == 0)
+        memcpy(out->chromaticities, &chromaticities, sizeof chromaticities);
+}
+
 bool png_describe(api_job *job, picture *p, text *exif_out)
 {
     spng_ctx *png = spng_ctx_new(0);
     struct spng_exif exif;
     stream file = {job, p->file, SIGNATURE_BYTES};
     int status = open_png(png, &file, &p->stored, &(int){0});
-    if (status == 0 && spng_get_exif(png, &exif) == 0) {
-        char *copy = arena_alloc(job->arena, exif.length);
-        if (copy)
-            *exif_out = (text){memcpy(copy, exif.data, exif.length), exif.length};
-    }
+    if (status == 0 && spng_get_exif(png, &exif) == 0)
+        *exif_out = keep(job, exif.data, exif.length);
+    if (status == 0)
+        read_colours(job, png, &p->colours);
     spng_ctx_free(png);
     p->decode = decode;
     if (status == 0)
@@ -181,8 +204,22 @@ static int write_bytes(spng_ctx *png, void *context, void *bytes, size_t size)
     return w->arena->state == ARENA_OK ? 0 : SPNG_IO_ERROR;
 }
 
+static int set_colours(spng_ctx *png, const colour_space *colours)
+{
+    struct spng_iccp iccp = {"ICC profile", colours->profile.size, (char *)colours->profile.data};
+    struct spng_chrm_int chromaticities;
+    memcpy(&chromaticities, colours->chromaticities, sizeof chromaticities);
+    int status = colours->profile.size > 0 ? spng_set_iccp(png, &iccp) : 0;
+    if (status == 0 && colours->gamma > 0)
+        status = spng_set_gama_int(png, colours->gamma);
+    if (status == 0 && chromaticities.white_point_x > 0)
+        status = spng_set_chrm_int(png, &chromaticities);
+    return status;
+}
+
 /* Writes the header, and prepares the encoder to take rows. */
-static int start_encoding(spng_ctx *png, writer *w, const pixels *image)
+static int start_encoding(spng_ctx *png, writer *w, const pixels *image,
+                          const colour_space *colours)
 {
     static const uint8_t color_types[] = {
         0, SPNG_COLOR_TYPE_GRAYSCALE, SPNG_COLOR_TYPE_GRAYSCALE_ALPHA, SPNG_COLOR_TYPE_TRUECOLOR,
@@ -201,6 +238,8 @@ static int start_encoding(spng_ctx *png, writer *w, const pixels *image)
     int status = spng_set_png_stream(png, write_bytes, w);
     if (status == 0)
         status = spng_set_ihdr(png, &header);
+    if (status == 0)
+        status = set_colours(png, colours);
     for (int i = 0; i < COUNT_OF(options) && status == 0; i++)
         status = spng_set_option(png, options[i].name, options[i].value);
     if (status != 0)
@@ -209,10 +248,10 @@ static int start_encoding(spng_ctx *png, writer *w, const pixels *image)
                              SPNG_ENCODE_PROGRESSIVE | SPNG_ENCODE_FINALIZE);
 }
 
-bool png_write(api_job *job, writer *w, const pixels *image)
+bool png_write(api_job *job, writer *w, const pixels *image, const colour_space *colours)
 {
     spng_ctx *png = spng_ctx_new(SPNG_CTX_ENCODER);
-    int status = png ? start_encoding(png, w, image) : SPNG_EMEM;
+    int status = png ? start_encoding(png, w, image, colours) : SPNG_EMEM;
     int64_t row_bytes = image->width * image->channels * (int64_t)sp_dtype_size(image->dtype);
     for (const char *row = image->data; status == 0 && job_tick(job, row_bytes); row += row_bytes)
         status = spng_encode_row(png, row, (size_t)row_bytes);

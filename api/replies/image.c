@@ -4,10 +4,21 @@
 #include "api/formats/jpeg.h"
 #include "api/formats/picture.h"
 #include "api/formats/png.h"
+#include "api/formats/webp.h"
 
 #include <math.h>
 
-enum { WORK_PER_SAMPLE = 100, WORK_PER_PNG_SAMPLE = 500 };
+enum { LARGEST_PROFILE = 1 << 20 }; /* bytes; libspng cannot be stopped while it deflates one */
+
+static const struct image_format {
+    int64_t longest_side;
+    double work_per_sample;
+} image_formats[FORMAT_COUNT] = {
+    [FORMAT_PNG] = {PNG_LONGEST_SIDE, 500},
+    [FORMAT_JPEG] = {JPEG_LONGEST_SIDE, 100},
+    [FORMAT_WEBP] = {WEBP_LONGEST_SIDE, 5000},
+    [FORMAT_RGBA] = {PNG_LONGEST_SIDE, 100},
+};
 
 static bool is_16_bit(const picture *source)
 {
@@ -22,7 +33,7 @@ bool image_takes_bytes(const reply_style *style, const picture *source)
 bool image_charge_work(api_job *job, const reply_style *style, const results *r)
 {
     const tensor *t = r->tensors;
-    int64_t longest = style->format == FORMAT_JPEG ? JPEG_LONGEST_SIDE : PNG_LONGEST_SIDE;
+    int64_t longest = image_formats[style->format].longest_side;
     if (!strchr(t->layout, 'H') || strchr(t->layout, 'D') || tensor_axis_size(t, 'N') != 1 ||
         tensor_axis_size(t, 'C') > 4 || tensor_axis_size(t, 'H') > longest ||
         tensor_axis_size(t, 'W') > longest)
@@ -31,21 +42,15 @@ bool image_charge_work(api_job *job, const reply_style *style, const results *r)
             "an image has 2 spatial axes of up to %" PRId64
             " cells, 1 to 4 channels and a batch of 1, but the output is %s (%s); ask for npy",
             longest, tensor_shape_text(job, t), t->layout);
-    return job_charge_work(
-        job,
-        (double)t->count * (style->format == FORMAT_PNG ? WORK_PER_PNG_SAMPLE : WORK_PER_SAMPLE));
+    if (r->source && r->source->colours.profile.size > LARGEST_PROFILE &&
+        style->format != FORMAT_RGBA)
+        return FAIL(job, SP_TOO_LARGE, r->source->name,
+                    "%s has a colour profile of more than %d bytes; ask for rgba or npy",
+                    r->source->name, LARGEST_PROFILE);
+    return job_charge_work(job, (double)t->count * image_formats[style->format].work_per_sample);
 }
 
 /* ---- Values to samples ---- */
-
-static inline double value_at(const tensor *t, int64_t index)
-{
-    if (t->dtype == SP_FLOAT32)
-        return ((const float *)t->data)[index];
-    sp_scalar value = tensor_at(t, index);
-    char kind = sp_dtype_kind(t->dtype);
-    return kind == 'f' ? value.f : kind == 'i' ? (double)value.i : (double)value.u;
-}
 
 typedef struct value_range {
     double low, range; /* of the values that become black to white */
@@ -55,7 +60,7 @@ static value_range find_range(api_job *job, const tensor *t)
 {
     double low = INFINITY, high = -INFINITY;
     for (int64_t i = 0; i < t->count && job_tick(job, 1); i++) {
-        double value = value_at(t, i);
+        double value = pixels_value_at(t, i);
         low = value < low && isfinite(value) ? value : low;
         high = value > high && isfinite(value) ? value : high;
     }
@@ -67,13 +72,8 @@ static void scale_slice(void *to, sp_dtype dtype, const tensor *t, slice part, d
 {
     double white = dtype == SP_UINT8 ? UINT8_MAX : UINT16_MAX;
     for (int64_t i = part.first; i < part.end; i++) {
-        double value = (value_at(t, i) - low) * scale;
-        value = value > 0 ? value < white ? value : white : 0;
-        uint16_t sample = (uint16_t)(value + 0x1p52 - 0x1p52); /* rounds to nearest even */
-        if (dtype == SP_UINT8)
-            ((uint8_t *)to)[i] = (uint8_t)sample;
-        else
-            ((uint16_t *)to)[i] = sample;
+        double value = (pixels_value_at(t, i) - low) * scale;
+        pixels_store(dtype, to, i, value > 0 ? value < white ? value : white : 0);
     }
 }
 
@@ -120,12 +120,6 @@ static bool make_pixels(api_job *job, const reply_style *style, const results *r
 
 /* ---- Channels ---- */
 
-static inline unsigned sample_at(const pixels *p, int64_t index)
-{
-    return p->dtype == SP_UINT8 ? ((const uint8_t *)p->data)[index]
-                                : ((const uint16_t *)p->data)[index];
-}
-
 /* For each output along an axis, the offset of the input cell in the middle of its window. */
 static int64_t *list_centres(api_job *job, receptive_field r, int64_t outputs, int64_t inputs,
                              int64_t step)
@@ -139,7 +133,7 @@ static int64_t *list_centres(api_job *job, receptive_field r, int64_t outputs, i
     return job->stopped ? NULL : offsets;
 }
 
-/* Where each pixel of the output finds its alpha in the input: at sample first + rows[y] +
+/* Where each pixel of the output finds its alpha: at sample first + rows[y] +
  * columns[x]. */
 typedef struct alpha_plane {
     const pixels *pixels; /* NULL if the image is opaque */
@@ -151,17 +145,21 @@ static bool find_alpha(api_job *job, const results *r, const pixels *image, alph
 {
     const picture *source = r->source;
     *out = (alpha_plane){0};
-    if (!source || !source->stored.data || !pixels_have_alpha(&source->stored) ||
-        source->alpha != ALPHA_KEEP)
+    if (!source || !source->stored.data || !pixels_have_alpha(&source->stored))
         return true;
-    upright u = picture_upright(source);
+    if (source->alpha == ALPHA_FILTER || source->alpha == ALPHA_DROP)
+        return true;
+    const pixels *moved = &source->moved_alpha, *holder = moved->data ? moved : &source->stored;
+    upright u = moved->data
+                    ? (upright){moved->height, moved->width, .down = moved->width, .right = 1}
+                    : picture_upright(source);
     bool same = u.height == image->height && u.width == image->width;
     receptive_field whole = RECEPTIVE_FIELD_OF_INPUT;
     *out = (alpha_plane){
-        &source->stored, u.first + source->stored.channels - 1,
+        holder, u.first + holder->channels - 1,
         list_centres(job, same ? whole : r->fields[0], image->height, u.height, u.down),
         list_centres(job, same ? whole : r->fields[1], image->width, u.width, u.right),
-        same && u.right == 4 && source->stored.channels == 4};
+        same && u.right == 4 && holder->channels == 4};
     return out->rows && out->columns;
 }
 
@@ -214,11 +212,11 @@ static void compose_row(const pixels *to, const pixels *from, const alpha_plane 
         for (int64_t c = 0; c < to->channels; c++) {
             unsigned sample = UINT16_MAX;
             if (c < to->channels - pixels_have_alpha(to))
-                sample = sample_at(from, cell + (from->channels < 3 ? 0 : c));
+                sample = pixels_sample(from, cell + (from->channels < 3 ? 0 : c));
             else if (pixels_have_alpha(from))
-                sample = sample_at(from, cell + from->channels - 1);
+                sample = pixels_sample(from, cell + from->channels - 1);
             else if (alpha->pixels)
-                sample = (sample_at(alpha->pixels, row + alpha->columns[x]) + narrows * 128) /
+                sample = (pixels_sample(alpha->pixels, row + alpha->columns[x]) + narrows * 128) /
                          (narrows ? 257 : 1);
             sp_store(to->dtype, (void *)to->data, (first + x) * to->channels + c,
                      (sp_scalar){.u = sample});
@@ -234,8 +232,8 @@ static bool compose(api_job *job, format chosen, const results *r, pixels *image
         return false;
     pixels from = *image;
     bool has_alpha = pixels_have_alpha(image);
-    image->channels = chosen == FORMAT_RGBA   ? 4
-                      : chosen == FORMAT_JPEG ? from.channels - has_alpha
+    image->channels = chosen == FORMAT_RGBA || chosen == FORMAT_WEBP ? 4
+                      : chosen == FORMAT_JPEG                        ? from.channels - has_alpha
                                               : from.channels + (!has_alpha && alpha.pixels);
     if (image->channels == from.channels)
         return true;
@@ -244,6 +242,19 @@ static bool compose(api_job *job, format chosen, const results *r, pixels *image
     for (int64_t y = 0; image->data && y < image->height && job_tick(job, image->width); y++)
         compose_row(image, &from, &alpha, y);
     return image->data && !job->stopped;
+}
+
+/* The input's colour space. A profile is left out unless it is for the kind of pixels that the
+ * image has, which its header names. */
+static colour_space colours_of(const picture *source, const pixels *image)
+{
+    enum { KIND_OFFSET = 16, KIND_BYTES = 4 };
+    colour_space colours = source ? source->colours : (colour_space){0};
+    const char *kind = image->channels < 3 ? "GRAY" : "RGB ";
+    if (colours.profile.size < KIND_OFFSET + KIND_BYTES ||
+        memcmp(colours.profile.data + KIND_OFFSET, kind, KIND_BYTES) != 0)
+        colours.profile = (text){0};
+    return colours;
 }
 
 bool image_write(api_job *job, const reply_style *style, const results *r, api_reply *out)
@@ -255,10 +266,13 @@ bool image_write(api_job *job, const reply_style *style, const results *r, api_r
         return false;
     out->width = image.width;
     out->height = image.height;
+    colour_space colours = colours_of(r->source, &image);
     if (style->format == FORMAT_PNG)
-        return png_write(job, &out->body, &image);
+        return png_write(job, &out->body, &image, &colours);
     if (style->format == FORMAT_JPEG)
-        return jpeg_write(job, &out->body, &image, style->quality);
+        return jpeg_write(job, &out->body, &image, &colours, style->quality);
+    if (style->format == FORMAT_WEBP)
+        return webp_write(job, &out->body, &image, &colours, style->quality);
     writer_borrow(&out->body, (text){image.data, (size_t)(4 * image.width * image.height)});
     return true;
 }

@@ -13,6 +13,7 @@ RGBA = RANDOM.integers(0, 256, (21, 34, 4), "uint8")
 WIDE = RANDOM.integers(0, 65536, (21, 34, 4), "uint16")
 RGB = np.ascontiguousarray(RGBA[..., :3])
 PNG, JPEG = pictures.save(RGBA, "PNG"), pictures.save(RGB, "JPEG")
+ANIMATION = pictures.save(RGB, "WEBP", save_all=True, append_images=[Image.fromarray(~RGB)])
 LAPLACIAN = np.array([[0, 1, 0], [1, -4, 1], [0, 1, 0]])
 
 
@@ -118,7 +119,7 @@ def test_any_amount_of_metadata_is_passed_over(server):
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))
-@pytest.mark.parametrize("kind", ["JPEG", "PNG"])
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "WEBP"])
 def test_photos_are_turned_upright(server, kind, orientation):
     file = pictures.save(RGB if kind == "JPEG" else RGBA, kind, orientation)
     upright = np.asarray(ImageOps.exif_transpose(pictures.load(file)))
@@ -162,7 +163,7 @@ def test_alpha_on_request_and_at_another_size(server):
     maxima = RGBA[:, :33].reshape(7, 3, 11, 3, 4).max((1, 3))
     assert np.array_equal(pooled(alpha="filter"), maxima)
     assert np.array_equal(pooled(alpha="drop"), maxima[..., :3])
-    assert np.array_equal(pooled()[..., 3], RGBA[1::3, 1:33:3, 3])
+    assert np.array_equal(pooled(alpha="keep")[..., 3], RGBA[1::3, 1:33:3, 3])
 
 
 def test_normalize_stretches_to_the_visible_range(server):
@@ -234,7 +235,12 @@ def test_structuring_elements_in_every_way(server, kind, name):
         (JPEG[:-200], {}, 400, "Premature end"),
         (JPEG[:100], {}, 400, "damaged or unsupported JPEG"),
         (PNG.split(b"\0")[0].replace(b"\r", b"").replace(b"\n", b""), {}, 400, "damaged PNG"),
-        (b"RIFF\0\0\0\0WEBPVP8 ", {}, 400, "PNG or JPEG"),
+        (b"RIFF\0\0\0\0WEBPVP8 ", {}, 400, "damaged WebP"),
+        (pictures.save(RGBA, "WEBP")[:-200], {}, 400, "damaged WebP: it ends early"),
+        (ANIMATION, {}, 400, "animated WebP"),
+        (b"GIF89a\0\0\0\0", {}, 400, "PNG, JPEG or WebP"),
+        (pictures.save(np.zeros((3, 16386), "uint8"), "PNG"), {"format": "webp"}, 406, "16383"),
+        (pictures.save(RGB, "JPEG", icc_profile=bytes(2 << 20)), {"format": "png"}, 413, "profile"),
         (RGB.tobytes(), {"width": 34, "height": 21}, 400, "take 2856 bytes"),
         (RGBA.tobytes(), {"width": 34}, 422, "both width and height"),
         (PNG, {"filter": "disk"}, 422, "gaussian[:SIZE"),
@@ -249,7 +255,7 @@ def test_structuring_elements_in_every_way(server, kind, name):
             "1 to 4 channels",
         ),
     ],
-    ids=range(14),
+    ids=range(19),
 )
 def test_refusals(server, image, arguments, status, words):
     reply = send(server, "conv2d", image, **{"filter": "box"} | arguments)

@@ -8,6 +8,7 @@ import numpy as np
 from PIL import Image
 
 ORIENTATION = 0x0112
+PROFILE = bytes(16) + b"RGB " + bytes(range(108))  # only the kind of its pixels is ever read
 ADAM7 = [(0, 0, 8, 8), (0, 4, 8, 8), (4, 0, 8, 4), (0, 2, 4, 4), (2, 0, 4, 2), (0, 1, 2, 2), (1, 0, 2, 1)]  # fmt: skip
 
 
