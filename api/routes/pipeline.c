@@ -4,6 +4,7 @@
 #include "api/models/report.h"
 #include "api/models/request.h"
 #include "api/replies/drawing.h"
+#include "api/replies/transparency.h"
 #include "api/routes/route.h"
 #include "api/routes/top.h"
 
@@ -29,7 +30,7 @@ static bool compute(evaluation *e, const reply_style *style, const results *r)
                     tensor_shape_text(e->job, r->tensors));
     if (!reply_charge_work(e->job, style, r))
         return false;
-    return evaluation_run(e);
+    return transparency_run_evaluation(e, style);
 }
 
 static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
