@@ -75,8 +75,8 @@ bool candidate_read(const call *c, const field *values, candidate *out)
         return FAIL(job, SP_VALUE_ERROR, "candidate", "diagnose needs candidate, your own output");
     if (!json_tensor_read_like(job, values, &c->output, &out->values))
         return false;
-    bool wide = c->op.dtype == SP_INT64 || c->op.dtype == SP_UINT64;
-    sp_dtype dtype = out->values.typed ? out->values.dtype : wide ? c->op.dtype : SP_FLOAT64;
+    bool wide = c->output.dtype == SP_INT64 || c->output.dtype == SP_UINT64;
+    sp_dtype dtype = out->values.typed ? out->values.dtype : wide ? c->output.dtype : SP_FLOAT64;
     if (!tensor_load(job, &out->values, dtype))
         return false;
     read_shapes(c, out);

@@ -28,6 +28,14 @@ bool variants_fit(const variants *v, const number_format *format)
     return true;
 }
 
+const sp_dtype narrow_types[3] = {SP_UINT8, SP_INT8, SP_INT16};
+
+bool variants_are_of_type(const variants *v, sp_dtype dtype)
+{
+    return v->lowest >= exact_of(dtype, sp_dtype_lowest(dtype)) &&
+           v->highest <= exact_of(dtype, sp_dtype_highest(dtype)) && variants_fit(v, &format_whole);
+}
+
 const char *causes_name_axes(const call *c, unsigned axes, cJSON *names)
 {
     const char *list = "";

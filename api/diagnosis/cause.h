@@ -41,6 +41,7 @@ extern const cause cause_kernel_flipped, cause_filter_layout, cause_data_layout,
 extern const cause cause_channels_dropped, cause_accumulator, cause_row_bounds, cause_start_value,
     cause_footprint;
 extern const cause cause_bias, cause_activation, cause_overflow, cause_precision;
+extern const cause cause_rounding, cause_zero_point, cause_multiplier, cause_saturation;
 extern const cause cause_adaptive_window, cause_norm, cause_indices;
 
 /* The ops whose windows a kernel, a stride and padding place. */
@@ -48,7 +49,7 @@ enum { SLIDING_FAMILIES = ALL_FAMILIES & ~(ADAPTIVE_POOLS | GLOBAL_POOLS | UNPOO
 
 #define MEMBER(name) .offset = offsetof(hypothesis, name), .size = sizeof(((hypothesis *)0)->name)
 
-/* Strides and dilations have up to 215 variants each, and the others about 200 together. */
+/* Strides and dilations have up to 215 variants each, and the others about 270 together. */
 enum { MOST_VARIANTS = 768 };
 
 /* A new variant of the current cause, to be filled in. */
@@ -59,6 +60,12 @@ enum { LEAST_CELLS_TO_INFER = 3 };
 
 /* Whether every value of the candidate is one that `format` holds. */
 bool variants_fit(const variants *v, const number_format *format);
+
+/* The integer types that a float result may have been stored in. */
+extern const sp_dtype narrow_types[3];
+
+/* Whether the candidate's values are all of that integer type. */
+bool variants_are_of_type(const variants *v, sp_dtype dtype);
 
 /* "height and width" for the spatial axes whose bits are set. Adds their names to `names`. */
 const char *causes_name_axes(const call *c, unsigned axes, cJSON *names);

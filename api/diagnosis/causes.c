@@ -6,14 +6,16 @@
 
 /* Of two causes that give the same output, the earlier is named and the later is an alternative. */
 static const cause *const causes[] = {
-    &cause_adaptive_window,  &cause_norm,          &cause_indices,
-    &cause_kernel_flipped,   &cause_filter_layout, &cause_ceil_mode,
-    &cause_divisor,          &cause_pad_fill,      &cause_start_value,
-    &cause_footprint,        &cause_bias,          &cause_activation,
-    &cause_overflow,         &cause_data_layout,   &cause_stride,
-    &cause_dilation,         &cause_channel_order, &cause_axes_swapped,
-    &cause_channels_dropped, &cause_accumulator,   &cause_row_bounds,
-    &cause_pad_split,        &cause_pad_amount,    &cause_precision,
+    &cause_zero_point,   &cause_rounding,         &cause_multiplier,
+    &cause_saturation,   &cause_adaptive_window,  &cause_norm,
+    &cause_indices,      &cause_kernel_flipped,   &cause_filter_layout,
+    &cause_ceil_mode,    &cause_divisor,          &cause_pad_fill,
+    &cause_start_value,  &cause_footprint,        &cause_bias,
+    &cause_activation,   &cause_overflow,         &cause_data_layout,
+    &cause_stride,       &cause_dilation,         &cause_channel_order,
+    &cause_axes_swapped, &cause_channels_dropped, &cause_accumulator,
+    &cause_row_bounds,   &cause_pad_split,        &cause_pad_amount,
+    &cause_precision,
 };
 
 enum { CAUSE_COUNT = sizeof causes / sizeof(const cause *) };

@@ -52,18 +52,12 @@ const cause cause_ceil_mode = {
 
 /* ---- divisor ---- */
 
-/* Whether padded cells add nothing to a sum. */
-static bool adds_nothing(sp_fill fill, sp_scalar value)
-{
-    return fill == SP_FILL_IGNORED || (fill == SP_FILL_CONSTANT && value.f == 0);
-}
-
 static void list_divisors(variants *v)
 {
     const sp_op *op = &v->call->op;
     if (op->divisor || op->fill == SP_FILL_IGNORED)
         variants_add(v)->divisor.cells = COUNT_ALL_CELLS;
-    if (adds_nothing(op->fill, op->fill_value) && (op->divisor || op->fill != SP_FILL_IGNORED))
+    if (op_fill_adds_nothing(op) && (op->divisor || op->fill != SP_FILL_IGNORED))
         variants_add(v)->divisor.cells = COUNT_REAL_CELLS;
     double sum = expect_first(v, &(hypothesis){.divisor.value = 1});
     const double divisors[] = {call_taps(v->call), 1,
@@ -125,8 +119,14 @@ static void add_fill(variants *v, sp_fill fill, double number)
     if (fill == op->fill && (fill != SP_FILL_CONSTANT || value.u == op->fill_value.u))
         return;
     /* Between zeros and nothing a sum cannot tell, and an average differs only in its divisor. */
-    if (v->truth->inquiry->sums && adds_nothing(fill, value) &&
-        adds_nothing(op->fill, op->fill_value))
+    sp_op filled = *op;
+    filled.fill = fill;
+    filled.fill_value = value;
+    bool sums_nothing = v->truth->inquiry->sums && op_fill_adds_nothing(op);
+    if (sums_nothing && op_fill_adds_nothing(&filled))
+        return;
+    /* A raw 0 in place of the zero point has a cause of its own. */
+    if (sums_nothing && op->fill == SP_FILL_CONSTANT && fill == SP_FILL_CONSTANT && number == 0)
         return;
     hypothesis *h = variants_add(v);
     h->fill.given = true;
@@ -140,7 +140,7 @@ static double infer_fill(const variants *v)
     double got = (double)v->found->first.ruling.got;
     if (v->call->op.kind == SP_MAX_POOL && v->found->wrong >= LEAST_CELLS_TO_INFER)
         return got;
-    if (!v->truth->inquiry->sums || v->call->op.kind == SP_LP_POOL)
+    if (!v->truth->inquiry->sums || v->call->op.kind == SP_LP_POOL || call_is_quantized(v->call))
         return NAN;
     hypothesis h = {.fill = {true, SP_FILL_CONSTANT}};
     double with_zero = expect_first(v, &h);
@@ -156,6 +156,8 @@ static void list_fills(variants *v)
     add_fill(v, SP_FILL_CONSTANT, 1);
     for (sp_fill fill = SP_FILL_REFLECT; fill <= SP_FILL_WRAP; fill++)
         add_fill(v, fill, 0);
+    if (call_is_quantized(v->call) && v->call->op.kind == SP_MAX_POOL)
+        add_fill(v, SP_FILL_CONSTANT, v->call->op.quantization.input_zero_point);
     double inferred = infer_fill(v);
     if (inferred != 0)
         add_fill(v, SP_FILL_CONSTANT, inferred);

@@ -87,6 +87,11 @@ static void list_accumulators(variants *v)
     unsigned row = 1U << (AXIS_SPATIAL + c->op.rank - 1);
     if (channels_per_group(c) > 1)
         variants_add(v)->accumulator.last_channel_only = true;
+    if (call_is_quantized(c) && v->truth->inquiry->sums) { /* Longer carries take too long. */
+        if (c->info->family & CONVS && c->geometry.out_channels > 1)
+            add_carry(v, CHANNELS, c->op.layout);
+        return;
+    }
     add_carry(v, row, c->op.layout);
     if (pixels != row)
         add_carry(v, pixels, c->op.layout);
@@ -157,12 +162,23 @@ static void list_overruns(variants *v, unsigned axes)
     }
 }
 
+/* Whether a cell remains if the last one on each of the axes is skipped. */
+static bool keeps_an_output(const call *c, unsigned axes)
+{
+    for (int i = 0; i < c->op.rank; i++)
+        if (axes >> i & 1 && c->geometry.axes[i].output == 1)
+            return false;
+    return true;
+}
+
 static void list_bounds_on(variants *v, unsigned axes)
 {
     unsigned family = v->call->info->family;
     if (family & SLIDING_FAMILIES & ~TRANSPOSED)
         list_overruns(v, axes);
-    add_bound(v, BOUND_SKIPS_OUTPUT, axes, (pads){0, 1});
+    if (!call_is_quantized(v->call) ||
+        keeps_an_output(v->call, axes)) /* A clamp can give all zeros. */
+        add_bound(v, BOUND_SKIPS_OUTPUT, axes, (pads){0, 1});
     if (family & UNPOOL)
         return;
     add_bound(v, BOUND_SKIPS_INPUT, axes, (pads){0, 1});

@@ -46,7 +46,7 @@ static void list_filter_orders(variants *v)
     int taps = c->op.filter_layout == SP_TAPS_LAST ? others : 0;
     if (c->pointwise)
         variants_add(v)->filter_order.pointwise = true;
-    for (int variant = 1; variant < (rank > 1 ? 12 : 6); variant++) {
+    for (int variant = c->sent_filter ? 0 : 1; variant < (rank > 1 ? 12 : 6); variant++) {
         const int *blocks = orders[variant % 6];
         if ((others < 2 && blocks[2] != 2) || (others < 1 && blocks[1] != 1))
             continue;
@@ -62,6 +62,12 @@ static void list_filter_orders(variants *v)
     }
 }
 
+/* Where the request's filter has an axis of the call's. */
+static int sent_axis(const call *c, int axis)
+{
+    return c->sent_filter ? c->dialect->filter_order(c->info->family)[axis] : axis;
+}
+
 static const char *say_filter_layout(const call *c, const hypothesis *h, cJSON *entry)
 {
     if (h->filter_order.pointwise) {
@@ -70,14 +76,19 @@ static const char *say_filter_layout(const call *c, const hypothesis *h, cJSON *
                "other's place";
     }
     const char *theirs = "", *ours = "";
-    int rank = c->filter.rank;
+    int rank = c->filter.rank, own[TENSOR_MAX_RANK] = {0};
+    int64_t value[TENSOR_MAX_RANK];
+    for (int i = 0; i < rank; i++) {
+        own[sent_axis(c, i)] = i;
+        value[i] = sent_axis(c, (int)h->filter_order.axes[i]);
+    }
     for (int i = 0; i < rank; i++) {
         const char *comma = i ? ", " : "";
         theirs = SAY(c, "%s%s%s", theirs, comma,
                      layout_filter_axis(c, rank, (int)h->filter_order.axes[i]));
-        ours = SAY(c, "%s%s%s", ours, comma, layout_filter_axis(c, rank, i));
+        ours = SAY(c, "%s%s%s", ours, comma, layout_filter_axis(c, rank, own[i]));
     }
-    json_add_integers(entry, "value", h->filter_order.axes, rank);
+    json_add_integers(entry, "value", value, rank);
     return SAY(c, "your output reads the filter's values as (%s); %s stores them as (%s)", theirs,
                c->dialect->title, ours);
 }

@@ -1,7 +1,6 @@
-/* Causes that add to the values, clip them or round them. */
+/* Causes that add to the values, narrow them or round them. */
 #include "api/diagnosis/cause.h"
 
-#include "api/base/numbers.h"
 #include "api/calls/dialect.h"
 #include "api/request/json.h"
 
@@ -61,96 +60,6 @@ const cause cause_bias = {
     .say = say_bias,
 };
 
-/* ---- activation ---- */
-
-static void add_clip(variants *v, exact low, exact high)
-{
-    if (low >= high || v->lowest < low || v->highest > high)
-        return;
-    const activation *own = v->call->activation;
-    if (own && low == own->low && high == own->high)
-        return;
-    hypothesis *h = variants_add(v);
-    h->clip.given = true;
-    h->clip.low = low;
-    h->clip.high = high;
-}
-
-static const sp_dtype narrow_types[] = {SP_UINT8, SP_INT8, SP_INT16};
-
-/* Whether the candidate's values are all of that integer type. */
-static bool is_of_type(const variants *v, sp_dtype dtype)
-{
-    return v->lowest >= exact_of(dtype, sp_dtype_lowest(dtype)) &&
-           v->highest <= exact_of(dtype, sp_dtype_highest(dtype)) && variants_fit(v, &format_whole);
-}
-
-/* A clip to the whole range of an integer type is that type's saturation. */
-static bool saturates(const variants *v)
-{
-    for (int i = 0; i < COUNT_OF(narrow_types); i++)
-        if (v->highest == exact_of(narrow_types[i], sp_dtype_highest(narrow_types[i])))
-            return v->truth->inquiry->sums && is_of_type(v, narrow_types[i]);
-    return false;
-}
-
-static void list_clips(variants *v)
-{
-    if (v->call->activation)
-        add_clip(v, -INFINITY, INFINITY);
-    add_clip(v, 0, INFINITY);
-    add_clip(v, 0, 6);
-    if (saturates(v) || v->lowest == v->highest)
-        return;
-    bool has_floor =
-        v->lowest == 0 || (v->at_lowest >= LEAST_CELLS_TO_INFER && isfinite(v->lowest));
-    bool has_ceiling = v->at_highest >= LEAST_CELLS_TO_INFER && isfinite(v->highest);
-    if (has_floor && v->lowest != 0)
-        add_clip(v, v->lowest, INFINITY);
-    if (has_ceiling)
-        add_clip(v, -INFINITY, v->highest);
-    if (has_floor && has_ceiling)
-        add_clip(v, v->lowest, v->highest);
-}
-
-static const char *add_clip_bound(const call *c, cJSON *value, const char *key, exact bound)
-{
-    sp_dtype dtype = c->op.dtype;
-    if (sp_dtype_kind(dtype) != 'f' && (fabsl(bound) >= 0x1p63 || bound != floorl(bound)))
-        dtype = SP_FLOAT64;
-    sp_scalar number = exact_to_scalar(dtype, bound);
-    json_add_number(value, key, dtype, number);
-    return number_text(c->job->arena, dtype, number);
-}
-
-static const char *say_activation(const call *c, const hypothesis *h, cJSON *entry)
-{
-    const char *own =
-        c->activation ? SAY(c, "ends with %s", c->activation->name) : "has no activation";
-    own = SAY(c, "this %s call %s", c->dialect->title, own);
-    if (isinf(h->clip.low) && isinf(h->clip.high)) {
-        json_add_string(entry, "value", "linear");
-        return SAY(c, "your output has no activation; %s", own);
-    }
-    if (h->clip.low == 0 && (isinf(h->clip.high) || h->clip.high == 6)) {
-        bool six = h->clip.high == 6;
-        json_add_string(entry, "value", six ? "relu6" : "relu");
-        return SAY(c, "your output has been through %s; %s", six ? "ReLU6" : "ReLU", own);
-    }
-    cJSON *value = json_add(entry, "value", cJSON_CreateObject());
-    const char *low = add_clip_bound(c, value, "min", h->clip.low);
-    const char *high = add_clip_bound(c, value, "max", h->clip.high);
-    return SAY(c, "your output is clipped to the range from %s to %s; %s", low, high, own);
-}
-
-const cause cause_activation = {
-    .name = "activation",
-    .families = ALL_FAMILIES,
-    MEMBER(clip),
-    .list = list_clips,
-    .say = say_activation,
-};
-
 /* ---- overflow ---- */
 
 static void add_overflow(variants *v, narrowing how, sp_dtype dtype, direction d)
@@ -166,18 +75,20 @@ static void add_overflow(variants *v, narrowing how, sp_dtype dtype, direction d
 static void list_overflows(variants *v)
 {
     sp_dtype own = v->call->op.dtype;
+    if (call_is_quantized(v->call))
+        return;
     if (v->call->info->family & MORPHOLOGY) {
         if (sp_dtype_kind(own) == 'f' || sp_dtype_size(own) == 8)
             return;
         add_overflow(v, NARROW_NEVER, own, TOWARD_ZERO);
-        if (is_of_type(v, own)) {
+        if (variants_are_of_type(v, own)) {
             add_overflow(v, NARROW_BY_CLAMPING, own, TOWARD_ZERO);
             add_overflow(v, NARROW_BY_WRAPPING, own, TOWARD_ZERO);
         }
         return;
     }
     for (int i = 0; i < COUNT_OF(narrow_types); i++) {
-        if (!is_of_type(v, narrow_types[i]))
+        if (!variants_are_of_type(v, narrow_types[i]))
             continue;
         for (narrowing how = NARROW_BY_CLAMPING; how <= NARROW_BY_WRAPPING; how++) {
             add_overflow(v, how, narrow_types[i], TOWARD_ZERO);

@@ -1,5 +1,7 @@
 #include "api/diagnosis/computation.h"
 
+#include "api/calls/filter_order.h"
+
 #include <math.h>
 
 enum { WORK_PER_RESOLVE = 10000 };
@@ -27,6 +29,21 @@ static void find_weight_steps(computation *k)
             k->weight_steps[axis] = -k->weight_steps[axis];
         }
     }
+}
+
+exact computation_filter_zero(const computation *k, int64_t channel)
+{
+    return offset_used(k->h->zero_point.filter, sp_scaling_of(&k->op, channel).filter_zero_point);
+}
+
+static void find_zeros(computation *k)
+{
+    k->input_zero = k->filter_zero = 0;
+    if (!computation_is_quantized(k) || !k->inquiry->sums)
+        return;
+    k->input_zero = offset_used(k->h->zero_point.input, k->op.quantization.input_zero_point);
+    if (!k->inquiry->filter_zeros_vary)
+        k->filter_zero = computation_filter_zero(k, 0);
 }
 
 static void describe_operands(computation *k)
@@ -102,6 +119,7 @@ static void describe(computation *k)
     k->taps = call_taps(c) * (c->pointwise ? (double)k->geometry.out_channels : 1);
     k->activation = h->clip.given ? NULL : c->activation;
     describe_operands(k);
+    find_zeros(k);
     k->norm = (norm_rule){0};
     if (op->kind == SP_LP_POOL)
         average_powers(k);
@@ -155,7 +173,7 @@ exact computation_input(const computation *k, int64_t offset)
         offset = move_input(k, offset);
     if (offset < 0)
         return 0;
-    exact value = exact_at(&k->inquiry->call->input, offset);
+    exact value = exact_at(&k->inquiry->call->input, offset) - k->input_zero;
     if (k->input_rounding.format)
         value = rounding_apply(k->input_rounding, value);
     return k->norm.p != 0 ? power_of(&k->norm, (double)value) : value;
@@ -200,7 +218,9 @@ exact computation_weight(const computation *k, int64_t offset)
         offset = move_weight(k, offset);
     if (offset < 0)
         return 0;
-    exact value = exact_at(&k->inquiry->call->filter, offset);
+    const call *c = k->inquiry->call;
+    const tensor *filter = k->h->filter_order.given ? filter_as_sent(c) : &c->filter;
+    exact value = exact_at(filter, offset) - k->filter_zero;
     if (k->h->mask == MASK_FROM_FILTER) /* The op's footprint is the taps whose weight is 0. */
         return value == 0;
     if (k->h->mask == MASK_AS_WEIGHTS)
@@ -223,7 +243,7 @@ exact computation_pointwise(const computation *k, int64_t middle, int64_t channe
     return rounding_apply(k->filter_rounding, exact_at(&second->filter, offset));
 }
 
-double computation_bias(const computation *k, int64_t channel)
+exact computation_exact_bias(const computation *k, int64_t channel)
 {
     const call *last = last_stage(k->inquiry->call);
     const tensor *bias = &last->bias;
@@ -234,7 +254,7 @@ double computation_bias(const computation *k, int64_t channel)
         channel = channel_mapped(h->channels.bias, channel, bias->count, last->geometry.groups);
         channel = channel_mapped(h->bias.source, channel, bias->count, last->geometry.groups);
     }
-    return (double)rounding_apply(k->bias_rounding, exact_at(bias, channel)) * (1 + h->bias.extra);
+    return rounding_apply(k->bias_rounding, exact_at(bias, channel)) * (1 + h->bias.extra);
 }
 
 sp_cells computation_span(const computation *k, int axis, int64_t position)

@@ -27,6 +27,8 @@ typedef struct computation {
     grid written;       /* where its output cells lie in the candidate */
 
     rounding input_rounding, filter_rounding, bias_rounding;
+    /* Quantized sums are of operands less these. The filter's is 0 if it differs by channel. */
+    exact input_zero, filter_zero;
     bool moves_input, moves_weights; /* some are read from other places, or left out */
     int64_t first_weight, weight_steps[TENSOR_MAX_RANK];
 } computation;
@@ -40,7 +42,28 @@ bool computation_fit(inquiry *q, const hypothesis *h, computation *k);
 /* The operands, by the offsets that the op uses. */
 exact computation_input(const computation *k, int64_t offset);
 exact computation_weight(const computation *k, int64_t offset);
-double computation_bias(const computation *k, int64_t channel);
+exact computation_exact_bias(const computation *k, int64_t channel);
+
+static inline double computation_bias(const computation *k, int64_t channel)
+{
+    return (double)computation_exact_bias(k, channel);
+}
+
+/* What a constant padded cell counts as. */
+static inline exact computation_fill(const computation *k)
+{
+    if (k->h->zero_point.pads_with == PADS_WITH_NOTHING)
+        return 0;
+    return exact_of(k->op.dtype, k->op.fill_value) - k->input_zero;
+}
+
+/* The zero point that is taken from a quantized filter's weights for one output channel. */
+exact computation_filter_zero(const computation *k, int64_t channel);
+
+static inline bool computation_is_quantized(const computation *k)
+{
+    return call_is_quantized(k->inquiry->call);
+}
 
 /* The weight by which channel `middle` of the depthwise stage counts in an output channel. */
 exact computation_pointwise(const computation *k, int64_t middle, int64_t channel);

@@ -146,10 +146,22 @@ static void find_nearby_scales(const computation *k, evaluation *out)
     run(k->inquiry, &widest, &out->scales, NULL, &out->nearby);
 }
 
+/* The op on the operands less their zero points, without what follows its windows. */
+static sp_op unquantized(const computation *k)
+{
+    sp_op op = k->op;
+    op.quantization = (sp_quantization){0};
+    op.input = op.filter = op.bias = op.output = (sp_operand){0};
+    if (k->inquiry->sums)
+        op.fill_value.f = (double)computation_fill(k);
+    return op;
+}
+
 bool evaluation_compute(const computation *k, evaluation *out)
 {
     inquiry *q = k->inquiry;
-    sp_op op = k->op;
+    bool is_quantized = computation_is_quantized(k);
+    sp_op op = is_quantized ? unquantized(k) : k->op;
     if (q->sums || op.precision == SP_PRECISION_EXACT)
         op.precision = SP_PRECISION_NATIVE;
     if (q->sums)
@@ -163,12 +175,13 @@ bool evaluation_compute(const computation *k, evaluation *out)
         unpooling_scatter(k, &out->values);
         return !q->failed;
     }
-    bool changes_input = k->moves_input || k->input_rounding.format || k->norm.p != 0;
+    bool changes_input =
+        k->moves_input || k->input_rounding.format || k->norm.p != 0 || k->input_zero != 0;
     read_operand(k, computation_input, changes_input ? NULL : &q->call->input, op.dtype,
                  k->geometry.input_count, &input);
     read_operand(k, computation_weight, NULL, op.dtype, k->geometry.filter_count, &filter);
     run(q, &op, &input, &filter, &out->values);
-    if (q->sums) {
+    if (q->sums && !is_quantized) {
         op.dtype = scale_type(k);
         op.fill_value.f = fabs(op.fill_value.f);
         take_magnitudes(q, &input, op.dtype);

@@ -28,6 +28,37 @@ void op_set_pads(sp_op *op, int axis, pads p)
     a->output = 0;
 }
 
+/* What stands for the real number 0. */
+static sp_scalar zero_of(const sp_op *op)
+{
+    return op->quantization.rounding ? (sp_scalar){.i = op->quantization.input_zero_point}
+                                     : (sp_scalar){.f = 0};
+}
+
+bool op_fill_adds_nothing(const sp_op *op)
+{
+    if (op->fill != SP_FILL_CONSTANT)
+        return op->fill == SP_FILL_IGNORED;
+    return exact_of(op->dtype, op->fill_value) == exact_of(op->dtype, zero_of(op));
+}
+
+static void set_quantization(sp_op *op, const hypothesis *h)
+{
+    sp_quantization *q = &op->quantization;
+    if (h->rounding)
+        q->rounding = h->rounding->rule;
+    if (h->clip.given) {
+        q->clamps = false;
+        q->low = q->high = 0;
+    }
+    if (h->zero_point.pads_with == PADS_WITH_ZERO)
+        op->fill_value.i = 0;
+    if (h->zero_point.pads_with == PADS_WITH_OFFSET)
+        op->fill_value = sp_narrow(op->dtype, (sp_scalar){.i = -q->input_zero_point});
+    if (h->saturation.skips_padding && op_fill_adds_nothing(op))
+        op->fill = SP_FILL_IGNORED;
+}
+
 /* The op counts the padded cells unless it ignores them, so the choice is made through its fill. */
 static void set_divisor(sp_op *op, const hypothesis *h)
 {
@@ -38,7 +69,7 @@ static void set_divisor(sp_op *op, const hypothesis *h)
     op->divisor = 0;
     if (h->divisor.cells == COUNT_ALL_CELLS && op->fill == SP_FILL_IGNORED) {
         op->fill = SP_FILL_CONSTANT;
-        op->fill_value.f = 0;
+        op->fill_value = zero_of(op);
     } else if (h->divisor.cells == COUNT_REAL_CELLS) {
         op->fill = SP_FILL_IGNORED;
     }
@@ -98,6 +129,8 @@ sp_op hypothesis_op(const call *c, const hypothesis *h)
         op.fill_value = h->fill.value;
     }
     set_divisor(&op, h);
+    if (call_is_quantized(c))
+        set_quantization(&op, h);
     if (h->windows > WINDOWS_END_AT_FLOOR)
         fix_windows(&op, &c->geometry, h->windows);
     return op;

@@ -5,6 +5,7 @@
 
 #include "api/diagnosis/candidate.h"
 #include "api/diagnosis/grid.h"
+#include "api/diagnosis/rounding.h"
 
 typedef struct cause cause;
 
@@ -50,6 +51,46 @@ typedef enum window_rule {
 typedef enum mask_use { MASK_AS_CALLED, MASK_FROM_FILTER, MASK_IGNORED, MASK_AS_WEIGHTS } mask_use;
 
 typedef enum narrowing { NARROW_NEVER, NARROW_BY_CLAMPING, NARROW_BY_WRAPPING } narrowing;
+
+/* TensorFlow Lite's optimized kernels have vector code for so many channels at a time. */
+enum { CHANNELS_PER_BLOCK = 8 };
+
+/* A way to turn a quantized op's sums into outputs. */
+typedef struct rounding_habit {
+    const char *name; /* NULL if it is the library's rule as it stands */
+    sp_rounding rule;
+    bool replaces_last_step; /* by adding `nudge`, and rounding in `direction` */
+    direction direction;
+    double nudge;
+    sp_rounding tail_rule; /* if set, for the channels past the last whole block */
+    const char *words;
+} rounding_habit;
+
+typedef enum offset_use { OFFSET_RIGHT, OFFSET_NEGATED, OFFSET_LEFT_OUT } offset_use;
+
+typedef struct zero_point_fault {
+    offset_use input, filter, output;
+    enum { PADS_AS_CALLED, PADS_WITH_ZERO, PADS_WITH_OFFSET, PADS_WITH_NOTHING } pads_with;
+    int known; /* its row in the cause's table */
+} zero_point_fault;
+
+typedef struct multiplier_fault {
+    bool given;
+    channel_map source, shift_source;
+    bool negates_shift, only_shifts_right, keeps_upper_half;
+    bool keeps_shift;      /* a factor changes the multiplier alone */
+    double factor;         /* on the scale, unless it is 0 */
+    const double *factors; /* one for each channel, in its place; or NULL */
+    int known;             /* 1 + its row in the cause's table, or 0 if it comes from the data */
+} multiplier_fault;
+
+typedef enum saturation_fault {
+    SATURATION_RIGHT,
+    SATURATION_WRAPS,
+    SATURATION_WRAPS_ABOVE,       /* only the lower end is clamped */
+    SATURATION_OF_UNSIGNED_PAIRS, /* of products of the raw weights and the input as uint8 */
+    SATURATION_OF_PAIRS,          /* of products of the operands less their zero points */
+} saturation_fault;
 
 /* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): members are grouped by subject. */
 typedef struct hypothesis {
@@ -146,7 +187,37 @@ typedef struct hypothesis {
         rounding rounding;
         bool input, filter, bias, results;
     } precision;
+
+    /* ---- Quantization ---- */
+    const rounding_habit *rounding;
+    zero_point_fault zero_point;
+    multiplier_fault multiplier;
+    struct {
+        saturation_fault fault;
+        bool within_taps;   /* a pair is never of two taps */
+        bool skips_padding; /* padded cells are in no pair */
+    } saturation;
 } hypothesis;
+
+static inline int32_t offset_used(offset_use use, int32_t zero_point)
+{
+    return use == OFFSET_RIGHT ? zero_point : use == OFFSET_NEGATED ? -zero_point : 0;
+}
+
+static inline bool hypothesis_sums_pairs(const hypothesis *h)
+{
+    return h->saturation.fault == SATURATION_OF_UNSIGNED_PAIRS ||
+           h->saturation.fault == SATURATION_OF_PAIRS;
+}
+
+/* Whether a rule rounds the call's sums, so that its output does not show them. */
+static inline bool call_is_requantized(const call *c)
+{
+    return call_is_quantized(c) && c->op.quantization.rounding != SP_ROUND_NONE;
+}
+
+/* Whether padded cells add nothing to the op's sums. */
+bool op_fill_adds_nothing(const sp_op *op);
 
 /* The stage that has the bias and the output's channels. */
 static inline const call *last_stage(const call *c)

@@ -136,6 +136,7 @@ bool inquiry_open(call *c, const field *values, const field *tolerance, inquiry 
     *q = (inquiry){.call = c,
                    .sums = c->info->family &
                            (CONV_LAYERS | AVG_POOL | ADAPTIVE_AVG | GLOBAL_AVG | LP_POOL),
+                   .work_before = c->job->work,
                    .work_limit = INFINITY};
     describe_precision(q);
     if (!call_load(c) || !tensor_load(c->job, &c->input, op->dtype))
@@ -150,6 +151,9 @@ bool inquiry_open(call *c, const field *values, const field *tolerance, inquiry 
     if (c->pointwise)
         q->largest_weight = fmax(q->largest_weight, survey(q, &c->pointwise->filter, &q->whole));
     survey(q, &last_stage(c)->bias, &q->whole);
+    sp_channel_integers zeros = op->quantization.filter_zero_points;
+    for (int64_t i = 0; inquiry_step(q, i, zeros.count); i++)
+        q->filter_zeros_vary |= zeros.values[i] != zeros.values[0];
     if (q->whole) {
         bool stays_whole = true;
         survey(q, &q->theirs.values, &stays_whole);

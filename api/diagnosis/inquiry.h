@@ -23,10 +23,13 @@ typedef struct inquiry {
     bool whole;          /* every operand is a whole number */
     bool has_fractions;  /* the candidate does, although the operands are whole */
     double largest_input, largest_weight; /* finite magnitudes */
+    bool filter_zeros_vary;               /* a quantized filter's zero point differs by channel */
     evaluation truth;
     const uint8_t *masks[1 << SP_MAX_RANK]; /* see inquiry_mask() */
 
-    double work_limit; /* the search ends when the job has been charged this much */
+    double work_before;  /* what the job had been charged when the inquiry began */
+    double work_limit;   /* the search ends when the job has been charged this much */
+    bool has_traced_all; /* the limit has been raised for one such pass */
     int uncharged_cells;
     bool failed; /* the job has the error */
 } inquiry;

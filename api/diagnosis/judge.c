@@ -1,6 +1,7 @@
 #include "api/diagnosis/judge.h"
 
 #include "api/diagnosis/norm.h"
+#include "api/diagnosis/quantized.h"
 
 #include <math.h>
 
@@ -8,7 +9,8 @@ judge judge_begin(const computation *k, const evaluation *r)
 {
     const hypothesis *h = k->h;
     bool moves = h->channels.output || h->dropped.outputs || h->bounds.fault || h->windows;
-    bool is_direct = !moves && !h->accumulator.carries && !h->start.given && !h->overflow.given;
+    bool is_direct = !moves && !h->accumulator.carries && !h->start.given && !h->overflow.given &&
+                     !computation_is_quantized(k);
     bool is_plain = is_direct && !h->clip.given && !h->precision.results;
     sp_dtype type = k->inquiry->value_type;
     return (judge){.k = k,
@@ -77,20 +79,68 @@ static void carry(const computation *k, const cell *c, estimate *e)
     }
 }
 
+static estimate estimate_window(const judge *j, const cell *c)
+{
+    const computation *k = j->k;
+    if (hypothesis_sums_pairs(k->h))
+        return (estimate){.value = quantized_sum_pairs(k, c)};
+    if (j->results && (j->is_plain || !window_is_irregular(k, c)))
+        return evaluation_at(j->results, grid_offset(&k->output, c));
+    return window_trace(k, c);
+}
+
+/* The candidate does not show the sums that it carries, so those of the earlier channels are added
+ * up anew. */
+static exact convolve_quantized(const judge *j, const cell *c, bool is_computed)
+{
+    const computation *k = j->k;
+    const hypothesis *h = k->h;
+    int64_t channel = c->at[AXIS_CHANNEL];
+    exact sum = is_computed ? estimate_window(j, c).value : 0;
+    exact bias = computation_exact_bias(k, channel);
+    cell earlier = *c;
+    for (int64_t i = 0; h->accumulator.carries && i < channel; i++) {
+        earlier.at[AXIS_CHANNEL] = i;
+        if (!inquiry_charge_cells(k->inquiry, 1))
+            break;
+        sum += estimate_window(j, &earlier).value;
+        bias += h->accumulator.raw ? 0 : computation_exact_bias(k, i);
+    }
+    return (exact)quantized_convolve(k, channel, sum, bias).output;
+}
+
+static exact estimate_quantized(const judge *j, const cell *c, const cell *source)
+{
+    const computation *k = j->k;
+    const hypothesis *h = k->h;
+    bool is_computed = !is_never_computed(k, c);
+    if (!is_computed && !h->dropped.keeps_bias)
+        return 0;
+    if (k->inquiry->call->info->family & CONVS)
+        return convolve_quantized(j, source, is_computed);
+    estimate e = estimate_window(j, source);
+    if (h->accumulator.carries)
+        carry(k, c, &e);
+    if (h->start.given)
+        e.value = extreme_of(k, e.value, h->start.value);
+    return (exact)quantized_pool(k, source, &e);
+}
+
 /* `source` is the op's cell that the candidate holds at `c`. */
 static void estimate_cell(const judge *j, const cell *c, const cell *source, estimate *e)
 {
     const computation *k = j->k;
     const hypothesis *h = k->h;
+    if (computation_is_quantized(k)) {
+        *e = (estimate){.value = estimate_quantized(j, c, source)};
+        return;
+    }
     if (!j->is_plain && is_never_computed(k, c)) {
         *e = (estimate){0};
         add_term(e, h->dropped.keeps_bias ? computation_bias(k, source->at[AXIS_CHANNEL]) : 0);
         return;
     }
-    if (j->results && (j->is_plain || !window_is_irregular(k, source)))
-        *e = evaluation_at(j->results, grid_offset(&k->output, source));
-    else
-        *e = window_trace(k, source);
+    *e = estimate_window(j, source);
     if (computation_has_bias(k)) {
         double bias = computation_bias(k, source->at[AXIS_CHANNEL]);
         add_term(e, bias);
@@ -223,6 +273,8 @@ void judge_cell(judge *j, const cell *c, ruling *out)
 
 bool judge_is_near(const judge *j, const ruling *r, double slack)
 {
+    if (computation_is_quantized(j->k))
+        return false;
     /* Four truncations to bfloat16, of the result and of a typical partial sum. */
     const estimate *e = &r->expected;
     double magnitude = fabs((double)e->value) + 2 * e->scale / sqrt(j->k->taps);

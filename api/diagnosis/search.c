@@ -16,28 +16,28 @@ typedef struct search {
     variants variants;
     int precisions; /* the variants from here on are those of that cause */
     const hypothesis *evident;
-    int round;
-    bool is_scant;
+    int round, most_explanations;
+    bool is_scant, is_blank;
     explanations plain, rounded; /* without a lower precision, and with one */
 } search;
 
 static bool is_over(const search *s)
 {
-    return inquiry_is_over(s->inquiry) || s->plain.count == MOST_EXPLANATIONS;
+    return inquiry_is_over(s->inquiry) || s->plain.count == s->most_explanations;
 }
 
-static bool is_wanted(const explanations *known, const hypothesis *h)
+static bool is_wanted(const search *s, const explanations *known, const hypothesis *h)
 {
     for (int i = 0; i < known->count; i++)
         if (!causes_differ(&known->list[i], h))
             return false;
-    return known->count < MOST_EXPLANATIONS;
+    return known->count < s->most_explanations;
 }
 
 /* Runs the trial unless its outcome could add nothing to `known`. */
 static outcome attempt(search *s, const hypothesis *h, explanations *known)
 {
-    if (!is_wanted(known, h))
+    if (!is_wanted(s, known, h))
         return TRIAL_PASSES;
     outcome result = trial_run(&s->trial, h);
     if (result == TRIAL_PASSES)
@@ -71,8 +71,18 @@ static void try_precisions(search *s, const hypothesis *h, outcome unrounded)
     }
 }
 
+/* Some change of the windows or the bias would saturate or empty any output. */
+static bool may_explain_blank(const hypothesis *h)
+{
+    if (hypothesis_has(h, &cause_zero_point))
+        return true;
+    return !causes_change_windows(h) && !hypothesis_has(h, &cause_bias);
+}
+
 static void try_exactly(search *s, const hypothesis *h)
 {
+    if (s->is_blank && !may_explain_blank(h))
+        return;
     outcome result = attempt(s, h, &s->plain);
     if (result == TRIAL_FAILS || result == TRIAL_NEARS)
         try_precisions(s, h, result);
@@ -182,6 +192,37 @@ static bool is_scant(const variants *v)
     return v->found->wrong < LEAST_CELLS_TO_INFER || v->at_lowest + v->at_highest >= cells;
 }
 
+static bool has_one_value_per_channel(const computation *truth)
+{
+    inquiry *q = truth->inquiry;
+    const grid *g = &truth->written;
+    cell c = {0};
+    for (int64_t i = 0; inquiry_step(q, i, g->count); i++, grid_advance(g, &c)) {
+        int64_t first = c.at[AXIS_CHANNEL] * g->step[AXIS_CHANNEL];
+        if (exact_at(&q->theirs.values, i) != exact_at(&q->theirs.values, first))
+            return false;
+    }
+    return true;
+}
+
+/* Whether a quantized candidate hardly varies, though the true output does. A clamp hides so much
+ * that unrelated mistakes all end this way. */
+static bool is_blank(const variants *v)
+{
+    enum { MANY_CELLS = 16 };
+    inquiry *q = v->truth->inquiry;
+    int64_t cells = q->theirs.values.count;
+    bool truth_varies = false;
+    if (!call_is_quantized(q->call) || v->found->wrong == 0 || !v->found->same_shape)
+        return false;
+    for (int64_t i = 0; inquiry_step(q, i, v->truth->output.size[AXIS_CHANNEL]); i++)
+        truth_varies |= interval_is_empty(v->found->offsets[i]);
+    if (!truth_varies)
+        return false;
+    bool has_two_values = cells >= MANY_CELLS && v->at_lowest + v->at_highest >= cells;
+    return has_two_values || has_one_value_per_channel(v->truth);
+}
+
 static void run_rounds(search *s)
 {
     try_exactly(s, s->evident);
@@ -203,20 +244,24 @@ bool search_causes(const computation *truth, const comparison *found, explanatio
 {
     inquiry *q = truth->inquiry;
     search s = {.inquiry = q, .evident = truth->h};
+    s.most_explanations = call_is_quantized(q->call) ? MOST_EXPLANATIONS : USUAL_EXPLANATIONS;
     *out = (explanations){0};
     if (q->theirs.values.count == 0 || !q->theirs.readable[q->theirs.layout])
         return true;
-    q->work_limit = SEARCH_WORK + SEARCH_COMPARISONS * q->call->job->work;
+    double work = q->call->job->work;
+    q->work_limit = work + SEARCH_WORK + SEARCH_COMPARISONS * (work - q->work_before);
     if (!causes_list(truth, found, &s.variants))
         return false;
     while (s.precisions < s.variants.count &&
            s.variants.list[s.precisions].causes[0] != &cause_precision)
         s.precisions++;
     s.trial = trial_begin(&s.variants);
-    s.is_scant = is_scant(&s.variants);
+    s.is_blank = is_blank(&s.variants);
+    s.is_scant = s.is_blank || is_scant(&s.variants);
     run_rounds(&s);
     *out = s.plain.count > 0 ? s.plain : s.rounded;
     out->is_scant = s.is_scant;
+    out->is_blank = s.is_blank;
     out->cut_short = inquiry_is_over(q);
     return !q->failed;
 }

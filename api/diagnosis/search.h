@@ -4,12 +4,14 @@
 
 #include "api/diagnosis/causes.h"
 
-enum { MOST_EXPLANATIONS = 4 };
+/* A quantized call keeps more, since many rounding rules may fit its data. */
+enum { USUAL_EXPLANATIONS = 4, MOST_EXPLANATIONS = 12 };
 
 typedef struct explanations {
     hypothesis list[MOST_EXPLANATIONS]; /* each reproduces every cell; the first is preferred */
     int count;
     bool is_scant;  /* the candidate shows too little to rule out other mistakes */
+    bool is_blank;  /* it hardly varies, and so shows nothing of its windows */
     bool cut_short; /* the search used up its share of work before it had tried everything */
 } explanations;
 

@@ -175,11 +175,11 @@ static void write_first(const diagnosis *d, writer *w)
     const call *c = d->inquiry.call;
     const example *first = &d->found.first;
     const tensor *theirs = &d->inquiry.theirs.values;
-    sp_scalar expected = exact_to_scalar(c->op.dtype, first->ruling.expected.value);
+    sp_scalar expected = exact_to_scalar(c->output.dtype, first->ruling.expected.value);
     writer_printf(
         w, " The %swrong cell is %s: expected %s, got %s.", d->found.wrong > 1 ? "first " : "",
         tensor_index_text(c->job, &c->output, grid_offset(&d->truth.output, &first->cell)),
-        number_text(w->arena, c->op.dtype, expected),
+        number_text(w->arena, c->output.dtype, expected),
         number_text(w->arena, theirs->dtype, exact_to_scalar(theirs->dtype, first->ruling.got)));
 }
 
@@ -231,10 +231,19 @@ static void write_outcome(const diagnosis *d, writer *w)
                        "larger, random data.");
     if (explained->cut_short)
         writer_puts(w, " The search for causes was cut short; a smaller call would let it finish.");
+    else if (explained->count == 0 && explained->is_blank)
+        writer_puts(w, " Your output hardly varies, as many mistakes would leave it; try a "
+                       "case in which fewer cells saturate.");
     else if (explained->count == 0)
         writer_puts(w, " No known cause reproduces it.");
     if (explained->count > 0 || d->found.wrong == 0)
         return;
+    if (call_is_quantized(d->inquiry.call)) {
+        if (call_is_requantized(d->inquiry.call) && d->found.worst.ruling.error <= 1)
+            writer_puts(w, " No cell is off by more than 1, which suggests a way of rounding that "
+                           "none of the known runtimes has; explain shows each step of a cell.");
+        return;
+    }
     int decimals = count_printed_decimals(d);
     if (decimals > 0)
         writer_printf(w,

@@ -1,5 +1,7 @@
 #include "api/diagnosis/tolerance.h"
 
+#include "api/diagnosis/drift.h"
+
 #include <float.h>
 #include <math.h>
 
@@ -15,7 +17,7 @@ enum { LEAST_BLOCKED_CHANNELS = 8, MOST_REFUTED_DRIFTS = 16 };
 bool tolerance_allows_blocks(const computation *k)
 {
     const sp_op *op = &k->op;
-    bool suits = op->kind == SP_CONV && op->rank >= 2 &&
+    bool suits = op->kind == SP_CONV && op->rank >= 2 && !computation_is_quantized(k) &&
                  op->channels / k->geometry.groups >= LEAST_BLOCKED_CHANNELS;
     for (int i = 0; i < op->rank; i++)
         suits &= op->axes[i].stride == 1 && (op->axes[i].kernel == 3 || op->axes[i].kernel == 5);
@@ -106,6 +108,8 @@ tolerance_rule tolerance_begin(const computation *k)
     const inquiry *q = k->inquiry;
     if (q->has_tolerance)
         return (tolerance_rule){.floor = q->tolerance, .exact_below = -1};
+    if (computation_is_quantized(k))
+        return (tolerance_rule){.exact_below = INFINITY};
     return q->sums ? for_sums(k) : for_extremes(q);
 }
 
@@ -117,7 +121,7 @@ bool tolerance_admit_drift(tolerance_rule *t, const computation *k, const cell *
     double needed = t->of_drift + (error - tolerance_of_rounding(t, e)) / e->scale;
     if (!(needed <= t->most_drift))
         return false;
-    double seen = window_drift(k, c, t->sum_type) / e->scale;
+    double seen = drift_of_window(k, c, t->sum_type) / e->scale;
     if (!(needed <= seen)) {
         t->drifts_to_refute--;
         return false;

@@ -69,6 +69,18 @@ static outcome try_every_cell(trial *t, judge *j)
     return inquiry_is_over(t->inquiry) ? TRIAL_FAILS : TRIAL_PASSES;
 }
 
+/* Pairs of products can only be summed tap by tap. Once they have passed the probes, the search may
+ * do that much more work, if the job can afford it. */
+static void allow_tracing(const computation *k)
+{
+    inquiry *q = k->inquiry;
+    const api_job *job = q->call->job;
+    double work = 2 * (double)k->output.count * k->taps * SP_WORK_PER_TRACED_TAP;
+    if (!q->has_traced_all && q->work_limit + work < job->limits->max_work / 2)
+        q->work_limit += work;
+    q->has_traced_all = true;
+}
+
 outcome trial_run(trial *t, const hypothesis *h)
 {
     inquiry *q = t->inquiry;
@@ -80,6 +92,8 @@ outcome trial_run(trial *t, const hypothesis *h)
     outcome result = try_probes(t, &j);
     if (result != TRIAL_PASSES)
         return result;
+    if (hypothesis_sums_pairs(h))
+        allow_tracing(&k);
     if (!has_own_results)
         return try_every_cell(t, &j);
 

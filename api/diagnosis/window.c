@@ -6,9 +6,6 @@
 
 enum { WORK_PER_WINDOW = 10000 };
 
-/* Takes the taps that count. A pool's weight is 1. */
-typedef void tap_taker(void *context, exact input, exact weight);
-
 typedef struct walk {
     const computation *k;
     const cell *cell;
@@ -80,6 +77,8 @@ bool window_is_irregular(const computation *k, const cell *c)
     bound_fault fault = k->h->bounds.fault;
     if (k->h->windows == WINDOWS_END_AT_FLOOR)
         return true;
+    if (k->inquiry->filter_zeros_vary || k->op.quantization.rounding == SP_ROUND_DEQUANTIZED)
+        return true;
     if (fault != BOUND_OVERRUN && fault != BOUND_SKIPS_INPUT)
         return skips_taps_here(k);
     for (int i = 0; i < k->op.rank; i++)
@@ -113,8 +112,9 @@ static void take_tap(const walk *w, const sp_tap *tap, exact factor)
     exact weight = k->geometry.filter_count ? computation_weight(k, tap->weight) : 1;
     if (k->op.footprint && weight != 0)
         return;
-    exact input = offset == SP_CONSTANT_CELL ? exact_of(k->op.dtype, k->op.fill_value)
-                                             : computation_input(k, offset);
+    if (k->inquiry->filter_zeros_vary)
+        weight -= computation_filter_zero(k, w->cell->at[AXIS_CHANNEL]);
+    exact input = offset == SP_CONSTANT_CELL ? computation_fill(k) : computation_input(k, offset);
     w->take(w->context, input, weight * factor);
 }
 
@@ -169,16 +169,13 @@ static void trace_taps(walk *w, int64_t channel, tap_visitor *visitor)
                                     grid_offset(&k->windows, &c), &trace, &q->call->job->error);
 }
 
-/* Walks the op's own window, which leaves out a pointwise stage. */
-static void walk_taps(const computation *k, const cell *c, tap_taker *take, void *context)
+void window_walk(const computation *k, const cell *c, tap_taker *take, void *context)
 {
     trace_taps(&(walk){k, c, take, context}, c->at[AXIS_CHANNEL], visit);
 }
 
-double window_divisor(const computation *k, const cell *c)
+double window_count_cells(const computation *k, const cell *c)
 {
-    if (k->op.divisor)
-        return (double)k->op.divisor;
     double cells = 1;
     for (int i = 0; i < k->op.rank; i++) { /* The taps that count lie in low..high. */
         const sp_axis *a = &k->op.axes[i];
@@ -197,7 +194,12 @@ double window_divisor(const computation *k, const cell *c)
             fmin(floor((high - (double)start) / (double)a->dilation), (double)a->kernel - 1);
         cells *= fmax(last - first + 1, 0);
     }
-    return fmax(cells, 1);
+    return cells;
+}
+
+double window_divisor(const computation *k, const cell *c)
+{
+    return k->op.divisor ? (double)k->op.divisor : fmax(window_count_cells(k, c), 1);
 }
 
 /* ---- The result ---- */
@@ -214,6 +216,14 @@ static void take_product(void *context, exact input, exact weight)
     t->result.value += input * weight;
     t->result.scale += fabs((double)(input * weight));
     t->taps++;
+}
+
+static void take_quantized_cell(void *context, exact input, exact weight)
+{
+    tally *t = context;
+    float scale = t->k->op.quantization.input_scale;
+    take_product(t, input, weight);
+    t->result.dequantized += (float)input * (scale != 0 ? scale : 1);
 }
 
 /* A search traces thousands of windows, so the usual convolution is summed without `exact`. A
@@ -314,20 +324,24 @@ estimate window_trace(const computation *k, const cell *c)
     if (unpooling_misplaces(k))
         return (estimate){.value = unpooling_at(k, c)};
     if (k->op.kind == SP_MAX_UNPOOL) {
-        walk_taps(k, c, take_last, &t);
+        window_walk(k, c, take_last, &t);
         return t.result;
     }
     if (!k->inquiry->sums) {
         t.result.value = identity(k);
-        walk_taps(k, c, is_max_pool(k) ? take_maximum : take_extreme, &t);
+        window_walk(k, c, is_max_pool(k) ? take_maximum : take_extreme, &t);
         return t.result;
     }
     if (k->inquiry->call->pointwise)
         trace_taps(&(walk){k, c, take_product, &t}, 0, visit_both_stages);
     else if (is_float32_convolution(k))
         t.result = sum_floats(k, c);
+    else if (computation_averages(k) && computation_is_quantized(k))
+        window_walk(k, c, take_quantized_cell, &t);
     else
-        walk_taps(k, c, take_product, &t);
+        window_walk(k, c, take_product, &t);
+    t.result.is_traced = true;
+    t.result.cells = t.taps;
     if (computation_averages(k) && t.taps > 0) {
         double divisor = (double)(k->op.divisor ? k->op.divisor : t.taps);
         t.result.value /= divisor;
@@ -335,106 +349,4 @@ estimate window_trace(const computation *k, const cell *c)
     }
     t.result.nearby = 2 * t.result.scale; /* A guess, since one window knows no others. */
     return t.result;
-}
-
-/* ---- Drift ----
- *
- * Rounding errors mostly cancel, but those of equal terms all lean one way. The bound that covers
- * this for any data would hide real faults in long sums. So the plain loops that people write are
- * run on the window itself, to see what they do to this data. Blocked and vector sums are shorter
- * runs of the same terms, and drift less. */
-
-typedef struct running_sum {
-    double sum;
-    double error, largest_error;
-    double squares; /* of each term, and of the sum after it */
-} running_sum;
-
-typedef struct drift {
-    sp_dtype type;
-    running_sum by_taps;
-    running_sum other; /* a convolution's channel by channel, or an average that divides first */
-    double divisor;    /* 0 for a convolution */
-    double *terms;     /* a convolution's, with the channels innermost */
-    int64_t count;
-} drift;
-
-static void add_rounded(running_sum *s, sp_dtype type, double term)
-{
-    double sum = sp_narrow(type, (sp_scalar){.f = s->sum + term}).f;
-    s->error += (sum - s->sum) - term;
-    s->largest_error = fmax(s->largest_error, fabs(s->error));
-    s->squares += sum * sum + term * term;
-    s->sum = sum;
-}
-
-static void take_term(void *context, exact input, exact weight)
-{
-    drift *d = context;
-    double term = (double)(input * weight);
-    add_rounded(&d->by_taps, d->type, exact_to_scalar(d->type, term).f);
-    if (d->terms)
-        d->terms[d->count++] = term;
-    else
-        add_rounded(&d->other, d->type, term / d->divisor);
-}
-
-/* Twice the drift that was seen, and seven standard deviations of the errors that are random. */
-static double drift_of(const running_sum *s, sp_dtype type)
-{
-    return 2 * s->largest_error + 3 * unit_of(type) * sqrt(s->squares);
-}
-
-static void take_depthwise_term(void *context, exact input, exact weight)
-{
-    drift *d = context;
-    add_rounded(&d->by_taps, d->type, exact_to_scalar(d->type, input * weight).f);
-}
-
-/* What each depthwise sum errs by, with its rounding between the stages, counts by its pointwise
- * weight. The pointwise sum is dense, and so is never kept in a short type. */
-static double separable_drift(const computation *k, const cell *c, sp_dtype type)
-{
-    inquiry *q = k->inquiry;
-    sp_dtype wide = is_short_float(type) ? SP_FLOAT32 : type;
-    double unit = q->factors.format ? q->factors.format->epsilon / 2 : unit_of(type);
-    double error = 0, squares = 0;
-    running_sum pointwise = {0};
-    cell middle = *c;
-    for (int64_t i = 0; i < k->geometry.out_channels && !q->failed; i++) {
-        drift d = {.type = type};
-        middle.at[AXIS_CHANNEL] = i;
-        walk_taps(k, &middle, take_depthwise_term, &d);
-        double weight = (double)computation_pointwise(k, i, c->at[AXIS_CHANNEL]);
-        double kept = (double)rounding_apply(q->factors, d.by_taps.sum);
-        error += weight * (d.by_taps.error + kept - d.by_taps.sum);
-        squares += pow(weight * unit_of(type), 2) * d.by_taps.squares;
-        squares += pow(weight * unit * kept, 2);
-        add_rounded(&pointwise, wide, weight * kept);
-    }
-    return 2 * fabs(error) + 3 * sqrt(squares) + drift_of(&pointwise, wide);
-}
-
-double window_drift(const computation *k, const cell *c, sp_dtype type)
-{
-    inquiry *q = k->inquiry;
-    drift d = {.type = type};
-    if (q->call->pointwise)
-        return separable_drift(k, c, type);
-    if (computation_averages(k)) {
-        d.divisor = window_divisor(k, c);
-        walk_taps(k, c, take_term, &d);
-        return fmax(drift_of(&d.by_taps, type) / fabs(d.divisor), drift_of(&d.other, type));
-    }
-    tensor terms;
-    d.terms = inquiry_allocate(q, &terms, SP_FLOAT64, (int64_t)k->taps);
-    if (!d.terms)
-        return 0;
-    d.other.sum = computation_bias(k, c->at[AXIS_CHANNEL]);
-    walk_taps(k, c, take_term, &d);
-    int64_t channels = k->op.channels / k->geometry.groups, taps = d.count / channels;
-    for (int64_t i = 0; inquiry_step(q, i, d.count); i++)
-        add_rounded(&d.other, type, d.terms[i % taps * channels + i / taps]);
-    inquiry_release(q, &terms);
-    return fmax(drift_of(&d.by_taps, type), drift_of(&d.other, type));
 }

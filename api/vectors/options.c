@@ -68,8 +68,9 @@ static bool draw_activation(sketch *s)
     for (int i = 0; i < COUNT_OF(rivals); i++)
         if (sketch_find(s, rivals[i]))
             return true;
+    int weight = s->aim == AIM_TIES ? 30 : 4; /* Rules differ most on ties below zero. */
     return !sketch_may_draw(s, ROLE_FUSED_ACTIVATION) ||
-           draw_keyword(s, ROLE_FUSED_ACTIVATION, ACTIVATION_LINEAR, 5);
+           draw_keyword(s, ROLE_FUSED_ACTIVATION, ACTIVATION_LINEAR, weight);
 }
 
 static bool draw_adaptive_size(sketch *s)

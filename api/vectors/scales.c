@@ -33,7 +33,8 @@ static bool draw_zero_point(sketch *s, role r, sp_dtype dtype)
             inner = dice_between(&s->dice, low + quarter, high - quarter);
     const int64_t points[] = {inner, inner, inner, inner, inner, inner, low, low, 0, high};
     int64_t point = DICE_PICK(&s->dice, points);
-    if (r == ROLE_FILTER_ZERO_POINT || (r == ROLE_OUTPUT_ZERO_POINT && point == high))
+    bool hides_outputs = r == ROLE_OUTPUT_ZERO_POINT && (point == high || s->aim == AIM_TIES);
+    if (r == ROLE_FILTER_ZERO_POINT || hides_outputs)
         point = inner;
     return s->dtype == SP_INT16 || sketch_set_integer(s, r, point);
 }

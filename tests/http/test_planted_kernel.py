@@ -6,7 +6,7 @@ import random
 import numpy as np
 import pytest
 
-from support import calls, planted
+from support import calls, planted, twin
 
 
 def agree(a, b):
@@ -14,7 +14,7 @@ def agree(a, b):
 
 
 def test_every_switch_is_listed():
-    assert [bug.name for bug in planted.BUGS] == list(planted.switches())
+    assert [*(bug.name for bug in planted.BUGS), *twin.OWN_BUGS] == list(planted.switches())
 
 
 @pytest.mark.parametrize("bug", planted.BUGS, ids=lambda bug: bug.name)

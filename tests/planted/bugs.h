@@ -52,8 +52,38 @@
     X(AVERAGE_COUNTS_PADDING)       \
     X(AVERAGE_ASSUMES_SQUARE)
 
+/* These are in the int8 twin only. */
+#define INT8_BUGS(X)                    \
+    /* Zero points. */                  \
+    X(PADS_WITH_ZERO)                   \
+    X(INPUT_OFFSET_NEGATED)             \
+    X(INPUT_OFFSET_FORGOTTEN)           \
+    X(OUTPUT_OFFSET_NEGATED)            \
+    X(OUTPUT_OFFSET_FORGOTTEN)          \
+    /* Rounding. */                     \
+    X(ROUNDS_ONCE)                      \
+    X(TIES_ROUND_UP)                    \
+    X(ROUNDS_IN_FLOAT)                  \
+    X(SHIFT_TRUNCATES)                  \
+    X(DIVISION_TRUNCATES)               \
+    X(AVERAGE_TRUNCATES)                \
+    X(AVERAGE_TIES_ROUND_UP)            \
+    /* Multipliers. */                  \
+    X(MULTIPLIER_CUT_TO_16_BITS)        \
+    X(MULTIPLIER_TOO_SMALL)             \
+    X(FIRST_SCALE_FOR_ALL)              \
+    X(FIRST_SHIFT_FOR_ALL)              \
+    X(SHIFT_NEGATED)                    \
+    X(SHIFT_OFF_BY_ONE)                 \
+    X(LEFT_SHIFT_IGNORED)               \
+    /* Saturation. */                   \
+    X(PAIRS_SATURATE)                   \
+    X(CLAMP_FORGOTTEN)                  \
+    X(ACTIVATION_IGNORED)               \
+    X(RELU_CLAMPS_AT_ZERO)
+
 #define ENUMERATOR(name) name,
-enum bug { NO_BUG, PLANTED_BUGS(ENUMERATOR) BUG_COUNT };
+enum bug { NO_BUG, PLANTED_BUGS(ENUMERATOR) INT8_BUGS(ENUMERATOR) BUG_COUNT };
 #undef ENUMERATOR
 // clang-format on
 

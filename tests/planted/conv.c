@@ -3,9 +3,6 @@
 
 #include "layer.h"
 
-/* The floats in a vector. A vectorized loop needs a second loop for the channels left over. */
-enum { LANES = 4 };
-
 /* Keeps 8 significant bits. GCC 12 at -O2 optimizes away the usual mask of the float's bits. */
 static float cut_to_bfloat16(float value)
 {
@@ -28,22 +25,6 @@ static long filter_index(const struct layer *layer, long ky, long kx, long ic, l
         return ((kx * height + ky) * ins + ic) * outs + oc;
     default:
         return ((ky * width + kx) * ins + ic) * outs + oc;
-    }
-}
-
-/* Returns the channel of the input that output channel `oc` reads as its `ic`th. */
-static long input_channel(const struct layer *layer, long ic, long oc)
-{
-    long ins = layer->in_channels / layer->groups, outs = layer->out_channels / layer->groups;
-    switch (layer->bug) {
-    case CHANNELS_READ_AS_BGR:
-        return layer->in_channels - 1 - (oc / outs * ins + ic);
-    case GROUPS_INTERLEAVED:
-        return oc % layer->groups * ins + ic;
-    case GROUP_OFFSET_FORGOTTEN:
-        return ic;
-    default:
-        return oc / outs * ins + ic;
     }
 }
 
@@ -116,7 +97,7 @@ static void convolve_pixel(const struct layer *layer, const float *input, const 
             sum = layer->bug == SUM_OVERWRITTEN ? part : sum + part;
         }
         float value = layer->bug == BIAS_PER_INPUT_CHANNEL ? sum : sum + offset;
-        store_output(layer, output, out, oc, finish(layer, value));
+        output[output_index(layer, out, oc)] = finish(layer, value);
     }
 }
 

@@ -91,7 +91,22 @@ bool is_padding(const struct layer *layer, struct pixel in)
     }
 }
 
-static long input_index(const struct layer *layer, struct pixel in, long channel)
+long input_channel(const struct layer *layer, long ic, long oc)
+{
+    long ins = layer->in_channels / layer->groups, outs = layer->out_channels / layer->groups;
+    switch (layer->bug) {
+    case CHANNELS_READ_AS_BGR:
+        return layer->in_channels - 1 - (oc / outs * ins + ic);
+    case GROUPS_INTERLEAVED:
+        return oc % layer->groups * ins + ic;
+    case GROUP_OFFSET_FORGOTTEN:
+        return ic;
+    default:
+        return oc / outs * ins + ic;
+    }
+}
+
+static long unchecked_index(const struct layer *layer, struct pixel in, long channel)
 {
     long height = layer->height.input, width = layer->width.input, channels = layer->in_channels;
     long image = in.image * height * width * channels;
@@ -109,24 +124,28 @@ static long input_index(const struct layer *layer, struct pixel in, long channel
     }
 }
 
-float load_input(const struct layer *layer, const float *input, struct pixel in, long channel)
+long input_index(const struct layer *layer, struct pixel in, long channel)
 {
     long count = layer->batch * layer->height.input * layer->width.input * layer->in_channels;
-    long index = input_index(layer, in, channel);
-    return index >= 0 && index < count ? input[index] : 0;
+    long index = unchecked_index(layer, in, channel);
+    return index >= 0 && index < count ? index : -1;
 }
 
-void store_output(const struct layer *layer, float *output, struct pixel out, long channel,
-                  float value)
+float load_input(const struct layer *layer, const float *input, struct pixel in, long channel)
+{
+    long index = input_index(layer, in, channel);
+    return index < 0 ? 0 : input[index];
+}
+
+long output_index(const struct layer *layer, struct pixel out, long channel)
 {
     long height = layer->height.output, width = layer->width.output, channels = layer->out_channels;
-    float *image = output + out.image * height * width * channels;
+    long image = out.image * height * width * channels;
     if (layer->bug == OUTPUT_WRITTEN_AS_PLANES)
-        image[(channel * height + out.y) * width + out.x] = value;
-    else if (layer->bug == OUTPUT_WRITTEN_BY_COLUMNS)
-        image[(out.x * height + out.y) * channels + channel] = value;
-    else
-        image[(out.y * width + out.x) * channels + channel] = value;
+        return image + (channel * height + out.y) * width + out.x;
+    if (layer->bug == OUTPUT_WRITTEN_BY_COLUMNS)
+        return image + (out.x * height + out.y) * channels + channel;
+    return image + (out.y * width + out.x) * channels + channel;
 }
 
 long output_columns(const struct layer *layer)

@@ -40,6 +40,9 @@ void avg_pool2d(const struct layer *layer, const float *input, float *output);
 
 /* ---- Shared by the ops ---- */
 
+/* The values in a vector. A vectorized loop needs a second loop for the channels left over. */
+enum { LANES = 4 };
+
 struct pixel {
     long image, y, x;
 };
@@ -48,10 +51,13 @@ struct pixel {
 struct pixel tap_position(const struct layer *layer, struct pixel out, long ky, long kx);
 bool is_padding(const struct layer *layer, struct pixel in);
 
-/* A bug's index outside the tensor reads 0, as if the tensor lay in zeroed memory. */
+/* Returns the channel of the input that output channel `oc` reads as its `ic`th. */
+long input_channel(const struct layer *layer, long ic, long oc);
+
+/* A bug's index outside the tensor is -1. It reads 0, as if the tensor lay in zeroed memory. */
+long input_index(const struct layer *layer, struct pixel in, long channel);
 float load_input(const struct layer *layer, const float *input, struct pixel in, long channel);
-void store_output(const struct layer *layer, float *output, struct pixel out, long channel,
-                  float value);
+long output_index(const struct layer *layer, struct pixel out, long channel);
 
 /* Returns how many columns of the output the ops loop over. */
 long output_columns(const struct layer *layer);

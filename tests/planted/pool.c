@@ -69,7 +69,7 @@ static void pool(const struct layer *layer, const float *input, float *output, r
             for (long x = 0; x < output_columns(layer); x++) {
                 struct pixel out = {image, y, x};
                 for (long channel = 0; channel < layer->out_channels; channel++)
-                    store_output(layer, output, out, channel, reduce(layer, input, out, channel));
+                    output[output_index(layer, out, channel)] = reduce(layer, input, out, channel);
             }
         }
     }
