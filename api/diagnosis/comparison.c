@@ -113,8 +113,7 @@ static bool prepare(const computation *k, comparison *found)
     return !q->failed;
 }
 
-/* The cells that both outputs have, in the order of the true one. */
-static grid shared_cells(const computation *k)
+grid comparison_shared_cells(const computation *k)
 {
     int64_t sizes[SP_MAX_RANK];
     for (int i = 0; i < k->op.rank; i++) {
@@ -175,7 +174,7 @@ bool comparison_make(const computation *truth, comparison *out)
     const inquiry *q = truth->inquiry;
     const call *c = q->call;
     const candidate *theirs = &q->theirs;
-    grid shared = shared_cells(truth);
+    grid shared = comparison_shared_cells(truth);
     *out = (comparison){.same_shape = candidate_has_sizes(c, theirs, c->op.layout),
                         .paired = theirs->readable[theirs->layout] ? shared.count : 0,
                         .same_value = true,

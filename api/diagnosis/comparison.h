@@ -41,6 +41,9 @@ typedef struct comparison {
 
 bool comparison_make(const computation *truth, comparison *out);
 
+/* The cells that both outputs have, in the order of the true one. */
+grid comparison_shared_cells(const computation *k);
+
 /* Finds the first run of wrong indices on `axis` from `from` on. False if there is none. */
 bool comparison_next_run(const computation *truth, const comparison *found, int axis, int64_t from,
                          int64_t run[2]);

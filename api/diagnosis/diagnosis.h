@@ -27,6 +27,8 @@ bool diagnosis_find_tolerance(call *c, double *tolerance_out);
 const char *diagnosis_summary(const diagnosis *d);
 
 cJSON *diagnosis_to_json(const diagnosis *d);
+/* Returns the reply's `map`, or NULL if the job has failed. */
+cJSON *diagnosis_map_to_json(const diagnosis *d);
 void diagnosis_write_text(const diagnosis *d, writer *w);
 
 #endif

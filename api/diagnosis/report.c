@@ -2,6 +2,7 @@
 #include "api/diagnosis/diagnosis.h"
 
 #include "api/calls/padding.h"
+#include "api/diagnosis/error_map.h"
 #include "api/request/json.h"
 
 enum { MOST_RUNS = 1024 };
@@ -34,18 +35,15 @@ static void add_exact(cJSON *parent, const char *name, sp_dtype dtype, exact val
     json_add_number(parent, name, dtype, exact_to_scalar(dtype, value));
 }
 
-static cJSON *first_to_json(const diagnosis *d)
+static cJSON *example_to_json(const diagnosis *d, const example *e)
 {
     const tensor *ours = &d->inquiry.call->output;
-    const example *first = &d->found.first;
-    if (d->found.wrong == 0)
-        return cJSON_CreateNull();
     cJSON *object = cJSON_CreateObject();
     int64_t index[TENSOR_MAX_RANK];
-    tensor_locate(ours, grid_offset(&d->truth.output, &first->cell), index);
+    tensor_locate(ours, grid_offset(&d->truth.output, &e->cell), index);
     json_add_integers(object, "index", index, ours->rank);
-    add_exact(object, "expected", ours->dtype, first->ruling.expected.value);
-    add_exact(object, "got", d->inquiry.theirs.values.dtype, first->ruling.got);
+    add_exact(object, "expected", ours->dtype, e->ruling.expected.value);
+    add_exact(object, "got", d->inquiry.theirs.values.dtype, e->ruling.got);
     return object;
 }
 
@@ -86,12 +84,32 @@ cJSON *diagnosis_to_json(const diagnosis *d)
     json_add_integer(reply, "on_border", d->found.on_border);
     json_add_integer(reply, "inside", d->found.wrong - d->found.on_border);
     json_add(reply, "where", where_to_json(d));
-    json_add(reply, "first_mismatch", first_to_json(d));
+    json_add(reply, "first_mismatch",
+             d->found.wrong ? example_to_json(d, &d->found.first) : cJSON_CreateNull());
     json_add_integers(reply, "shape", c->output.shape, c->output.rank);
     json_add(reply, "padding", padding_to_json(c));
     if (explained->count > 0)
         json_add(reply, "candidate_padding", padding_of(c, explained->list));
     return reply;
+}
+
+cJSON *diagnosis_map_to_json(const diagnosis *d)
+{
+    error_map map;
+    if (!error_map_make(&d->truth, &d->found, &map))
+        return NULL;
+    int blocks = (int)(map.shape[0] * map.shape[1]);
+    cJSON *object = cJSON_CreateObject();
+    json_add_integers(object, "shape", map.shape, 2);
+    json_add_integers(object, "block", map.block, 2);
+    json_add_integers(object, "wrong", map.wrong, blocks);
+    cJSON *errors = json_add(object, "largest_error", cJSON_CreateArray());
+    for (int i = 0; i < blocks; i++)
+        json_add_number(errors, NULL, SP_FLOAT64, (sp_scalar){.f = map.largest[i]});
+    cJSON *cells = json_add(object, "cells", cJSON_CreateArray());
+    for (int i = 0; i < map.example_count; i++)
+        json_add(cells, NULL, example_to_json(d, &map.examples[i]));
+    return object;
 }
 
 /* A sentence to a line. */
