@@ -164,10 +164,8 @@ sp_plan *sp_plan_create_with(const sp_op *op, const void *filter, const void *bi
     sp_plan blank = {0};
     if (!sp_problem_init(&blank.problem, op, error))
         return NULL;
-    if (!filter && !op->mask && blank.problem.kind->has_filter) {
-        sp_fail(error, SP_VALUE_ERROR, "filter", "this op needs a filter");
+    if (!sp_check_weights(&blank.problem, filter, bias, error))
         return NULL;
-    }
     sp_meter meter;
     sp_plan *plan = allocate_plan(&blank, &chosen, &meter);
     bool prepared = plan != NULL;

@@ -1,8 +1,8 @@
 /* The inner loops of quantized ops, compiled once for each instruction set.
  *
- * One kernel sums a strip of outputs into int32 lanes, and another requantizes the strip while it
- * is in the first-level cache. A step of a sum multiplies the terms that share a lane: four bytes
- * where the CPU has a dot product for them, and otherwise two 16-bit words. Neither saturates.
+ * A step of a sum multiplies the terms that share an int32 lane: four bytes where the CPU has a dot
+ * product for them, and otherwise two 16-bit words. Neither saturates. Sums of bytes become bytes
+ * again while they are in registers. Others go through a strip in the first-level cache.
  *
  * A column is the place of an output within a row of sums. Arrays by column hold whole vectors, and
  * distances within a patch or an output are in bytes. */
@@ -31,6 +31,7 @@ typedef struct sp_integer_sums {
      * A depthwise sum has one for each term, where an input for each column lies. */
     const int64_t *offsets;
     const int32_t *weights; /* [step][row][column] */
+    int64_t next_panel;     /* from those to the weights that a product should prefetch, or 0 */
     const int32_t *start;
     int32_t *sums;
     int64_t width; /* columns: whole vectors up to a panel, or a block for a depthwise sum */
@@ -94,6 +95,17 @@ typedef struct sp_strip {
     int64_t output_offset;
 } sp_strip;
 
+/* Fills sums->sums if `stage` is NULL. Otherwise stores the strip's outputs, and may use those sums
+ * as scratch. */
+typedef void sp_sum_kernel(const sp_integer_sums *sums, const sp_vector_stage *stage,
+                           const sp_strip *strip);
+
+/* Whether such a kernel requantizes its sums in registers. */
+static inline bool sp_fuses_stage(int terms, const sp_output_format *output)
+{
+    return terms == SP_BYTE_TERMS && output->size == 1;
+}
+
 /* ---- Averages ---- */
 
 /* sums[i] takes in the words at `offsets` from in[i], for whole blocks that cover `length`. */
@@ -126,12 +138,11 @@ typedef struct sp_quantized_kernels {
     void (*widen_bytes)(int16_t *to, const char *from, int64_t count, bool is_signed,
                         int32_t zero_point);
     void (*pack_term)(const sp_term_weights *term);
-    /* Puts the columns of whole blocks in the order in which `depthwise` wants its weights and its
-     * start. Its sums are in the usual order. */
-    void (*shuffle_blocks)(int32_t *blocks, int64_t count, int terms);
+    /* Where `depthwise` wants each column of a block: in its weights, in its start and, if it fuses
+     * the stage, in that. Its sums and outputs are in the usual order. */
+    void (*place_columns)(int32_t places[SP_WIDEST_BLOCK], int terms);
 
-    void (*product)(const sp_integer_sums *sums);
-    void (*depthwise)(const sp_integer_sums *sums);
+    sp_sum_kernel *product, *depthwise;
     void (*add_to_totals)(int64_t *totals, const int32_t *sums, int64_t count, bool first);
     void (*requantize)(const sp_vector_stage *stage, const sp_strip *strip);
 

@@ -1,5 +1,6 @@
 /* The instructions of quantized_vector.h in 16 bytes, for Arm and for any other CPU. */
 #define TAKES_SIGNED_BYTES 1
+#define IN_VECTOR_REGISTER(value) (void)(value)
 
 #ifdef __ARM_FEATURE_DOTPROD
 #define HAS_BYTE_STEPS 1
@@ -103,8 +104,9 @@ INLINE vec load_words(const int16_t *from)
     return (vec){from[0], from[1], from[2], from[3]};
 }
 
-INLINE vec narrow_block(const vec block[SP_BLOCK_VECTORS], byte_format format)
+INLINE vec narrow_block(const vec block[SP_BLOCK_VECTORS], byte_format format, bool is_shuffled)
 {
+    (void)is_shuffled;
 #ifdef __aarch64__
     vec_words low = vqmovn_high_s32(vqmovn_s32(block[0]), block[1]);
     vec_words high = vqmovn_high_s32(vqmovn_s32(block[2]), block[3]);

@@ -1,8 +1,9 @@
 /* One table of the quantized kernels. The Makefile compiles this file for each instruction set, and
  * names the table with QUANTIZED_KERNELS. */
 #include "core/kernels/average_tmpl.h"
-#include "core/kernels/quantized_sums_tmpl.h"
-#include "core/kernels/requantize_tmpl.h"
+#include "core/kernels/depthwise_tmpl.h"
+#include "core/kernels/integer_product_tmpl.h"
+#include "core/kernels/operands_tmpl.h"
 
 const sp_quantized_kernels QUANTIZED_KERNELS = {
     .lanes = LANES,
@@ -12,7 +13,7 @@ const sp_quantized_kernels QUANTIZED_KERNELS = {
     .flip_bytes = flip_bytes,
     .widen_bytes = widen_bytes,
     .pack_term = pack_term,
-    .shuffle_blocks = shuffle_blocks,
+    .place_columns = place_columns,
     .product = product,
     .depthwise = depthwise,
     .add_to_totals = add_to_totals,

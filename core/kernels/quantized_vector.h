@@ -6,7 +6,9 @@
  *     unshuffle_block()            puts columns that were made by zipping back in order
  *     multiply_high()              the upper half of an unsigned product plus a 64-bit addend
  *     round_to_even(), fused_multiply_add(), load_words()
- *     narrow_block()               saturates to bytes, adds an offset and clamps */
+ *     narrow_block()               saturates to bytes, adds an offset and clamps; it can also undo
+ * the order that zipping bytes and then words has left IN_VECTOR_REGISTER()         emits nothing,
+ * and keeps a compiler from loading a value twice */
 #ifndef SP_QUANTIZED_VECTOR_H
 #define SP_QUANTIZED_VECTOR_H
 
@@ -64,21 +66,23 @@ INLINE vec dot(int terms, vec sum, vec inputs, vec weights)
     return dot_words(sum, inputs, weights);
 }
 
+__attribute__((noinline, unused)) static void store_odd_bytes(char *to, vec value, int64_t count)
+{
+    memcpy(to, &value, (size_t)count);
+}
+
 /* Stores the first `count` bytes, from 1 to all of them. */
 INLINE void store_bytes(char *to, vec value, int64_t count)
 {
 #if VECTOR_BYTES == 64
     _mm512_mask_storeu_epi8(to, UINT64_MAX >> (VECTOR_BYTES - count), (__m512i)value);
 #else
-    const char *from = (const char *)&value;
-    UNROLL
-    for (int64_t part = VECTOR_BYTES; part > 0; part /= 2) {
-        if (count & part) {
-            memcpy(to, from, (size_t)part);
-            to += part;
-            from += part;
-        }
-    }
+    if (count == VECTOR_BYTES)
+        memcpy(to, &value, VECTOR_BYTES);
+    else if (count == VECTOR_BYTES / 2)
+        memcpy(to, &value, VECTOR_BYTES / 2);
+    else
+        store_odd_bytes(to, value, count);
 #endif
 }
 
@@ -87,7 +91,7 @@ INLINE void store_outputs(const sp_output_format *output, char *to, vec rounded,
 {
     if (output->size == 1) {
         const vec block[SP_BLOCK_VECTORS] = {rounded, rounded, rounded, rounded};
-        store_bytes(to, narrow_block(block, byte_format_of(output)), count);
+        store_bytes(to, narrow_block(block, byte_format_of(output), false), count);
         return;
     }
     /* Wider outputs have no zero point. */

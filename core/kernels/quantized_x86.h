@@ -11,6 +11,7 @@ typedef __m128i native;
 #endif
 
 #define TAKES_SIGNED_BYTES 0
+#define IN_VECTOR_REGISTER(value) __asm__("" : "+v"(value))
 
 /* GCC 12 copies the sum to another register around each of these intrinsics, and then spills. */
 #if defined(__AVX512VNNI__)
@@ -37,7 +38,7 @@ INLINE vec dot_words(vec sum, vec inputs, vec weights)
     VNNI("vpdpwssd", sum, inputs, weights);
 #else
     sum = add(sum, (vec)X86(madd_epi16)((native)inputs, (native)weights));
-    __asm__("" : "+v"(sum)); /* keeps the compiler from putting off the additions */
+    IN_VECTOR_REGISTER(sum); /* keeps the compiler from putting off the additions */
 #endif
     return sum;
 }
@@ -125,19 +126,22 @@ INLINE vec load_words(const int16_t *from)
 #endif
 }
 
-INLINE vec narrow_block(const vec block[SP_BLOCK_VECTORS], byte_format format)
+INLINE vec narrow_block(const vec block[SP_BLOCK_VECTORS], byte_format format, bool is_shuffled)
 {
     native low = X86(packs_epi32)((native)block[0], (native)block[1]);
     native high = X86(packs_epi32)((native)block[2], (native)block[3]);
     native bytes = X86(packus_epi16)(X86(adds_epi16)(low, (native)format.zero_point),
                                      X86(adds_epi16)(high, (native)format.zero_point));
     bytes = X86(min_epu8)(X86(max_epu8)(bytes, (native)format.low), (native)format.high);
-    /* Each 16 bytes were packed on their own. */
+    bytes = (native)((vec_bytes)bytes ^ format.flip);
+    if (is_shuffled)
+        return (vec)bytes;
+        /* Each 16 bytes were packed on their own. */
 #if VECTOR_BYTES == 64
     const vec order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
     bytes = _mm512_permutexvar_epi32((native)order, bytes);
 #elif VECTOR_BYTES == 32
     bytes = _mm256_permutevar8x32_epi32(bytes, (native)(vec){0, 4, 1, 5, 2, 6, 3, 7});
 #endif
-    return (vec)bytes ^ (vec)format.flip;
+    return (vec)bytes;
 }

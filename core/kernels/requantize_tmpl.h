@@ -1,4 +1,7 @@
 /* The output stage of quantized convolutions. sp_stage_form describes its forms. */
+#ifndef SP_REQUANTIZE_TMPL_H
+#define SP_REQUANTIZE_TMPL_H
+
 #include "core/kernels/quantized_vector.h"
 
 /* The constants of one vector of columns. A form has only those that it needs. */
@@ -59,6 +62,57 @@ INLINE vec round_sums(vec sum, const constants *c, sp_stage_form form)
     }
 }
 
+/* Narrows `vectors` of R, and stores them as one row of the strip. */
+INLINE void store_row(const sp_strip *s, int64_t row, const vec *rounded, int vectors,
+                      byte_format format, bool is_shuffled)
+{
+    vec block[SP_BLOCK_VECTORS];
+    UNROLL
+    for (int v = 0; v < SP_BLOCK_VECTORS; v++)
+        block[v] = rounded[v % vectors];
+    vec bytes = narrow_block(block, format, is_shuffled);
+    store_bytes(s->outputs[row] + s->output_offset, bytes, s->count);
+}
+
+/* A register block of sums. Each vector of constants is loaded once for all its rows. */
+enum { MOST_ROWS = 8 };
+typedef vec register_block[MOST_ROWS][SP_BLOCK_VECTORS];
+
+INLINE void round_block(const sp_vector_stage *stage, int64_t column, register_block sums, int rows,
+                        int vectors, sp_stage_form form)
+{
+    UNROLL
+    for (int v = 0; v < vectors; v++) {
+        constants c = load_constants(stage, column + v * LANES, form);
+        UNROLL
+        for (int i = 0; i < rows; i++)
+            sums[i][v] = round_sums(sums[i][v], &c, form);
+    }
+}
+
+/* Stores the block as the strip's rows from `first` on. The outputs are bytes. */
+INLINE void requantize_block(const sp_vector_stage *stage, const sp_strip *s, int64_t first,
+                             register_block sums, int rows, int vectors, byte_format format,
+                             bool is_shuffled)
+{
+    if (stage->form == SP_FORM_UP)
+        round_block(stage, s->column, sums, rows, vectors, SP_FORM_UP);
+    else if (stage->form == SP_FORM_AWAY)
+        round_block(stage, s->column, sums, rows, vectors, SP_FORM_AWAY);
+    else if (stage->form == SP_FORM_GENERAL)
+        round_block(stage, s->column, sums, rows, vectors, SP_FORM_GENERAL);
+    else if (stage->form == SP_FORM_FLOAT)
+        round_block(stage, s->column, sums, rows, vectors, SP_FORM_FLOAT);
+    else if (stage->form == SP_FORM_FBGEMM)
+        round_block(stage, s->column, sums, rows, vectors, SP_FORM_FBGEMM);
+    else
+        round_block(stage, s->column, sums, rows, vectors, SP_FORM_ONEDNN);
+    const sp_strip strip = *s; /* a copy, which no store can change */
+    UNROLL
+    for (int i = 0; i < rows; i++)
+        store_row(&strip, first + i, sums[i], vectors, format, is_shuffled);
+}
+
 INLINE void requantize_to_bytes(const sp_vector_stage *stage, sp_strip s, int vectors,
                                 sp_stage_form form)
 {
@@ -69,17 +123,11 @@ INLINE void requantize_to_bytes(const sp_vector_stage *stage, sp_strip s, int ve
         columns[v] = load_constants(stage, s.column + v * LANES, form);
     const lane *sums = s.sums;
     for (int64_t row = 0; row < s.rows; row++, sums += s.width) {
-        vec block[SP_BLOCK_VECTORS];
+        vec rounded[SP_BLOCK_VECTORS];
         UNROLL
-        for (int v = 0; v < SP_BLOCK_VECTORS; v++)
-            block[v] = v < vectors ? round_sums(load_once(sums + v * LANES), &columns[v], form)
-                                   : block[v % vectors];
-        vec bytes = narrow_block(block, format);
-        char *to = s.outputs[row] + s.output_offset;
-        if (s.count == vectors * LANES)
-            memcpy(to, &bytes, (size_t)(vectors * LANES));
-        else
-            store_bytes(to, bytes, s.count);
+        for (int v = 0; v < vectors; v++)
+            rounded[v] = round_sums(load_once(sums + v * LANES), &columns[v], form);
+        store_row(&s, row, rounded, vectors, format, false);
     }
 }
 
@@ -107,6 +155,15 @@ INLINE void requantize_in_form(const sp_vector_stage *stage, const sp_strip *str
     for (int vectors = 1; vectors <= SP_BLOCK_VECTORS; vectors++)
         if ((strip->count + LANES - 1) / LANES == vectors)
             requantize_to_bytes(stage, *strip, vectors, form);
+}
+
+static void add_to_totals(int64_t *restrict totals, const int32_t *restrict sums, int64_t count,
+                          bool first)
+{
+    if (first)
+        memset(totals, 0, (size_t)count * sizeof *totals);
+    for (int64_t i = 0; i < count; i++)
+        totals[i] += sums[i];
 }
 
 /* The output is int16, or int64 for raw accumulators. */
@@ -141,3 +198,5 @@ static void requantize(const sp_vector_stage *stage, const sp_strip *strip)
     if (stage->form == SP_FORM_WIDE)
         requantize_totals(stage, *strip);
 }
+
+#endif

@@ -396,3 +396,13 @@ bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error)
     problem->op.fill_value = round_input(problem, op->fill_value);
     return true;
 }
+
+bool sp_check_weights(const sp_problem *problem, const void *filter, const void *bias,
+                      sp_error *error)
+{
+    if (!filter && !problem->op.mask && problem->kind->has_filter)
+        return sp_fail(error, SP_VALUE_ERROR, "filter", "this op needs a filter");
+    if (bias && !problem->kind->is_convolution)
+        return sp_fail(error, SP_VALUE_ERROR, "bias", "%s takes no bias", problem->kind->name);
+    return true;
+}

@@ -50,6 +50,10 @@ typedef struct sp_problem {
 
 bool sp_problem_init(sp_problem *problem, const sp_op *op, sp_error *error);
 
+/* Refuses a filter that is missing, and a bias that the kind would ignore. */
+bool sp_check_weights(const sp_problem *problem, const void *filter, const void *bias,
+                      sp_error *error);
+
 /* The op with its crops, from which the problem can be made again. */
 sp_op sp_uncropped_op(const sp_problem *problem);
 

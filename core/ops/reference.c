@@ -267,8 +267,10 @@ bool sp_trace_cell(const sp_op *op, const void *input, const void *filter, const
         return sp_fail(error, SP_VALUE_ERROR, "cell",
                        "the output has %" PRId64 " cells, so none is number %" PRId64,
                        problem.geometry.output_count, cell);
-    if (!input || (!filter && !op->mask && problem.kind->has_filter))
-        return sp_fail(error, SP_VALUE_ERROR, NULL, "the input or the filter is NULL");
+    if (!input)
+        return sp_fail(error, SP_VALUE_ERROR, "input", "the input is NULL");
+    if (!sp_check_weights(&problem, filter, bias, error))
+        return false;
     sp_meter meter = {trace->proceed, trace->context};
     if (problem.kind->reads_indices) {
         if (!trace->indices)

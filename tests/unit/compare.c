@@ -284,7 +284,8 @@ verdict compare_on_random_values(rng *r, sp_op op)
         op.mask = mask =
             draw_values(r, SP_UINT8, geometry.filter_count, draw_one_in(r, 2) ? WHOLE : SPARSE);
     trial t = {op, input, mask && draw_one_in(r, 3) ? NULL : filter,
-               draw_one_in(r, 2) ? bias : NULL, values == WHOLE};
+               draw_one_in(r, 2) && sp_kind_info_of(op.kind)->is_convolution ? bias : NULL,
+               values == WHOLE};
     verdict v = compare_with_reference(&t);
     free(input);
     free(filter);

@@ -1,6 +1,6 @@
 /* The library's contract with its caller, apart from the values. */
 #include "core/ops/kinds.h"
-#include "draw.h"
+#include "quantized_draw.h"
 
 #include <criterion/criterion.h>
 
@@ -23,6 +23,27 @@ static void give(void *context, void *block)
     free(block);
 }
 
+static void fail_each_allocation(const sp_op *op, const void *input, const void *filter)
+{
+    sp_geometry g;
+    cr_assert(sp_resolve(op, &g, NULL));
+    void *output = calloc((size_t)g.output_count, 8), *indices = calloc((size_t)g.output_count, 8);
+    bool done = false;
+    for (int allowed = 0; !done; allowed++) {
+        ledger l = {allowed, 0};
+        sp_allocator allocator = {take, give, &l};
+        sp_error error;
+        sp_plan *plan = sp_plan_create(op, filter, NULL, &(sp_plan_options){allocator}, &error);
+        done =
+            plan && sp_plan_run(plan, input, output, indices, &(sp_run_options){allocator}, &error);
+        sp_plan_destroy(plan);
+        if (l.held != 0 || done != (l.allowed >= 0) || (!done && error.code != SP_NO_MEMORY))
+            cr_assert_fail("after %d allocations: %s", allowed, describe(op));
+    }
+    free(output);
+    free(indices);
+}
+
 Test(plan, each_failed_allocation_is_an_error_and_leaks_nothing)
 {
     rng r = {1};
@@ -32,25 +53,14 @@ Test(plan, each_failed_allocation_is_an_error_and_leaks_nothing)
         cr_assert(sp_resolve(&op, &g, NULL));
         void *input = draw_values(&r, op.dtype, g.input_count, ORDINARY);
         void *filter = draw_values(&r, op.dtype, g.filter_count, ORDINARY);
-        void *output = calloc((size_t)g.output_count, 8),
-             *indices = calloc((size_t)g.output_count, 8);
-        bool done = false;
-        for (int allowed = 0; !done; allowed++) {
-            ledger l = {allowed, 0};
-            sp_allocator allocator = {take, give, &l};
-            sp_error error;
-            sp_plan *plan =
-                sp_plan_create(&op, filter, NULL, &(sp_plan_options){allocator}, &error);
-            done = plan &&
-                   sp_plan_run(plan, input, output, indices, &(sp_run_options){allocator}, &error);
-            sp_plan_destroy(plan);
-            if (l.held != 0 || done != (l.allowed >= 0) || (!done && error.code != SP_NO_MEMORY))
-                cr_assert_fail("after %d allocations: %s", allowed, describe(&op));
-        }
+        fail_each_allocation(&op, input, filter);
         free(input);
         free(filter);
-        free(output);
-        free(indices);
+        if (sp_kind_info_of(op.kind)->reduce_quantized) {
+            quantized_trial t = draw_quantized(&r, op);
+            fail_each_allocation(&t.op, t.input, t.filter);
+            discard_quantized(&t);
+        }
     }
 }
 

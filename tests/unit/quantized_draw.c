@@ -20,8 +20,9 @@ static int32_t draw_zero_point(rng *r, sp_dtype dtype)
     return draw_one_in(r, 3) ? (int32_t)sp_dtype_lowest(dtype).i : draw_in(r, dtype);
 }
 
-static sp_rounding draw_rule(rng *r, const sp_kind_info *kind)
+sp_rounding draw_quantized_rule(rng *r, sp_kind of)
 {
+    const sp_kind_info *kind = sp_kind_info_of(of);
     while (kind->reduction == SP_WINDOW_SUM) {
         sp_rounding rule = (sp_rounding)draw_between(r, 1, SP_ROUNDING_COUNT - 1);
         sp_rounding_info info = sp_rounding_info_of(rule);
@@ -143,7 +144,7 @@ quantized_trial draw_quantized(rng *r, sp_op op)
     static const sp_dtype types[] = {SP_INT8, SP_INT8, SP_INT8, SP_UINT8, SP_UINT8, SP_INT16};
     op.dtype = types[draw_between(r, 0, 5)];
     op.precision = SP_PRECISION_NATIVE;
-    op.quantization.rounding = draw_rule(r, problem.kind);
+    op.quantization.rounding = draw_quantized_rule(r, op.kind);
     if (problem.kind->is_convolution)
         draw_convolution_types(r, &op);
     if (draw_one_in(r, 6)) {

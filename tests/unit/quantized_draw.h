@@ -4,6 +4,8 @@
 
 #include "draw.h"
 
+sp_rounding draw_quantized_rule(rng *r, sp_kind of);
+
 /* It owns its tensors, and the arrays of its op's quantization. */
 typedef struct quantized_trial {
     sp_op op;

@@ -2,7 +2,7 @@
  * TEST_SEED draws other ops, TEST_ROUNDS multiplies how many, and TEST_SCALE multiplies how large
  * they may be and how long they may run. */
 #include "core/ops/problem.h"
-#include "draw.h"
+#include "quantized_draw.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
@@ -87,6 +87,19 @@ static void make_3x3(rng *r, sp_op *op)
         op->axes[i] = (sp_axis){7 + draw_extreme(r, 14), 3, 1, draw_extreme(r, 5)};
 }
 
+/* A multiplier above 1 sends some rules through the scalar output stage. */
+static void make_quantized(rng *r, sp_op *op)
+{
+    static const float scales[] = {0x1p-12F, 0x1p20F};
+    const sp_kind_info *kind = sp_kind_info_of(op->kind);
+    op->dtype = draw_one_in(r, 3) ? SP_INT16 : SP_INT8;
+    op->input = (sp_operand){0};
+    op->fill_value.i = 0;
+    op->quantization = (sp_quantization){draw_quantized_rule(r, op->kind), 1, 1, .clamps = true};
+    if (kind->is_convolution)
+        op->quantization.filter_scales = (sp_channel_floats){&scales[draw_one_in(r, 4)], 1};
+}
+
 static sp_op draw_extreme_op(rng *r, sp_kind kind, int64_t most_bytes, sp_geometry *geometry_out)
 {
     for (;;) {
@@ -103,9 +116,12 @@ static sp_op draw_extreme_op(rng *r, sp_kind kind, int64_t most_bytes, sp_geomet
         draw_extreme_axes(r, &op);
         if (kind == SP_CONV && draw_one_in(r, 16))
             make_3x3(r, &op);
+        if (sp_kind_info_of(kind)->reduce_quantized && draw_one_in(r, 3))
+            make_quantized(r, &op);
         if (!sp_resolve(&op, geometry_out, NULL))
             continue;
-        int64_t most = most_bytes / (op.index_order ? 8 : (int64_t)sp_dtype_size(op.dtype));
+        bool is_wide = op.index_order || op.quantization.rounding == SP_ROUND_NONE;
+        int64_t most = most_bytes / (is_wide ? 8 : (int64_t)sp_dtype_size(op.dtype));
         if (geometry_out->input_count <= most && geometry_out->filter_count <= most &&
             geometry_out->output_count <= most)
             return op;

@@ -7,7 +7,7 @@
 #include "core/kernels/box.h"
 #include "core/ops/quantization.h"
 
-enum { STEPS_PER_TERM = 16, STEPS_PER_COLUMN = 4 };
+enum { STEPS_PER_TERM = 16, STEPS_PER_COLUMN = 4, STEPS_PER_ROW = 8 };
 
 /* ---- Packing ---- */
 
@@ -23,6 +23,16 @@ static bool has_centred_weights(const sp_plan *plan)
     return true;
 }
 
+static int32_t kernel_zero_point(const sp_plan *plan, const sp_packed_filter *filter)
+{
+    int32_t zero_point = plan->problem.op.quantization.input_zero_point;
+    if (filter->terms == SP_WORD_TERMS)
+        return 0;
+    if (!filter->flips)
+        return zero_point;
+    return plan->input.type == SP_INT8 ? zero_point + SP_SIGN_BIT : zero_point - SP_SIGN_BIT;
+}
+
 void sp_choose_steps(const sp_plan *plan, sp_pass *pass)
 {
     sp_packed_filter *filter = &((sp_convolution_state *)pass->state)->filter;
@@ -36,6 +46,7 @@ void sp_choose_steps(const sp_plan *plan, sp_pass *pass)
     filter->terms = has_bytes && has_centred_weights(plan) ? SP_BYTE_TERMS : SP_WORD_TERMS;
     filter->flips = filter->terms == SP_BYTE_TERMS &&
                     (plan->input.type == SP_INT8) != kernels->takes_signed_bytes;
+    filter->zero_point = kernel_zero_point(plan, filter);
 }
 
 int64_t sp_stride_of_line(const sp_plan *plan, int axis)
@@ -92,22 +103,11 @@ bool sp_pack_term(sp_plan *plan, const sp_pass *pass, const void *filter, sp_ter
     return true;
 }
 
-/* The zero point of the inputs as the kernel sees them. */
-static int32_t kernel_zero_point(const sp_plan *plan, const sp_packed_filter *filter)
-{
-    int32_t zero_point = plan->problem.op.quantization.input_zero_point;
-    if (filter->terms == SP_WORD_TERMS)
-        return 0;
-    if (!filter->flips)
-        return zero_point;
-    return plan->input.type == SP_INT8 ? zero_point + SP_SIGN_BIT : zero_point - SP_SIGN_BIT;
-}
-
 bool sp_end_packing(sp_plan *plan, sp_pass *pass)
 {
     const sp_packed_filter *filter = &((const sp_convolution_state *)pass->state)->filter;
     const sp_stage *stage = filter->stage;
-    uint32_t zero_point = (uint32_t)kernel_zero_point(plan, filter);
+    uint32_t zero_point = (uint32_t)filter->zero_point;
     for (int64_t i = 0; i < stage->columns.groups * stage->columns.width; i++) {
         if (!sp_spend(plan->meter, STEPS_PER_COLUMN))
             return false;
@@ -132,29 +132,53 @@ void sp_reserve_convolution(const sp_plan *plan, sp_pass *pass, int64_t pixels, 
         state->totals = sp_reserve(pass, sums, sizeof(int64_t));
 }
 
-void sp_compute_strip(const sp_tile *tile, void (*kernel)(const sp_integer_sums *),
-                      sp_integer_sums sums, int64_t most_steps, sp_strip strip)
+sp_patch sp_open_steps(const sp_tile *tile, bool *flips_out)
+{
+    const sp_convolution_state *state = tile->pass->state;
+    sp_patch patch = sp_patch_open(tile);
+    bool is_copy = patch.view.data == tile->scratch + tile->pass->slots.patch;
+    *flips_out = state->filter.flips && !is_copy;
+    if (state->filter.terms == SP_WORD_TERMS)
+        sp_widen_patch(tile, &patch, state->words);
+    if (!state->filter.flips || !is_copy)
+        return patch;
+    int64_t count = patch.view.size[SP_Z] * patch.view.step[SP_Z];
+    for (int64_t done = 0, batch; (batch = sp_next_batch(tile->meter, count - done)); done += batch)
+        tile->plan->quantized_kernels->flip_bytes(patch.view.data + done, batch);
+    return patch;
+}
+
+static void compute_totals(const sp_tile *tile, sp_sum_kernel *kernel, sp_integer_sums sums,
+                           int64_t most_steps, sp_strip strip)
 {
     static const int32_t no_start[SP_WIDEST_BLOCK];
     const sp_convolution_state *state = tile->pass->state;
-    const sp_stage *stage = state->filter.stage;
     int64_t *totals = (int64_t *)(tile->scratch + state->totals);
-    strip.rows = sums.pixels * sums.rows;
-    strip.width = sums.width;
-    strip.sums = sums.sums = (int32_t *)(tile->scratch + state->sums);
     for (int64_t done = 0, steps = sums.steps; done < steps; done += sums.steps) {
         sums.steps = sp_min(steps - done, most_steps);
-        if (!sp_spend(tile->meter, strip.rows * sums.steps))
+        if (!sp_spend(tile->meter, strip.rows * (sums.steps + STEPS_PER_ROW)))
             return;
-        kernel(&sums);
-        if (sp_takes_totals(stage)) {
-            tile->plan->quantized_kernels->add_to_totals(totals, sums.sums, strip.rows * sums.width,
-                                                         done == 0);
-            strip.sums = totals;
-        }
+        kernel(&sums, NULL, &strip);
+        tile->plan->quantized_kernels->add_to_totals(totals, sums.sums, strip.rows * sums.width,
+                                                     done == 0);
         sums.offsets += sums.steps;
         sums.weights += sums.steps * sums.width;
         sums.start = no_start;
     }
-    sp_stage_run(tile, stage, &strip);
+    strip.sums = totals;
+    sp_finish_totals(tile, state->filter.stage, &strip);
+}
+
+void sp_compute_strip(const sp_tile *tile, sp_sum_kernel *kernel, sp_integer_sums *sums,
+                      int64_t most_steps, sp_strip *strip)
+{
+    const sp_convolution_state *state = tile->pass->state;
+    const sp_stage *stage = state->filter.stage;
+    strip->rows = sums->pixels * sums->rows;
+    strip->width = sums->width;
+    strip->sums = sums->sums = (int32_t *)(tile->scratch + state->sums);
+    if (sp_takes_totals(stage))
+        compute_totals(tile, kernel, *sums, most_steps, *strip);
+    else if (sp_spend(tile->meter, strip->rows * (sums->steps + STEPS_PER_ROW)))
+        kernel(sums, &stage->vector, strip);
 }

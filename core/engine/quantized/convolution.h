@@ -15,8 +15,9 @@ enum {
 
 /* A pass's filter. It suits any size of input. */
 typedef struct sp_packed_filter {
-    int terms;  /* in a step */
-    bool flips; /* the input's sign bits must be inverted */
+    int terms;          /* in a step */
+    bool flips;         /* the input's sign bits must be inverted */
+    int32_t zero_point; /* of the input, as the kernel then sees it */
     int64_t steps;
     int32_t *weights, *start;
     const sp_stage *stage;
@@ -28,7 +29,8 @@ typedef struct sp_convolution_state {
     size_t words, pixels_in, pixels_out, sums, totals; /* offsets into scratch memory */
 } sp_convolution_state;
 
-/* Sets the pass's terms and flips. For a resized plan it sets the whole filter. */
+/* Sets the terms, flips and zero point of the pass's filter. For a resized plan it sets the whole
+ * filter. */
 void sp_choose_steps(const sp_plan *plan, sp_pass *pass);
 
 /* The op's stride along one axis of its passes. A line's own depends on the input's size. */
@@ -55,8 +57,13 @@ bool sp_end_packing(sp_plan *plan, sp_pass *pass);
 /* Call after sp_cut(). A pixel of the kernel has `rows` rows of sums. */
 void sp_reserve_convolution(const sp_plan *plan, sp_pass *pass, int64_t pixels, int rows);
 
-/* Sums one strip with `kernel`, in parts of at most `most_steps`, and stores its outputs. */
-void sp_compute_strip(const sp_tile *tile, void (*kernel)(const sp_integer_sums *),
-                      sp_integer_sums sums, int64_t most_steps, sp_strip strip);
+/* Opens the tile's patch. A copy is put in the form of the steps. Only bytes that are read in place
+ * may be left for the kernel to flip, and `flips_out` says whether they are. */
+sp_patch sp_open_steps(const sp_tile *tile, bool *flips_out);
+
+/* Sums one strip with `kernel` and stores its outputs. Totals are summed in parts of at most
+ * `most_steps`. The caller sets what tells one strip from another, and this sets the rest. */
+void sp_compute_strip(const sp_tile *tile, sp_sum_kernel *kernel, sp_integer_sums *sums,
+                      int64_t most_steps, sp_strip *strip);
 
 #endif

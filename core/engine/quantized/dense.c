@@ -16,11 +16,12 @@
 enum { MOST_STEPS = 4096 /* in one call of the kernel */ };
 
 /* Measured. */
-enum { TILE_BYTES = 192 << 10, LEAST_TILE_PIXELS = 96 };
+enum { TILE_BYTES = 256 << 10, LEAST_TILE_PIXELS = 96, LEAST_SKIPPED_ROW = 4 /* pixels */ };
 
 typedef struct dense_state {
     sp_convolution_state common;
     int64_t run_taps, run_steps;
+    bool skips_padded_rows; /* of taps */
 } dense_state;
 
 static int64_t most_steps(const sp_plan *plan)
@@ -107,11 +108,17 @@ static double work_of_vector(const sp_plan *plan, int64_t steps)
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
-    const sp_packed_filter *filter = &((const dense_state *)pass->state)->common.filter;
+    dense_state *state = pass->state;
+    const sp_packed_filter *filter = &state->common.filter;
     sp_choose_steps(plan, pass);
     choose_runs(plan, pass);
     if (!plan->is_resized && !pack(plan, pass, weights->filter))
         return false;
+    /* Taps on padding can be left out if the kernel would multiply their weights by 0. */
+    bool pads_with_zeros = plan->padding_has_no_effect && filter->zero_point == 0;
+    bool has_long_rows =
+        pass->lines[SP_Z].taps == 1 && pass->lines[SP_X].outputs >= LEAST_SKIPPED_ROW;
+    state->skips_padded_rows = pads_with_zeros && has_long_rows && pass->lines[SP_Y].taps > 1;
     int64_t vectors = group_width(plan) / plan->quantized_kernels->lanes;
     sp_tiling tiling = {
         .bytes = TILE_BYTES,
@@ -153,8 +160,8 @@ static const int64_t *list_steps(const sp_tile *tile, const sp_patch *patch, int
     return offsets;
 }
 
-static int64_t list_pixels(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
-                           int64_t size)
+static void list_pixels(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas,
+                        int64_t size)
 {
     const sp_convolution_state *state = tile->pass->state;
     int64_t *in = (int64_t *)(tile->scratch + state->pixels_in), count = 0;
@@ -173,45 +180,93 @@ static int64_t list_pixels(const sp_tile *tile, const sp_patch *patch, const sp_
             }
         }
     }
-    return count;
+}
+
+/* The taps along y that row `y` of the tile needs. There is at least one. */
+static sp_range taps_of_row(const sp_tile *tile, int64_t y)
+{
+    const sp_line *line = &tile->pass->lines[SP_Y];
+    sp_range taps = sp_taps_on_input(line, tile->first[SP_Y] + y);
+    return taps.first < taps.end ? taps : (sp_range){0, 1};
+}
+
+/* How many of the tile's rows from number `first` on need the same steps, and which those are. */
+static int64_t count_with_same_steps(const sp_tile *tile, int64_t first, sp_range *steps_out)
+{
+    const dense_state *state = tile->pass->state;
+    int64_t steps = state->common.filter.steps, height = tile->count[SP_Y];
+    int64_t rows = tile->count[SP_Z] * height, end = first + 1;
+    *steps_out = (sp_range){0, steps};
+    if (!state->skips_padded_rows)
+        return rows;
+    sp_range taps = taps_of_row(tile, first % height);
+    for (; end < rows; end++) {
+        sp_range next = taps_of_row(tile, end % height);
+        if (next.first != taps.first || next.end != taps.end)
+            break;
+    }
+    steps /= tile->pass->lines[SP_Y].taps;
+    *steps_out = (sp_range){taps.first * steps, taps.end * steps};
+    return end - first;
+}
+
+/* Computes one panel of some listed pixels, from some of the steps. */
+static void compute_pixels(const sp_tile *tile, sp_integer_sums sums, sp_strip strip,
+                           sp_range pixels, sp_range steps)
+{
+    const sp_convolution_state *state = tile->pass->state;
+    int64_t most = most_steps(tile->plan);
+    sums.steps = steps.end - steps.first;
+    sums.offsets += steps.first;
+    sums.weights += steps.first * sums.width;
+    for (int64_t first = pixels.first; first < pixels.end && !tile->meter->stopped;
+         first += sums.pixels) {
+        /* A last strip of a few pixels would not fill a register block. */
+        int64_t left = pixels.end - first;
+        sums.pixels = left <= SP_STRIP_ROWS          ? left
+                      : left < 3 * SP_STRIP_ROWS / 2 ? SP_STRIP_ROWS / 2
+                                                     : SP_STRIP_ROWS;
+        sums.pixel_in = (const int64_t *)(tile->scratch + state->pixels_in) + first;
+        strip.outputs = (char **)(tile->scratch + state->pixels_out) + first;
+        sp_compute_strip(tile, tile->plan->quantized_kernels->product, &sums, most, &strip);
+    }
+}
+
+static void compute_panel(const sp_tile *tile, sp_integer_sums sums, int64_t first)
+{
+    const sp_plan *plan = tile->plan;
+    const sp_packed_filter *filter = &((const dense_state *)tile->pass->state)->common.filter;
+    const sp_strip strip = {
+        .column = tile->first[SP_GROUP] * group_width(plan) + tile->first[SP_OUT] + first,
+        .count = sp_min(plan->quantized_kernels->panel, tile->count[SP_OUT] - first),
+        .output_offset = first * plan->output.size,
+    };
+    sums.width = sp_round_up(strip.count, plan->quantized_kernels->lanes);
+    sums.weights = filter->weights + strip.column * filter->steps;
+    sums.start = filter->start + strip.column;
+    if (first + 2 * sums.width <= tile->count[SP_OUT])
+        sums.next_panel = sums.width * filter->steps;
+    int64_t cells = tile->count[SP_X];
+    for (int64_t row = 0, rows; row < tile->count[SP_Z] * tile->count[SP_Y]; row += rows) {
+        sp_range steps;
+        rows = count_with_same_steps(tile, row, &steps);
+        compute_pixels(tile, sums, strip, (sp_range){row * cells, (row + rows) * cells}, steps);
+    }
 }
 
 static void run(const sp_tile *tile)
 {
-    const sp_plan *plan = tile->plan;
-    const sp_quantized_kernels *kernels = plan->quantized_kernels;
-    const sp_convolution_state *state = tile->pass->state;
-    const sp_packed_filter *filter = &state->filter;
-    sp_patch patch = sp_patch_open(tile);
-    if (filter->terms == SP_WORD_TERMS)
-        sp_widen_patch(tile, &patch, state->words);
+    const sp_packed_filter *filter = &((const dense_state *)tile->pass->state)->common.filter;
+    sp_integer_sums sums = {.terms = filter->terms, .rows = 1};
+    sp_patch patch = sp_open_steps(tile, &sums.flips);
     sp_view canvas = sp_canvas_open(tile);
-    int64_t size = (int64_t)sizeof(int32_t) / filter->terms, most = most_steps(plan);
-    int64_t pixels = list_pixels(tile, &patch, &canvas, size);
-    sp_integer_sums sums = {.terms = filter->terms,
-                            .in = patch.view.data,
-                            .steps = filter->steps,
-                            .offsets = list_steps(tile, &patch, size),
-                            .rows = 1,
-                            .flips = filter->flips};
-    for (int64_t done = 0; done < tile->count[SP_OUT]; done += kernels->panel) {
-        sp_strip strip = {
-            .column = tile->first[SP_GROUP] * group_width(plan) + tile->first[SP_OUT] + done,
-            .count = sp_min(kernels->panel, tile->count[SP_OUT] - done),
-            .output_offset = done * plan->output.size,
-        };
-        sums.width = sp_round_up(strip.count, kernels->lanes);
-        sums.weights = filter->weights + strip.column * filter->steps;
-        sums.start = filter->start + strip.column;
-        for (int64_t first = 0; first < pixels; first += SP_STRIP_ROWS) {
-            if (tile->meter->stopped)
-                return;
-            sums.pixels = sp_min(pixels - first, SP_STRIP_ROWS);
-            sums.pixel_in = (const int64_t *)(tile->scratch + state->pixels_in) + first;
-            strip.outputs = (char **)(tile->scratch + state->pixels_out) + first;
-            sp_compute_strip(tile, kernels->product, sums, most, strip);
-        }
-    }
+    int64_t size = (int64_t)sizeof(int32_t) / filter->terms;
+    sums.in = patch.view.data;
+    sums.offsets = list_steps(tile, &patch, size);
+    list_pixels(tile, &patch, &canvas, size);
+    for (int64_t first = 0; first < tile->count[SP_OUT] && !tile->meter->stopped;
+         first += tile->plan->quantized_kernels->panel)
+        compute_panel(tile, sums, first);
     sp_canvas_close(tile, &canvas);
 }
 

@@ -12,10 +12,12 @@
 #include "core/engine/tiling/tiles.h"
 #include "core/ops/requantize.h"
 
-enum { MOST_TAPS = 2048, STEPS_PER_BLOCK = 128 };
+#include <string.h>
+
+enum { MOST_TAPS = 2048 };
 
 /* Measured. */
-enum { TILE_BYTES = 96 << 10, LEAST_TILE_ROWS = 8 };
+enum { TILE_BYTES = 256 << 10, LEAST_TILE_ROWS = 8 };
 
 typedef struct depthwise_state {
     sp_convolution_state common;
@@ -84,14 +86,16 @@ static bool pack_tap(sp_plan *plan, const sp_pass *pass, const void *weights,
     return true;
 }
 
-static bool shuffle_blocks(sp_plan *plan, int32_t *lanes, int64_t blocks, int terms)
+static bool shuffle_blocks(sp_plan *plan, int32_t *lanes, int64_t blocks, const int32_t *places)
 {
-    enum { AT_ONCE = 256 };
-    for (int64_t done = 0; done < blocks; done += AT_ONCE) {
-        int64_t count = sp_min(blocks - done, AT_ONCE);
-        if (!sp_spend(plan->meter, count * STEPS_PER_BLOCK))
+    int64_t block = block_of(plan);
+    int32_t columns[SP_WIDEST_BLOCK];
+    for (int32_t *at = lanes; at < lanes + blocks * block; at += block) {
+        if (!sp_spend(plan->meter, block))
             return false;
-        plan->quantized_kernels->shuffle_blocks(lanes + done * block_of(plan), count, terms);
+        memcpy(columns, at, (size_t)block * sizeof *at);
+        for (int64_t i = 0; i < block; i++)
+            at[places[i]] = columns[i];
     }
     return true;
 }
@@ -103,7 +107,11 @@ static bool pack(sp_plan *plan, sp_pass *pass, const void *weights)
     const sp_line *y = &pass->lines[SP_Y], *x = &pass->lines[SP_X];
     int64_t channels = plan->problem.op.channels;
     int64_t blocks = sp_ceil_div(state->span * channels, block_of(plan));
-    sp_columns columns = {1, blocks * block_of(plan), channels};
+    int32_t places[SP_WIDEST_BLOCK];
+    plan->quantized_kernels->place_columns(places, filter->terms);
+    sp_output_format output = sp_output_format_of(&plan->problem.op);
+    sp_columns columns = {1, blocks * block_of(plan), channels,
+                          sp_fuses_stage(filter->terms, &output) ? places : NULL};
     if (!sp_begin_packing(plan, pass, columns, state->rows, false))
         return false;
     for (int64_t tap = 0; tap < sp_pass_taps(pass); tap++) {
@@ -114,10 +122,9 @@ static bool pack(sp_plan *plan, sp_pass *pass, const void *weights)
     }
     if (!sp_end_packing(plan, pass))
         return false;
-    if (!shuffle_blocks(plan, filter->start, blocks, filter->terms))
+    if (!shuffle_blocks(plan, filter->start, blocks, places))
         return false;
-    return shuffle_blocks(plan, filter->weights, blocks * filter->steps * state->rows,
-                          filter->terms);
+    return shuffle_blocks(plan, filter->weights, blocks * filter->steps * state->rows, places);
 }
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
@@ -150,18 +157,6 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 
 /* ---- Running ---- */
 
-static sp_patch open_patch(const sp_tile *tile)
-{
-    const sp_convolution_state *state = tile->pass->state;
-    sp_patch patch = sp_patch_open(tile);
-    if (state->filter.terms == SP_WORD_TERMS)
-        sp_widen_patch(tile, &patch, state->words);
-    int64_t count = state->filter.flips ? patch.view.size[SP_Z] * patch.view.step[SP_Z] : 0;
-    for (int64_t done = 0, batch; (batch = sp_next_batch(tile->meter, count - done)); done += batch)
-        tile->plan->quantized_kernels->flip_bytes(patch.view.data + done, batch);
-    return patch;
-}
-
 /* Lists each term's offset. `size` is that of the patch's elements. */
 static const int64_t *list_terms(const sp_tile *tile, const sp_patch *patch, int64_t size)
 {
@@ -182,7 +177,8 @@ static int64_t list_spans(const sp_tile *tile, const sp_patch *patch, const sp_v
     char **out = (char **)(tile->scratch + state->common.pixels_out);
     char *spare = tile->scratch + state->spare_row;
     const sp_view windows = sp_patch_by_output(patch);
-    int64_t span = state->span, cells = canvas->size[SP_X], out_size = tile->plan->output.size;
+    int64_t span = state->span, last = canvas->size[SP_X] - span,
+            out_size = tile->plan->output.size;
     int64_t in_step = windows.step[SP_X] * size, out_step = canvas->step[SP_X] * out_size;
     int64_t out_row = canvas->step[SP_Y] * out_size, rows = state->rows;
     for (int64_t z = 0; z < tile->count[SP_Z]; z++) {
@@ -190,14 +186,18 @@ static int64_t list_spans(const sp_tile *tile, const sp_patch *patch, const sp_v
             const int64_t row[] = {z, y, 0, 0};
             int64_t from = sp_view_offset(&windows, row) * size;
             char *to = canvas->data + sp_view_offset(canvas, row) * out_size;
-            bool is_last = y + 1 == tile->count[SP_Y];
-            for (int64_t next = 0; next < cells; next += span) {
-                int64_t x = sp_min(next, cells - span);
+            bool has_second = y + 1 < tile->count[SP_Y];
+            char *second = has_second ? to + out_row : spare;
+            int64_t second_step = has_second ? out_step : 0;
+            for (int64_t x = 0; x < last; x += span, out += rows) {
                 in[count++] = from + x * in_step;
-                *out++ = to + x * out_step;
-                if (rows == 2)
-                    *out++ = is_last ? spare : to + x * out_step + out_row;
+                out[rows - 1] = second + x * second_step;
+                out[0] = to + x * out_step;
             }
+            in[count++] = from + last * in_step;
+            out[rows - 1] = second + last * second_step;
+            out[0] = to + last * out_step;
+            out += rows;
         }
     }
     return count;
@@ -208,7 +208,8 @@ static void run(const sp_tile *tile)
     const sp_plan *plan = tile->plan;
     const depthwise_state *state = tile->pass->state;
     const sp_packed_filter *filter = &state->common.filter;
-    sp_patch patch = open_patch(tile);
+    bool flips; /* never, since the patch is a copy */
+    sp_patch patch = sp_open_steps(tile, &flips);
     sp_view canvas = sp_canvas_open(tile);
     int64_t size = (int64_t)sizeof(int32_t) / filter->terms, block = block_of(plan);
     int64_t spans = list_spans(tile, &patch, &canvas, size), at_once = SP_STRIP_ROWS / state->rows;
@@ -232,7 +233,7 @@ static void run(const sp_tile *tile)
             sums.in = patch.view.data + done * size;
             sums.weights = filter->weights + strip.column * filter->steps * state->rows;
             sums.start = filter->start + strip.column;
-            sp_compute_strip(tile, plan->quantized_kernels->depthwise, sums, sums.steps, strip);
+            sp_compute_strip(tile, plan->quantized_kernels->depthwise, &sums, sums.steps, &strip);
         }
     }
     sp_canvas_close(tile, &canvas);

@@ -152,23 +152,25 @@ static void set_wide_column(const sp_op *op, sp_vector_stage *v, int64_t column,
     v->right[column] = is_raw ? 0 : 15 - m.shift;
 }
 
-static void set_column(const sp_plan *plan, sp_stage *stage, int64_t column)
+static void set_column(const sp_plan *plan, sp_stage *stage, int64_t column, const int32_t *places)
 {
     const sp_op *op = &plan->problem.op;
     const sp_channel_rule *rule = &stage->rules[channel_of(stage->columns, column)];
     sp_vector_stage *v = &stage->vector;
     stage->zero_points[column] = rule->scaling.filter_zero_point;
     stage->start[column] = sp_takes_totals(stage) ? 0 : (int32_t)rule->bias;
+    int64_t within = column % (SP_BLOCK_VECTORS * plan->quantized_kernels->lanes);
+    int64_t place = places ? column - within + places[within] : column;
     if (v->form >= SP_FORM_UP && v->form <= SP_FORM_GENERAL) {
         stage->start[column] ^= INT32_MIN;
-        set_integer_column(plan, v, column, rule->scaling.multiplier);
+        set_integer_column(plan, v, place, rule->scaling.multiplier);
     } else if (v->form >= SP_FORM_FLOAT && v->form <= SP_FORM_ONEDNN) {
-        v->scales[column] = rule->scaling.scale;
-        v->biases[column] = rule->float_bias;
-        v->factors[column] =
+        v->scales[place] = rule->scaling.scale;
+        v->biases[place] = rule->float_bias;
+        v->factors[place] =
             v->form == SP_FORM_ONEDNN ? 1 / op->quantization.output_scale : rule->bias_factor;
     } else if (v->form == SP_FORM_WIDE) {
-        set_wide_column(op, v, column, rule);
+        set_wide_column(op, v, place, rule);
     }
 }
 
@@ -196,6 +198,7 @@ const sp_stage *sp_stage_create(sp_plan *plan, sp_columns columns, bool needs_to
     if (!stage)
         return NULL;
     *stage = (sp_stage){columns, {.output = sp_output_format_of(&plan->problem.op)}};
+    stage->columns.places = NULL; /* they are the caller's */
     int64_t count = columns.groups * columns.width;
     if (!choose_form(plan, stage) || !allocate_columns(plan, stage, count))
         return NULL;
@@ -209,7 +212,7 @@ const sp_stage *sp_stage_create(sp_plan *plan, sp_columns columns, bool needs_to
     for (int64_t column = 0; column < count; column++) {
         if (!sp_spend(plan->meter, STEPS_PER_CHANNEL))
             return NULL;
-        set_column(plan, stage, column);
+        set_column(plan, stage, column, columns.places);
     }
     return stage;
 }
@@ -229,11 +232,11 @@ static void run_scalars(const sp_op *op, const sp_stage *stage, const sp_strip *
     }
 }
 
-void sp_stage_run(const sp_tile *tile, const sp_stage *stage, const sp_strip *strip)
+void sp_finish_totals(const sp_tile *tile, const sp_stage *stage, const sp_strip *strip)
 {
     bool is_scalar = stage->vector.form == SP_FORM_SCALAR;
     int64_t outputs = strip->rows * strip->count;
-    if (!sp_spend(tile->meter, is_scalar ? outputs * STEPS_PER_SCALAR_OUTPUT : outputs / 4))
+    if (!sp_spend(tile->meter, is_scalar ? outputs * STEPS_PER_SCALAR_OUTPUT : outputs))
         return;
     if (is_scalar)
         run_scalars(&tile->plan->problem.op, stage, strip);

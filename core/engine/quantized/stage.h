@@ -9,6 +9,7 @@
 /* The columns of sums are `groups` runs of `width`. A run repeats its `channels` to its end. */
 typedef struct sp_columns {
     int64_t groups, width, channels;
+    const int32_t *places; /* of each column of a block in the vector stage, or NULL to keep it */
 } sp_columns;
 
 typedef struct sp_stage {
@@ -29,8 +30,8 @@ static inline bool sp_takes_totals(const sp_stage *stage)
     return stage->vector.form >= SP_FORM_WIDE;
 }
 
-/* A strip has at most one block of columns. */
-void sp_stage_run(const sp_tile *tile, const sp_stage *stage, const sp_strip *strip);
+/* Stores the outputs of a strip of totals. */
+void sp_finish_totals(const sp_tile *tile, const sp_stage *stage, const sp_strip *strip);
 
 sp_output_format sp_output_format_of(const sp_op *op);
 
