@@ -369,6 +369,8 @@ sp_op sp_uncropped_op(const sp_problem *problem)
 static sp_precision rounding_of(const sp_problem *problem)
 {
     const sp_op *op = &problem->op;
+    if (sp_is_quantized(op))
+        return SP_PRECISION_NATIVE;
     if (op->precision == SP_PRECISION_TF32 && problem->kind->is_convolution)
         return sp_is_short_float(op->dtype) ? SP_PRECISION_NATIVE : SP_PRECISION_TF32;
     return problem->value_type == op->dtype ? SP_PRECISION_NATIVE : op->precision;

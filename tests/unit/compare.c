@@ -78,7 +78,7 @@ static double *term_sums(const trial *t, const sp_problem *problem)
     double *input = magnitudes(problem, t->input, geometry->input_count);
     double *filter = magnitudes(problem, t->filter, geometry->filter_count);
     double *bias = magnitudes(problem, t->bias, geometry->out_channels);
-    trial sums = {t->op, input, filter, bias};
+    trial sums = {t->op, input, filter, problem->kind->is_convolution ? bias : NULL};
     sums.op.dtype = SP_FLOAT64;
     sums.op.precision = SP_PRECISION_EXACT;
     sums.op.fill_value.f = fabs(t->op.fill_value.f);

@@ -19,7 +19,8 @@ static operands draw_operands(rng *r, const sp_op *op)
     cr_assert(sp_resolve(op, &o.geometry, NULL));
     o.input = draw_values(r, op->dtype, o.geometry.input_count, WHOLE);
     o.filter = draw_values(r, op->dtype, o.geometry.filter_count, WHOLE);
-    o.bias = draw_values(r, op->dtype, o.geometry.out_channels, WHOLE);
+    if (sp_kind_info_of(op->kind)->is_convolution)
+        o.bias = draw_values(r, op->dtype, o.geometry.out_channels, WHOLE);
     o.expected = draw_values(r, op->dtype, o.geometry.output_count, WHOLE);
     o.got = draw_values(r, op->dtype, o.geometry.output_count, WHOLE);
     return o;
@@ -229,7 +230,8 @@ Test(options, operands_of_other_types_are_converted_around_a_float32_op)
         stored.input =
             draw_stored(&r, mixed.input.dtype, o.input, g->input_count, round % 3 ? 4 : 255);
         stored.filter = draw_stored(&r, mixed.filter.dtype, o.filter, g->filter_count, 2);
-        stored.bias = draw_stored(&r, mixed.bias.dtype, o.bias, g->out_channels, 9);
+        if (o.bias)
+            stored.bias = draw_stored(&r, mixed.bias.dtype, o.bias, g->out_channels, 9);
         float *other = draw_values(&r, SP_FLOAT32, g->output_count, ORDINARY);
         const sp_epilogue epilogue = {other, true, true, {.f = -3.5}, {.f = 300}};
         const sp_epilogue *chosen = draw_one_in(&r, 2) ? &epilogue : NULL;

@@ -143,7 +143,6 @@ quantized_trial draw_quantized(rng *r, sp_op op)
     cr_assert(sp_problem_init(&problem, &op, NULL), "%s", describe(&op));
     static const sp_dtype types[] = {SP_INT8, SP_INT8, SP_INT8, SP_UINT8, SP_UINT8, SP_INT16};
     op.dtype = types[draw_between(r, 0, 5)];
-    op.precision = SP_PRECISION_NATIVE;
     op.quantization.rounding = draw_quantized_rule(r, op.kind);
     if (problem.kind->is_convolution)
         draw_convolution_types(r, &op);
