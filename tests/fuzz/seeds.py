@@ -88,12 +88,15 @@ IMAGES = [
     pictures.save(PIXELS, "PNG", orientation=6),
     pictures.to_png(PIXELS[..., :2].astype("uint16"), interlaced=True),
     pictures.save(PIXELS[..., :3], "JPEG", orientation=3, progressive=True),
+    pictures.save(PIXELS, "WEBP", orientation=8, icc_profile=pictures.PROFILE),
+    pictures.save(PIXELS, "WEBP", lossless=True),
 ]
 
 
 def requests():
     yield b"POST /v1/conv2d?filter=gaussian:2x3:1.5&format=png&dialect=onnx\n" + IMAGES[0]
     yield b"POST /v1/erosion2d?filter=disk&format=rgba&normalize=1\n" + IMAGES[1]
+    yield b"POST /v1/models/opening?format=webp\n" + IMAGES[3]
     yield b"POST /v1/models/edges?format=jpeg&quality=50\n" + IMAGES[2]
     yield (
         b"POST /v1/dilation2d?filter=cross&width=4&height=3&alpha=filter&format=rgba\n"
