@@ -1,24 +1,52 @@
 /* Makes the program, and takes it through the passes. */
 #include "core/base/memory.h"
+#include "core/graph/infer.h"
+#include "core/graph/nodes/classes.h"
 #include "core/graph/passes/passes.h"
+
+/* Constants may have got their data since the nodes were defined. */
+static bool infer_again(sp_graph *graph)
+{
+    for (sp_value value = 1; value < graph->value_count; value++) {
+        graph->contents[value].is_known = false;
+        if (graph->values[value].origin == SP_CONSTANT && graph->has_parameters)
+            sp_note_contents(graph, value);
+    }
+    const sp_inference facts = sp_facts_of(graph);
+    return !graph->has_parameters || sp_infer_nodes(graph, &facts, &graph->failure);
+}
 
 static bool copy_definition(sp_compiler *compiler)
 {
     sp_graph *graph = compiler->graph;
     if (graph->outputs.count == 0)
         return sp_fail(&graph->failure, SP_VALUE_ERROR, NULL, "the graph has no output");
+    if (!infer_again(graph))
+        return false;
     for (int i = 0; i < graph->defined.count; i++)
         if (!sp_append_node(graph, &graph->program, &graph->defined.items[i]))
             return false;
     return true;
 }
 
-static bool check_constants(sp_compiler *compiler)
+static bool check_program(sp_compiler *compiler)
 {
     sp_graph *graph = compiler->graph;
+    for (int i = 0; i < graph->program.count; i++) {
+        const sp_node_entry *node = &graph->program.items[i];
+        if (node->def.kind == SP_NODE_OPAQUE)
+            sp_fail(&graph->failure, SP_VALUE_ERROR, NULL, "this op cannot be run");
+        else if (graph->types[node->output].shape.rank < 0)
+            sp_fail(&graph->failure, SP_VALUE_ERROR, NULL,
+                    "its number of axes must not depend on the sizes of the inputs");
+        else
+            continue;
+        return sp_name_node_in_error(node, &graph->failure);
+    }
     for (sp_value value = 1; value < graph->value_count; value++) {
         const sp_value_entry *entry = &graph->values[value];
-        if (entry->origin == SP_CONSTANT && entry->readers > 0 && !entry->data)
+        if (entry->origin == SP_CONSTANT && entry->readers > 0 && !entry->data &&
+            sp_shape_count(&graph->types[value].shape) > 0)
             return sp_fail(&graph->failure, SP_VALUE_ERROR, NULL, "the constant %d has no data",
                            value);
     }
@@ -48,8 +76,9 @@ static void link_program(sp_graph *graph)
         graph->values[graph->outputs.items[i]].readers++;
     for (int i = program->count - 1; i >= 0; i--) {
         const sp_node_entry *node = &program->items[i];
-        for (int k = 0; k < node->def.input_count && is_needed(graph, node); k++)
-            graph->values[node->inputs[k]].readers++;
+        bool reads = is_needed(graph, node);
+        for (int k = 0; reads && k < node->def.input_count; k++)
+            graph->values[node->inputs[k]].readers += sp_reads_data(node, k);
     }
     int kept = 0;
     for (int i = 0; i < program->count; i++) {
@@ -68,7 +97,8 @@ static void link_program(sp_graph *graph)
 bool sp_graph_compile(sp_graph *graph, const sp_plan_options *options, sp_error *error)
 {
     static sp_pass_function *const passes[] = {
-        copy_definition,      check_constants,   sp_fold_constants, sp_fold_padding,
+        copy_definition,      check_program,     sp_fuse_quantized,
+        sp_fold_constants,    sp_simplify_nodes, sp_fold_padding,
         sp_lower_batch_norms, sp_choose_layouts, sp_pack_weights};
     if (!sp_graph_check(graph, error))
         return false;

@@ -1,11 +1,8 @@
 /* Defining a graph, and what follows from the definition alone. */
-#include "core/base/arith.h"
-#include "core/graph/graph.h"
+#include "core/graph/infer.h"
 #include "core/graph/nodes/classes.h"
 #include "core/graph/nodes/window.h"
 #include "core/ops/precision.h"
-
-#include <string.h>
 
 bool sp_graph_check(const sp_graph *graph, sp_error *error)
 {
@@ -28,24 +25,6 @@ static bool is_defined(const sp_graph *graph, sp_value value)
     return value > SP_NO_VALUE && value < graph->defined_value_count;
 }
 
-static bool check_shape(const sp_shape *shape, int64_t least, sp_error *error)
-{
-    if (shape->rank < 0 || shape->rank > SP_MAX_AXES)
-        return sp_fail(error, SP_VALUE_ERROR, "shape", "a shape has 0 to %d axes, got %d",
-                       SP_MAX_AXES, shape->rank);
-    int64_t count = 1;
-    for (int i = 0; i < shape->rank; i++) {
-        if (shape->sizes[i] < least)
-            return sp_fail(error, SP_VALUE_ERROR, "shape", "shape %s has a negative size",
-                           sp_describe_shape(shape).text);
-        count = sp_times(count, sp_max(shape->sizes[i], 1));
-    }
-    if (count >= SP_SIZE_LIMIT)
-        return sp_fail(error, SP_TOO_LARGE, "shape", "shape %s has 2^56 elements or more",
-                       sp_describe_shape(shape).text);
-    return true;
-}
-
 static sp_value define_tensor(sp_graph *graph, sp_origin origin, sp_dtype dtype, sp_shape shape)
 {
     if (!is_open(graph))
@@ -54,7 +33,7 @@ static sp_value define_tensor(sp_graph *graph, sp_origin origin, sp_dtype dtype,
         sp_fail(&graph->failure, SP_TYPE_ERROR, "dtype", "%u is no element type", dtype);
         return SP_NO_VALUE;
     }
-    if (!check_shape(&shape, origin == SP_CONSTANT ? 0 : SP_ANY_SIZE, &graph->failure))
+    if (!sp_check_shape(&shape, origin == SP_CONSTANT ? 0 : SP_ANY_SIZE, &graph->failure))
         return SP_NO_VALUE;
     sp_value value = sp_add_value(graph, origin, (sp_tensor_type){dtype, shape});
     graph->defined_value_count = graph->value_count;
@@ -80,27 +59,117 @@ void sp_graph_set_data(sp_graph *graph, sp_value constant, const void *data)
 {
     if (!is_open(graph))
         return;
-    if (is_defined(graph, constant) && graph->values[constant].origin == SP_CONSTANT)
-        graph->values[constant].data = data;
-    else
+    if (!is_defined(graph, constant) || graph->values[constant].origin != SP_CONSTANT) {
         sp_fail(&graph->failure, SP_VALUE_ERROR, NULL, "value %d is not a constant", constant);
+        return;
+    }
+    graph->values[constant].data = data;
+    sp_note_contents(graph, constant);
 }
 
 static bool check_inputs(const sp_graph *graph, const sp_node_entry *node, sp_error *error)
 {
     const sp_node_class *kind = sp_class_of(node);
     const sp_node *def = &node->def;
-    if (!def->inputs || def->input_count < kind->least_inputs ||
+    if ((!def->inputs && def->input_count != 0) || def->input_count < kind->least_inputs ||
         def->input_count > kind->most_inputs)
         return sp_fail(error, SP_VALUE_ERROR, "inputs", "it cannot take %d inputs",
                        def->inputs ? def->input_count : 0);
     if ((unsigned)def->precision >= SP_PRECISION_COUNT)
         return sp_fail(error, SP_VALUE_ERROR, "precision", "%u is no precision", def->precision);
     for (int i = 0; i < def->input_count; i++) {
-        bool omitted = def->inputs[i] == SP_NO_VALUE && i > 0 && kind->has_weights;
-        if (!omitted && !is_defined(graph, def->inputs[i]))
+        if (def->inputs[i] == SP_NO_VALUE && i >= kind->least_inputs && def->kind != SP_NODE_CONCAT)
+            continue;
+        if (!is_defined(graph, def->inputs[i]))
             return sp_fail(error, SP_VALUE_ERROR, "inputs",
                            "input %d is value %d, which has not been defined", i, def->inputs[i]);
+        if (sp_is_parameter(node, i) && !graph->values[def->inputs[i]].follows_shapes)
+            return sp_fail(error, SP_VALUE_ERROR, "inputs",
+                           "input %d must follow from constants and shapes, but it depends on the "
+                           "elements of an input",
+                           i);
+    }
+    return true;
+}
+
+static bool check_quantized(const sp_node_entry *node, sp_error *error)
+{
+    const sp_quantized *quantized = &node->def.quantized;
+    if (!quantized->rule)
+        return true;
+    if (!sp_class_of(node)->may_be_quantized)
+        return sp_fail(error, SP_VALUE_ERROR, "rule", "this kind of node takes no sp_quantized");
+    if ((unsigned)quantized->rule > SP_IN_FLOAT || !quantized->inputs)
+        return sp_fail(error, SP_VALUE_ERROR, "rule",
+                       "it needs a rule, and a scale for each input");
+    return true;
+}
+
+static bool check_opaque(const sp_node *def, sp_error *error)
+{
+    if (def->opaque.output_count < 1 || !def->opaque.types)
+        return sp_fail(error, SP_VALUE_ERROR, NULL, "it needs the type of at least one output");
+    for (int i = 0; i < def->opaque.output_count; i++) {
+        const sp_tensor_type *type = &def->opaque.types[i];
+        if (sp_dtype_size(type->dtype) == 0)
+            return sp_fail(error, SP_TYPE_ERROR, "dtype", "%u is no element type", type->dtype);
+        if (type->shape.rank != -1 && !sp_check_shape(&type->shape, SP_ANY_SIZE, error))
+            return false;
+    }
+    return true;
+}
+
+/* An array that is NULL or has no proper count stays as it is, for the checks to find. */
+static const void *keep_array(sp_graph *graph, const void *items, int64_t count, size_t size)
+{
+    return items && count > 0 ? sp_keep(graph, items, count, (int64_t)size) : items;
+}
+
+/* Points the node to copies of its arrays. */
+static bool keep_arrays(sp_graph *graph, sp_node_entry *node)
+{
+    sp_node *def = &node->def;
+    if (def->quantized.rule)
+        def->quantized.inputs =
+            keep_array(graph, def->quantized.inputs, sp_count_operands(node), sizeof(sp_scaling));
+    if (def->kind == SP_NODE_OPAQUE)
+        def->opaque.types =
+            keep_array(graph, def->opaque.types, node->output_count, sizeof(sp_tensor_type));
+    if (def->kind == SP_NODE_WINDOW) {
+        sp_quantization *q = &def->window.quantization;
+        sp_channel_integers *const lists[] = {&q->filter_zero_points, &q->multipliers, &q->shifts};
+        for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+            lists[i]->values =
+                keep_array(graph, lists[i]->values, lists[i]->count, sizeof(int32_t));
+        q->filter_scales.values =
+            keep_array(graph, q->filter_scales.values, q->filter_scales.count, sizeof(float));
+    }
+    return sp_graph_check(graph, NULL);
+}
+
+static int count_outputs(const sp_node *def)
+{
+    if (def->kind == SP_NODE_OPAQUE)
+        return def->opaque.output_count;
+    bool has_indices = def->kind == SP_NODE_WINDOW && def->window.index_order != SP_INDEX_NONE;
+    return 1 + (has_indices && !sp_reads_indices(def));
+}
+
+/* An opaque node's outputs may be anything, so they are given the benefit of the doubt. */
+static bool add_outputs(sp_graph *graph, const sp_node_entry *node)
+{
+    bool follows_shapes = true;
+    for (int i = 0; i < node->def.input_count && node->def.kind != SP_NODE_OPAQUE; i++) {
+        sp_value input = node->def.inputs[i];
+        follows_shapes &= !sp_reads_data(node, i) || graph->values[input].follows_shapes;
+        graph->has_parameters |= input && !sp_reads_data(node, i);
+    }
+    for (int i = 0; i < node->output_count; i++) {
+        sp_value output = sp_add_value(graph, SP_COMPUTED, (sp_tensor_type){0});
+        if (!output)
+            return false;
+        graph->values[output].definer = graph->defined.count;
+        graph->values[output].follows_shapes = follows_shapes;
     }
     return true;
 }
@@ -114,19 +183,20 @@ sp_value sp_graph_node(sp_graph *graph, const sp_node *node)
         sp_fail(error, SP_VALUE_ERROR, "kind", "%u is no kind of node", node->kind);
         return SP_NO_VALUE;
     }
-    bool has_indices = node->kind == SP_NODE_WINDOW && node->window.index_order != SP_INDEX_NONE &&
-                       !sp_reads_indices(node);
-    const sp_node_entry given = {*node, .output = graph->value_count,
-                                 .output_count = 1 + has_indices};
-    if (!check_inputs(graph, &given, error)) {
+    sp_node_entry given = {*node, .output = graph->value_count,
+                           .output_count = count_outputs(node)};
+    bool valid = check_inputs(graph, &given, error) && check_quantized(&given, error);
+    if (valid && node->kind == SP_NODE_OPAQUE)
+        valid = check_opaque(node, error);
+    if (!valid) {
         sp_name_node_in_error(&given, error);
         return SP_NO_VALUE;
     }
-    for (int i = 0; i < given.output_count; i++)
-        if (!sp_add_value(graph, SP_COMPUTED, (sp_tensor_type){0}))
-            return SP_NO_VALUE;
+    if (!keep_arrays(graph, &given) || !add_outputs(graph, &given))
+        return SP_NO_VALUE;
     const sp_node_entry *added = sp_append_node(graph, &graph->defined, &given);
-    if (!added || !sp_infer_node(added, graph->types, error))
+    const sp_inference facts = sp_facts_of(graph);
+    if (!added || !sp_infer_values(added, &facts, error))
         return SP_NO_VALUE;
     graph->defined_value_count = graph->value_count;
     return added->output;
@@ -153,54 +223,16 @@ sp_tensor_type sp_graph_value_type(const sp_graph *graph, sp_value value)
                                              : (sp_tensor_type){.shape.rank = -1};
 }
 
-/* ---- Shapes for particular inputs ---- */
-
-static bool fits(const sp_shape *given, const sp_shape *defined)
+const void *sp_graph_known_data(const sp_graph *graph, sp_value value)
 {
-    for (int i = 0; i < defined->rank && given->rank == defined->rank; i++)
-        if (defined->sizes[i] != SP_ANY_SIZE && defined->sizes[i] != given->sizes[i])
-            return false;
-    return given->rank == defined->rank;
+    if (!graph || !is_defined(graph, value) || !graph->contents[value].is_known)
+        return NULL;
+    return graph->contents[value].data;
 }
 
-static bool set_input_shape(const sp_graph *graph, int index, const sp_shape *given,
-                            sp_tensor_type *types, sp_error *error)
+const sp_node *sp_graph_producer(const sp_graph *graph, sp_value value)
 {
-    sp_shape *shape = &types[graph->inputs.items[index]].shape;
-    if (!given && sp_shape_count(shape) != SP_ANY_SIZE)
-        return true;
-    if (!given)
-        return sp_fail(error, SP_VALUE_ERROR, "inputs", "input %d needs a shape that fits %s",
-                       index, sp_describe_shape(shape).text);
-    if (!check_shape(given, 0, error))
-        return false;
-    if (!fits(given, shape))
-        return sp_fail(error, SP_VALUE_ERROR, "inputs", "input %d must have shape %s, got %s",
-                       index, sp_describe_shape(shape).text, sp_describe_shape(given).text);
-    *shape = *given;
-    return true;
-}
-
-bool sp_infer_list(const sp_graph *graph, const sp_node_list *list, const sp_shape *inputs,
-                   sp_tensor_type *types, sp_error *error)
-{
-    for (int i = 0; i < list->count; i++)
-        for (int k = 0; k < list->items[i].output_count; k++)
-            types[list->items[i].output + k].shape.rank = -1;
-    for (int i = 0; i < graph->inputs.count; i++)
-        if (!set_input_shape(graph, i, inputs ? &inputs[i] : NULL, types, error))
-            return false;
-    for (int i = 0; i < list->count; i++)
-        if (!sp_infer_node(&list->items[i], types, error))
-            return false;
-    return true;
-}
-
-bool sp_graph_infer(const sp_graph *graph, const sp_shape *inputs, sp_tensor_type *types_out,
-                    sp_error *error)
-{
-    if (!sp_graph_check(graph, error))
-        return false;
-    memcpy(types_out, graph->types, (size_t)graph->defined_value_count * sizeof *types_out);
-    return sp_infer_list(graph, &graph->defined, inputs, types_out, error);
+    if (!graph || !is_defined(graph, value) || graph->values[value].definer < 0)
+        return NULL;
+    return &graph->defined.items[graph->values[value].definer].def;
 }

@@ -1,60 +1,72 @@
-/* A task's epilogue adds a tensor and then clips, while its output is still in cache. Whether a sum
- * can join it depends on the shapes, so this happens when a graph is reshaped. */
+/* A task's epilogue adds a tensor and clips, and its activation follows, while its output is still
+ * in cache. Whether a sum can join it depends on the shapes, so this happens when a graph is
+ * reshaped. */
 #include "core/graph/nodes/classes.h"
 #include "core/graph/runtime.h"
 #include "core/ops/precision.h"
 
-/* The task that makes `value` for one reader alone and may still take an epilogue, or NULL. */
-static sp_task *find_fusable_producer(const sp_runtime *runtime, sp_value value)
+/* The task that makes `value` for one reader alone and may still take more, or NULL. */
+static sp_task *find_open_producer(const sp_runtime *runtime, sp_value value)
 {
-    const sp_value_entry *entry = &runtime->graph->values[value];
-    if (entry->readers != 1 || entry->producer < 0)
+    const sp_view *view = &runtime->views[value];
+    int number = runtime->placements[view->base].first_task;
+    if (!view->is_private || number < 0)
         return NULL;
-    sp_task *producer = &runtime->tasks[entry->producer];
-    bool is_open = sp_class_of(producer->node)->takes_epilogue && producer->node->output_count == 1;
-    return is_open && !producer->epilogue.clips ? producer : NULL;
+    sp_task *task = &runtime->tasks[number];
+    bool is_open = sp_class_of(task->node)->takes_epilogue && task->node->output_count == 1;
+    return is_open && !task->activation ? task : NULL;
 }
 
-/* Makes the node part of the epilogue of the task that computes its input number `index`. Returns
- * that task, or NULL if it cannot be done. */
-static sp_task *fuse_into_producer(const sp_runtime *runtime, const sp_node_entry *node, int index)
+static bool is_native(const sp_node *def)
+{
+    return !def->precision && (def->kind != SP_NODE_WINDOW || !def->window.precision);
+}
+
+/* `task` computes the node's input number `index`. */
+static bool join_task(const sp_runtime *runtime, const sp_node_entry *node, int index,
+                      sp_task *task)
 {
     const sp_node *def = &node->def;
-    sp_task *producer = find_fusable_producer(runtime, node->inputs[index]);
-    if (!producer || sp_rounds_values(def->precision) ||
-        !sp_are_stored_alike(runtime, producer->output, node->output))
-        return NULL;
+    sp_dtype dtype = runtime->facts.types[node->output].dtype;
+    if (def->kind == SP_NODE_FUNCTION) {
+        if (dtype != SP_FLOAT32 || !is_native(def) || !is_native(&task->node->def))
+            return false;
+        task->activation = def;
+        return true;
+    }
+    if (task->epilogue.clips)
+        return false;
     if (def->kind == SP_NODE_CLIP) {
-        sp_dtype dtype = runtime->types[node->output].dtype;
-        producer->epilogue.clips = true;
-        producer->epilogue.low = sp_narrow(dtype, def->clip.low);
-        producer->epilogue.high = sp_narrow(dtype, def->clip.high);
-        return producer;
+        task->epilogue.clips = true;
+        task->epilogue.low = sp_narrow(dtype, def->clip.low);
+        task->epilogue.high = sp_narrow(dtype, def->clip.high);
+        return true;
     }
     bool is_sum = def->kind == SP_NODE_ADD || (def->kind == SP_NODE_SUBTRACT && index == 0);
-    if (!is_sum || producer->other ||
-        !sp_are_stored_alike(runtime, node->inputs[1 - index], node->output))
-        return NULL;
-    producer->other = node->inputs[1 - index];
-    producer->epilogue.subtracts = def->kind == SP_NODE_SUBTRACT;
-    return producer;
+    if (!is_sum || task->other || !sp_are_stored_alike(runtime, node->inputs[0], node->inputs[1]))
+        return false;
+    task->other = node->inputs[1 - index];
+    task->epilogue.subtracts = def->kind == SP_NODE_SUBTRACT;
+    return true;
 }
 
-void sp_fuse_tasks(sp_runtime *runtime)
+bool sp_fuse_node(sp_runtime *runtime, const sp_node_entry *node)
 {
-    const sp_node_list *program = &runtime->graph->program;
-    /* A fused task moves to the place of its last node, where all that it reads exists. */
-    for (int i = 0; i < program->count; i++) {
-        const sp_node_entry *node = &program->items[i];
-        sp_task *producer = fuse_into_producer(runtime, node, 0);
-        if (!producer && node->def.input_count == 2)
-            producer = fuse_into_producer(runtime, node, 1);
-        runtime->tasks[i] = producer ? *producer : (sp_task){node};
-        runtime->tasks[i].output = node->output;
-        if (producer)
-            producer->node = NULL;
+    if (sp_rounds_values(node->def.precision) || node->def.quantized.rule ||
+        !sp_class_of(node)->works_in_place)
+        return false;
+    for (int i = 0; i < node->def.input_count; i++) {
+        sp_task *task = find_open_producer(runtime, node->inputs[i]);
+        if (!task || !join_task(runtime, node, i, task))
+            continue;
+        /* The task moves to the end, where all that it reads exists. */
+        sp_view *view = &runtime->views[node->output];
+        *view = runtime->views[node->inputs[i]];
+        view->is_private = runtime->graph->values[node->output].readers == 1;
+        runtime->placements[view->base].first_task = runtime->task_count;
+        runtime->tasks[runtime->task_count++] = *task;
+        task->node = NULL;
+        return true;
     }
-    for (int i = 0; i < program->count; i++)
-        if (runtime->tasks[i].node)
-            runtime->tasks[runtime->task_count++] = runtime->tasks[i];
+    return false;
 }

@@ -11,12 +11,15 @@ typedef enum sp_origin { SP_COMPUTED, SP_FROM_CALLER, SP_CONSTANT } sp_origin;
 
 typedef struct sp_value_entry {
     sp_origin origin;
-    const void *data;   /* of a constant; NULL once nothing needs it */
-    bool owns_data;     /* the graph allocated it */
-    bool channels_last; /* as in sp_tensor */
-    bool leaves_graph;  /* it is read only to make an output, unchanged or clipped */
+    int definer;         /* an index into the defined nodes, if one makes it */
+    const void *data;    /* of a constant; NULL once nothing needs it */
+    bool owns_data;      /* the graph allocated it */
+    bool follows_shapes; /* no input's elements go into it */
+    bool is_reordered;   /* it need not be stored in the order of the caller's tensors */
+    bool is_wanted_last; /* a window will read it with axis 1 innermost */
+    bool leaves_graph;   /* it is read only to make an output, unchanged or clipped */
     /* Within the program, kept up to date between passes. */
-    int readers;  /* being an output of the graph counts as one */
+    int readers;  /* of its data; being an output of the graph counts as one */
     int producer; /* an index into the program, or -1 */
 } sp_value_entry;
 
@@ -36,18 +39,30 @@ struct sp_graph {
     sp_error failure; /* the first mistake; its code is SP_OK until there is one */
     bool compiled;
 
-    /* Both are indexed by value. Compiling adds values after the defined ones. */
-    sp_tensor_type *types;
-    sp_value_entry *values;
-    int value_count, defined_value_count, type_capacity, value_capacity;
+    bool has_parameters; /* or shape nodes; without them, no contents matter */
 
-    sp_value_list inputs, outputs; /* compiling may replace an output by a copy of it */
+    /* These are indexed by value. Compiling adds constants after the defined values. */
+    sp_tensor_type *types;
+    sp_contents *contents;
+    sp_value_entry *values;
+    int value_count, defined_value_count, type_capacity, contents_capacity, value_capacity;
+    struct sp_kept *kept; /* the arrays that nodes point to */
+
+    sp_value_list inputs, outputs;
     sp_node_list defined, program;
 };
+
+/* What the definition alone tells. Adding a value moves it. */
+static inline sp_inference sp_facts_of(const sp_graph *graph)
+{
+    return (sp_inference){graph->types, graph->contents};
+}
 
 /* These return false, NULL or SP_NO_VALUE when memory runs out, and set the graph's failure. */
 
 void *sp_graph_allocate(sp_graph *graph, int64_t count, int64_t size);
+/* Copies an array, for as long as the graph lasts. A NULL `items` is left to be filled. */
+void *sp_keep(sp_graph *graph, const void *items, int64_t count, int64_t size);
 sp_value sp_add_value(sp_graph *graph, sp_origin origin, sp_tensor_type type);
 bool sp_append_value(sp_graph *graph, sp_value_list *list, sp_value value);
 
@@ -61,8 +76,7 @@ void sp_drop_data(sp_graph *graph, sp_value value);
 
 void sp_release_nodes(sp_graph *graph, sp_node_list *list);
 
-/* Works out types[] for a list of nodes. `inputs` may be NULL, for the defined shapes. */
-bool sp_infer_list(const sp_graph *graph, const sp_node_list *list, const sp_shape *inputs,
-                   sp_tensor_type *types, sp_error *error);
+/* Records the elements of a constant, if it has data and is small enough to count as known. */
+void sp_note_contents(sp_graph *graph, sp_value constant);
 
 #endif

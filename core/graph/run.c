@@ -5,19 +5,53 @@
 #include "core/graph/runtime.h"
 
 #include <math.h>
+#include <string.h>
 
-/* Gives the listed values the caller's memory. */
-static bool bind(const sp_value_list *list, const void *const *data, const char *what,
-                 sp_tensor *tensors, sp_error *error)
+/* The memory of one run. */
+typedef struct memory {
+    const void *const *inputs;
+    void *const *outputs;
+    char *workspace;
+    sp_tensor *operands; /* of the current task */
+} memory;
+
+static bool check_given(const sp_runtime *runtime, const sp_value_list *list,
+                        const void *const *data, const char *what, sp_error *error)
 {
-    for (int i = 0; i < list->count; i++) {
-        sp_tensor *tensor = &tensors[list->items[i]];
-        if (data && data[i])
-            tensor->data = (char *)data[i]; /* an input is never written through it */
-        else if (sp_shape_count(&tensor->type->shape) > 0)
+    for (int i = 0; i < list->count; i++)
+        if ((!data || !data[i]) && sp_shape_count(&runtime->facts.types[list->items[i]].shape) > 0)
             return sp_fail(error, SP_VALUE_ERROR, NULL, "%s %d is NULL", what, i);
-    }
     return true;
+}
+
+static sp_tensor find_tensor(const sp_runtime *runtime, const memory *m, sp_value value)
+{
+    if (!value)
+        return (sp_tensor){0};
+    const sp_view *view = &runtime->views[value];
+    const sp_placement *base = &runtime->placements[view->base];
+    sp_tensor tensor = {&runtime->facts.types[value], m->workspace + base->offset};
+    /* Inputs and constants are never written through these pointers. */
+    if (base->data)
+        tensor.data = (char *)base->data;
+    else if (base->output)
+        tensor.data = m->outputs[base->output - 1];
+    else if (base->input && sp_shape_count(&tensor.type->shape) > 0)
+        tensor.data = (char *)m->inputs[base->input - 1];
+    tensor.data += view->strides.first * (int64_t)sp_dtype_size(tensor.type->dtype);
+    memcpy(tensor.steps, view->strides.steps, sizeof tensor.steps);
+    return tensor;
+}
+
+static void find_operands(const sp_runtime *runtime, const memory *m, const sp_task *task,
+                          sp_run *run)
+{
+    for (int i = 0; i < task->node->def.input_count; i++)
+        m->operands[i] = find_tensor(runtime, m, task->inputs[i]);
+    for (int i = 0; i < 2; i++)
+        run->outputs[i] =
+            find_tensor(runtime, m, i < task->node->output_count ? task->output + i : SP_NO_VALUE);
+    run->other = find_tensor(runtime, m, task->other).data;
 }
 
 /* Turns the progress of each task into that of the whole run. */
@@ -35,8 +69,8 @@ static bool report_and_ask(void *context, int worker)
     return !p->caller->proceed || p->caller->proceed(p->caller->context, worker);
 }
 
-static bool run_tasks(const sp_runtime *runtime, const sp_tensor *tensors,
-                      const sp_run_options *caller, sp_error *error)
+static bool run_tasks(const sp_runtime *runtime, const memory *m, const sp_run_options *caller,
+                      sp_error *error)
 {
     progress p = {caller};
     sp_run_options options = *caller;
@@ -46,11 +80,12 @@ static bool run_tasks(const sp_runtime *runtime, const sp_tensor *tensors,
         options.progress = &p.within;
     }
     sp_meter meter = {options.proceed, options.context};
-    const sp_run run = {tensors, &options, &meter, error};
+    sp_run run = {m->operands, .facts = &runtime->facts, &options, &meter, error};
     for (int i = 0; i < runtime->task_count; i++) {
         p.before += p.share;
         p.share = runtime->tasks[i].work / fmax(runtime->work, 1);
         p.within = 0;
+        find_operands(runtime, m, &runtime->tasks[i], &run);
         if (!sp_run_task(&runtime->tasks[i], &run))
             return false;
     }
@@ -66,25 +101,18 @@ bool sp_runtime_run(const sp_runtime *runtime, const void *const *inputs, void *
     const sp_run_options chosen = options ? *options : (sp_run_options){0};
     if (chosen.epilogue)
         return sp_fail(error, SP_VALUE_ERROR, NULL, "a graph takes no epilogue; add nodes instead");
+    if (!check_given(runtime, &graph->inputs, inputs, "input", error))
+        return false;
+    if (!check_given(runtime, &graph->outputs, (const void *const *)outputs, "output", error))
+        return false;
     int64_t table_bytes =
-        sp_round_up(graph->value_count * (int64_t)sizeof(sp_tensor), SP_ALIGNMENT);
-    sp_tensor *tensors =
+        sp_round_up((runtime->most_inputs + 1) * (int64_t)sizeof(sp_tensor), SP_ALIGNMENT);
+    sp_tensor *operands =
         sp_allocate(&chosen.allocator, (size_t)(table_bytes + runtime->workspace_bytes));
-    if (!tensors)
+    if (!operands)
         return sp_fail(error, SP_NO_MEMORY, NULL, "out of memory for the values between nodes");
-    char *workspace = (char *)tensors + table_bytes;
-    for (sp_value value = 0; value < graph->value_count; value++) {
-        const sp_value_entry *entry = &graph->values[value];
-        char *data =
-            entry->data ? (char *)entry->data : workspace + runtime->placements[value].offset;
-        tensors[value] = (sp_tensor){&runtime->types[value], data, entry->channels_last};
-    }
-
-    bool ran = bind(&graph->inputs, inputs, "input", tensors, error);
-    if (ran)
-        ran = bind(&graph->outputs, (const void *const *)outputs, "output", tensors, error);
-    if (ran)
-        ran = run_tasks(runtime, tensors, &chosen, error);
-    sp_release(&chosen.allocator, tensors);
+    const memory m = {inputs, outputs, (char *)operands + table_bytes, operands};
+    bool ran = run_tasks(runtime, &m, &chosen, error);
+    sp_release(&chosen.allocator, operands);
     return ran;
 }

@@ -6,6 +6,11 @@
 #include <limits.h>
 #include <string.h>
 
+struct sp_kept {
+    struct sp_kept *next;
+    uint64_t items[];
+};
+
 sp_graph *sp_graph_create(const sp_graph_options *options)
 {
     const sp_graph_options chosen = options ? *options : (sp_graph_options){0};
@@ -38,8 +43,12 @@ void sp_graph_destroy(sp_graph *graph)
     sp_release_nodes(graph, &graph->defined);
     for (sp_value value = 0; value < graph->value_count; value++)
         sp_drop_data(graph, value);
-    void *const blocks[] = {graph->types, graph->values, graph->inputs.items, graph->outputs.items,
-                            graph};
+    for (struct sp_kept *kept = graph->kept, *next; kept; kept = next) {
+        next = kept->next;
+        sp_release(&allocator, kept);
+    }
+    void *const blocks[] = {graph->types,        graph->contents,      graph->values,
+                            graph->inputs.items, graph->outputs.items, graph};
     for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
         sp_release(&allocator, blocks[i]);
 }
@@ -50,6 +59,17 @@ void *sp_graph_allocate(sp_graph *graph, int64_t count, int64_t size)
     if (!block)
         sp_fail(&graph->failure, SP_NO_MEMORY, NULL, "out of memory for the graph");
     return block;
+}
+
+void *sp_keep(sp_graph *graph, const void *items, int64_t count, int64_t size)
+{
+    int64_t bytes = sp_times(count, size);
+    struct sp_kept *kept = sp_graph_allocate(graph, (int64_t)sizeof *kept + bytes, 1);
+    if (!kept)
+        return NULL;
+    kept->next = graph->kept;
+    graph->kept = kept;
+    return items ? memcpy(kept->items, items, (size_t)bytes) : kept->items;
 }
 
 /* Returns `items`, or a larger copy that replaces it, with room for one more than `count`. */
@@ -84,8 +104,15 @@ sp_value sp_add_value(sp_graph *graph, sp_origin origin, sp_tensor_type type)
     if (!values)
         return SP_NO_VALUE;
     graph->values = values;
+    sp_contents *contents =
+        make_room(graph, graph->contents, count, &graph->contents_capacity, sizeof *contents);
+    if (!contents)
+        return SP_NO_VALUE;
+    graph->contents = contents;
+    contents[count].is_known = false;
     types[count] = type;
-    values[count] = (sp_value_entry){.origin = origin, .producer = -1};
+    values[count] = (sp_value_entry){
+        .origin = origin, .definer = -1, .follows_shapes = origin == SP_CONSTANT, .producer = -1};
     return graph->value_count++;
 }
 
@@ -112,7 +139,8 @@ sp_node_entry *sp_append_node(sp_graph *graph, sp_node_list *list, const sp_node
         return NULL;
     sp_node_entry *copy = &items[list->count++];
     *copy = *node;
-    copy->def.inputs = copy->inputs =
+    copy->def.inputs = copy->inputs = inputs;
+    if (count > 0)
         memcpy(inputs, node->def.inputs, (size_t)count * sizeof *inputs);
     copy->weights_owner = -1;
     return copy;
@@ -125,6 +153,17 @@ void *sp_allocate_constant(sp_graph *graph, sp_value value)
     graph->values[value].data = data;
     graph->values[value].owns_data = true;
     return data;
+}
+
+void sp_note_contents(sp_graph *graph, sp_value constant)
+{
+    const sp_tensor_type *type = &graph->types[constant];
+    const void *data = graph->values[constant].data;
+    sp_contents *contents = &graph->contents[constant];
+    int64_t count = sp_shape_count(&type->shape);
+    contents->is_known = count == 0 || (data && count <= SP_MOST_KNOWN);
+    if (contents->is_known && count > 0)
+        memcpy(contents->data, data, (size_t)sp_type_bytes(type));
 }
 
 void sp_drop_data(sp_graph *graph, sp_value value)

@@ -5,22 +5,20 @@
 #include "core/graph/nodes/classes.h"
 #include "core/graph/runtime.h"
 
+static sp_placement *base_of(const sp_runtime *runtime, sp_value value)
+{
+    return &runtime->placements[runtime->views[value].base];
+}
+
 static void find_last_readers(sp_runtime *runtime)
 {
-    const sp_graph *graph = runtime->graph;
-    sp_placement *placements = runtime->placements;
-    for (sp_value value = 0; value < graph->value_count; value++)
-        placements[value] =
-            (sp_placement){.is_external = graph->values[value].origin != SP_COMPUTED};
-    for (int i = 0; i < graph->outputs.count; i++)
-        placements[graph->outputs.items[i]].is_external = true;
     for (int i = 0; i < runtime->task_count; i++) {
         const sp_task *task = &runtime->tasks[i];
         for (int k = 0; k < task->node->output_count; k++)
-            placements[task->output + k].last_task = i;
+            base_of(runtime, task->output + k)->last_task = i;
         for (int k = 0; k < task->node->def.input_count; k++)
-            placements[task->node->inputs[k]].last_task = i;
-        placements[task->other].last_task = i;
+            base_of(runtime, task->inputs[k])->last_task = i;
+        base_of(runtime, task->other)->last_task = i;
     }
 }
 
@@ -28,7 +26,7 @@ static void find_last_readers(sp_runtime *runtime)
 static void place(sp_runtime *runtime, sp_value *live, sp_value value, int task, sp_meter *meter)
 {
     sp_placement *placements = runtime->placements, *own = &placements[value];
-    own->bytes = sp_round_up(sp_type_bytes(&runtime->types[value]), SP_ALIGNMENT);
+    own->bytes = sp_round_up(sp_type_bytes(&runtime->facts.types[value]), SP_ALIGNMENT);
     sp_value *link = live;
     while (*link && sp_spend(meter, 1)) {
         sp_placement *next = &placements[*link];
@@ -46,21 +44,33 @@ static void place(sp_runtime *runtime, sp_value *live, sp_value value, int task,
     runtime->workspace_bytes = sp_max(runtime->workspace_bytes, own->offset + own->bytes);
 }
 
-/* An input of task `number` that its output may overwrite, or SP_NO_VALUE. */
+/* Whether each element of `base` that the task reads is the one that it then writes. */
+static bool reads_in_step(const sp_runtime *runtime, const sp_task *task, sp_value base)
+{
+    for (int i = 0; i < task->node->def.input_count; i++) {
+        const sp_view *view = &runtime->views[task->inputs[i]];
+        if (view->base == base && (view->strides.first != 0 ||
+                                   !sp_are_stored_alike(runtime, task->inputs[i], task->output)))
+            return false;
+    }
+    /* The epilogue reads its other value after the output has been written. */
+    return runtime->views[task->other].base != base;
+}
+
+/* A base that the output of task `number` may overwrite, or SP_NO_VALUE. */
 static sp_value find_spent_input(const sp_runtime *runtime, int number)
 {
     const sp_task *task = &runtime->tasks[number];
+    const sp_tensor_type *types = runtime->facts.types;
     if (!sp_class_of(task->node)->works_in_place)
         return SP_NO_VALUE;
     for (int i = 0; i < task->node->def.input_count; i++) {
-        sp_value input = task->node->inputs[i];
-        const sp_placement *placement = &runtime->placements[input];
-        /* The epilogue reads its other value after the output has been written. */
-        if (placement->is_external || placement->last_task != number || input == task->other)
+        sp_value base = runtime->views[task->inputs[i]].base;
+        const sp_placement *placement = &runtime->placements[base];
+        if (!sp_is_in_workspace(placement) || placement->last_task != number)
             continue;
-        bool same_type = runtime->types[input].dtype == runtime->types[task->output].dtype;
-        if (same_type && sp_are_stored_alike(runtime, input, task->output))
-            return input;
+        if (types[base].dtype == types[task->output].dtype && reads_in_step(runtime, task, base))
+            return base;
     }
     return SP_NO_VALUE;
 }
@@ -83,7 +93,7 @@ void sp_place_values(sp_runtime *runtime, sp_meter *meter)
         const sp_task *task = &runtime->tasks[i];
         sp_value spent = find_spent_input(runtime, i);
         for (int k = 0; k < task->node->output_count; k++) {
-            if (runtime->placements[task->output + k].is_external)
+            if (!sp_is_in_workspace(&runtime->placements[task->output + k]))
                 continue;
             if (spent)
                 take_place_of(runtime, task->output + k, spent);

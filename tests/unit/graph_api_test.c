@@ -1,25 +1,10 @@
 /* What the header promises about graphs. */
-#include "samepad.h"
+#include "graph_support.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#define NODE(graph, which, ...) sp_graph_node(graph, &(sp_node){which, __VA_ARGS__})
-#define INPUTS(...)                                                                                \
-    (const sp_value[]){__VA_ARGS__}, sizeof((sp_value[]){__VA_ARGS__}) / sizeof(sp_value)
-
-static void run_once(sp_graph *graph, const void *const *inputs, void *const *outputs)
-{
-    sp_error error;
-    cr_assert(sp_graph_compile(graph, NULL, &error), "%s", error.message);
-    sp_runtime *runtime = sp_graph_reshape(graph, NULL, NULL, &error);
-    cr_assert(runtime && sp_runtime_run(runtime, inputs, outputs, NULL, &error), "%s",
-              error.message);
-    sp_runtime_destroy(runtime);
-    sp_graph_destroy(graph);
-}
 
 Test(graph, values_may_differ_in_type_and_rank)
 {
@@ -99,28 +84,6 @@ Test(graph, shapes_need_no_data_and_stop_at_the_faulty_node)
     sp_graph_destroy(graph);
 }
 
-/* Counts what is held, and fails once `allowed` has run out. */
-typedef struct ledger {
-    long allowed, blocks;
-    size_t bytes;
-} ledger;
-
-static void *allocate(void *context, size_t bytes)
-{
-    ledger *l = context;
-    if (l->allowed-- == 0)
-        return NULL;
-    l->blocks++;
-    l->bytes += bytes;
-    return aligned_alloc(SP_ALIGNMENT, (bytes / SP_ALIGNMENT + 1) * SP_ALIGNMENT);
-}
-
-static void release(void *context, void *block)
-{
-    ((ledger *)context)->blocks--;
-    free(block);
-}
-
 enum { CHANNELS = 32, SIDE = 4 };
 
 /* Layers that share one filter, each with a bias of its own if asked, and then a batch norm. */
@@ -128,7 +91,7 @@ static bool run_layers(ledger *l, int layers, bool own_biases, sp_error *error)
 {
     static const float zeros[CHANNELS * CHANNELS * 9];
     static float output[CHANNELS * SIDE * SIDE];
-    const sp_allocator allocator = {allocate, release, l};
+    const sp_allocator allocator = ledger_allocator(l);
     const sp_shape channels = {1, {CHANNELS}}, shape = {4, {1, CHANNELS, SIDE, SIDE}};
     sp_graph *graph = sp_graph_create(&(sp_graph_options){allocator});
     sp_value x = sp_graph_input(graph, SP_FLOAT32, (sp_shape){4, {1, CHANNELS, -1, -1}});

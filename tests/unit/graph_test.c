@@ -1,48 +1,11 @@
 /* Graphs, against a plain evaluation of each node in turn. */
 #include "core/base/arith.h"
-#include "draw.h"
+#include "graph_plain.h"
 
 #include <criterion/criterion.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { MOST_VALUES = 96, MOST_ELEMENTS = 6000 };
-
-/* A float32 graph, and what each of its values should hold. */
-typedef struct network {
-    rng r;
-    sp_graph *graph;
-    sp_layout layout;
-    sp_shape shapes[MOST_VALUES];
-    float *data[MOST_VALUES];
-    sp_value images[MOST_VALUES]; /* the values of rank 4 that later nodes may read */
-    int image_count;
-} network;
-
-static int64_t count_of(const sp_shape *shape)
-{
-    int64_t count = 1;
-    for (int i = 0; i < shape->rank; i++)
-        count *= shape->sizes[i];
-    return count;
-}
-
-static void locate(const sp_shape *shape, int64_t flat, int64_t *index)
-{
-    for (int i = shape->rank - 1; i >= 0; flat /= shape->sizes[i--])
-        index[i] = flat % shape->sizes[i];
-}
-
-/* `index` has 4 axes, and the value broadcasts to them. */
-static float at(const network *n, sp_value value, const int64_t *index)
-{
-    const sp_shape *shape = &n->shapes[value];
-    int64_t flat = 0;
-    for (int i = 0; i < shape->rank; i++)
-        flat = flat * shape->sizes[i] + (shape->sizes[i] > 1 ? index[4 - shape->rank + i] : 0);
-    return n->data[value][flat];
-}
 
 static sp_value add_constant(network *n, sp_shape shape)
 {
@@ -55,49 +18,16 @@ static sp_value add_constant(network *n, sp_shape shape)
     return value;
 }
 
-static float plain_element(const network *n, const sp_node *node, int64_t *index)
+static sp_value add_integers(network *n, int64_t count, const int64_t *items)
 {
-    const sp_value *in = node->inputs;
-    const int64_t *sizes = n->shapes[in[0]].sizes;
-    int64_t other[4] = {0};
-    switch (node->kind) {
-    case SP_NODE_ADD:
-        return at(n, in[0], index) + at(n, in[1], index);
-    case SP_NODE_SUBTRACT:
-        return at(n, in[0], index) - at(n, in[1], index);
-    case SP_NODE_MULTIPLY:
-        return at(n, in[0], index) * at(n, in[1], index);
-    case SP_NODE_CLIP:
-        return fminf(fmaxf(at(n, in[0], index), (float)node->clip.low.f), (float)node->clip.high.f);
-    case SP_NODE_BATCH_NORM: {
-        int64_t c = index[node->batch_norm.axis];
-        return (at(n, in[0], index) - n->data[in[3]][c]) * n->data[in[1]][c] /
-                   sqrtf(n->data[in[4]][c] + 2) +
-               n->data[in[2]][c];
-    }
-    case SP_NODE_PAD:
-        for (int i = 0; i < 4; i++) {
-            int64_t before = node->pad.before[i], after = node->pad.after[i];
-            int64_t kept = sizes[i] + sp_min(before, 0) + sp_min(after, 0);
-            other[i] =
-                sp_locate(index[i] - sp_max(before, 0), kept, sp_max(after, 0), node->pad.fill);
-            if (other[i] < 0)
-                return (float)node->pad.fill_value.f;
-            other[i] -= sp_min(before, 0);
-        }
-        return at(n, in[0], other);
-    case SP_NODE_CONCAT:
-        for (; index[node->concat.axis] >= n->shapes[*in].sizes[node->concat.axis]; in++)
-            index[node->concat.axis] -= n->shapes[*in].sizes[node->concat.axis];
-        return at(n, *in, index);
-    default:
-        for (int i = 0; i < 4; i++)
-            other[node->transpose.order[i]] = index[i];
-        return at(n, in[0], other);
-    }
+    int64_t *kept = n->integers[sp_graph_value_count(n->graph)];
+    memcpy(kept, items, (size_t)count * sizeof *items);
+    sp_value value = sp_graph_constant(n->graph, SP_INT64, (sp_shape){1, {count}}, kept);
+    n->shapes[value] = (sp_shape){1, {0}};
+    return value;
 }
 
-/* A window's op must be complete. A node whose output would be large is left out. */
+/* A node whose output would be large is left out. */
 static void add_node(network *n, const sp_node *node, sp_shape shape)
 {
     if (count_of(&shape) > MOST_ELEMENTS)
@@ -108,18 +38,8 @@ static void add_node(network *n, const sp_node *node, sp_shape shape)
     float *data = n->data[value] = calloc((size_t)count_of(&shape), sizeof *data);
     n->shapes[value] = shape;
     n->images[n->image_count++] = value;
-    for (int64_t i = 0; i < count_of(&shape); i++) {
-        int64_t index[4] = {0};
-        sp_trace trace = {0};
-        locate(&shape, i, index);
-        if (node->kind == SP_NODE_WINDOW)
-            cr_assert(sp_trace_cell(&node->window, n->data[node->inputs[0]],
-                                    n->data[node->inputs[1]], n->data[node->inputs[2]], i, &trace,
-                                    NULL));
-        data[i] = node->kind == SP_NODE_WINDOW    ? (float)trace.value.f
-                  : node->kind == SP_NODE_RESHAPE ? n->data[node->inputs[0]][i]
-                                                  : plain_element(n, node, index);
-    }
+    for (int64_t i = 0; i < count_of(&shape); i++)
+        data[i] = plain_element(n, node, &shape, i);
 }
 
 static int channel_axis(const network *n)
@@ -177,62 +97,228 @@ static sp_value draw_partner(network *n, sp_shape shape, int free_axis)
     return add_constant(n, shape);
 }
 
+/* A node of one input so far, and the shape of that. */
+typedef struct draft {
+    sp_node node;
+    sp_value inputs[5];
+    sp_shape shape;
+} draft;
+
+static void draw_pad(network *n, draft *d)
+{
+    d->node.pad.fill = (sp_fill)draw_between(&n->r, SP_FILL_CONSTANT, SP_FILL_WRAP);
+    d->node.pad.fill_value.f = 2;
+    for (int i = 0; i < 4; i++) {
+        int64_t most = (i > 0 && i != channel_axis(n)) || draw_one_in(&n->r, 8) ? 4 : 0;
+        int64_t least = most > 0 && d->shape.sizes[i] > 2 ? -1 : 0;
+        d->shape.sizes[i] += d->node.pad.before[i] = draw_between(&n->r, least, most);
+        d->shape.sizes[i] += d->node.pad.after[i] = draw_between(&n->r, least, most / 2);
+    }
+}
+
+static void draw_batch_norm(network *n, draft *d)
+{
+    d->node.batch_norm.axis = draw_one_in(&n->r, 8) ? 2 : channel_axis(n);
+    d->node.batch_norm.epsilon = 2;
+    while (d->node.input_count < 5)
+        d->inputs[d->node.input_count++] =
+            add_constant(n, (sp_shape){1, {d->shape.sizes[d->node.batch_norm.axis]}});
+}
+
+static void draw_clip(network *n, draft *d)
+{
+    d->node.clip.low.f = -0.25;
+    d->node.clip.high.f = (double)draw_between(&n->r, 1, 2);
+}
+
+static void draw_concat(network *n, draft *d)
+{
+    int axis = d->node.concat.axis = (int)draw_between(&n->r, 0, 3);
+    while (d->node.input_count < 3) {
+        sp_value next = d->inputs[d->node.input_count++] =
+            draw_partner(n, n->shapes[d->inputs[0]], axis);
+        d->shape.sizes[axis] += n->shapes[next].sizes[axis];
+    }
+}
+
+static void draw_reordering(network *n, draft *d)
+{
+    static const int orders[][4] = {{0, 2, 3, 1}, {0, 3, 1, 2}, {3, 1, 0, 2}};
+    const int *order = orders[draw_between(&n->r, 0, 2)];
+    for (int i = 0; i < 4; i++)
+        d->shape.sizes[i] = n->shapes[d->inputs[0]].sizes[order[i]];
+    if (d->node.kind == SP_NODE_TRANSPOSE) {
+        memcpy(d->node.transpose.order, order, sizeof *orders);
+        return;
+    }
+    if (draw_one_in(&n->r, 2)) {
+        d->shape = n->shapes[d->inputs[0]];
+        d->shape.sizes[2] *= d->shape.sizes[3];
+        d->shape.sizes[3] = 1;
+    }
+    d->node.reshape = d->shape;
+    d->node.reshape.sizes[0] = SP_ANY_SIZE;
+}
+
+static void draw_binary(network *n, draft *d)
+{
+    int side = draw_one_in(&n->r, 2);
+    d->inputs[side] = d->inputs[0];
+    d->inputs[!side] = draw_partner(n, d->shape, -1);
+    d->node.input_count = 2;
+}
+
+/* A sigmoid, and sometimes its product with its input. */
+static void draw_gate(network *n, draft *d)
+{
+    if (draw_one_in(&n->r, 2))
+        return;
+    add_node(n, &d->node, d->shape);
+    d->node.kind = SP_NODE_MULTIPLY;
+    d->inputs[d->node.input_count++] = n->images[n->image_count - 1];
+}
+
+static void draw_slice(network *n, draft *d)
+{
+    int64_t starts[4], ends[4], steps[4];
+    for (int i = 0; i < 4; i++) {
+        int64_t size = d->shape.sizes[i];
+        bool is_whole = draw_one_in(&n->r, 2), goes_back = !is_whole && draw_one_in(&n->r, 2);
+        int64_t skipped = is_whole ? 0 : draw_between(&n->r, 0, size / 2),
+                step = is_whole ? 1 : draw_between(&n->r, 1, 2);
+        starts[i] = goes_back ? size - 1 - skipped : skipped;
+        ends[i] = goes_back ? INT64_MIN : INT64_MAX;
+        steps[i] = goes_back ? -step : step;
+        d->shape.sizes[i] = sp_ceil_div(size - skipped, step);
+    }
+    d->inputs[d->node.input_count++] = add_integers(n, 4, starts);
+    d->inputs[d->node.input_count++] = add_integers(n, 4, ends);
+    d->inputs[d->node.input_count++] = add_integers(n, 4, steps);
+}
+
+static void draw_split(network *n, draft *d)
+{
+    int64_t *size = &d->shape.sizes[d->node.split.axis = channel_axis(n)];
+    d->node.split.parts = 2;
+    d->node.split.part = *size > 1 && draw_one_in(&n->r, 2);
+    *size = (*size + !d->node.split.part) / 2;
+}
+
+static void draw_gather(network *n, draft *d)
+{
+    int64_t *size = &d->shape.sizes[d->node.gather.axis = (int)draw_between(&n->r, 0, 3)];
+    d->inputs[d->node.input_count++] =
+        add_integers(n, 3, (int64_t[]){-1, draw_between(&n->r, 0, *size - 1), 0});
+    *size = 3;
+}
+
+static void draw_new_sizes(network *n, draft *d)
+{
+    bool expands = d->node.kind == SP_NODE_EXPAND;
+    for (int i = 0; i < 4; i++)
+        if (expands ? d->shape.sizes[i] == 1 : draw_one_in(&n->r, 2))
+            d->shape.sizes[i] = draw_between(&n->r, 1, 2 * d->shape.sizes[i] + 1);
+    d->node.resize.interpolation = SP_LINEAR;
+    d->node.input_count = expands ? 2 : 3;
+    d->inputs[d->node.input_count - 1] = add_integers(n, 4, d->shape.sizes);
+}
+
+static void draw_axes(network *n, draft *d)
+{
+    int64_t bits = draw_between(&n->r, 1, 15), length = 1;
+    for (int i = 0; i < 4; i++) {
+        if (!(bits >> i & 1) || (length > 20 && d->node.kind != SP_NODE_REDUCE))
+            continue;
+        d->node.axes.items[d->node.axes.count++] = i;
+        length *= d->shape.sizes[i];
+        d->shape.sizes[i] = d->node.kind == SP_NODE_REDUCE ? 1 : d->shape.sizes[i];
+    }
+    if (d->node.kind == SP_NODE_REDUCE) {
+        d->node.reduce.kind =
+            draw_one_in(&n->r, 3) ? SP_REDUCE_MAX : (sp_reduce_kind)draw_between(&n->r, 0, 1);
+        d->node.reduce.keeps_axes = true;
+    } else if (d->node.kind == SP_NODE_LAYER_NORM) {
+        d->node.layer_norm.epsilon = 1;
+        d->inputs[d->node.input_count++] = add_constant(n, (sp_shape){1, {d->shape.sizes[3]}});
+    }
+}
+
+static void draw_blocks(network *n, draft *d)
+{
+    sp_blocks_kind kind = d->node.blocks.kind =
+        (sp_blocks_kind)draw_between(&n->r, 0, SP_SPACE_TO_BATCH);
+    int64_t *rows = &d->shape.sizes[n->layout == SP_CHANNELS_FIRST ? 2 : 1];
+    int64_t *deep = &d->shape.sizes[kind >= SP_BATCH_TO_SPACE ? 0 : channel_axis(n)];
+    bool grows = kind == SP_DEPTH_TO_SPACE || kind == SP_BATCH_TO_SPACE;
+    d->node.blocks.layout = n->layout;
+    d->node.blocks.sizes[0] = 2;
+    d->node.blocks.sizes[1] = 1;
+    d->node.blocks.channels_outermost = draw_one_in(&n->r, 2);
+    if (*(grows ? deep : rows) % 2 != 0) {
+        d->node = (sp_node){SP_NODE_FUNCTION, d->inputs, 1};
+        return;
+    }
+    *(grows ? deep : rows) /= 2;
+    *(grows ? rows : deep) *= 2;
+}
+
+/* By a constant matrix, or by its own transpose. */
+static void draw_matmul(network *n, draft *d)
+{
+    bool squares = draw_one_in(&n->r, 3), transposes = squares || draw_one_in(&n->r, 2);
+    int64_t depth = d->shape.sizes[3],
+            columns = squares ? d->shape.sizes[2] : draw_between(&n->r, 1, 20);
+    d->node.matmul.transposes_b = transposes;
+    d->node.input_count = 3;
+    d->inputs[1] = squares ? d->inputs[0]
+                           : add_constant(n, transposes ? (sp_shape){2, {columns, depth}}
+                                                        : (sp_shape){2, {depth, columns}});
+    d->inputs[2] = draw_one_in(&n->r, 2) ? add_constant(n, (sp_shape){1, {columns}}) : SP_NO_VALUE;
+    d->shape.sizes[3] = columns;
+}
+
 static void draw_node(network *n)
 {
+    static const struct {
+        sp_node_kind kind;
+        void (*draw)(network *n, draft *d);
+    } kinds[] = {
+        {SP_NODE_PAD, draw_pad},
+        {SP_NODE_BATCH_NORM, draw_batch_norm},
+        {SP_NODE_CLIP, draw_clip},
+        {SP_NODE_CONCAT, draw_concat},
+        {SP_NODE_TRANSPOSE, draw_reordering},
+        {SP_NODE_RESHAPE, draw_reordering},
+        {SP_NODE_ADD, draw_binary},
+        {SP_NODE_SUBTRACT, draw_binary},
+        {SP_NODE_MULTIPLY, draw_binary},
+        {SP_NODE_MINIMUM, draw_binary},
+        {SP_NODE_MAXIMUM, draw_binary},
+        {SP_NODE_PRELU, draw_binary},
+        {SP_NODE_FUNCTION, draw_gate},
+        {SP_NODE_SLICE, draw_slice},
+        {SP_NODE_SPLIT, draw_split},
+        {SP_NODE_GATHER, draw_gather},
+        {SP_NODE_EXPAND, draw_new_sizes},
+        {SP_NODE_RESIZE, draw_new_sizes},
+        {SP_NODE_REDUCE, draw_axes},
+        {SP_NODE_SOFTMAX, draw_axes},
+        {SP_NODE_LAYER_NORM, draw_axes},
+        {SP_NODE_BLOCKS, draw_blocks},
+        {SP_NODE_MATMUL, draw_matmul},
+    };
     rng *r = &n->r;
     sp_value x =
         n->images[draw_one_in(r, 4) ? draw_between(r, 0, n->image_count - 1) : n->image_count - 1];
-    sp_value inputs[5] = {x};
-    sp_shape shape = n->shapes[x];
-    static const sp_node_kind kinds[] = {
-        SP_NODE_PAD,     SP_NODE_BATCH_NORM, SP_NODE_CLIP,     SP_NODE_CONCAT,  SP_NODE_TRANSPOSE,
-        SP_NODE_RESHAPE, SP_NODE_ADD,        SP_NODE_SUBTRACT, SP_NODE_MULTIPLY};
-    sp_node node = {kinds[draw_between(r, 0, sizeof kinds / sizeof *kinds - 1)], inputs, 1};
     if (draw_one_in(r, 3)) {
         draw_window(n, x);
         return;
     }
-    if (node.kind == SP_NODE_PAD) {
-        node.pad.fill = (sp_fill)draw_between(r, SP_FILL_CONSTANT, SP_FILL_WRAP);
-        node.pad.fill_value.f = 2;
-        for (int i = 0; i < 4; i++) {
-            int64_t most = (i > 0 && i != channel_axis(n)) || draw_one_in(r, 8) ? 4 : 0;
-            int64_t least = most > 0 && shape.sizes[i] > 2 ? -1 : 0;
-            shape.sizes[i] += node.pad.before[i] = draw_between(r, least, most);
-            shape.sizes[i] += node.pad.after[i] = draw_between(r, least, most / 2);
-        }
-    } else if (node.kind == SP_NODE_BATCH_NORM) {
-        node.batch_norm.axis = draw_one_in(r, 8) ? 2 : channel_axis(n);
-        node.batch_norm.epsilon = 2;
-        while (node.input_count < 5)
-            inputs[node.input_count++] =
-                add_constant(n, (sp_shape){1, {shape.sizes[node.batch_norm.axis]}});
-    } else if (node.kind == SP_NODE_CLIP) {
-        node.clip.low.f = -0.25;
-        node.clip.high.f = 2;
-    } else if (node.kind == SP_NODE_CONCAT) {
-        node.concat.axis = (int)draw_between(r, 0, 3);
-        for (; node.input_count < 3; node.input_count++) {
-            inputs[node.input_count] = draw_partner(n, n->shapes[x], node.concat.axis);
-            shape.sizes[node.concat.axis] +=
-                n->shapes[inputs[node.input_count]].sizes[node.concat.axis];
-        }
-    } else if (node.kind == SP_NODE_TRANSPOSE || node.kind == SP_NODE_RESHAPE) {
-        static const int order[] = {0, 2, 3, 1};
-        for (int i = 0; i < 4; i++)
-            shape.sizes[i] = n->shapes[x].sizes[order[i]];
-        if (node.kind == SP_NODE_TRANSPOSE)
-            memcpy(node.transpose.order, order, sizeof order);
-        else
-            node.reshape =
-                (sp_shape){4, {SP_ANY_SIZE, shape.sizes[1], shape.sizes[2], shape.sizes[3]}};
-    } else {
-        int side = draw_one_in(r, 2);
-        inputs[side] = x;
-        inputs[!side] = draw_partner(n, shape, -1);
-        node.input_count = 2;
-    }
-    add_node(n, &node, shape);
+    /* A third of the networks keep to the first kinds, which fold into each other most often. */
+    int64_t row = draw_between(r, 0, n->is_simple ? 8 : sizeof kinds / sizeof *kinds - 1);
+    draft d = {{kinds[row].kind, d.inputs, 1}, {x}, n->shapes[x]};
+    kinds[row].draw(n, &d);
+    add_node(n, &d.node, d.shape);
 }
 
 static void check_output(const network *n, sp_value value, const sp_tensor_type *type,
@@ -256,6 +342,7 @@ static void check_drawn_graph(int round)
     bool single_use = draw_one_in(&n.r, 2);
     n.graph = sp_graph_create(&(sp_graph_options){.single_use = single_use});
     n.layout = draw_one_in(&n.r, 3) ? SP_CHANNELS_LAST : SP_CHANNELS_FIRST;
+    n.is_simple = draw_one_in(&n.r, 3);
     sp_shape shape = {4, {draw_between(&n.r, 1, 2), 6, 9, 7}}, declared;
     shape.sizes[channel_axis(&n)] = draw_one_in(&n.r, 2) ? 16 : 3;
     declared = shape;
@@ -294,6 +381,6 @@ static void check_drawn_graph(int round)
 
 Test(graph, drawn_graphs_give_what_their_nodes_do_one_by_one)
 {
-    for (int round = 0; round < from_environment("TEST_ROUNDS", 400); round++)
+    for (int round = 0; round < from_environment("TEST_ROUNDS", 600); round++)
         check_drawn_graph(round);
 }

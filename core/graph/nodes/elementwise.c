@@ -1,161 +1,119 @@
 /* Runs element-wise nodes. The output is made in chunks that fit the first-level cache. An input
  * that is broadcast, stored in another order or of another type is first copied into a buffer, so
- * the kernels see only contiguous lanes. */
+ * the formulas see only contiguous lanes. */
 #include "core/graph/nodes/elementwise.h"
 
 #include "core/base/arith.h"
+#include "core/graph/nodes/conversions.h"
+#include "core/graph/nodes/formulas.h"
+#include "core/graph/nodes/sharing.h"
 #include "core/kernels/box.h"
 #include "core/kernels/formats.h"
 #include "core/kernels/isa.h"
 #include "core/ops/precision.h"
 
 #include <assert.h>
-#include <math.h>
-#include <string.h>
 
-enum { CHUNK = 1024, MOST_OPERANDS = 4 };
-
-static const sp_arithmetic arithmetic_of[] = {
-    [SP_NODE_ADD] = SP_ARITHMETIC_ADD,
-    [SP_NODE_SUBTRACT] = SP_ARITHMETIC_SUBTRACT,
-    [SP_NODE_MULTIPLY] = SP_ARITHMETIC_MULTIPLY,
-    [SP_NODE_AFFINE] = SP_ARITHMETIC_AFFINE,
-};
+enum { CHUNK_BYTES = 8192, MOST_OPERANDS = 4 };
 
 typedef struct buffer {
-    _Alignas(SP_ALIGNMENT) char bytes[CHUNK * sizeof(double)];
+    _Alignas(SP_ALIGNMENT) char bytes[CHUNK_BYTES];
 } buffer;
 
 typedef struct operand {
-    const sp_tensor *tensor;
-    int64_t steps[SP_MAX_AXES];      /* along the output's axes, outermost first; 0 if broadcast */
-    bool contiguous;                 /* within a chunk */
-    int64_t loaded_at, loaded_count; /* the chunk that `lanes` holds */
-    buffer lanes;
+    sp_dtype dtype;
+    const char *data;
+    int64_t steps[SP_MAX_AXES]; /* along the job's axes; 0 if broadcast */
+    bool contiguous;            /* within a chunk */
 } operand;
 
 typedef struct job {
-    const sp_node *def;
-    sp_meter *meter;
-    const sp_kernels *kernels;
-    sp_dtype lane_type;
+    sp_formula formula;
     bool rounds; /* to the precision's type, which is not the inputs' own */
-    const sp_tensor *output;
+    char *output;
     sp_epilogue clip, epilogue; /* a clip node's own comes first */
+    const sp_node *activation;
+    operand operands[MOST_OPERANDS];
 
-    int rank, split; /* a chunk is a range of axis `split`, and all of the axes after it */
+    /* The output's axes, outermost first. Neighbours that are one axis in every tensor are joined.
+     */
+    int rank;
     int64_t sizes[SP_MAX_AXES], output_steps[SP_MAX_AXES];
-    int operand_count;
-    operand *operands;
-    buffer *spare;
+    /* A chunk is `span` indices of axis `split`, and all of the axes after it. */
+    int split;
+    int64_t span, chunks_per_axis;
 } job;
 
-sp_dtype sp_lane_type(sp_dtype dtype, sp_precision precision)
-{
-    if (sp_dtype_kind(dtype) != 'f')
-        return dtype;
-    return dtype == SP_FLOAT64 || precision == SP_PRECISION_EXACT ? SP_FLOAT64 : SP_FLOAT32;
-}
-
-/* ---- Conversions ---- */
-
-static sp_scalar cast_scalar(sp_dtype to, sp_dtype from, sp_scalar value)
-{
-    char to_kind = sp_dtype_kind(to), from_kind = sp_dtype_kind(from);
-    if (to_kind == 'f' && from_kind != 'f')
-        return (sp_scalar){.f = from_kind == 'i' ? (double)value.i : (double)value.u};
-    if (to_kind == 'f' || from_kind != 'f')
-        return value;
-    if (isnan(value.f))
-        return (sp_scalar){0};
-    if (value.f <= (double)sp_dtype_lowest(to).i)
-        return sp_dtype_lowest(to);
-    if (value.f >= (double)sp_dtype_highest(to).u)
-        return sp_dtype_highest(to);
-    return to_kind == 'i' ? (sp_scalar){.i = (int64_t)value.f}
-                          : (sp_scalar){.u = (uint64_t)value.f};
-}
-
-static bool is_wide_float(sp_dtype dtype)
-{
-    return dtype == SP_FLOAT32 || dtype == SP_FLOAT64;
-}
-
-static void convert(sp_dtype to_type, void *to, sp_dtype from_type, const void *from, int64_t count)
-{
-    if (to_type == from_type)
-        memmove(to, from, (size_t)count * sp_dtype_size(to_type));
-    else if (sp_is_short_float(from_type) && is_wide_float(to_type))
-        sp_widen(sp_kernels_for(to_type, SP_ISA_DEFAULT), from_type, to, from, count);
-    else if (sp_is_short_float(to_type) && is_wide_float(from_type))
-        sp_shorten(sp_kernels_for(from_type, SP_ISA_DEFAULT), to_type, to, from, count);
-    else if (from_type == SP_UINT8 && to_type == SP_FLOAT32)
-        sp_from_bytes(to, from, count);
-    else
-        for (int64_t i = 0; i < count; i++)
-            sp_store(to_type, to, i, cast_scalar(to_type, from_type, sp_load(from_type, from, i)));
-}
-
-static void round_lanes(const job *j, void *lanes, int64_t count)
-{
-    sp_round(j->kernels, (int64_t)sp_dtype_size(j->lane_type), j->def->precision, lanes, lanes,
-             count);
-}
+/* What one thread has in its buffers. */
+typedef struct buffers {
+    buffer lanes[MOST_OPERANDS], spare;
+    int64_t loaded_at[MOST_OPERANDS], loaded_count[MOST_OPERANDS];
+} buffers;
 
 /* ---- One chunk ---- */
 
-/* Returns the `count` elements of the chunk that begins at element `at` of the operand, as lanes.
- */
-static const void *load(const job *j, operand *o, int64_t at, int64_t count)
+static void round_lanes(const sp_formula *f, void *lanes, int64_t count)
 {
-    sp_dtype dtype = o->tensor->type->dtype;
-    int64_t size = (int64_t)sp_dtype_size(dtype);
-    const void *from = o->tensor->data + at * size;
+    sp_round(f->kernels, (int64_t)sp_dtype_size(f->lane_type), f->def->precision, lanes, lanes,
+             count);
+}
+
+/* Returns the `count` elements of the chunk that begins at element `at` of an operand, as lanes. */
+static const void *load(const job *j, buffers *b, int index, int64_t at, int64_t count)
+{
+    const operand *o = &j->operands[index];
+    sp_dtype lane_type = j->formula.lane_type;
+    int64_t size = (int64_t)sp_dtype_size(o->dtype);
+    const void *from = o->data + at * size;
+    buffer *lanes = &b->lanes[index];
     /* A batch norm's constants were made from rounded statistics, and stay as they are. */
-    bool rounds = j->rounds && (o == j->operands || j->def->kind != SP_NODE_AFFINE);
-    if (o->contiguous && dtype == j->lane_type && !rounds)
+    bool rounds = j->rounds && (index == 0 || j->formula.def->kind != SP_NODE_AFFINE);
+    if (o->contiguous && o->dtype == lane_type && !rounds)
         return from;
-    if (o->loaded_at == at && o->loaded_count >= count)
-        return &o->lanes;
+    if (b->loaded_at[index] == at && b->loaded_count[index] >= count)
+        return lanes;
 
     if (!o->contiguous) {
         sp_span spans[SP_MAX_AXES];
         for (int i = j->split; i < j->rank; i++)
             spans[i] = (sp_span){j->sizes[i], j->output_steps[i], o->steps[i]};
         spans[j->split].count = count / j->output_steps[j->split];
-        buffer *to = dtype == j->lane_type ? &o->lanes : j->spare;
-        sp_copy_box(&(sp_meter){0}, sp_kernels_for(dtype, SP_ISA_DEFAULT), size, to, from,
+        buffer *to = o->dtype == lane_type ? lanes : &b->spare;
+        sp_copy_box(&(sp_meter){0}, sp_kernels_for(o->dtype, SP_ISA_DEFAULT), size, to, from,
                     spans + j->split, j->rank - j->split);
         from = to;
     }
-    if (from != &o->lanes)
-        convert(j->lane_type, &o->lanes, dtype, from, count);
+    if (from != lanes)
+        sp_convert_run(lane_type, lanes, o->dtype, from, count);
     if (rounds)
-        round_lanes(j, &o->lanes, count);
-    o->loaded_at = at;
-    o->loaded_count = count;
-    return &o->lanes;
+        round_lanes(&j->formula, lanes, count);
+    b->loaded_at[index] = at;
+    b->loaded_count[index] = count;
+    return lanes;
 }
 
-static void compute_chunk(const job *j, const int64_t *at, int64_t output_at, int64_t count)
+static void compute_chunk(const job *j, buffers *b, const int64_t *at, int64_t output_at,
+                          int64_t count)
 {
+    const sp_formula *f = &j->formula;
     const void *lanes[MOST_OPERANDS] = {0};
-    for (int i = 0; i < j->operand_count; i++)
-        lanes[i] = load(j, &j->operands[i], at[i], count);
+    for (int i = 0; i < f->operand_count; i++)
+        lanes[i] = load(j, b, i, at[i], count);
 
-    sp_dtype dtype = j->output->type->dtype;
+    sp_dtype dtype = f->output_type;
+    bool converts = dtype != f->lane_type && !f->keeps_bits;
     int64_t offset = output_at * (int64_t)sp_dtype_size(dtype);
-    void *output = j->output->data + offset;
+    void *output = j->output + offset;
     const void *result = lanes[0];
-    if (j->operand_count > 1) {
-        void *to = dtype == j->lane_type ? output : j->spare;
-        j->kernels->arithmetic(arithmetic_of[j->def->kind], to, lanes, count);
+    if (f->apply) {
+        void *to = converts ? &b->spare : output;
+        f->apply(f, to, lanes, count);
         if (j->rounds)
-            round_lanes(j, to, count);
+            round_lanes(f, to, count);
         result = to;
     }
-    if (dtype != j->lane_type) {
-        convert(dtype, output, j->lane_type, result, count);
+    if (converts) {
+        sp_convert_run(dtype, output, f->lane_type, result, count);
         result = output;
     }
     if (j->clip.clips) {
@@ -166,85 +124,121 @@ static void compute_chunk(const job *j, const int64_t *at, int64_t output_at, in
     epilogue.other = epilogue.other ? (const char *)epilogue.other + offset : NULL;
     if (epilogue.other || epilogue.clips || result != output)
         sp_finish(dtype, output, result, count, &epilogue);
+    if (j->activation)
+        sp_activate(j->activation, output, count);
+}
+
+/* It may work in place, and so never spends on the meter. */
+static void compute_chunks(const void *context, int64_t first, int64_t end, sp_meter *meter)
+{
+    (void)meter;
+    const job *j = context;
+    buffers b;
+    for (int k = 0; k < MOST_OPERANDS; k++)
+        b.loaded_at[k] = b.loaded_count[k] = 0;
+    for (int64_t chunk = first; chunk < end; chunk++) {
+        int64_t index[SP_MAX_AXES], rest = chunk / j->chunks_per_axis;
+        index[j->split] = chunk % j->chunks_per_axis * j->span;
+        for (int i = j->split - 1; i >= 0; rest /= j->sizes[i--])
+            index[i] = rest % j->sizes[i];
+        int64_t at[MOST_OPERANDS] = {0}, output_at = 0;
+        for (int i = 0; i <= j->split; i++) {
+            output_at += index[i] * j->output_steps[i];
+            for (int k = 0; k < j->formula.operand_count; k++)
+                at[k] += index[i] * j->operands[k].steps[i];
+        }
+        int64_t span = sp_min(j->span, j->sizes[j->split] - index[j->split]);
+        compute_chunk(j, &b, at, output_at, span * j->output_steps[j->split]);
+    }
 }
 
 /* ---- The whole output ---- */
 
-static void walk(const job *j, int axis, const int64_t *first, int64_t output_first)
+/* The operand's step along one of the output's axes. A scale or a zero point has its own axis. */
+static int64_t step_along(const sp_node *def, const sp_run *run, int index, int axis)
 {
-    assert(j->output_steps[axis] > 0);
-    int64_t inner = j->output_steps[axis], most = axis < j->split ? 1 : CHUNK / inner;
-    for (int64_t i = 0; i < j->sizes[axis] && sp_spend(j->meter, CHUNK); i += most) {
-        int64_t at[MOST_OPERANDS] = {0};
-        for (int k = 0; k < j->operand_count; k++)
-            at[k] = first[k] + i * j->operands[k].steps[axis];
-        if (axis < j->split)
-            walk(j, axis + 1, at, output_first + i * inner);
-        else
-            compute_chunk(j, at, output_first + i * inner,
-                          sp_min(most, j->sizes[axis] - i) * inner);
-    }
+    const sp_shape *output = &run->outputs->type->shape;
+    if (index >= def->input_count || !run->inputs[index].type)
+        return 0;
+    const sp_tensor *input = &run->inputs[index];
+    const sp_shape *shape = &input->type->shape;
+    int own = axis - (output->rank - shape->rank);
+    if (index > 0 && (def->kind == SP_NODE_QUANTIZE || def->kind == SP_NODE_DEQUANTIZE))
+        own = shape->rank == 1 && axis == sp_mod(def->quantize.axis, output->rank) ? 0 : -1;
+    return own >= 0 && shape->sizes[own] > 1 ? input->steps[own] : 0;
 }
 
-/* Lists the output's axes in the order of memory. A scalar gets one axis of one element. */
-static void lay_out(job *j, int order[SP_MAX_AXES])
+/* A single element gets one axis. */
+static void list_axes(job *j, const sp_run *run)
 {
-    const sp_shape *shape = &j->output->type->shape;
-    sp_tensor_order(j->output, order);
-    j->rank = shape->rank ? shape->rank : 1;
-    int64_t step = 1;
-    for (int i = j->rank - 1; i >= 0; i--) {
-        j->sizes[i] = shape->rank ? shape->sizes[order[i]] : 1;
-        j->output_steps[i] = step;
-        j->split = step <= CHUNK ? i : j->split;
-        step *= j->sizes[i];
+    const sp_shape *shape = &run->outputs->type->shape;
+    sp_order order = sp_order_of(shape, run->outputs->steps);
+    for (int i = 0; i < shape->rank; i++) {
+        int axis = order.axes[i];
+        int64_t size = shape->sizes[axis], steps[MOST_OPERANDS];
+        if (size == 1)
+            continue;
+        bool joins = j->rank > 0;
+        for (int k = 0; k < j->formula.operand_count; k++) {
+            steps[k] = step_along(j->formula.def, run, k, axis);
+            joins = joins && j->operands[k].steps[j->rank - 1] == steps[k] * size;
+        }
+        if (!joins)
+            j->sizes[j->rank++] = 1;
+        j->sizes[j->rank - 1] *= size;
+        j->output_steps[j->rank - 1] = run->outputs->steps[axis];
+        for (int k = 0; k < j->formula.operand_count; k++)
+            j->operands[k].steps[j->rank - 1] = steps[k];
     }
+    if (j->rank == 0)
+        j->sizes[0] = j->output_steps[0] = j->rank = 1;
 }
 
-static void open_operand(const job *j, const int order[SP_MAX_AXES], const sp_tensor *t, operand *o)
+/* Returns their number. */
+static int64_t cut_chunks(job *j)
 {
-    const sp_shape *shape = &t->type->shape;
-    int64_t steps[SP_MAX_AXES] = {0};
-    sp_tensor_steps(t, steps);
-    o->tensor = t;
-    o->contiguous = true;
-    o->loaded_at = o->loaded_count = 0;
-    for (int i = 0; i < j->rank; i++) {
-        int axis = order[i] - (j->rank - shape->rank);
-        o->steps[i] = axis >= 0 && shape->sizes[axis] > 1 ? steps[axis] : 0;
-        if (i >= j->split && j->sizes[i] > 1 && o->steps[i] != j->output_steps[i])
-            o->contiguous = false;
+    int64_t widest = (int64_t)sp_dtype_size(j->formula.lane_type);
+    for (int k = 0; k < j->formula.operand_count; k++)
+        widest = sp_max(widest, (int64_t)sp_dtype_size(j->operands[k].dtype));
+    int64_t most = CHUNK_BYTES / widest, outer = 1;
+    for (; j->output_steps[j->split] > most; j->split++)
+        outer *= j->sizes[j->split];
+    j->span = sp_min(most / j->output_steps[j->split], j->sizes[j->split]);
+    j->chunks_per_axis = sp_ceil_div(j->sizes[j->split], j->span);
+    for (int k = 0; k < j->formula.operand_count; k++) {
+        operand *o = &j->operands[k];
+        o->contiguous = true;
+        for (int i = j->split; i < j->rank; i++)
+            if ((i == j->split ? j->span : j->sizes[i]) > 1 && o->steps[i] != j->output_steps[i])
+                o->contiguous = false;
     }
+    return outer * j->chunks_per_axis;
 }
 
 static void run_job(const sp_node *def, const sp_task *task, const sp_run *run)
 {
-    assert(def->input_count <= MOST_OPERANDS);
-    operand operands[MOST_OPERANDS];
-    buffer spare;
-    sp_dtype dtype = run->tensors[def->inputs[0]].type->dtype;
-    job j = {.def = def,
-             .meter = run->meter,
-             .lane_type = sp_lane_type(dtype, def->precision),
+    static const float zero; /* stands in for an absent zero point */
+    sp_dtype dtype = run->inputs[0].type->dtype;
+    job j = {.formula = sp_choose_formula(def, dtype, run->outputs->type->dtype, task->state),
              .rounds = sp_value_type(dtype, def->precision) != dtype,
-             .output = &run->tensors[task->output],
+             .output = run->outputs->data,
              .epilogue = task->epilogue,
-             .operand_count = def->input_count,
-             .operands = operands,
-             .spare = &spare};
-    j.kernels = sp_kernels_for(j.lane_type, SP_ISA_DEFAULT);
-    j.epilogue.other = task->other ? run->tensors[task->other].data : NULL;
+             .activation = task->activation};
+    assert(j.formula.operand_count <= MOST_OPERANDS);
+    j.epilogue.other = run->other;
     if (def->kind == SP_NODE_CLIP) {
         sp_dtype bounds = sp_value_type(dtype, def->precision);
         j.clip = (sp_epilogue){.clips = true,
                                .low = sp_narrow(bounds, def->clip.low),
                                .high = sp_narrow(bounds, def->clip.high)};
     }
-    int order[SP_MAX_AXES] = {0};
-    lay_out(&j, order);
-    for (int i = 0; i < j.operand_count; i++)
-        open_operand(&j, order, &run->tensors[def->inputs[i]], &operands[i]);
-    walk(&j, 0, (int64_t[MOST_OPERANDS]){0}, 0);
+    for (int k = 0; k < j.formula.operand_count; k++)
+        j.operands[k] = k < def->input_count && run->inputs[k].type
+                            ? (operand){run->inputs[k].type->dtype, run->inputs[k].data}
+                            : (operand){SP_FLOAT32, (const char *)&zero};
+    list_axes(&j, run);
+    int64_t chunks = cut_chunks(&j);
+    sp_share_items(run, chunks, j.span * j.output_steps[j.split], compute_chunks, &j);
 }
 
 bool sp_run_elementwise(const sp_task *task, const sp_run *run)
@@ -255,10 +249,11 @@ bool sp_run_elementwise(const sp_task *task, const sp_run *run)
 
 void sp_apply_precision(const sp_task *task, const sp_run *run)
 {
-    sp_node identity = {.kind = SP_NODE_CAST,
-                        .inputs = &task->output,
-                        .input_count = 1,
-                        .precision = task->node->def.precision};
-    if (sp_rounds_values(identity.precision))
-        run_job(&identity, task, run);
+    const sp_node identity = {SP_NODE_CAST, .input_count = 1,
+                              .precision = task->node->def.precision};
+    if (!sp_rounds_values(identity.precision))
+        return;
+    sp_run in_place = *run;
+    in_place.inputs = run->outputs;
+    run_job(&identity, &(sp_task){0}, &in_place);
 }

@@ -1,6 +1,8 @@
 #include "core/graph/nodes/window.h"
 
 #include "core/base/arith.h"
+#include "core/graph/nodes/formulas.h"
+#include "core/graph/nodes/parameters.h"
 #include "core/ops/kinds.h"
 
 #include <assert.h>
@@ -30,6 +32,26 @@ static sp_value mask_of(const sp_node_entry *node)
 static sp_value bias_of(const sp_node_entry *node)
 {
     return mask_of(node) ? SP_NO_VALUE : sp_input_of(node, SP_WINDOW_BIAS);
+}
+
+/* A matrix product sees its left side as one row of cells. */
+static sp_shape input_shape(const sp_node_entry *node, const sp_tensor_type *types)
+{
+    sp_shape shape = types[node->inputs[SP_WINDOW_INPUT]].shape;
+    if (!node->is_matmul)
+        return shape;
+    int64_t depth = shape.sizes[--shape.rank], rows = sp_shape_count(&shape);
+    return (sp_shape){3, {rows != 0, rows != 0 ? rows : 1, depth}};
+}
+
+static sp_shape filter_shape(const sp_node_entry *node, const sp_tensor_type *types)
+{
+    sp_shape shape = types[sp_filter_of(node)].shape;
+    if (!node->is_matmul)
+        return shape;
+    if (node->def.window.filter_layout == SP_TAPS_LAST)
+        return (sp_shape){3, {shape.sizes[0], shape.sizes[1], 1}};
+    return (sp_shape){3, {1, shape.sizes[0], shape.sizes[1]}};
 }
 
 /* A filter has up to two channel axes. One spans all groups, and the other a single group. */
@@ -116,6 +138,23 @@ static bool check_indices(const sp_node_entry *node, const sp_tensor_type *types
     return true;
 }
 
+/* The weights of a quantized op have types of their own, which sp_resolve() checks. */
+static bool read_weight_types(const sp_node_entry *node, const sp_tensor_type *types, sp_op *op,
+                              sp_error *error)
+{
+    const sp_value weights[] = {sp_filter_of(node), bias_of(node)};
+    sp_operand *const operands[] = {&op->filter, &op->bias};
+    for (int i = 0; i < 2; i++) {
+        if (weights[i] && op->quantization.rounding)
+            *operands[i] = (sp_operand){.has_dtype = true, .dtype = types[weights[i]].dtype};
+        else if (weights[i] && types[weights[i]].dtype != op->dtype)
+            return sp_fail(error, SP_TYPE_ERROR, "filter",
+                           "the filter and the bias must be %s, as the input is",
+                           sp_dtype_name(op->dtype));
+    }
+    return true;
+}
+
 static bool read_weights(const sp_node_entry *node, const sp_tensor_type *types, sp_op *op,
                          sp_error *error)
 {
@@ -127,17 +166,16 @@ static bool read_weights(const sp_node_entry *node, const sp_tensor_type *types,
                        filter ? "takes no" : "needs a");
     if (bias && !sp_kind_info_of(op->kind)->is_convolution)
         return sp_fail(error, SP_VALUE_ERROR, "bias", "only a convolution takes a bias");
-    if ((filter && types[filter].dtype != op->dtype) || (bias && types[bias].dtype != op->dtype))
-        return sp_fail(error, SP_TYPE_ERROR, "filter",
-                       "the filter and the bias must be %s, as the input is",
-                       sp_dtype_name(op->dtype));
+    if (!read_weight_types(node, types, op, error))
+        return false;
+    const sp_shape shape = filter_shape(node, types);
     filter_channels sizes = {1, 1};
-    if (filter && !read_filter(&types[filter].shape, op, &sizes, error))
+    if (filter && !read_filter(&shape, op, &sizes, error))
         return false;
     if (mask && !read_mask(&types[mask], filter != SP_NO_VALUE, op, error))
         return false;
     if (filter && op->filter_layout != SP_TAPS_ONLY)
-        return match_channels(&types[filter].shape, sizes, op, error);
+        return match_channels(&shape, sizes, op, error);
     if (op->channels == SP_ANY_SIZE)
         op->channels = bias ? sp_max(sp_shape_count(&types[bias].shape), 1) : 1;
     op->groups = op->out_channels = op->channels;
@@ -167,15 +205,44 @@ static bool describes_operands(const sp_op *op)
 {
     const sp_operand operands[] = {op->input, op->filter, op->bias, op->output};
     for (size_t i = 0; i < sizeof operands / sizeof *operands; i++)
-        if (operands[i].has_dtype || operands[i].has_layout)
+        if ((operands[i].has_dtype && !op->quantization.rounding) || operands[i].has_layout)
             return true;
     return false;
 }
 
-bool sp_window_op(const sp_node_entry *node, const sp_tensor_type *types, sp_op *op_out,
+/* Sizes that are not known yet are left to follow from the input's. */
+static bool read_output_sizes(const sp_node_entry *node, const sp_inference *facts, sp_op *op,
+                              sp_error *error)
+{
+    if (!sp_input_of(node, SP_WINDOW_SIZES))
+        return true;
+    if (!sp_kind_info_of(op->kind)->is_transposed)
+        return sp_fail(error, SP_VALUE_ERROR, "output_shape", "only a transposed op takes sizes");
+    sp_parameter sizes;
+    if (!sp_read_integers(node, facts, SP_WINDOW_SIZES, "output_shape", &sizes, error))
+        return false;
+    bool has_all_axes = sizes.count == op->rank + 2;
+    if (!has_all_axes && !sp_expect_count(&sizes, op->rank, "output_shape", error))
+        return false;
+    const sp_scalar *spatial = sizes.items + (has_all_axes ? sp_first_spatial_axis(op->layout) : 0);
+    const int64_t *inputs = sp_input_type(node, facts, SP_WINDOW_INPUT)->shape.sizes;
+    for (int i = 0; sizes.is_known && i < op->rank; i++) {
+        if (spatial[i].i < 1)
+            return sp_fail(error, SP_VALUE_ERROR, "output_shape",
+                           "the output's %s must be above 0, got %" PRId64, sp_axis_name(op, i),
+                           spatial[i].i);
+        if (inputs[sp_first_spatial_axis(op->layout) + i] != SP_ANY_SIZE)
+            op->axes[i].output = spatial[i].i;
+    }
+    return true;
+}
+
+bool sp_window_op(const sp_node_entry *node, const sp_inference *facts, sp_op *op_out,
                   sp_error *error)
 {
-    const sp_tensor_type *x = &types[node->inputs[SP_WINDOW_INPUT]];
+    const sp_tensor_type *types = facts->types;
+    const sp_tensor_type *x =
+        &(sp_tensor_type){types[node->inputs[SP_WINDOW_INPUT]].dtype, input_shape(node, types)};
     sp_op *op = op_out;
     *op = node->def.window;
     if (x->shape.rank < 3 || x->shape.rank > SP_MAX_RANK + 2)
@@ -209,20 +276,19 @@ bool sp_window_op(const sp_node_entry *node, const sp_tensor_type *types, sp_op 
         if (axis->kernel == SP_ANY_SIZE)
             axis->kernel = axis->input;
     }
-    return true;
+    return read_output_sizes(node, facts, op, error);
 }
 
-void sp_stored_window_op(const sp_graph *graph, const sp_node_entry *node,
-                         const sp_tensor_type *types, sp_op *op_out)
+sp_op sp_stored_window_op(const sp_task *task, const sp_inference *facts)
 {
-    bool valid = sp_window_op(node, types, op_out, NULL);
+    sp_op op;
+    bool valid = sp_window_op(task->node, facts, &op, NULL);
     assert(valid);
     (void)valid;
-    const sp_operand channels_last = {.has_layout = true, .layout = SP_CHANNELS_LAST};
-    if (graph->values[node->inputs[SP_WINDOW_INPUT]].channels_last)
-        op_out->input = channels_last;
-    if (graph->values[node->output].channels_last)
-        op_out->output = channels_last;
+    op.input.has_layout = task->reads_last;
+    op.output.has_layout = task->writes_last;
+    op.input.layout = op.output.layout = SP_CHANNELS_LAST;
+    return op;
 }
 
 sp_plan *sp_plan_window(const sp_graph *graph, const sp_node_entry *node, sp_op op,
@@ -235,6 +301,8 @@ sp_plan *sp_plan_window(const sp_graph *graph, const sp_node_entry *node, sp_op 
 
 bool sp_same_window(const sp_op *a, const sp_op *b)
 {
+    if (a->quantization.rounding || b->quantization.rounding)
+        return false;
     for (int i = 0; i < SP_MAX_RANK; i++) {
         sp_axis axis = a->axes[i];
         axis.input = b->axes[i].input;
@@ -257,11 +325,12 @@ static bool has_fixed_output(const sp_node_entry *node, const sp_op *op, int ind
            node->def.window.axes[index].kernel == SP_ANY_SIZE && op->pad_mode == SP_PAD_VALID;
 }
 
-bool sp_infer_window(const sp_node_entry *node, sp_tensor_type *types, sp_error *error)
+bool sp_infer_window(const sp_node_entry *node, const sp_inference *facts, sp_error *error)
 {
+    sp_tensor_type *types = facts->types;
     sp_op op;
     sp_geometry geometry;
-    if (!sp_window_op(node, types, &op, error))
+    if (!sp_window_op(node, facts, &op, error))
         return false;
     if (!sp_resolve(&op, &geometry, error))
         return false;
@@ -278,10 +347,14 @@ bool sp_infer_window(const sp_node_entry *node, sp_tensor_type *types, sp_error 
     if (*channels != SP_ANY_SIZE ||
         (sp_kind_info_of(op.kind)->has_filter && op.filter_layout != SP_TAPS_ONLY))
         *channels = geometry.out_channels;
-    for (int i = 0; i < op.rank; i++)
-        if (sizes[i] != SP_ANY_SIZE || has_fixed_output(node, &op, i))
+    sp_value given = sp_input_of(node, SP_WINDOW_SIZES);
+    for (int i = 0; i < op.rank; i++) {
+        if (given && !facts->contents[given].is_known)
+            sizes[i] = SP_ANY_SIZE;
+        else if (sizes[i] != SP_ANY_SIZE || has_fixed_output(node, &op, i))
             sizes[i] = geometry.axes[i].output;
-    types[node->output] = (sp_tensor_type){op.dtype, shape};
+    }
+    types[node->output] = (sp_tensor_type){sp_operand_dtype(&op, &op.output), shape};
     if (node->output_count > 1)
         types[node->output + 1] = (sp_tensor_type){SP_INT64, shape};
     return true;
@@ -292,11 +365,15 @@ bool sp_run_window(const sp_task *task, const sp_run *run)
     const sp_node_entry *node = task->node;
     sp_run_options options = *run->options;
     sp_epilogue epilogue = task->epilogue;
-    epilogue.other = task->other ? run->tensors[task->other].data : NULL;
+    epilogue.other = run->other;
     options.epilogue = epilogue.other || epilogue.clips ? &epilogue : NULL;
-    void *indices = node->output_count > 1 ? run->tensors[node->output + 1].data : NULL;
-    if (sp_reads_indices(&node->def))
-        indices = run->tensors[node->inputs[SP_WINDOW_INDICES]].data;
-    return sp_plan_run(task->plan, run->tensors[node->inputs[SP_WINDOW_INPUT]].data,
-                       run->tensors[task->output].data, indices, &options, run->error);
+    void *indices =
+        sp_reads_indices(&node->def) ? run->inputs[SP_WINDOW_INDICES].data : run->outputs[1].data;
+    if (!sp_plan_run(task->plan, run->inputs[SP_WINDOW_INPUT].data, run->outputs->data, indices,
+                     &options, run->error))
+        return false;
+    int64_t count = task->activation ? sp_shape_count(&run->outputs->type->shape) : 0;
+    for (int64_t done = 0, batch; (batch = sp_next_batch(run->meter, count - done)); done += batch)
+        sp_activate(task->activation, (float *)run->outputs->data + done, batch);
+    return true;
 }

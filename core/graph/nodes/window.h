@@ -4,7 +4,7 @@
 
 #include "core/graph/graph.h"
 
-enum { SP_WINDOW_INPUT, SP_WINDOW_FILTER, SP_WINDOW_BIAS };
+enum { SP_WINDOW_INPUT, SP_WINDOW_FILTER, SP_WINDOW_BIAS, SP_WINDOW_SIZES };
 enum { SP_WINDOW_INDICES = SP_WINDOW_FILTER, SP_WINDOW_MASK = SP_WINDOW_BIAS };
 
 /* Whether the node is a window whose second input is its indices. Its op need not be valid. */
@@ -20,13 +20,12 @@ sp_plan *sp_plan_window(const sp_graph *graph, const sp_node_entry *node, sp_op 
 /* Completes the node's op from the types of its inputs. In place of each size that is not known it
  * takes a typical one at which the op is valid, which serves to check the other arguments and to
  * choose how the filter is packed. */
-bool sp_window_op(const sp_node_entry *node, const sp_tensor_type *types, sp_op *op_out,
+bool sp_window_op(const sp_node_entry *node, const sp_inference *facts, sp_op *op_out,
                   sp_error *error);
 
-/* The same for a node that is known to be valid, with the layouts in which its input and output are
+/* The same for a task, whose node is valid, with the layouts in which its input and output are
  * stored. */
-void sp_stored_window_op(const sp_graph *graph, const sp_node_entry *node,
-                         const sp_tensor_type *types, sp_op *op_out);
+sp_op sp_stored_window_op(const sp_task *task, const sp_inference *facts);
 
 /* Whether two ops with filters agree in all that a window's inputs do not supply. */
 bool sp_same_window(const sp_op *a, const sp_op *b);

@@ -1,7 +1,9 @@
 /* A batch norm is (x - mean) x factor + bias, where factor = scale / sqrt(variance + epsilon). That
  * is linear in x, so a convolution that makes x can do it with other weights. Any other batch norm
  * becomes an affine node. */
+#include "core/base/arith.h"
 #include "core/graph/nodes/classes.h"
+#include "core/graph/nodes/conversions.h"
 #include "core/graph/nodes/elementwise.h"
 #include "core/graph/nodes/window.h"
 #include "core/graph/passes/passes.h"
@@ -43,7 +45,7 @@ static int64_t count_channels(const sp_graph *graph, const sp_node_entry *norm)
 {
     for (int i = SP_NORM_SCALE; i <= SP_NORM_VARIANCE; i++)
         if (sp_input_of(norm, i))
-            return graph->types[norm->inputs[i]].shape.sizes[0];
+            return sp_shape_count(&graph->types[norm->inputs[i]].shape);
     return 1;
 }
 
@@ -161,7 +163,8 @@ static bool fold(sp_compiler *compiler, const sp_node_entry *conv, sp_node_entry
              old_bias = sp_input_of(conv, SP_WINDOW_BIAS);
     sp_value filter, bias, factor_list;
     sp_op op;
-    sp_window_op(conv, graph->types, &op, NULL);
+    const sp_inference facts = sp_facts_of(graph);
+    sp_window_op(conv, &facts, &op, NULL);
     const sp_shape channels = {1, {op.out_channels}};
     void *weights = add_constant(graph, graph->types[old_filter], &filter);
     void *biases = add_constant(graph, (sp_tensor_type){op.dtype, channels}, &bias);
@@ -181,7 +184,9 @@ static bool fold(sp_compiler *compiler, const sp_node_entry *conv, sp_node_entry
 
     norm->def = conv->def;
     norm->def.inputs = norm->inputs;
-    norm->def.input_count = 3;
+    norm->def.input_count = SP_WINDOW_SIZES + 1;
+    norm->is_matmul = conv->is_matmul;
+    norm->inputs[SP_WINDOW_SIZES] = sp_input_of(conv, SP_WINDOW_SIZES);
     norm->inputs[SP_WINDOW_INPUT] = conv->inputs[SP_WINDOW_INPUT];
     norm->inputs[SP_WINDOW_FILTER] = filter;
     norm->inputs[SP_WINDOW_BIAS] = bias;
@@ -197,6 +202,8 @@ bool sp_lower_batch_norms(sp_compiler *compiler)
             continue;
         if (!check_variances(compiler, norm))
             return false;
+        norm->def.batch_norm.axis =
+            (int)sp_mod(norm->def.batch_norm.axis, graph->types[norm->output].shape.rank);
         const sp_node_entry *conv = sp_private_producer(graph, norm->inputs[SP_NORM_INPUT]);
         bool lowered =
             can_fold(graph, conv, norm) ? fold(compiler, conv, norm) : make_affine(compiler, norm);

@@ -40,12 +40,15 @@ bool sp_fold_padding(sp_compiler *compiler)
     const sp_graph *graph = compiler->graph;
     for (int i = 0; i < graph->program.count; i++) {
         sp_node_entry *node = &graph->program.items[i];
+        if (node->def.kind != SP_NODE_WINDOW || node->is_matmul)
+            continue;
         const sp_node_entry *pad = sp_private_producer(graph, node->inputs[0]);
-        if (node->def.kind != SP_NODE_WINDOW || !pad || pad->def.kind != SP_NODE_PAD)
+        if (!pad || pad->def.kind != SP_NODE_PAD || pad->def.input_count > 1)
             continue;
         sp_op *op = &node->def.window;
         const sp_shape *input = &graph->types[pad->inputs[0]].shape;
-        if (!can_take_padding(op, input->rank - 2) || !suits_window(&pad->def, input, op->layout))
+        if (input->rank < 0 || !can_take_padding(op, input->rank - 2) ||
+            !suits_window(&pad->def, input, op->layout))
             continue;
         op->pad_mode = SP_PAD_EXPLICIT;
         op->fill = pad->def.pad.fill;

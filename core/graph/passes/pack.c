@@ -17,11 +17,6 @@ static int64_t channels_of(const sp_graph *graph, const sp_node_entry *node)
     return input->sizes[sp_channel_axis(node->def.window.layout, input->rank)];
 }
 
-static bool same_storage(const sp_graph *graph, sp_value a, sp_value b)
-{
-    return graph->values[a].channels_last == graph->values[b].channels_last;
-}
-
 /* Whether the two differ only in their inputs' batch and spatial sizes. */
 static bool differ_only_in_size(const sp_graph *graph, const sp_node_entry *a,
                                 const sp_node_entry *b)
@@ -31,8 +26,10 @@ static bool differ_only_in_size(const sp_graph *graph, const sp_node_entry *a,
         return false;
     if (channels_of(graph, a) != channels_of(graph, b) || a->def.precision != b->def.precision)
         return false;
-    if (!same_storage(graph, a->inputs[SP_WINDOW_INPUT], b->inputs[SP_WINDOW_INPUT]) ||
-        !same_storage(graph, a->output, b->output))
+    if (a->reads_last != b->reads_last || a->writes_last != b->writes_last)
+        return false;
+    if (a->is_matmul != b->is_matmul || sp_input_of(a, SP_WINDOW_SIZES) ||
+        sp_input_of(b, SP_WINDOW_SIZES))
         return false;
     return sp_same_window(&a->def.window, &b->def.window);
 }
@@ -44,7 +41,8 @@ static void find_owners(sp_compiler *compiler)
     for (int i = 0; i < graph->program.count; i++) {
         if (!sp_filter_of(&nodes[i]))
             continue;
-        int owner = graph->values[nodes[i].inputs[SP_WINDOW_FILTER]].readers > 1 ? 0 : i;
+        nodes[i].shares_filter = graph->values[nodes[i].inputs[SP_WINDOW_FILTER]].readers > 1;
+        int owner = nodes[i].shares_filter ? 0 : i;
         while (owner < i && !differ_only_in_size(graph, &nodes[i], &nodes[owner]))
             owner++;
         nodes[i].weights_owner = owner;
@@ -57,8 +55,11 @@ static void find_owners(sp_compiler *compiler)
 static bool is_worth_packing(const sp_graph *graph, const sp_node_entry *node)
 {
     const sp_value_entry *filter = &graph->values[node->inputs[SP_WINDOW_FILTER]];
-    if (!sp_kind_info_of(node->def.window.kind)->is_convolution ||
-        channels_of(graph, node) == SP_ANY_SIZE)
+    const sp_op *op = &node->def.window;
+    bool filter_tells_channels = op->groups > 0 && op->filter_layout != SP_TAPS_ONLY;
+    if (!sp_kind_info_of(op->kind)->is_convolution)
+        return false;
+    if (channels_of(graph, node) == SP_ANY_SIZE && !filter_tells_channels)
         return false;
     return !graph->options.single_use || filter->readers > 1 || filter->owns_data;
 }
@@ -68,8 +69,11 @@ static int find_donors(sp_compiler *compiler, const sp_node_entry *node, const s
 {
     const sp_node_entry *nodes = compiler->graph->program.items;
     int count = 0;
+    if (!node->shares_filter || node->def.window.quantization.rounding)
+        return 0;
     for (int i = 0; nodes + i < node && count < MOST_DONORS; i++) {
-        if (!nodes[i].packed || nodes[i].weights_owner != i)
+        if (!nodes[i].packed || nodes[i].weights_owner != i ||
+            nodes[i].def.window.filter_layout != node->def.window.filter_layout)
             continue;
         if (nodes[i].inputs[SP_WINDOW_FILTER] == node->inputs[SP_WINDOW_FILTER] &&
             !sp_plan_shares_filter(nodes[i].packed))
@@ -86,8 +90,11 @@ static bool pack(sp_compiler *compiler, sp_node_entry *node)
     sp_plan_options options = compiler->options;
     options.resizable = true;
     options.cold |= graph->program.count > 1; /* as when it is reshaped */
-    sp_op op;
-    sp_stored_window_op(graph, node, graph->types, &op);
+    const sp_inference facts = sp_facts_of(graph);
+    const sp_task task = {node, .reads_last = node->reads_last, .writes_last = node->writes_last};
+    sp_op op = sp_stored_window_op(&task, &facts);
+    for (int i = 0; i < op.rank; i++)
+        op.axes[i].output = node->def.window.axes[i].output;
     op.batch = op.batch ? op.batch : 1;
     const sp_plan *donors[MOST_DONORS];
     const sp_plan_choices choices = {.donors = donors,
@@ -129,7 +136,9 @@ bool sp_pack_weights(sp_compiler *compiler)
             node->packed = graph->program.items[node->weights_owner].packed;
         else if (is_worth_packing(graph, node) && !pack(compiler, node))
             return false;
-        for (int k = SP_WINDOW_FILTER; node->packed && k < node->def.input_count; k++)
+        /* Sizes that change may call for another packing. */
+        bool is_final = node->packed && !sp_input_of(node, SP_WINDOW_SIZES);
+        for (int k = SP_WINDOW_FILTER; is_final && k < node->def.input_count; k++)
             if (--graph->values[node->inputs[k]].readers == 0)
                 sp_drop_data(graph, node->inputs[k]);
     }

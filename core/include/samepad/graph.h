@@ -377,8 +377,9 @@ typedef struct sp_subgraph {
     int input_count, output_count;
 } sp_subgraph;
 
-/* Defines those nodes anew in `into`, an empty graph, for the size of `inference`. `graph` must not
- * have been compiled. Its constants are shared, and must last as for sp_graph_constant(). */
+/* Defines those nodes anew in `into`, an empty graph, for the size of `inference`, or for any size
+ * if that is NULL. `graph` must not have been compiled. Its constants are shared, and must last as
+ * for sp_graph_constant(). */
 SP_API void sp_graph_extract(sp_graph *into, const sp_graph *graph, const sp_inference *inference,
                              const sp_subgraph *subgraph);
 

@@ -1,0 +1,276 @@
+/* Rows are contiguous. Those of float32 go through the kernels, in stretches whose sums are joined
+ * in float64. The others are computed in float64, an element at a time. */
+#include "core/graph/nodes/rows.h"
+
+#include "core/base/arith.h"
+#include "core/graph/nodes/elementwise.h"
+#include "core/graph/nodes/fixed_point.h"
+#include "core/graph/nodes/parameters.h"
+#include "core/graph/nodes/quantized.h"
+#include "core/graph/nodes/sharing.h"
+
+#include <math.h>
+
+enum { STRETCH = 1024, STEPS_PER_SCALAR = 16 };
+
+/* The scale or the bias of a layer norm. */
+static bool check_weights(const sp_tensor_type *x, const sp_tensor_type *weights, sp_error *error)
+{
+    sp_shape both;
+    if (weights->dtype != x->dtype)
+        return sp_fail(error, SP_TYPE_ERROR, NULL,
+                       "the scale and the bias must be %s, as the input is",
+                       sp_dtype_name(x->dtype));
+    if (!sp_broadcast(&x->shape, &weights->shape, &both, error))
+        return false;
+    if (sp_shape_count(&x->shape) != SP_ANY_SIZE && !sp_shapes_equal(&both, &x->shape))
+        return sp_fail(error, SP_VALUE_ERROR, NULL, "shape %s does not broadcast to %s",
+                       sp_describe_shape(&weights->shape).text, sp_describe_shape(&x->shape).text);
+    return true;
+}
+
+bool sp_infer_rows(const sp_node_entry *node, const sp_inference *facts, sp_error *error)
+{
+    const sp_node *def = &node->def;
+    const sp_tensor_type *x = sp_input_type(node, facts, 0);
+    bool is_local = def->kind == SP_NODE_LOCAL_NORM;
+    const sp_axis_list axes = is_local ? (sp_axis_list){1, {def->local_norm.axis}} : def->axes;
+    if (!sp_read_axes(&axes, &x->shape, &(sp_axis_list){0}, error))
+        return false;
+    if (!def->quantized.rule && !sp_expect_floats(x, "input", error))
+        return false;
+    if (is_local && sp_min(def->local_norm.before, def->local_norm.after) < 0)
+        return sp_fail(error, SP_VALUE_ERROR, "size", "the window must include its own element");
+    for (int i = 1; i < def->input_count; i++)
+        if (node->inputs[i] && !check_weights(x, sp_input_type(node, facts, i), error))
+            return false;
+    facts->types[node->output] = *x;
+    return true;
+}
+
+typedef struct job job;
+typedef void row_function(const job *j, void *to, const void *from, sp_meter *meter);
+
+struct job {
+    const sp_node *def;
+    const void *state;
+    sp_dtype dtype;
+    int64_t length;
+    const sp_math *math;
+    row_function *normalize;
+    char *to;
+    const char *from;
+};
+
+static void normalize_rows(const void *context, int64_t first, int64_t end, sp_meter *meter)
+{
+    const job *j = context;
+    int64_t bytes = j->length * (int64_t)sp_dtype_size(j->dtype);
+    for (int64_t row = first; row < end && !meter->stopped; row++)
+        j->normalize(j, j->to + row * bytes, j->from + row * bytes, meter);
+}
+
+static void run_rows(const sp_task *task, const sp_run *run, row_function *normalize)
+{
+    const sp_node *def = &task->node->def;
+    const sp_tensor_type *x = run->inputs->type;
+    unsigned axes = sp_working_axes(def, &x->shape);
+    job j = {def,       task->state,        x->dtype,         1, sp_math_kernels(),
+             normalize, run->outputs->data, run->inputs->data};
+    for (int i = 0; i < x->shape.rank; i++)
+        j.length *= axes >> i & 1 ? x->shape.sizes[i] : 1;
+    sp_share_items(run, sp_shape_count(&x->shape) / j.length, 4 * j.length, normalize_rows, &j);
+}
+
+static bool suits_kernels(const sp_task *task, const sp_run *run)
+{
+    return run->inputs->type->dtype == SP_FLOAT32 &&
+           task->node->def.precision != SP_PRECISION_EXACT;
+}
+
+/* The length of the stretch from `at` on, or 0 to end the loop. */
+static int64_t stretch_at(const job *j, int64_t at, sp_meter *meter)
+{
+    int64_t count = sp_min(STRETCH, j->length - at);
+    return sp_spend(meter, count) ? count : 0;
+}
+
+static bool has_element(const job *j, int64_t index, sp_meter *meter)
+{
+    return index < j->length && sp_spend(meter, STEPS_PER_SCALAR);
+}
+
+static double read_real(const job *j, const void *row, int64_t index)
+{
+    sp_scalar element = sp_load(j->dtype, row, index);
+    return j->def->quantized.rule ? sp_dequantize(j->def->quantized.inputs[0], element.i)
+                                  : element.f;
+}
+
+static void write_real(const job *j, void *row, int64_t index, double real)
+{
+    sp_scalar element = {real};
+    if (j->def->quantized.rule)
+        element.i =
+            sp_round_quantized(j->def, j->dtype, (float)real / j->def->quantized.output.scale);
+    sp_store(j->dtype, row, index, element);
+}
+
+/* ---- Softmax ---- */
+
+static double beta_of(const sp_node *def)
+{
+    return def->softmax.beta == 0 ? 1 : def->softmax.beta;
+}
+
+static void softmax_scalars(const job *j, void *to, const void *from, sp_meter *meter)
+{
+    double beta = beta_of(j->def), largest = -INFINITY, sum = 0;
+    for (int64_t i = 0; has_element(j, i, meter); i++)
+        largest = fmax(largest, beta * read_real(j, from, i));
+    for (int64_t i = 0; has_element(j, i, meter); i++)
+        sum += exp(beta * read_real(j, from, i) - largest);
+    for (int64_t i = 0; has_element(j, i, meter); i++) {
+        double shifted = beta * read_real(j, from, i) - largest;
+        write_real(j, to, i, j->def->softmax.takes_log ? shifted - log(sum) : exp(shifted) / sum);
+    }
+}
+
+static void softmax_floats(const job *j, void *to, const void *from, sp_meter *meter)
+{
+    const float *x = from;
+    float *y = to, largest = -INFINITY;
+    double sum = 0;
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
+        largest = fmaxf(largest, j->math->fold_run(SP_REDUCE_MAX, x + i, count));
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count) {
+        j->math->shift_and_scale(y + i, x + i, count, largest, (float)beta_of(j->def));
+        j->math->function(SP_FUNCTION_EXP, 0, 0, y + i, y + i, count);
+        sum += j->math->fold_run(SP_REDUCE_SUM, y + i, count);
+    }
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
+        j->math->shift_and_scale(y + i, y + i, count, 0, (float)(1 / sum));
+}
+
+static void softmax_fixed(const job *j, void *to, const void *from, sp_meter *meter)
+{
+    const int32_t *entries = ((const sp_exp_table *)j->state)->entries;
+    const uint8_t *x = from, flip = j->dtype == SP_INT8 ? 0x80 : 0; /* orders bytes as unsigned */
+    int64_t largest = 0, sum = 0;
+    for (int64_t i = 0; has_element(j, i, meter); i++)
+        largest = sp_max(largest, x[i] ^ flip);
+    for (int64_t i = 0; has_element(j, i, meter); i++)
+        sum += sp_softmax_term(entries[largest - (x[i] ^ flip)]);
+    if (meter->stopped)
+        return;
+    sp_multiplier share = sp_softmax_multiplier(sum);
+    for (int64_t i = 0; has_element(j, i, meter); i++) {
+        int64_t result =
+            sp_apply_multiplier(SP_ROUND_DOUBLE, entries[largest - (x[i] ^ flip)], share);
+        ((uint8_t *)to)[i] = (uint8_t)sp_finish_quantized(j->def, j->dtype, result);
+    }
+}
+
+bool sp_prepare_softmax(sp_task *task, const sp_preparation *preparation)
+{
+    const sp_node *def = &task->node->def;
+    if (def->quantized.rule != SP_IN_FIXED_POINT)
+        return true;
+    sp_exp_table *table = sp_allocate_state(task, preparation, sizeof *table);
+    if (table)
+        sp_fill_exp_table(beta_of(def) * def->quantized.inputs[0].scale, table);
+    return table != NULL;
+}
+
+bool sp_run_softmax(const sp_task *task, const sp_run *run)
+{
+    const sp_node *def = &task->node->def;
+    bool is_plain = suits_kernels(task, run) && !def->softmax.takes_log && beta_of(def) > 0;
+    run_rows(task, run, task->state ? softmax_fixed : is_plain ? softmax_floats : softmax_scalars);
+    return true;
+}
+
+/* ---- Layer norm ---- */
+
+static double inverse_deviation(const job *j, double squares)
+{
+    return 1 / sqrt(squares / (double)j->length + j->def->layer_norm.epsilon);
+}
+
+static void standardize_scalars(const job *j, void *to, const void *from, sp_meter *meter)
+{
+    double mean = 0, squares = 0;
+    for (int64_t i = 0; has_element(j, i, meter); i++)
+        mean += read_real(j, from, i);
+    mean /= (double)j->length;
+    for (int64_t i = 0; has_element(j, i, meter); i++)
+        squares += pow(read_real(j, from, i) - mean, 2);
+    double factor = inverse_deviation(j, squares);
+    for (int64_t i = 0; has_element(j, i, meter); i++)
+        write_real(j, to, i, (read_real(j, from, i) - mean) * factor);
+}
+
+static void standardize_floats(const job *j, void *to, const void *from, sp_meter *meter)
+{
+    const float *x = from;
+    float *y = to;
+    double sum = 0, squares = 0;
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
+        sum += j->math->fold_run(SP_REDUCE_SUM, x + i, count);
+    float mean = (float)(sum / (double)j->length);
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
+        squares += j->math->sum_squares(x + i, count, mean);
+    float factor = (float)inverse_deviation(j, squares);
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
+        j->math->shift_and_scale(y + i, x + i, count, mean, factor);
+}
+
+/* Combines the output with input number `input`, in place, if the node has that. */
+static void apply_weights(const sp_task *task, const sp_run *run, int input, sp_node_kind kind)
+{
+    if (!sp_input_of(task->node, input))
+        return;
+    const sp_node_entry node = {{kind, .input_count = 2, .precision = task->node->def.precision}};
+    const sp_tensor operands[] = {run->outputs[0], run->inputs[input]};
+    sp_run in_place = *run;
+    in_place.inputs = operands;
+    sp_run_elementwise(&(sp_task){&node}, &in_place);
+}
+
+bool sp_run_layer_norm(const sp_task *task, const sp_run *run)
+{
+    run_rows(task, run, suits_kernels(task, run) ? standardize_floats : standardize_scalars);
+    apply_weights(task, run, SP_NORM_SCALE, SP_NODE_MULTIPLY);
+    apply_weights(task, run, SP_NORM_BIAS, SP_NODE_ADD);
+    return true;
+}
+
+/* ---- Local response normalization ---- */
+
+double sp_local_window(const sp_node *def, const sp_shape *shape)
+{
+    return fmin((double)def->local_norm.before + 1 + (double)def->local_norm.after,
+                (double)shape->sizes[sp_mod(def->local_norm.axis, shape->rank)]);
+}
+
+static void normalize_locally(const job *j, void *to, const void *from, sp_meter *meter)
+{
+    const sp_node *def = j->def;
+    for (int64_t i = 0; has_element(j, i, meter); i++) {
+        int64_t last = i + sp_min(def->local_norm.after, j->length);
+        double squares = 0;
+        for (int64_t k = sp_max(i - def->local_norm.before, 0);
+             k <= last && has_element(j, k, meter); k++) {
+            double x = read_real(j, from, k);
+            squares += x * x;
+        }
+        double base = def->local_norm.bias + def->local_norm.alpha * squares;
+        write_real(j, to, i, read_real(j, from, i) / pow(base, def->local_norm.beta));
+    }
+}
+
+bool sp_run_local_norm(const sp_task *task, const sp_run *run)
+{
+    run_rows(task, run, normalize_locally);
+    return true;
+}

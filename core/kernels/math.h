@@ -1,0 +1,65 @@
+/* The inner loops of graph nodes, compiled once for each instruction set. They work on contiguous
+ * float32 lanes, which also hold every 8-bit and 16-bit integer exactly. `to` may be an input. A
+ * result never depends on its place in the run. */
+#ifndef SP_MATH_H
+#define SP_MATH_H
+
+#include "samepad/graph.h"
+
+typedef struct sp_byte_table {
+    uint8_t entries[256];
+} sp_byte_table;
+
+/* A quantized sum or product of a and b. Its result is clamped to low..high. */
+typedef struct sp_combination {
+    bool multiplies, subtracts, in_float;
+    int32_t zero_points[3]; /* of a, b and the result */
+    int32_t low, high;
+    /* In fixed point, by SP_ROUND_DOUBLE. A sum shifts a and b left by `headroom`, scales each, and
+     * then scales their sum. A product has only the last multiplier. */
+    int headroom;
+    sp_multiplier multipliers[3];
+    /* In float: a x ratios[0] + (b x ratios[1] + offset) with fused steps, or
+     * (a - its zero point)(b - its zero point) x ratios[0] + offset. */
+    float ratios[2], offset;
+} sp_combination;
+
+/* Output cell i is the sum over its taps k of weights[i][k] x input cell sources[i][k]. */
+typedef struct sp_blend {
+    const int64_t *sources;
+    const float *weights;
+    int64_t cells, taps;
+    int64_t length, step; /* the lanes of a cell, and the distance between cells on both sides */
+} sp_blend;
+
+typedef struct sp_math {
+    /* These two return false, and do nothing, for a kind that has no vector form. */
+    bool (*function)(sp_function kind, float alpha, float beta, float *to, const float *from,
+                     int64_t count);
+    bool (*binary)(sp_node_kind kind, float *to, const float *a, const float *b, int64_t count);
+    /* (x - shift) x factor */
+    void (*shift_and_scale)(float *to, const float *from, int64_t count, float shift, float factor);
+
+    /* `kind` is SP_REDUCE_SUM, SP_REDUCE_MAX or SP_REDUCE_MIN, and there is at least one element.
+     * The second folds `rows` runs that lie `step` apart, lane by lane. */
+    float (*fold_run)(sp_reduce_kind kind, const float *from, int64_t count);
+    void (*fold_rows)(sp_reduce_kind kind, float *to, const float *from, int64_t rows, int64_t step,
+                      int64_t count);
+    float (*sum_squares)(const float *from, int64_t count, float centre); /* of x - centre */
+    void (*blend)(const sp_blend *blend, float *to, const float *from);
+
+    /* From and to int8 or uint8, as a cast node does it. `to` is not `from`. */
+    void (*widen)(sp_dtype dtype, float *to, const void *from, int64_t count);
+    void (*narrow)(sp_dtype dtype, void *to, const float *from, int64_t count);
+    /* `from` holds x, the scales and the zero points. Quantizing does not saturate. */
+    void (*quantize)(bool ties_away, float *to, const void *const *from, int64_t count);
+    void (*dequantize)(float *to, const void *const *from, int64_t count);
+    void (*combine)(const sp_combination *combination, float *to, const float *a, const float *b,
+                    int64_t count);
+    void (*look_up)(uint8_t *to, const uint8_t *from, int64_t count, const sp_byte_table *table);
+} sp_math;
+
+/* The build for sp_default_isa(). */
+const sp_math *sp_math_kernels(void);
+
+#endif
