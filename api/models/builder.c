@@ -253,7 +253,7 @@ bool builder_end(builder *b, sp_value value)
     if (from->step && from->step != s && !note_input(b, from->step))
         return false;
     if (!is_alias)
-        *from = (provenance){.step = s, .data = from->data};
+        from->step = s;
     keep_step(b, value);
     return true;
 }

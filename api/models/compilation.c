@@ -36,26 +36,46 @@ static bool check_runnable(api_job *job, const pipeline *p, const step *const *w
             needed[s->inputs[i] - p->steps] = true;
         culprit = needed[at] && s->refusal ? s : culprit;
     }
-    if (culprit) {
-        sp_fail(&job->error, SP_VALUE_ERROR, NULL, "%s", culprit->refusal);
-        return pipeline_name_step_in_error(job, culprit);
+    if (!culprit)
+        return true;
+    sp_fail(&job->error, SP_VALUE_ERROR, NULL, "%s", culprit->refusal);
+    return pipeline_name_step_in_error(job, culprit);
+}
+
+sp_graph *pipeline_compile_part(api_job *job, const pipeline *p, const sp_inference *sizes,
+                                const sp_subgraph *part)
+{
+    if (p->refusal) {
+        sp_fail(&job->error, SP_VALUE_ERROR, p->file_field, "%s", p->refusal);
+        return NULL;
     }
-    return !p->refusal || FAIL(job, SP_VALUE_ERROR, p->file_field, "%s", p->refusal);
+    if (!pipeline_load(job, p))
+        return NULL;
+    sp_graph_options options = {arena_allocator(job->arena), .single_use = sizes != NULL};
+    options.most_folded_bytes = (size_t)job->limits->max_tensor;
+    sp_graph *graph = sp_graph_create(&options);
+    sp_graph_extract(graph, p->graph, sizes, part);
+    sp_plan_options planning = call_plan_options(job);
+    if (sp_graph_compile(graph, &planning, &job->error))
+        return graph;
+    pipeline_blame_node(job, p);
+    return NULL;
 }
 
 sp_graph *pipeline_compile_for(api_job *job, const pipeline *p, const sp_inference *sizes,
                                const step *const *wanted, int count)
 {
-    (void)sizes;
-    if (!check_runnable(job, p, wanted, count) || !pipeline_load(job, p))
+    sp_value *inputs, *outputs;
+    if (!check_runnable(job, p, wanted, count))
         return NULL;
+    if (!ALLOCATE(job, inputs, p->input_count) || !ALLOCATE(job, outputs, count))
+        return NULL;
+    for (int i = 0; i < p->input_count; i++)
+        inputs[i] = p->steps[i].value;
     for (int i = 0; i < count; i++)
-        sp_graph_output(p->graph, wanted[i]->value);
-    sp_plan_options options = call_plan_options(job);
-    if (sp_graph_compile(p->graph, &options, &job->error))
-        return p->graph;
-    pipeline_blame_node(job, p);
-    return NULL;
+        outputs[i] = wanted[i]->value;
+    return pipeline_compile_part(job, p, sizes,
+                                 &(sp_subgraph){inputs, outputs, p->input_count, count});
 }
 
 bool pipeline_compile(api_job *job, pipeline *p)

@@ -4,6 +4,7 @@
 #include "api/calls/layout.h"
 #include "api/calls/setup.h"
 #include "api/formats/picture.h"
+#include "api/models/pads.h"
 
 /* ---- Inputs ---- */
 
@@ -92,8 +93,17 @@ static bool resize_window(const evaluation *e, const step *s, outcome *o)
         c->places.name = "indices";
         c->places.dtype = SP_INT64;
     }
+    sp_node node;
+    if (c->op.kind == SP_CONV_TRANSPOSE && s->file_op &&
+        sp_graph_resolve(e->p->graph, &e->inference, s->window_output, &node))
+        for (int i = 0; i < c->op.rank; i++) /* An operand may give these sizes. */
+            c->op.axes[i].output = node.window.axes[i].output;
     o->reports_padding = s->reports_padding;
-    return call_settle(c);
+    if (!call_settle(c))
+        return false;
+    if (s->pad)
+        pads_merge(e, s, c);
+    return true;
 }
 
 static void find_receptive_fields(const evaluation *e, const step *s, outcome *o)
@@ -140,7 +150,7 @@ static const char *find_layout(const evaluation *e, const step *s, const outcome
 
 static bool has_known_inputs(const evaluation *e, const step *s)
 {
-    return !s->window || e->inference.types[s->window_input].shape.rank >= 0;
+    return tensor_of_type("", &e->inference.types[s->window_input]).count != SP_ANY_SIZE;
 }
 
 /* The step's own checks come before the graph's error, since they can name the user's arguments. */
@@ -149,7 +159,7 @@ static bool describe_step(evaluation *e, const step *s, const sp_error *graph_er
     outcome *o = &e->outcomes[s - e->p->steps];
     if (s->window && has_known_inputs(e, s) && !resize_window(e, s, o))
         return pipeline_name_step_in_error(e->job, s);
-    if (s->operand && !check_other(e, s))
+    if (s->operand && s->input_count > 0 && !check_other(e, s))
         return pipeline_name_step_in_error(e->job, s);
     const sp_tensor_type *type = &e->inference.types[s->value];
     o->is_unknown = sp_graph_value_type(e->p->graph, s->value).shape.rank < 0;
@@ -177,10 +187,12 @@ bool evaluation_open(api_job *job, const pipeline *p, const tensor *inputs, eval
         return false;
     if (!ALLOCATE(job, e->inference.types, value_count))
         return false;
+    if (!ALLOCATE(job, e->inference.contents, value_count))
+        return false;
     if (!take_inputs(e, inputs))
         return false;
     sp_error graph_error = {0};
-    bool inferred = sp_graph_infer(p->graph, e->shapes, e->inference.types, &graph_error);
+    bool inferred = sp_graph_infer_contents(p->graph, e->shapes, &e->inference, &graph_error);
     for (const step *s = p->steps; s < p->steps + p->count; s++)
         if (!describe_step(e, s, &graph_error))
             return false;
@@ -188,6 +200,9 @@ bool evaluation_open(api_job *job, const pipeline *p, const tensor *inputs, eval
         job->error = graph_error;
         return pipeline_blame_node(job, p);
     }
+    for (int i = 0; i < p->count; i++)
+        if (!pads_describe(e, &p->steps[i], &e->outcomes[i]))
+            return false;
     return evaluation_want(e, p->outputs, p->output_names, p->output_count);
 }
 

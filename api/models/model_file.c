@@ -2,22 +2,25 @@
 #include "api/models/model_file.h"
 
 #include "api/formats/foreign.h"
-#include "api/models/builder.h"
+#include "api/models/onnx/file.h"
+#include "api/models/onnx/reader.h"
+#include "api/models/pads.h"
 
 typedef struct model_format {
     bool (*detect)(text bytes);
     bool (*read)(api_job *job, const model_file *file, builder *b, pipeline *p);
     /* NULL if the format has no external data. */
     bool (*name_data)(api_job *job, text bytes, const char **name_out);
+    bool copies_bytes;
 } model_format;
 
 static const model_format formats[] = {
-    {0},
+    {onnx_detect, onnx_read, onnx_name_data, .copies_bytes = true},
 };
 
 static const model_format *find_format(text bytes)
 {
-    for (const model_format *f = formats; f->detect; f++)
+    for (const model_format *f = formats; f < formats + COUNT_OF(formats); f++)
         if (f->detect(bytes))
             return f;
     return NULL;
@@ -26,6 +29,12 @@ static const model_format *find_format(text bytes)
 bool model_file_detect(text bytes)
 {
     return find_format(bytes) != NULL;
+}
+
+bool model_file_is_borrowed(text bytes)
+{
+    const model_format *format = find_format(bytes);
+    return !format || !format->copies_bytes;
 }
 
 bool model_file_name_data(api_job *job, text bytes, const char **name_out)
@@ -98,5 +107,5 @@ bool model_file_read(api_job *job, const model_file *file, pipeline *p)
                     p->input_count == 0 ? "input" : "output");
     p->file_field = file->field;
     describe_inputs(p);
-    return true;
+    return pads_attach(job, p);
 }

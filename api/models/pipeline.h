@@ -105,8 +105,10 @@ bool pipeline_load(api_job *job, const pipeline *p);
 /* Prepares a pipeline that will run many times. Fails if an output needs a step that cannot run. */
 bool pipeline_compile(api_job *job, pipeline *p);
 
-/* Compiles a graph in the job's arena that computes the steps `wanted` from the pipeline's inputs.
- * It is for one run at `sizes`, or for any number of runs if that is NULL. */
+/* These compile a graph in the job's arena, for one run at `sizes`, or for any number of runs if
+ * that is NULL. The second computes the steps `wanted` from the pipeline's inputs. */
+sp_graph *pipeline_compile_part(api_job *job, const pipeline *p, const sp_inference *sizes,
+                                const sp_subgraph *part);
 sp_graph *pipeline_compile_for(api_job *job, const pipeline *p, const sp_inference *sizes,
                                const step *const *wanted, int count);
 

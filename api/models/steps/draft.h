@@ -14,6 +14,7 @@ typedef struct draft {
     form *arguments;
     const layer *layer;                /* NULL unless the step is one */
     const dialect *dialect;            /* the one that reads the arguments */
+    const step *source;                /* the one that it takes as its input */
     sp_shape shape;                    /* the input's, with all its axes */
     tensor input;                      /* the same as the user sees it */
     sp_node node;                      /* the next to be added */

@@ -5,10 +5,10 @@
 #include "api/calls/setup.h"
 #include "api/formats/json_tensor.h"
 #include "api/layers/hints.h"
+#include "api/models/operators/operators.h"
+#include "api/models/steps/operator_step.h"
 #include "api/models/steps/pad_step.h"
 #include "api/models/steps/window_steps.h"
-
-#include <math.h>
 
 /* ---- Batch norm ---- */
 
@@ -67,9 +67,9 @@ static bool read_batch_norm(draft *d)
     const pipeline *p = d->r->p;
     if (!draft_allow(d, norm_names))
         return false;
-    if (sp_dtype_kind(p->dtype) != 'f')
+    if (sp_dtype_kind(d->input.dtype) != 'f')
         return FAIL(d->job, SP_TYPE_ERROR, NULL, "it takes floats, got %s; set dtype to convert",
-                    sp_dtype_name(p->dtype));
+                    sp_dtype_name(d->input.dtype));
     if (d->layer && d->input.rank < 3) /* The layer would take the first axis for the batch. */
         return FAIL(d->job, SP_VALUE_ERROR, "input",
                     "the input needs a batch, channels and a spatial axis, got shape %s",
@@ -125,7 +125,6 @@ static bool broadcasts_to(const sp_shape *other, const sp_shape *input)
 
 static bool read_binary(draft *d)
 {
-    const pipeline *p = d->r->p;
     const field *named = form_find(d->arguments, "other");
     if (!draft_allow(d, (const char *const[]){"other", NULL}))
         return false;
@@ -140,9 +139,11 @@ static bool read_binary(draft *d)
     sp_shape shape;
     bool aligned;
     if (other) {
-        shape = sp_graph_value_type(p->graph, other->value).shape;
-        t = layout_describe("other", p->dtype, &shape, other->axes);
-        aligned = other->axes.order == d->s->axes.order && !other->drops_axes;
+        sp_tensor_type type = builder_type(&d->r->b, other->value);
+        shape = type.shape;
+        t = step_describe(other, &type, other->axes);
+        aligned = other->has_form ? other->axes.order == d->s->axes.order && !other->drops_axes
+                                  : shape.rank == d->shape.rank;
     } else if (json_tensor_read(d->job, &f, &t)) {
         aligned = align_with_input(d, &t, &shape);
     } else {
@@ -151,48 +152,9 @@ static bool read_binary(draft *d)
     if (!aligned || !broadcasts_to(&shape, &d->shape))
         return step_refuse_other(d->job, &t, &d->input);
     d->node.input_count = 2;
-    d->inputs[1] = other ? other->value : reader_add_constant(d->r, &f, &t, p->dtype, shape);
+    d->inputs[1] = other ? other->value : reader_add_constant(d->r, &f, &t, d->input.dtype, shape);
     d->s->operand = d->inputs[1];
     return d->inputs[1] != SP_NO_VALUE;
-}
-
-static sp_scalar bound_of(sp_dtype dtype, bool upper)
-{
-    if (sp_dtype_kind(dtype) == 'f')
-        return (sp_scalar){.f = upper ? INFINITY : -INFINITY};
-    return upper ? sp_dtype_highest(dtype) : sp_dtype_lowest(dtype);
-}
-
-static bool read_relu(draft *d)
-{
-    d->node.clip.high = bound_of(d->r->p->dtype, true);
-    return draft_allow(d, (const char *const[]){NULL});
-}
-
-/* A clip without bounds changes nothing, and the graph fuses it into the node before. */
-static bool read_identity(draft *d)
-{
-    d->node.clip.low = bound_of(d->r->p->dtype, false);
-    return read_relu(d);
-}
-
-static bool read_clip(draft *d)
-{
-    sp_dtype dtype = d->r->p->dtype;
-    sp_scalar low = bound_of(dtype, false), high = bound_of(dtype, true);
-    if (!draft_allow(d, (const char *const[]){"min", "max", NULL}))
-        return false;
-    if (!read_number(d->job, form_find(d->arguments, "min"), dtype, &low))
-        return false;
-    if (!read_number(d->job, form_find(d->arguments, "max"), dtype, &high))
-        return false;
-    d->node.clip.low = low;
-    d->node.clip.high = high;
-    char kind = sp_dtype_kind(dtype);
-    bool ordered = kind == 'f' ? low.f <= high.f : kind == 'i' ? low.i <= high.i : low.u <= high.u;
-    if (ordered)
-        return true;
-    return FAIL(d->job, SP_VALUE_ERROR, "min", "min must be a number no greater than max");
 }
 
 /* ---- The table ---- */
@@ -203,85 +165,123 @@ typedef struct step_kind {
     bool (*read)(draft *d);
 } step_kind;
 
-/* The steps that are neither an op with a route nor the library's arithmetic on two values. */
-static const step_kind other_kinds[] = {
-    {"pad", SP_NODE_PAD, pad_step_read}, {"batch_norm", SP_NODE_BATCH_NORM, read_batch_norm},
-    {"relu", SP_NODE_CLIP, read_relu},   {"identity", SP_NODE_CLIP, read_identity},
-    {"clip", SP_NODE_CLIP, read_clip},
+/* On an input that has a form, these take the place of the operators of the same names. They have
+ * other spellings of arguments, and can check sizes against the axes that the user sees. */
+static const step_kind formed_kinds[] = {
+    {"pad", SP_NODE_PAD, pad_step_read},
+    {"batch_norm", SP_NODE_BATCH_NORM, read_batch_norm},
+    {"add", SP_NODE_ADD, read_binary},
+    {"subtract", SP_NODE_SUBTRACT, read_binary},
+    {"multiply", SP_NODE_MULTIPLY, read_binary},
 };
-
-enum { KIND_COUNT = COUNT_OF(other_kinds) + SP_NODE_KIND_COUNT - SP_NODE_ADD };
-
-static step_kind kind_at(int index)
-{
-    if (index < COUNT_OF(other_kinds))
-        return other_kinds[index];
-    sp_node_kind node = (sp_node_kind)(SP_NODE_ADD + index - COUNT_OF(other_kinds));
-    return (step_kind){sp_node_kind_name(node), node, read_binary};
-}
 
 static bool refuse_op(api_job *job, const field *op, const char *name)
 {
-    const char *names[KIND_COUNT + 1] = {0};
-    for (int i = 0; i < KIND_COUNT; i++)
-        names[i] = kind_at(i).name;
-    const char *hint = hint_for_op(job->arena, text_of(name), names);
+    const char **names;
     const char *shown = text_excerpt(job->arena, text_of(name));
+    int rows = 0, count = 0;
+    while (operator_at(rows))
+        rows++;
+    if (!ALLOCATE(job, names, rows + 1))
+        return false;
+    for (int i = 0; i < rows; i++)
+        if (!operator_at(i)->only_in_files)
+            names[count++] = operator_at(i)->name;
+    const operator_row *in_onnx = operator_of_node("", name);
+    const char *hint = in_onnx && !in_onnx->only_in_files
+                           ? in_onnx->name
+                           : hint_for_op(job->arena, text_of(name), names);
     if (hint)
         return FAIL(job, SP_VALUE_ERROR, op->name, "there is no op \"%s\"; did you mean %s?", shown,
                     hint);
     return FAIL(job, SP_VALUE_ERROR, op->name,
                 "there is no op \"%s\"; a step is a line of code, a convolution, a pool, a "
-                "dilation or erosion, or %s",
-                shown, text_choices(job->arena, names));
+                "dilation or erosion, or another op of the manual's table, such as pad, add, "
+                "batch_norm, relu, concat, resize or dense",
+                shown);
 }
 
-/* Reads the arguments into d->node, which is the step's last. */
-static bool read_nodes(draft *d, const field *op)
+static void name_op(draft *d, const char *op)
+{
+    d->s->op = op;
+    d->s->label = pipeline_label(d->job, d->s);
+}
+
+/* Adds d->node, which is the step's last. */
+static sp_value finish_formed(draft *d)
+{
+    step *s = d->s;
+    sp_value value = draft_add_node(d);
+    s->has_form = true;
+    s->window_input = s->window ? d->source->value : SP_NO_VALUE;
+    if (s->window && !s->window_output)
+        s->window_output = value;
+    return value;
+}
+
+/* A value without a form has one again for a window, if it has all the axes. */
+static bool read_window(draft *d, const op_info *info, sp_value *value_out)
+{
+    int rank = d->r->p->rank;
+    name_op(d, info->name);
+    if (d->source->drops_axes)
+        return FAIL(d->job, SP_VALUE_ERROR, "input",
+                    "its input has no spatial axes; set keepdims in the global pool before it");
+    if (!d->source->has_form) {
+        d->s->axes.has_batch = d->s->axes.has_channels = true;
+        d->input.layout = tensor_layout_name(rank, d->s->axes);
+    }
+    if (d->shape.rank != rank + 2)
+        return FAIL(d->job, SP_VALUE_ERROR, "input",
+                    "its input must have the axes %s, got shape %s", d->input.layout,
+                    tensor_shape_text(d->job, &d->input));
+    if (!window_step_read(d, info))
+        return false;
+    *value_out = finish_formed(d);
+    return true;
+}
+
+static bool read_nodes(draft *d, const field *op, sp_value *value_out)
 {
     const char *name = "";
     if (!op)
         return FAIL(d->job, SP_VALUE_ERROR, "op", "a step needs an op");
     if (!read_string(d->job, op, &name))
         return false;
-    for (int i = 0; i < KIND_COUNT; i++) {
-        step_kind kind = kind_at(i);
-        if (strcmp(name, kind.name) == 0) {
-            d->s->op = kind.name;
-            d->s->label = pipeline_label(d->job, d->s);
-            d->node.kind = kind.node;
-            return kind.read(d);
-        }
-    }
     const op_info *info = op_find(text_of(name));
-    if (!info)
+    if (info)
+        return read_window(d, info, value_out);
+    bool has_form = d->source->has_form && !d->source->drops_axes;
+    for (int i = 0; i < COUNT_OF(formed_kinds) && has_form; i++) {
+        if (strcmp(name, formed_kinds[i].name) != 0)
+            continue;
+        name_op(d, formed_kinds[i].name);
+        d->node.kind = formed_kinds[i].node;
+        if (!formed_kinds[i].read(d))
+            return false;
+        *value_out = finish_formed(d);
+        return true;
+    }
+    const operator_row *row = operator_of_step(name);
+    if (!row)
         return refuse_op(d->job, op, name);
-    d->s->op = info->name;
-    d->s->label = pipeline_label(d->job, d->s);
-    return window_step_read(d, info);
+    name_op(d, row->name);
+    *value_out = operator_step_read(d, row);
+    return true;
 }
 
 bool step_read(reader *r, const step *input, entry *e, sp_value *value_out)
 {
     const field *op = form_take(&e->arguments, "op"), *own = form_take(&e->arguments, "precision");
-    draft d = {r, r->job, r->b.current, &e->arguments, e->layer, .node.input_count = 1};
+    draft d = {r, r->job, r->b.current, &e->arguments, e->layer, .source = input};
+    d.node.input_count = 1;
     if (!call_parse_precision(r->job, own ? own : r->precision, &d.node.precision))
         return false;
-    if (input->drops_axes)
-        return FAIL(r->job, SP_VALUE_ERROR, "input",
-                    "its input has no spatial axes; set keepdims in the global pool before it");
     sp_tensor_type type = builder_type(&r->b, input->value);
     d.dialect = e->layer ? e->layer->expansion.dialect : r->p->dialect;
     d.shape = type.shape;
-    d.input = layout_describe("input", type.dtype, &d.shape, d.s->axes);
+    d.input = step_describe(input, &type, input->axes);
+    d.input.name = "input";
     d.inputs[0] = input->value;
-    d.s->has_form = true;
-    if (!read_nodes(&d, op))
-        return false;
-    *value_out = draft_add_node(&d);
-    if (d.s->window && !d.s->window_output)
-        d.s->window_output = *value_out;
-    if (d.s->window)
-        d.s->window_input = input->value;
-    return true;
+    return read_nodes(&d, op, value_out);
 }

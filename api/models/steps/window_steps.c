@@ -146,7 +146,8 @@ static bool resolve_tensor(draft *d, role r, field *f)
 {
     if (r == ROLE_INDICES)
         return resolve_indices(d, f);
-    if (r == ROLE_FOOTPRINT || window_step_takes_weights(r))
+    bool is_quantization = role_is_quantization(r) && r != ROLE_ROUNDING && r != ROLE_OUTPUT_DTYPE;
+    if (r == ROLE_FOOTPRINT || window_step_takes_weights(r) || is_quantization)
         return reader_resolve(d->r, f, r == ROLE_FILTER || r == ROLE_FOOTPRINT);
     return true;
 }
@@ -164,7 +165,7 @@ static bool complete_arguments(draft *d, const op_info *info)
         if (!describe_indices(d, &indices) || !form_add(d->job, d->arguments, indices))
             return false;
     }
-    if (d->r->dtype && !form_find(d->arguments, "dtype")) {
+    if (d->r->dtype && d->input.dtype == d->r->p->dtype && !form_find(d->arguments, "dtype")) {
         form_take(d->arguments, "dtype"); /* it may be there as null */
         if (!form_add(d->job, d->arguments, *d->r->dtype))
             return false;
@@ -195,10 +196,10 @@ bool window_step_read(draft *d, const op_info *info)
     call *c = d->s->window;
     if (!call_read(d->job, info, d->dialect, d->arguments, c))
         return false;
-    if (c->op.dtype != p->dtype)
+    if (c->op.dtype != d->input.dtype)
         return refuse_value(
             d->job, c->args[ROLE_DTYPE],
-            text_format(d->job->arena, "the pipeline's, %s", sp_dtype_name(p->dtype)));
+            text_format(d->job->arena, "the pipeline's, %s", sp_dtype_name(d->input.dtype)));
     d->s->reports_padding = !(info->family & GLOBAL_POOLS);
     d->s->drops_axes = c->drops_axes;
     return settle_window(d) && add_nodes(d, c);
