@@ -114,6 +114,8 @@ static bool prepare(sp_plan *plan, const void *filter, const void *bias,
     plan->algorithm = sp_select(plan, &weights, ~choices->excluded);
     if (!plan->algorithm)
         return prepare_reference(plan, filter);
+    if (plan->algorithm->rewrite && !plan->algorithm->rewrite(plan, &weights))
+        return false;
     plan->cold = options->cold;
     plan->resizable = options->resizable && plan->algorithm->shares_weights;
     for (int i = 0; i < choices->donor_count; i++)

@@ -118,10 +118,10 @@ static bool load_quantized(sp_plan *plan, const void *filter, const void *bias, 
         if (!scales->values)
             return false;
     }
-    sp_channel_integers *lists[] = {&q->filter_zero_points, &q->multipliers, &q->shifts};
-    for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
-        if (!copy_integers(plan, lists[i]))
-            return false;
+    if (!copy_integers(plan, &q->filter_zero_points))
+        return false;
+    if (!copy_integers(plan, &q->multipliers) || !copy_integers(plan, &q->shifts))
+        return false;
     weights->filter = filter;
     weights->bias = plan->operands.bias =
         sp_plan_copy(plan, op->bias.dtype, bias, plan->problem.geometry.out_channels);

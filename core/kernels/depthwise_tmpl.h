@@ -102,13 +102,12 @@ static void depthwise(const sp_integer_sums *sums, const sp_vector_stage *stage,
                       const sp_strip *strip)
 {
     bool fuses = stage && sp_fuses_stage(sums->terms, &stage->output);
-    const sp_vector_stage *fused = fuses ? stage : NULL;
     if (!HAS_BYTE_STEPS || sums->terms == SP_WORD_TERMS)
         compute_pixels(sums, NULL, strip, 1, SP_WORD_TERMS);
     else if (sums->rows == 2)
-        compute_pixels(sums, fused, strip, 2, SP_BYTE_TERMS);
+        compute_pixels(sums, fuses ? stage : NULL, strip, 2, SP_BYTE_TERMS);
     else
-        compute_pixels(sums, fused, strip, 1, SP_BYTE_TERMS);
+        compute_pixels(sums, fuses ? stage : NULL, strip, 1, SP_BYTE_TERMS);
     if (stage && !fuses)
         requantize(stage, strip);
 }

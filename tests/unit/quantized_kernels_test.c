@@ -51,7 +51,7 @@ static void check_plan(const quantized_trial *t, const sp_plan *plan, const sp_r
     int64_t count = count_outputs(op);
     void *output = run_plan(t, plan, options);
     bool differs = memcmp(output, truth, (size_t)count * sp_dtype_size(dtype)) != 0;
-    for (int64_t i = 0; differs; i++) {
+    for (int64_t i = 0; i < count && differs; i++) {
         int64_t expected = sp_load(dtype, truth, i).i, got = sp_load(dtype, output, i).i;
         if (expected != got)
             cr_assert_fail("%s on %s by %s, element %" PRId64 ": expected %" PRId64 ", got %" PRId64
@@ -142,16 +142,19 @@ Test(quantized_kernels, max_pool)
     sweep(SP_MAX_POOL, 150);
 }
 
-static sp_op layer(int64_t size, int64_t in, int64_t out, int64_t groups, int64_t kernel,
-                   int64_t stride)
+typedef struct layer {
+    int64_t size, in, out, groups, kernel, stride;
+} layer;
+
+static sp_op op_of_layer(layer l)
 {
-    const sp_axis axis = {size, kernel, stride, 1};
+    const sp_axis axis = {l.size, l.kernel, l.stride, 1};
     return (sp_op){.kind = SP_CONV,
                    .rank = 2,
                    .batch = 1,
-                   .channels = in,
-                   .out_channels = out,
-                   .groups = groups,
+                   .channels = l.in,
+                   .out_channels = l.out,
+                   .groups = l.groups,
                    .axes = {axis, axis},
                    .pad_mode = SP_PAD_SAME};
 }
@@ -159,18 +162,18 @@ static sp_op layer(int64_t size, int64_t in, int64_t out, int64_t groups, int64_
 /* Other draws seldom have many channels on both sides, or sums that are taken in parts. */
 Test(quantized_kernels, layers_of_networks)
 {
-    const sp_op layers[] = {
-        layer(20, 3, 32, 1, 3, 2),     layer(9, 3, 64, 1, 7, 2),      layer(7, 32, 80, 1, 3, 1),
-        layer(14, 16, 96, 1, 1, 1),    layer(8, 64, 48, 1, 1, 2),     layer(1, 1280, 100, 1, 1, 1),
-        layer(1, 70000, 3, 1, 1, 1),   layer(45, 32, 32, 32, 3, 1),   layer(29, 96, 96, 96, 3, 2),
-        layer(7, 960, 960, 960, 3, 1), layer(9, 144, 144, 144, 5, 1), layer(10, 32, 32, 8, 3, 1),
+    const layer layers[] = {
+        {20, 3, 32, 1, 3, 2},     {9, 3, 64, 1, 7, 2},      {7, 32, 80, 1, 3, 1},
+        {14, 16, 96, 1, 1, 1},    {8, 64, 48, 1, 1, 2},     {1, 1280, 100, 1, 1, 1},
+        {1, 70000, 3, 1, 1, 1},   {45, 32, 32, 32, 3, 1},   {29, 96, 96, 96, 3, 2},
+        {7, 960, 960, 960, 3, 1}, {9, 144, 144, 144, 5, 1}, {10, 32, 32, 8, 3, 1},
     };
     rng r = seeded(50);
     sp_threads *threads = sp_threads_create(3, false);
     tally tested = {0};
     for (long round = 0; round < rounds(4); round++)
         for (size_t i = 0; i < sizeof layers / sizeof *layers; i++)
-            compare(&r, layers[i], threads, &tested);
+            compare(&r, op_of_layer(layers[i]), threads, &tested);
     cr_assert_eq(tested.runs[SP_ALGORITHM_QUANTIZED_DENSE], rounds(4 * 12));
     cr_assert_eq(tested.runs[SP_ALGORITHM_QUANTIZED_DEPTHWISE], rounds(4 * 4));
     sp_threads_destroy(threads);

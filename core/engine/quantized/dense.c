@@ -6,6 +6,7 @@
 #include "core/base/arith.h"
 #include "core/engine/algorithms/costs.h"
 #include "core/engine/quantized/convolution.h"
+#include "core/engine/quantized/groups.h"
 #include "core/engine/quantized/words.h"
 #include "core/engine/tiling/passes.h"
 #include "core/engine/tiling/tiles.h"
@@ -99,13 +100,6 @@ static bool pack(sp_plan *plan, sp_pass *pass, const void *weights)
     return sp_end_packing(plan, pass);
 }
 
-/* In units of sp_plan_work(), for one vector of columns. */
-static double work_of_vector(const sp_plan *plan, int64_t steps)
-{
-    enum { STEPS_OF_STAGE = 6 };
-    return (double)((steps + STEPS_OF_STAGE) * plan->quantized_kernels->lanes);
-}
-
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     dense_state *state = pass->state;
@@ -119,15 +113,14 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     bool has_long_rows =
         pass->lines[SP_Z].taps == 1 && pass->lines[SP_X].outputs >= LEAST_SKIPPED_ROW;
     state->skips_padded_rows = pads_with_zeros && has_long_rows && pass->lines[SP_Y].taps > 1;
-    int64_t vectors = group_width(plan) / plan->quantized_kernels->lanes;
+    double filled = (double)plan->problem.group_out / (double)group_width(plan);
     sp_tiling tiling = {
         .bytes = TILE_BYTES,
         .align[SP_OUT] = plan->quantized_kernels->panel,
         .least[SP_Y] = pass->lines[SP_Y].taps > 1 ? 4 : 1,
         .least_pixels = LEAST_TILE_PIXELS,
         .one_group = true,
-        .work =
-            work_of_vector(plan, filter->steps) * (double)vectors / (double)plan->problem.group_out,
+        .work = (double)filter->steps / filled + sp_work_of_stage(filter->stage),
     };
     sp_cut(plan, pass, &tiling);
     const sp_cuts *cuts = pass->cuts;
@@ -288,6 +281,7 @@ const sp_algorithm sp_quantized_dense = {
     .cost = cost,
     .state_size = sizeof(dense_state),
     .shares_weights = true,
+    .rewrite = sp_merge_groups,
     .prepare = prepare,
     .run = run,
 };

@@ -141,7 +141,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
         .least[SP_Y] = pass->lines[SP_Y].taps > 1 ? LEAST_TILE_ROWS : 1,
         .least[SP_X] = 2 * pass->lines[SP_X].taps,
         .least[SP_GROUP] = state->span > 1 ? plan->problem.op.channels : 1,
-        .work = (double)(2 * filter->steps + 6),
+        .work = (double)(2 * filter->steps) + sp_work_of_stage(filter->stage),
     };
     sp_cut(plan, pass, &tiling);
     const sp_cuts *cuts = pass->cuts;

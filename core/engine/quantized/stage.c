@@ -7,6 +7,9 @@
 
 enum { STEPS_PER_CHANNEL = 128, STEPS_PER_SCALAR_OUTPUT = 32 };
 
+/* Measured. */
+enum { VECTOR_WORK = 8, WIDE_WORK = 24, SCALAR_WORK = 1024 };
+
 /* Below this, a value leaves room in an int32 for the half that rounds it. */
 #define ROOMY 0x1p30
 
@@ -215,6 +218,13 @@ const sp_stage *sp_stage_create(sp_plan *plan, sp_columns columns, bool needs_to
         set_column(plan, stage, column, columns.places);
     }
     return stage;
+}
+
+double sp_work_of_stage(const sp_stage *stage)
+{
+    if (stage->vector.form == SP_FORM_SCALAR)
+        return SCALAR_WORK;
+    return sp_takes_totals(stage) ? WIDE_WORK : VECTOR_WORK;
 }
 
 /* ---- Running ---- */

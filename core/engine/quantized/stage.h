@@ -30,6 +30,9 @@ static inline bool sp_takes_totals(const sp_stage *stage)
     return stage->vector.form >= SP_FORM_WIDE;
 }
 
+/* For each output, in units of sp_plan_work(). */
+double sp_work_of_stage(const sp_stage *stage);
+
 /* Stores the outputs of a strip of totals. */
 void sp_finish_totals(const sp_tile *tile, const sp_stage *stage, const sp_strip *strip);
 

@@ -100,9 +100,12 @@ typedef struct sp_algorithm {
     double (*cost)(const sp_plan *plan);
     size_t state_size; /* of sp_pass.state */
 
-    /* These two return false if memory runs out or plan->meter stops. `lower` splits the op into
-     * passes, and is NULL for the usual split. `prepare` cuts one pass into tiles, reserves scratch
-     * memory and packs the weights. */
+    /* It may be NULL. Otherwise it may replace the plan's problem and the filter by others that
+     * give the same results. It is not called for a resized plan. */
+    bool (*rewrite)(sp_plan *plan, sp_weights *weights);
+    /* That and these two return false if memory runs out or plan->meter stops. `lower` splits the
+     * op into passes, and is NULL for the usual split. `prepare` cuts one pass into tiles, reserves
+     * scratch memory and packs the weights. */
     bool (*lower)(sp_plan *plan);
     bool (*prepare)(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
     void (*run)(const sp_tile *tile);
