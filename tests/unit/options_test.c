@@ -15,7 +15,7 @@ typedef struct operands {
 /* Whole numbers, so that every kernel and every order of summing gives the same bits. */
 static operands draw_operands(rng *r, const sp_op *op)
 {
-    operands o;
+    operands o = {0};
     cr_assert(sp_resolve(op, &o.geometry, NULL));
     o.input = draw_values(r, op->dtype, o.geometry.input_count, WHOLE);
     o.filter = draw_values(r, op->dtype, o.geometry.filter_count, WHOLE);

@@ -1,5 +1,5 @@
 /* As much of Criterion as the core's tests use. The real one starts a new process for each test,
- * which qemu-user cannot do without help from the kernel. */
+ * which qemu-user cannot do without help from the kernel. TEST_SUITE runs one suite alone. */
 #ifndef ARM_CRITERION_H
 #define ARM_CRITERION_H
 
@@ -11,6 +11,9 @@
     static void suite##_##name(void);                                                              \
     __attribute__((constructor)) static void run_##suite##_##name(void)                            \
     {                                                                                              \
+        const char *only = getenv("TEST_SUITE");                                                   \
+        if (only && strcmp(only, #suite) != 0)                                                     \
+            return;                                                                                \
         suite##_##name();                                                                          \
         puts("passed: " #suite ", " #name);                                                        \
     }                                                                                              \
