@@ -39,25 +39,34 @@ void sp_finish(sp_dtype dtype, void *to, const void *from, int64_t count,
         sp_kernels_for(dtype, SP_ISA_DEFAULT)->finish(to, from, count, epilogue);
 }
 
+static void apply_epilogue(const sp_plan *plan, char *output, int64_t at, int64_t count,
+                           sp_epilogue part)
+{
+    part.other = part.other ? (const char *)part.other + at : NULL;
+    if (sp_is_short_float(plan->output.type))
+        finish_short_floats(plan->output.type, (uint16_t *)(output + at), (uint16_t *)(output + at),
+                            count, part);
+    else
+        plan->output.copy_kernels->finish(output + at, output + at, count, &part);
+}
+
 void sp_finish_run(sp_meter *meter, const sp_plan *plan, char *output, int64_t first, int64_t count,
-                   const sp_epilogue *epilogue)
+                   sp_finishing finishing)
 {
     assert(!sp_narrows_output(plan));
-    sp_epilogue part = *epilogue;
+    const sp_activation *activation = finishing.activation;
     for (int64_t done = 0, batch; (batch = sp_next_batch(meter, count - done)); done += batch) {
         int64_t at = (first + done) * plan->output.size;
-        part.other = epilogue->other ? (const char *)epilogue->other + at : NULL;
-        if (sp_is_short_float(plan->output.type))
-            finish_short_floats(plan->output.type, (uint16_t *)(output + at),
-                                (uint16_t *)(output + at), batch, part);
-        else
-            plan->output.copy_kernels->finish(output + at, output + at, batch, &part);
+        if (finishing.epilogue)
+            apply_epilogue(plan, output, at, batch, *finishing.epilogue);
+        if (activation)
+            activation->apply(activation->context, (float *)(output + at), batch);
     }
 }
 
 /* `spans` are from the outermost axis in, and `run` elements are contiguous below them. */
-static void finish_box(const sp_tile *tile, const sp_epilogue *whole, int64_t at,
-                       const sp_span *spans, int axes, int64_t run)
+static void finish_box(const sp_tile *tile, sp_finishing whole, int64_t at, const sp_span *spans,
+                       int axes, int64_t run)
 {
     if (axes > 0) {
         for (int64_t i = 0; i < spans->count && sp_spend(tile->meter, STEPS_PER_RUN); i++)
@@ -67,7 +76,7 @@ static void finish_box(const sp_tile *tile, const sp_epilogue *whole, int64_t at
     sp_finish_run(tile->meter, tile->plan, tile->output, at, run, whole);
 }
 
-void sp_finish_tile(const sp_tile *tile, const sp_epilogue *epilogue)
+void sp_finish_tile(const sp_tile *tile, sp_finishing finishing)
 {
     sp_view view = sp_tile_output(tile);
     bool planar = tile->plan->problem.op.output.layout == SP_CHANNELS_FIRST;
@@ -79,5 +88,5 @@ void sp_finish_tile(const sp_tile *tile, const sp_epilogue *epilogue)
     int64_t run = 1;
     while (axes > 0 && (spans[axes - 1].to == run || spans[axes - 1].count == 1))
         run *= spans[--axes].count;
-    finish_box(tile, epilogue, sp_first_output(tile, &view), spans, axes, run);
+    finish_box(tile, finishing, sp_first_output(tile, &view), spans, axes, run);
 }

@@ -1,7 +1,8 @@
 /* Running a plan: workers take pieces from a shared counter until none is left. */
+#include "core/engine/run.h"
+
 #include "core/base/arith.h"
 #include "core/base/memory.h"
-#include "core/engine/finish.h"
 #include "core/engine/tiling/tiles.h"
 #include "core/kernels/box.h"
 #include "core/ops/indices.h"
@@ -51,6 +52,9 @@ void sp_threads_destroy(sp_threads *threads)
 typedef struct job {
     sp_tile shared; /* what all tiles share */
     const sp_run_options *options;
+    const sp_activation *activation;
+    sp_piece_function *function; /* if set, it does the pieces, and there is no plan */
+    const void *context;
     int64_t pieces;
     int64_t cells_per_piece; /* for the reference */
     int workers;
@@ -114,9 +118,10 @@ typedef enum epilogue_time {
     AFTER_ALL_TILES, /* several passes interleave their outputs */
 } epilogue_time;
 
-static epilogue_time time_epilogue(const sp_plan *plan, const sp_run_options *options)
+static epilogue_time time_epilogue(const job *j)
 {
-    if (!options->epilogue)
+    const sp_plan *plan = j->shared.plan;
+    if (!j->options->epilogue && !j->activation)
         return NO_EPILOGUE;
     if (!plan->algorithm || sp_narrows_output(plan))
         return BEFORE_STORING;
@@ -141,13 +146,18 @@ static void clamp_maxima(const sp_tile *tile)
     const sp_problem *problem = &tile->plan->problem;
     const sp_quantization *q = &problem->op.quantization;
     if (q->clamps && problem->kind->reduction == SP_WINDOW_MAX)
-        sp_finish_tile(tile, &(sp_epilogue){.clips = true, .low.i = q->low, .high.i = q->high});
+        sp_finish_tile(tile, (sp_finishing){&(sp_epilogue){
+                                 .clips = true, .low.i = q->low, .high.i = q->high}});
 }
 
 /* A worker's pieces must ascend. Returns false if it was stopped before the piece was done. */
 static bool run_piece(worker *w, int64_t piece)
 {
     job *j = w->job;
+    if (j->function) {
+        j->function(j->context, piece, &w->meter);
+        return !w->meter.stopped;
+    }
     const sp_plan *plan = j->shared.plan;
     sp_run_stats stats = {0};
     sp_tile tile = j->shared;
@@ -167,8 +177,8 @@ static bool run_piece(worker *w, int64_t piece)
     sp_place_tile(&tile, piece - w->passed);
     plan->algorithm->run(&tile);
     clamp_maxima(&tile);
-    if (time_epilogue(plan, j->options) == AFTER_EACH_TILE)
-        sp_finish_tile(&tile, j->options->epilogue);
+    if (time_epilogue(j) == AFTER_EACH_TILE)
+        sp_finish_tile(&tile, (sp_finishing){j->options->epilogue, j->activation});
     if (w->meter.stopped)
         return false;
     if (found_bad_index)
@@ -258,12 +268,12 @@ static void fill_gaps(const sp_plan *plan, void *output, void *scratch, sp_meter
 }
 
 /* Returns how many workers the job gets; with more than one, the threads are now taken. */
-static int take_threads(sp_threads *threads, job *j)
+static int take_threads(sp_threads *threads, job *j, double work)
 {
     if (!threads || !may_proceed(j, 1))
         return 1;
     double share = threads->spin ? WORK_PER_SPINNING_THREAD : WORK_PER_SLEEPING_THREAD;
-    double worth = j->shared.plan->work / share;
+    double worth = work / share;
     int workers = (int)sp_min(j->pieces, worth < threads->count ? (int)worth : threads->count);
     return workers > 1 && !atomic_exchange(&threads->busy, true) ? workers : 1;
 }
@@ -293,8 +303,12 @@ static bool run_job(job *j)
         run_on_threads(j, options->threads);
     else
         take_pieces(j, 0);
-    if (time_epilogue(plan, options) == AFTER_ALL_TILES && sp_may_proceed(&meter))
-        sp_finish_run(&meter, plan, j->shared.output, 0, geometry->output_count, options->epilogue);
+    if (time_epilogue(j) == AFTER_ALL_TILES && sp_may_proceed(&meter))
+        sp_finish_run(&meter, plan, j->shared.output, 0, geometry->output_count,
+                      (sp_finishing){options->epilogue, j->activation});
+    if (time_epilogue(j) == BEFORE_STORING && j->activation)
+        sp_finish_run(&meter, plan, j->shared.output, 0, geometry->output_count,
+                      (sp_finishing){.activation = j->activation});
     if (scratch != on_stack)
         sp_release(&options->allocator, scratch);
     return true;
@@ -315,8 +329,35 @@ static bool check_indices(job *j, sp_error *error)
     return true;
 }
 
+bool sp_run_pieces(const sp_run_options *options, int64_t pieces, double work,
+                   sp_piece_function *function, const void *context)
+{
+    enum { MOST_WORKERS = 256 };
+    int64_t unfinished[MOST_WORKERS];
+    job j = {.options = options,
+             .function = function,
+             .context = context,
+             .pieces = pieces,
+             .unfinished = unfinished};
+    j.workers = (int)sp_min(take_threads(options->threads, &j, work), MOST_WORKERS);
+    if (j.workers > 1) {
+        run_on_threads(&j, options->threads);
+        options->threads->busy = false;
+    } else {
+        take_pieces(&j, 0);
+    }
+    return !j.stopped;
+}
+
 bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *indices,
                  const sp_run_options *options, sp_error *error)
+{
+    return sp_plan_run_with(plan, input, output, indices, options, NULL, error);
+}
+
+bool sp_plan_run_with(const sp_plan *plan, const void *input, void *output, int64_t *indices,
+                      const sp_run_options *options, const sp_activation *activation,
+                      sp_error *error)
 {
     const sp_run_options chosen = options ? *options : (sp_run_options){0};
     const sp_geometry *geometry = &plan->problem.geometry;
@@ -327,8 +368,9 @@ bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *
 
     job j = {.shared = {plan, plan->passes, input, output, indices},
              .options = &chosen,
+             .activation = activation,
              .pieces = plan->tiles};
-    if (time_epilogue(plan, &chosen) == BEFORE_STORING)
+    if (time_epilogue(&j) == BEFORE_STORING)
         j.shared.epilogue = chosen.epilogue;
     if (!plan->algorithm) {
         double cell_work = plan->work / (double)geometry->output_count;
@@ -336,7 +378,7 @@ bool sp_plan_run(const sp_plan *plan, const void *input, void *output, int64_t *
         j.pieces = sp_ceil_div(geometry->output_count, j.cells_per_piece);
     }
 
-    j.workers = take_threads(chosen.threads, &j);
+    j.workers = take_threads(chosen.threads, &j, plan->work);
     bool had_memory = run_job(&j);
     if (j.workers > 1)
         chosen.threads->busy = false;

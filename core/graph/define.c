@@ -1,18 +1,9 @@
 /* Defining a graph, and what follows from the definition alone. */
 #include "core/graph/infer.h"
 #include "core/graph/nodes/classes.h"
+#include "core/graph/nodes/movement.h"
 #include "core/graph/nodes/window.h"
 #include "core/ops/precision.h"
-
-bool sp_graph_check(const sp_graph *graph, sp_error *error)
-{
-    if (!graph)
-        return sp_fail(error, SP_NO_MEMORY, NULL, "out of memory for the graph");
-    const sp_error *failure = &graph->failure;
-    if (failure->code != SP_OK)
-        return sp_fail(error, failure->code, failure->field, "%s", failure->message);
-    return true;
-}
 
 /* Whether the definition may go on. A compiled graph is shared, so it is left untouched. */
 static bool is_open(const sp_graph *graph)
@@ -235,4 +226,22 @@ const sp_node *sp_graph_producer(const sp_graph *graph, sp_value value)
     if (!graph || !is_defined(graph, value) || graph->values[value].definer < 0)
         return NULL;
     return &graph->defined.items[graph->values[value].definer].def;
+}
+
+bool sp_graph_resolve(const sp_graph *graph, const sp_inference *inference, sp_value value,
+                      sp_node *node_out)
+{
+    if (!sp_graph_producer(graph, value) || inference->types[value].shape.rank < 0)
+        return false;
+    const sp_node_entry *node = &graph->defined.items[graph->values[value].definer];
+    *node_out = node->def;
+    if (node->def.kind == SP_NODE_PAD)
+        return sp_resolve_pad(node, inference, node_out);
+    if (node->def.kind != SP_NODE_WINDOW)
+        return true;
+    if (sp_shape_count(&inference->types[node->inputs[0]].shape) == SP_ANY_SIZE ||
+        sp_shape_count(&inference->types[value].shape) == SP_ANY_SIZE)
+        return false;
+    node_out->input_count = sp_count_operands(node);
+    return sp_window_op(node, inference, &node_out->window, NULL);
 }

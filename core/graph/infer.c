@@ -4,8 +4,6 @@
 #include "core/base/memory.h"
 #include "core/graph/evaluate.h"
 #include "core/graph/nodes/classes.h"
-#include "core/graph/nodes/movement.h"
-#include "core/graph/nodes/window.h"
 
 #include <string.h>
 
@@ -150,22 +148,4 @@ bool sp_graph_infer(const sp_graph *graph, const sp_shape *inputs, sp_tensor_typ
     bool inferred = sp_graph_infer_contents(graph, inputs, &facts, error);
     sp_release(&standard, facts.contents);
     return inferred;
-}
-
-bool sp_graph_resolve(const sp_graph *graph, const sp_inference *inference, sp_value value,
-                      sp_node *node_out)
-{
-    if (!sp_graph_producer(graph, value) || inference->types[value].shape.rank < 0)
-        return false;
-    const sp_node_entry *node = &graph->defined.items[graph->values[value].definer];
-    *node_out = node->def;
-    if (node->def.kind == SP_NODE_PAD)
-        return sp_resolve_pad(node, inference, node_out);
-    if (node->def.kind != SP_NODE_WINDOW)
-        return true;
-    if (sp_shape_count(&inference->types[node->inputs[0]].shape) == SP_ANY_SIZE ||
-        sp_shape_count(&inference->types[value].shape) == SP_ANY_SIZE)
-        return false;
-    node_out->input_count = sp_count_operands(node);
-    return sp_window_op(node, inference, &node_out->window, NULL);
 }

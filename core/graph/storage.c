@@ -23,6 +23,16 @@ sp_graph *sp_graph_create(const sp_graph_options *options)
     return graph;
 }
 
+bool sp_graph_check(const sp_graph *graph, sp_error *error)
+{
+    if (!graph)
+        return sp_fail(error, SP_NO_MEMORY, NULL, "out of memory for the graph");
+    const sp_error *failure = &graph->failure;
+    if (failure->code != SP_OK)
+        return sp_fail(error, failure->code, failure->field, "%s", failure->message);
+    return true;
+}
+
 void sp_release_nodes(sp_graph *graph, sp_node_list *list)
 {
     for (int i = 0; i < list->count; i++) {

@@ -2,10 +2,13 @@
 
 #include "core/base/arith.h"
 #include "core/base/memory.h"
+#include "core/engine/run.h"
 #include "core/kernels/box.h"
 #include "core/kernels/isa.h"
 
 #include <string.h>
+
+#define WORK_PER_ELEMENT 16.0
 
 typedef struct items {
     sp_items_function *function;
@@ -31,8 +34,9 @@ void sp_share_items(const sp_run *run, int64_t count, int64_t elements, sp_items
         function(context, 0, count, run->meter);
         return;
     }
-    for (int64_t piece = 0; piece * all.per_piece < count && sp_may_proceed(run->meter); piece++)
-        do_piece(&all, piece, run->meter);
+    double work = WORK_PER_ELEMENT * (double)count * (double)elements;
+    if (!sp_run_pieces(run->options, sp_ceil_div(count, all.per_piece), work, do_piece, &all))
+        run->meter->stopped = true;
 }
 
 typedef struct shared_copy {

@@ -1,6 +1,7 @@
 #include "core/graph/nodes/window.h"
 
 #include "core/base/arith.h"
+#include "core/engine/run.h"
 #include "core/graph/nodes/formulas.h"
 #include "core/graph/nodes/parameters.h"
 #include "core/ops/kinds.h"
@@ -369,11 +370,7 @@ bool sp_run_window(const sp_task *task, const sp_run *run)
     options.epilogue = epilogue.other || epilogue.clips ? &epilogue : NULL;
     void *indices =
         sp_reads_indices(&node->def) ? run->inputs[SP_WINDOW_INDICES].data : run->outputs[1].data;
-    if (!sp_plan_run(task->plan, run->inputs[SP_WINDOW_INPUT].data, run->outputs->data, indices,
-                     &options, run->error))
-        return false;
-    int64_t count = task->activation ? sp_shape_count(&run->outputs->type->shape) : 0;
-    for (int64_t done = 0, batch; (batch = sp_next_batch(run->meter, count - done)); done += batch)
-        sp_activate(task->activation, (float *)run->outputs->data + done, batch);
-    return true;
+    const sp_activation activation = {sp_activate, task->activation};
+    return sp_plan_run_with(task->plan, run->inputs[SP_WINDOW_INPUT].data, run->outputs->data,
+                            indices, &options, task->activation ? &activation : NULL, run->error);
 }
