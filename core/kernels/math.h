@@ -39,6 +39,8 @@ typedef struct sp_math {
     bool (*binary)(sp_node_kind kind, float *to, const float *a, const float *b, int64_t count);
     /* (x - shift) x factor */
     void (*shift_and_scale)(float *to, const float *from, int64_t count, float shift, float factor);
+    /* x / base^power, for bases above 0 */
+    void (*damp)(float *to, const float *from, const float *bases, int64_t count, float power);
 
     /* `kind` is SP_REDUCE_SUM, SP_REDUCE_MAX or SP_REDUCE_MIN, and there is at least one element.
      * The second folds `rows` runs that lie `step` apart, lane by lane. */

@@ -1,6 +1,8 @@
 /* Functions of one or two floats. The polynomials are weighted minimax fits. */
 #include "core/kernels/math_map_tmpl.h"
 
+#include <float.h>
+
 #define LANE_FUNCTION(name)                                                                        \
     INLINE vec name(vec x, __attribute__((unused)) vec p, __attribute__((unused)) vec q)
 
@@ -113,6 +115,34 @@ LANE_FUNCTION(elu_of)
     return blend((vec_bits)(x < 0), p * exp_minus_one(clamp(x, -30, 0)), x);
 }
 
+/* ln(1 + u) for u in -1/2..1, by the series of 2 atanh(u / (2 + u)). */
+INLINE vec log_of_one_plus(vec u)
+{
+    static const float series[] = {1.0F / 15, 1.0F / 13, 1.0F / 11, 1.0F / 9,
+                                   1.0F / 7,  1.0F / 5,  1.0F / 3};
+    vec twice = 2 * u / (2 + u), square = 0.25F * twice * twice;
+    return multiply_add(twice * square, polynomial(square, series, 7), twice);
+}
+
+/* x is 2^whole x m, with m between sqrt(1/2) and sqrt(2). A subnormal x is first made normal. */
+LANE_FUNCTION(log_of)
+{
+    const lane_bits root_of_half = 0x3f3504f3;
+    vec_bits is_tiny = (vec_bits)(x < FLT_MIN), bits = (vec_bits)blend(is_tiny, x * 0x1p24F, x);
+    vec_ints power = (vec_ints)(bits - root_of_half) >> 23;
+    vec m = (vec)(bits - ((vec_bits)power << 23));
+    vec whole = __builtin_convertvector(power, vec) - blend(is_tiny, splat(24), splat(0));
+    vec result = multiply_add(whole, splat((float)M_LN2), log_of_one_plus(m - 1));
+    result = blend((vec_bits)(x < INFINITY), result, x);
+    return blend((vec_bits)(x < 0), splat(NAN),
+                 blend((vec_bits)(x == 0), splat(-INFINITY), result));
+}
+
+LANE_FUNCTION(softplus_of)
+{
+    return maximum(splat(0), x) + log_of_one_plus(exp_of(-magnitude(x), p, q));
+}
+
 LANE_FUNCTION(sqrt_of)
 {
 #ifdef NATIVE_SQRT
@@ -164,6 +194,8 @@ static bool function(sp_function kind, float alpha, float beta, float *to, const
         CASE(GELU_TANH, gelu_tanh_of);
         CASE(ERF, erf_of);
         CASE(EXP, exp_of);
+        CASE(LOG, log_of);
+        CASE(SOFTPLUS, softplus_of);
         CASE(SQRT, sqrt_of);
         CASE(RSQRT, rsqrt_of);
         CASE(RECIPROCAL, reciprocal_of);
@@ -204,6 +236,16 @@ static bool binary(sp_node_kind kind, float *to, const float *a, const float *b,
     else
         return false;
     return true;
+}
+
+LANE_FUNCTION(damped)
+{
+    return x * exp_of(-q * log_of(p, p, q), p, q);
+}
+
+static void damp(float *to, const float *from, const float *bases, int64_t count, float power)
+{
+    map(damped, 2, to, (const void *[]){from, bases}, count, 0, power);
 }
 
 LANE_FUNCTION(shifted_and_scaled)

@@ -7,6 +7,8 @@
 
 #include <math.h>
 
+typedef int32_t vec_ints __attribute__((vector_size(VECTOR_BYTES)));
+
 /* x is a vector of the first run. p and q are vectors of further runs, or constants. */
 typedef vec lane_function(vec x, vec p, vec q);
 

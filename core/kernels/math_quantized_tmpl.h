@@ -1,5 +1,4 @@
-/* Kernels for quantized values. They give the same bits on every instruction set. The compiler
- * vectorizes the plain loops. */
+/* Kernels for quantized values. They give the same bits on every instruction set. */
 #include "core/kernels/math_map_tmpl.h"
 
 static void widen(sp_dtype dtype, float *restrict to, const void *restrict from, int64_t count)
@@ -12,7 +11,6 @@ static void widen(sp_dtype dtype, float *restrict to, const void *restrict from,
             to[i] = ((const uint8_t *)from)[i];
 }
 
-typedef int32_t vec_ints __attribute__((vector_size(VECTOR_BYTES)));
 typedef uint8_t vec_bytes __attribute__((vector_size(VECTOR_BYTES / 4)));
 
 INLINE vec_bytes narrow_vector(vec x, float low)
@@ -71,48 +69,61 @@ static void dequantize(float *to, const void *const *from, int64_t count)
 
 /* ---- Sums and products ---- */
 
-/* A multiplier, taken apart for scale_fixed(). */
-typedef struct fixed_scale {
-    int32_t multiplier, left, right, mask;
-} fixed_scale;
+/* These give what sp_apply_multiplier() does by SP_ROUND_DOUBLE. */
 
-INLINE fixed_scale open_scale(sp_multiplier m, int headroom)
+/* x / 2^bits, with ties away from 0. A comparison that holds is -1. */
+INLINE vec_ints shift_away(vec_ints x, int bits)
 {
-    int32_t right = m.shift < 0 ? -m.shift : 0;
-    return (fixed_scale){m.multiplier, headroom + m.shift + right, right,
-                         (int32_t)((1U << right) - 1)};
+    int32_t mask = (int32_t)((1U << bits) - 1);
+    return (x >> bits) - ((x & mask) > (mask >> 1) - (x >> 31));
 }
 
-/* sp_apply_multiplier() by SP_ROUND_DOUBLE, in a form that vectorizes. */
-INLINE int32_t scale_fixed(int32_t value, fixed_scale s)
+/* x times m / 2^31, with ties up. */
+INLINE vec_ints multiply_high(vec_ints x, int32_t m)
 {
-    int64_t product = (int64_t)(int32_t)((uint32_t)value << s.left) * s.multiplier;
-    int32_t high = (int32_t)((uint64_t)(product + (1 << 30)) >> 31);
-    return (high >> s.right) + ((high & s.mask) > (s.mask >> 1) + (high < 0));
+#ifdef __AVX2__
+#ifdef __AVX512F__
+#define MULTIPLY_EVEN_LANES(a) (vec_pairs) _mm512_mul_epi32((__m512i)(a), _mm512_set1_epi32(m))
+#else
+#define MULTIPLY_EVEN_LANES(a) (vec_pairs) _mm256_mul_epi32((__m256i)(a), _mm256_set1_epi32(m))
+#endif
+    typedef uint64_t vec_pairs __attribute__((vector_size(VECTOR_BYTES)));
+    vec_pairs even = MULTIPLY_EVEN_LANES(x) + (1 << 30);
+    vec_pairs odd = MULTIPLY_EVEN_LANES((vec_pairs)x >> 32) + (1 << 30);
+    return (vec_ints)((even >> 31 & UINT32_MAX) | (odd << 1 & ~(uint64_t)UINT32_MAX));
+#else
+    for (int i = 0; i < LANES; i++)
+        x[i] = (int32_t)(((int64_t)x[i] * m + (1 << 30)) >> 31);
+    return x;
+#endif
 }
 
-INLINE float finish_fixed(const sp_combination *c, int32_t result)
+INLINE vec_ints scale_fixed(vec_ints x, sp_multiplier m)
 {
-    int32_t low = c->low - c->zero_points[2], high = c->high - c->zero_points[2];
-    return (float)((result < low ? low : result > high ? high : result) + c->zero_points[2]);
+    int left = m.shift > 0 ? m.shift : 0;
+    return shift_away(multiply_high((vec_ints)((vec_bits)x << left), m.multiplier), left - m.shift);
 }
 
-static void combine_fixed(sp_combination c, float *to, const float *a, const float *b,
-                          int64_t count)
+/* The same of x times 2^headroom, for a shift of at most 0. x has so few bits that its products
+ * with the two parts of the multiplier fit in 32. */
+INLINE vec_ints scale_term(vec_ints x, sp_multiplier m, int headroom)
 {
-    const fixed_scale first = open_scale(c.multipliers[0], c.headroom);
-    const fixed_scale second = open_scale(c.multipliers[1], c.headroom);
-    const fixed_scale last = open_scale(c.multipliers[2], 0);
-    const int32_t sign = c.subtracts ? -1 : 1;
-    for (int64_t i = 0; c.multiplies && i < count; i++) {
-        int32_t product = ((int32_t)a[i] - c.zero_points[0]) * ((int32_t)b[i] - c.zero_points[1]);
-        to[i] = finish_fixed(&c, scale_fixed(product, last));
+    int bits = 31 - headroom;
+    vec_ints low = x * (m.multiplier & ((1 << bits) - 1)) + (1 << (bits - 1));
+    return shift_away(x * (m.multiplier >> bits) + (low >> bits), -m.shift);
+}
+
+INLINE vec combine_fixed(const sp_combination *c, vec a, vec b)
+{
+    vec_ints x = __builtin_convertvector(a, vec_ints) - c->zero_points[0];
+    vec_ints y = __builtin_convertvector(b, vec_ints) - c->zero_points[1];
+    if (!c->multiplies) {
+        x = scale_term(x, c->multipliers[0], c->headroom);
+        y = scale_term(y, c->multipliers[1], c->headroom);
     }
-    for (int64_t i = 0; !c.multiplies && i < count; i++) {
-        int32_t sum = scale_fixed((int32_t)a[i] - c.zero_points[0], first) +
-                      sign * scale_fixed((int32_t)b[i] - c.zero_points[1], second);
-        to[i] = finish_fixed(&c, scale_fixed(sum, last));
-    }
+    vec_ints whole = c->multiplies ? x * y : c->subtracts ? x - y : x + y;
+    return __builtin_convertvector(scale_fixed(whole, c->multipliers[2]), vec) +
+           (float)c->zero_points[2];
 }
 
 /* Rounds once, on every instruction set. */
@@ -127,31 +138,46 @@ INLINE vec fuse(vec a, float b, vec sum)
 #endif
 }
 
-INLINE vec combine_vectors(const sp_combination *c, vec a, vec b)
+INLINE vec combine_in_float(const sp_combination *c, vec a, vec b)
 {
-    vec real = c->multiplies ? (a - (float)c->zero_points[0]) * (b - (float)c->zero_points[1]) *
-                                       c->ratios[0] +
-                                   c->offset
-                             : fuse(a, c->ratios[0], fuse(b, c->ratios[1], splat(c->offset)));
-    return clamp(real, (float)c->low, (float)c->high) + ROUNDER - ROUNDER;
+    if (!c->multiplies)
+        return fuse(a, c->ratios[0], fuse(b, c->ratios[1], splat(c->offset)));
+    return (a - (float)c->zero_points[0]) * (b - (float)c->zero_points[1]) * c->ratios[0] +
+           c->offset;
 }
 
-static void combine(const sp_combination *combination, float *to, const float *a, const float *b,
-                    int64_t count)
+INLINE vec combine_vectors(const sp_combination *c, vec a, vec b)
 {
-    const sp_combination c = *combination; /* a copy that no store can alias */
-    if (!c.in_float) {
-        combine_fixed(c, to, a, b, count);
-        return;
-    }
+    if (!c->in_float)
+        return clamp(combine_fixed(c, a, b), (float)c->low, (float)c->high);
+    return clamp(combine_in_float(c, a, b), (float)c->low, (float)c->high) + ROUNDER - ROUNDER;
+}
+
+/* The two flags are constants, so that each of the four loops has no branch. */
+INLINE void combine_as(bool in_float, bool multiplies, sp_combination c, float *to, const float *a,
+                       const float *b, int64_t count)
+{
+    c.in_float = in_float;
+    c.multiplies = multiplies;
     int64_t i = 0;
     for (; i + LANES <= count; i += LANES)
         store(to + i, combine_vectors(&c, load(a + i), load(b + i)));
     int64_t left = count - i;
-    store_some(
-        to + i,
-        combine_vectors(&c, load_some(a + i, left, splat(0)), load_some(b + i, left, splat(0))),
-        left);
+    vec last_a = load_some(a + i, left, splat(0)), last_b = load_some(b + i, left, splat(0));
+    store_some(to + i, combine_vectors(&c, last_a, last_b), left);
+}
+
+static void combine(const sp_combination *c, float *to, const float *a, const float *b,
+                    int64_t count)
+{
+    if (c->in_float && c->multiplies)
+        combine_as(true, true, *c, to, a, b, count);
+    else if (c->in_float)
+        combine_as(true, false, *c, to, a, b, count);
+    else if (c->multiplies)
+        combine_as(false, true, *c, to, a, b, count);
+    else
+        combine_as(false, false, *c, to, a, b, count);
 }
 
 /* ---- Tables ---- */

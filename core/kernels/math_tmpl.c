@@ -7,6 +7,7 @@ const sp_math MATH_KERNELS = {
     .function = function,
     .binary = binary,
     .shift_and_scale = shift_and_scale,
+    .damp = damp,
     .fold_run = fold_run,
     .fold_rows = fold_rows,
     .sum_squares = sum_squares,

@@ -37,6 +37,22 @@ static bool is_wide_float(sp_dtype dtype)
     return dtype == SP_FLOAT32 || dtype == SP_FLOAT64;
 }
 
+static void widen_to_doubles(double *to, sp_dtype dtype, const void *from, int64_t count)
+{
+    for (int64_t i = 0; i < count; i++)
+        to[i] = dtype == SP_INT8 ? ((const int8_t *)from)[i] : ((const uint8_t *)from)[i];
+}
+
+static void narrow_doubles(sp_dtype dtype, uint8_t *to, const double *from, int64_t count)
+{
+    double low = dtype == SP_INT8 ? INT8_MIN : 0, high = low + UINT8_MAX;
+    for (int64_t i = 0; i < count; i++)
+        to[i] = isnan(from[i]) ? 0
+                               : (uint8_t)(int)(from[i] < low    ? low
+                                                : from[i] > high ? high
+                                                                 : from[i]);
+}
+
 void sp_convert_run(sp_dtype to_type, void *to, sp_dtype from_type, const void *from, int64_t count)
 {
     if (to_type == from_type)
@@ -49,6 +65,10 @@ void sp_convert_run(sp_dtype to_type, void *to, sp_dtype from_type, const void *
         sp_math_kernels()->widen(from_type, to, from, count);
     else if (sp_is_byte(to_type) && from_type == SP_FLOAT32)
         sp_math_kernels()->narrow(to_type, to, from, count);
+    else if (sp_is_byte(from_type) && to_type == SP_FLOAT64)
+        widen_to_doubles(to, from_type, from, count);
+    else if (sp_is_byte(to_type) && from_type == SP_FLOAT64)
+        narrow_doubles(to_type, to, from, count);
     else
         for (int64_t i = 0; i < count; i++)
             sp_store(to_type, to, i,

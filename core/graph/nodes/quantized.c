@@ -219,23 +219,28 @@ int64_t sp_combine_quantized(const sp_node *def, sp_dtype dtype, int64_t a, int6
 
 /* ---- Reductions ---- */
 
-int64_t sp_conclude_reduction(const sp_node *def, sp_dtype dtype, int64_t folded, int64_t count)
+sp_conclusion sp_plan_conclusion(const sp_node *def, int64_t count)
 {
     const sp_scaling from = def->quantized.inputs[0];
     float scale = def->quantized.output.scale;
     sp_reduce_kind kind = def->reduce.kind;
-    if (kind == SP_REDUCE_MAX || kind == SP_REDUCE_MIN)
-        return sp_round_quantized(def, dtype, sp_dequantize(from, folded) / scale);
-    int64_t total = folded - from.zero_point * count;
+    int64_t terms = kind == SP_REDUCE_MAX || kind == SP_REDUCE_MIN ? 1 : count;
     int64_t divisor = kind == SP_REDUCE_MEAN ? sp_max(count, 1) : 1;
-    if (!is_fixed(def))
-        return sp_round_quantized(def, dtype,
-                                  (float)total * (from.scale / (scale * (float)divisor)));
     /* The divisor joins the multiplier, which first gains as many bits as it will lose. */
     sp_multiplier m = sp_split_multiplier((double)from.scale / scale);
     int64_t bits =
         sp_min(sp_min(63 - __builtin_clzll((uint64_t)divisor), 32), m.shift - SP_LEAST_SHIFT);
     m = (sp_multiplier){(int32_t)(((int64_t)m.multiplier << bits) / divisor),
                         m.shift - (int32_t)bits};
-    return sp_finish_quantized(def, dtype, sp_apply_multiplier(SP_ROUND_DOUBLE, total, m));
+    return (sp_conclusion){from.zero_point * terms, from.scale / (scale * (float)divisor), m};
+}
+
+int64_t sp_conclude_reduction(const sp_node *def, sp_dtype dtype, const sp_conclusion *conclusion,
+                              int64_t folded)
+{
+    int64_t total = folded - conclusion->offset;
+    if (!is_fixed(def))
+        return sp_round_quantized(def, dtype, (float)total * conclusion->ratio);
+    return sp_finish_quantized(def, dtype,
+                               sp_apply_multiplier(SP_ROUND_DOUBLE, total, conclusion->multiplier));
 }

@@ -27,7 +27,15 @@ bool sp_find_combination(const sp_node *def, sp_dtype dtype, sp_combination *com
 /* For the other kinds with inputs a and b. */
 int64_t sp_combine_quantized(const sp_node *def, sp_dtype dtype, int64_t a, int64_t b);
 
-/* What a reduction makes of the sum, maximum or minimum of `count` integers. */
-int64_t sp_conclude_reduction(const sp_node *def, sp_dtype dtype, int64_t folded, int64_t count);
+/* How a reduction turns the sum, maximum or minimum of its integers into its output. */
+typedef struct sp_conclusion {
+    int64_t offset; /* what the input's zero point has contributed */
+    float ratio;
+    sp_multiplier multiplier;
+} sp_conclusion;
+
+sp_conclusion sp_plan_conclusion(const sp_node *def, int64_t count);
+int64_t sp_conclude_reduction(const sp_node *def, sp_dtype dtype, const sp_conclusion *conclusion,
+                              int64_t folded);
 
 #endif

@@ -60,6 +60,7 @@ typedef struct job {
     int64_t items_per_outer;
     bool uses_kernels;
     sp_dtype total_type;
+    sp_conclusion conclusion; /* if it is quantized */
 } job;
 
 /* The result over no elements. */
@@ -129,11 +130,12 @@ static sp_scalar conclude(const job *j, sp_scalar total)
     if (j->uses_kernels && !is_float)
         total.i = (int64_t)total.f;
     if (j->def->quantized.rule)
-        return (sp_scalar){.i = sp_conclude_reduction(j->def, j->dtype, total.i, count)};
+        return (sp_scalar){.i = sp_conclude_reduction(j->def, j->dtype, &j->conclusion, total.i)};
     if (j->def->reduce.kind != SP_REDUCE_MEAN)
         return total;
-    return sp_apply_binary(SP_NODE_DIVIDE, j->dtype, total,
-                           is_float ? (sp_scalar){.f = (double)count} : (sp_scalar){.i = count});
+    if (is_float)
+        return (sp_scalar){total.f / (double)count};
+    return sp_apply_binary(SP_NODE_DIVIDE, j->dtype, total, (sp_scalar){.i = count});
 }
 
 static void reduce_items(const void *context, int64_t first, int64_t end, sp_meter *meter)
@@ -172,6 +174,8 @@ bool sp_run_reduce(const sp_task *task, const sp_run *run)
     bool fits_lanes = sp_is_byte(x->dtype) || sp_lane_type(x->dtype, def->precision) == SP_FLOAT32;
     j.uses_kernels = fits_lanes && def->reduce.kind != SP_REDUCE_PRODUCT && j.runs.length > 0;
     j.total_type = j.uses_kernels ? SP_FLOAT64 : x->dtype;
+    if (def->quantized.rule)
+        j.conclusion = sp_plan_conclusion(def, j.runs.length);
     j.items_per_outer = sp_ceil_div(j.runs.inner, COLUMNS);
     sp_share_items(run, j.runs.outer * j.items_per_outer,
                    (j.runs.length + 1) * sp_min(j.runs.inner, COLUMNS), reduce_items, &j);

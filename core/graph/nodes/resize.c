@@ -51,14 +51,16 @@ static void blend_doubles(const pass *p, const stretch *s, sp_meter *meter)
     for (int64_t cell = 0; cell < s->cells; cell++) {
         const int64_t *sources = p->axis->sources + (s->first + cell) * taps;
         const float *weights = p->axis->weights + (s->first + cell) * taps;
-        for (int64_t i = 0; i < s->length; i++) {
-            double sum = -0.0;
-            for (int64_t k = 0; k < taps && sp_spend(meter, 1); k++)
-                sum += ((const double *)s->from)[sources[k] * p->inner + i] * weights[k];
-            if (p->rounds)
-                sum = p->def->quantized.rule == SP_IN_FIXED_POINT ? round(sum) : nearbyint(sum);
-            ((double *)s->to)[cell * p->inner + i] = sum;
+        double *sums = (double *)s->to + cell * p->inner;
+        for (int64_t k = 0; k < taps && sp_spend(meter, s->length); k++) {
+            const double *from = (const double *)s->from + sources[k] * p->inner;
+            for (int64_t i = 0; i < s->length; i++)
+                sums[i] = (k > 0 ? sums[i] : -0.0) + from[i] * weights[k];
         }
+        /* The cast that follows truncates. A sum in fixed point has bits to spare for the half. */
+        bool is_fixed = p->def->quantized.rule == SP_IN_FIXED_POINT;
+        for (int64_t i = 0; p->rounds && i < s->length; i++)
+            sums[i] = is_fixed ? sums[i] + copysign(0.5, sums[i]) : nearbyint(sums[i]);
     }
 }
 

@@ -8,10 +8,12 @@
 #include "core/graph/nodes/parameters.h"
 #include "core/graph/nodes/quantized.h"
 #include "core/graph/nodes/sharing.h"
+#include "core/kernels/isa.h"
 
 #include <math.h>
+#include <string.h>
 
-enum { STRETCH = 1024, STEPS_PER_SCALAR = 16 };
+enum { STRETCH = 1024, MOST_REACH = 32, STEPS_PER_SCALAR = 16 };
 
 /* The scale or the bias of a layer norm. */
 static bool check_weights(const sp_tensor_type *x, const sp_tensor_type *weights, sp_error *error)
@@ -269,8 +271,33 @@ static void normalize_locally(const job *j, void *to, const void *from, sp_meter
     }
 }
 
+static void normalize_floats_locally(const job *j, void *to, const void *from, sp_meter *meter)
+{
+    const sp_node *def = j->def;
+    const float *x = from;
+    int64_t before = def->local_norm.before, after = def->local_norm.after;
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count) {
+        /* Element k of these belongs to x[i - before + k], and is 0 outside the row. */
+        float squares[STRETCH + 2 * MOST_REACH], bases[STRETCH];
+        int64_t first = sp_max(i - before, 0), end = sp_min(i + count + after, j->length);
+        memset(squares, 0, (size_t)(before + count + after) * sizeof *squares);
+        sp_kernels_for(SP_FLOAT32, SP_ISA_DEFAULT)
+            ->arithmetic(SP_ARITHMETIC_MULTIPLY, squares + (first - i + before),
+                         (const void *[]){x + first, x + first}, end - first);
+        j->math->fold_rows(SP_REDUCE_SUM, bases, squares, before + 1 + after, 1, count);
+        j->math->shift_and_scale(bases, bases, count, 0, (float)def->local_norm.alpha);
+        j->math->shift_and_scale(bases, bases, count, (float)-def->local_norm.bias, 1);
+        j->math->damp((float *)to + i, x + i, bases, count, (float)def->local_norm.beta);
+    }
+}
+
 bool sp_run_local_norm(const sp_task *task, const sp_run *run)
 {
-    run_rows(task, run, normalize_locally);
+    const sp_node *def = &task->node->def;
+    bool is_near = sp_max(def->local_norm.before, def->local_norm.after) <= MOST_REACH;
+    bool is_positive = def->local_norm.bias > 0 && def->local_norm.alpha >= 0;
+    run_rows(task, run,
+             suits_kernels(task, run) && is_near && is_positive ? normalize_floats_locally
+                                                                : normalize_locally);
     return true;
 }
