@@ -4,6 +4,7 @@
 #include "api/calls/layout.h"
 #include "api/calls/setup.h"
 #include "api/formats/picture.h"
+#include "api/models/fields.h"
 #include "api/models/pads.h"
 
 /* ---- Inputs ---- */
@@ -106,25 +107,6 @@ static bool resize_window(const evaluation *e, const step *s, outcome *o)
     return true;
 }
 
-static void find_receptive_fields(const evaluation *e, const step *s, outcome *o)
-{
-    const char *letters = &"DHW"[SP_MAX_RANK - e->p->rank];
-    for (int i = 0; i < e->p->rank; i++) {
-        o->field[i] = s->input_count ? evaluation_outcome(e, s->inputs[0])->field[i]
-                                     : RECEPTIVE_FIELD_OF_INPUT;
-        if (o->window && o->window->op.rank == e->p->rank)
-            o->field[i] =
-                receptive_field_through(o->field[i], &o->window->op, &o->window->geometry, i);
-        if (!s->operand || s->input_count < 2 || !s->has_form || !s->inputs[1]->has_form)
-            continue;
-        const outcome *other = evaluation_outcome(e, s->inputs[1]);
-        receptive_field second = other->field[i];
-        second.stride = tensor_axis_size(&other->value, letters[i]) == 1 ? 0 : second.stride;
-        o->field[i] =
-            receptive_field_union(o->field[i], second, tensor_axis_size(&o->value, letters[i]));
-    }
-}
-
 /* The graph lets both operands of a sum stretch, but a JSON step's input may not. */
 static bool check_other(const evaluation *e, const step *s)
 {
@@ -175,7 +157,6 @@ static bool describe_step(evaluation *e, const step *s, const sp_error *graph_er
     o->is_unknown |= o->value.count == SP_ANY_SIZE;
     if (!s->has_form)
         o->value.layout = find_layout(e, s, o);
-    find_receptive_fields(e, s, o);
     return job_tick(e->job, 256);
 }
 
@@ -200,6 +181,8 @@ bool evaluation_open(api_job *job, const pipeline *p, const tensor *inputs, eval
         job->error = graph_error;
         return pipeline_blame_node(job, p);
     }
+    if (!fields_trace(e))
+        return false;
     for (int i = 0; i < p->count; i++)
         if (!pads_describe(e, &p->steps[i], &e->outcomes[i]))
             return false;
