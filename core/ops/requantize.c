@@ -34,7 +34,8 @@ static int64_t shift_up(int128 value, int bits)
 /* value / divisor, with ties away from 0. */
 static int64_t divide_away(int64_t value, int64_t divisor)
 {
-    int128 twice = 2 * (int128)value, half = (value < 0) == (divisor < 0) ? divisor : -divisor;
+    int128 twice = 2 * (int128)value,
+           half = (value < 0) == (divisor < 0) ? divisor : -(int128)divisor;
     return saturate((twice + half) / (2 * (int128)divisor));
 }
 

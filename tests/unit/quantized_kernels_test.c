@@ -6,6 +6,7 @@
 
 #include <criterion/criterion.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -80,6 +81,25 @@ static void *truth_of(const quantized_trial *t, const sp_run_options *options)
     return truth;
 }
 
+static void compare_trial(const quantized_trial *t, const sp_run_options *options, tally *tested)
+{
+    void *truth = truth_of(t, options);
+    for (sp_isa isa = SP_ISA_BASELINE; isa < SP_ISA_COUNT; isa++) {
+        for (int id = 0; id < SP_ALGORITHM_COUNT && sp_quantized_isa(isa) == isa; id++) {
+            if (!(sp_kind_info_of(t->op.kind)->quantized_algorithms & 1U << id))
+                continue;
+            sp_plan *plan = force(
+                t, 1U << id, &(sp_plan_options){.isa = isa, .threads = options->threads ? 3 : 1});
+            if (strcmp(sp_plan_kernel(plan), "reference") != 0) {
+                check_plan(t, plan, options, truth, isa);
+                tested->runs[id] += isa == SP_ISA_BASELINE;
+            }
+            sp_plan_destroy(plan);
+        }
+    }
+    free(truth);
+}
+
 /* Some trials run on three threads, and some have an epilogue. */
 static void compare(rng *r, sp_op op, sp_threads *threads, tally *tested)
 {
@@ -89,22 +109,8 @@ static void compare(rng *r, sp_op op, sp_threads *threads, tally *tested)
     const sp_epilogue epilogue = {other, .clips = true, .low.i = 3, .high.i = 120};
     const sp_run_options options = {.threads = draw_one_in(r, 3) ? threads : NULL,
                                     .epilogue = draw_one_in(r, 10) ? &epilogue : NULL};
-    void *truth = truth_of(&t, &options);
-    for (sp_isa isa = SP_ISA_BASELINE; isa < SP_ISA_COUNT; isa++) {
-        for (int id = 0; id < SP_ALGORITHM_COUNT && sp_quantized_isa(isa) == isa; id++) {
-            if (!(sp_kind_info_of(op.kind)->quantized_algorithms & 1U << id))
-                continue;
-            sp_plan *plan = force(
-                &t, 1U << id, &(sp_plan_options){.isa = isa, .threads = options.threads ? 3 : 1});
-            if (strcmp(sp_plan_kernel(plan), "reference") != 0) {
-                check_plan(&t, plan, &options, truth, isa);
-                tested->runs[id] += isa == SP_ISA_BASELINE;
-            }
-            sp_plan_destroy(plan);
-        }
-    }
+    compare_trial(&t, &options, tested);
     free(other);
-    free(truth);
     discard_quantized(&t);
 }
 
@@ -177,6 +183,68 @@ Test(quantized_kernels, layers_of_networks)
     cr_assert_eq(tested.runs[SP_ALGORITHM_QUANTIZED_DENSE], rounds(4 * 12));
     cr_assert_eq(tested.runs[SP_ALGORITHM_QUANTIZED_DEPTHWISE], rounds(4 * 4));
     sp_threads_destroy(threads);
+}
+
+/* Each channel's accumulators are 256 neighbours around a step of its output, where one wrong bit
+ * in a constant or one rounding too many shows. They reach the ends of the int32 range. */
+Test(quantized_kernels, accumulators_around_a_step)
+{
+    enum { CELLS = 256, CHANNELS = 64 };
+    rng r = seeded(52);
+    int8_t input[CELLS], filter[CHANNELS];
+    int32_t bias[CHANNELS];
+    float scales[CHANNELS];
+    for (int i = 0; i < CELLS; i++)
+        input[i] = (int8_t)(i + INT8_MIN);
+    memset(filter, 1, sizeof filter);
+    for (long round = 0; round < rounds(100); round++) {
+        quantized_trial t = {op_of_layer((layer){16, 1, CHANNELS, 1, 1, 1}), input, filter, bias};
+        t.op.dtype = SP_INT8;
+        t.op.quantization.rounding = draw_quantized_rule(&r, SP_CONV);
+        t.op.quantization.input_scale = 0.3F;
+        t.op.quantization.output_scale = 0.7F;
+        t.op.quantization.filter_scales = (sp_channel_floats){scales, round % 3 ? CHANNELS : 1};
+        double bits = round % 2 ? 24 : (double)draw_between(&r, 0, 23);
+        for (int i = 0; i < CHANNELS; i++) {
+            scales[i] = (float)exp2(draw_signed(&r) - bits);
+            double step =
+                ((double)draw_between(&r, -128, 127) + 0.5) / sp_scaling_of(&t.op, i).real;
+            bias[i] = (int32_t)fmax(fmin(step, INT32_MAX), INT32_MIN);
+        }
+        compare_trial(&t, &(sp_run_options){0}, &(tally){0});
+    }
+}
+
+/* Every product is the largest there is, and 257 of them overflow an int32. */
+Test(quantized_kernels, wide_sums_of_the_largest_products)
+{
+    enum { MOST_TAPS = 600 };
+    int16_t input[MOST_TAPS];
+    int8_t filter[MOST_TAPS];
+    for (int i = 0; i < MOST_TAPS; i++) {
+        input[i] = INT16_MIN;
+        filter[i] = INT8_MIN;
+    }
+    const int32_t zero_point = INT8_MAX;
+    const int64_t taps[] = {256, 257, MOST_TAPS};
+    tally tested = {0};
+    for (size_t i = 0; i < sizeof taps / sizeof *taps; i++) {
+        const sp_op op = {.kind = SP_CONV,
+                          .dtype = SP_INT16,
+                          .rank = 1,
+                          .batch = 1,
+                          .channels = 1,
+                          .out_channels = 1,
+                          .groups = 1,
+                          .axes = {{taps[i], taps[i], 1, 1}},
+                          .quantization = {SP_ROUND_NONE, .filter_zero_points = {&zero_point, 1}}};
+        const quantized_trial t = {op, input, filter};
+        int64_t *truth = truth_of(&t, NULL);
+        cr_assert_eq(*truth, taps[i] * 32768 * 255);
+        free(truth);
+        compare_trial(&t, &(sp_run_options){0}, &tested);
+    }
+    cr_assert_eq(tested.runs[SP_ALGORITHM_QUANTIZED_DENSE], 3);
 }
 
 /* The first plan is made for other sizes. */
