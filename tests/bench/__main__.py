@@ -7,7 +7,7 @@ import random
 import subprocess
 import sys
 
-PINNED_PARTS = ["kernels", "sweep", "interfaces", "family"]
+PINNED_PARTS = ["kernels", "sweep", "interfaces", "family", "quantized"]
 OTHER_PARTS = ["service", "diagnose", "models", "images", "formats", "commands"]
 PARTS = PINNED_PARTS + OTHER_PARTS
 
@@ -24,6 +24,8 @@ def run_kernels(options):
         interfaces.run(bench.threads, options.only)
     if "family" in options.parts and bench.threads == 1 and "SAMEPAD_ISA" not in os.environ:
         family.run(options.only)
+    if "quantized" in options.parts:
+        importlib.import_module("bench.quantized").run(options.only)
 
 
 def spawn_kernels(options):

@@ -1,6 +1,7 @@
 /* What the benchmarks call through ctypes, so that they need not mirror the library's structs. */
 #include "samepad.h"
 
+#include <string.h>
 #include <time.h>
 
 /* All int64, in the order of library.py. */
@@ -12,6 +13,10 @@ typedef struct description {
 
 SP_API sp_plan *bench_plan(const description *d, const void *filter, const uint8_t *mask,
                            int threads, bool cold);
+/* `ends` has the input's and the output's scale, and then their zero points. */
+SP_API sp_plan *bench_quantized_plan(const description *d, const char *rule, const int8_t *filter,
+                                     const int32_t *bias, const float *scales, const float ends[4],
+                                     int threads);
 SP_API bool bench_run(const sp_plan *plan, const void *input, void *output, int64_t *indices,
                       sp_threads *threads, sp_run_stats *stats);
 SP_API sp_graph *bench_crop(const int64_t sizes[4], const int64_t margins[4], int threads);
@@ -20,8 +25,7 @@ SP_API bool bench_run_graph(const sp_runtime *runtime, const void *input, void *
                             sp_threads *threads);
 SP_API double bench_peak(void);
 
-sp_plan *bench_plan(const description *d, const void *filter, const uint8_t *mask, int threads,
-                    bool cold)
+static sp_op op_of(const description *d)
 {
     bool is_adaptive = d->kind == SP_ADAPTIVE_MAX_POOL || d->kind == SP_ADAPTIVE_AVG_POOL;
     sp_op op = {.kind = (sp_kind)d->kind,
@@ -36,15 +40,39 @@ sp_plan *bench_plan(const description *d, const void *filter, const uint8_t *mas
                 .pad_mode = is_adaptive ? SP_PAD_VALID : SP_PAD_EXPLICIT,
                 .index_order = d->kind == SP_MAX_UNPOOL ? SP_INDEX_SPATIAL : SP_INDEX_NONE,
                 .norm = {(double)d->p, .keeps_signs = d->p != 0, .rescales = d->p != 0},
-                .mask = mask,
                 .fill = d->kind == SP_CONV ? SP_FILL_CONSTANT : SP_FILL_IGNORED};
     for (int i = 0; i < op.rank; i++) {
         const int64_t *a = d->axes[i];
         op.axes[i] = (sp_axis){
             a[0], a[1], a[2], a[3], a[4], a[5] > 0 ? a[5] : 0, a[5] < 0 ? -a[5] : 0, a[6]};
     }
+    return op;
+}
+
+sp_plan *bench_plan(const description *d, const void *filter, const uint8_t *mask, int threads,
+                    bool cold)
+{
+    sp_op op = op_of(d);
+    op.mask = mask;
     return sp_plan_create(&op, filter, NULL, &(sp_plan_options){.threads = threads, .cold = cold},
                           NULL);
+}
+
+sp_plan *bench_quantized_plan(const description *d, const char *rule, const int8_t *filter,
+                              const int32_t *bias, const float *scales, const float ends[4],
+                              int threads)
+{
+    sp_op op = op_of(d);
+    op.fill = SP_FILL_IGNORED;
+    op.quantization = (sp_quantization){.input_scale = ends[0],
+                                        .output_scale = ends[1],
+                                        .filter_scales = {scales, d->out_channels},
+                                        .input_zero_point = (int32_t)ends[2],
+                                        .output_zero_point = (int32_t)ends[3]};
+    for (sp_rounding r = SP_ROUND_NONE; r < SP_ROUNDING_COUNT; r++)
+        if (strcmp(sp_rounding_info_of(r).name, rule) == 0)
+            op.quantization.rounding = r;
+    return sp_plan_create(&op, filter, bias, &(sp_plan_options){.threads = threads}, NULL);
 }
 
 bool bench_run(const sp_plan *plan, const void *input, void *output, int64_t *indices,
