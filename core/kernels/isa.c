@@ -140,6 +140,11 @@ static void overwrite_entries(sp_kernels *table, const sp_kernels *build)
     OVERWRITE(magnitudes);
     OVERWRITE(sum_channel_peaks);
     OVERWRITE(weigh_channels);
+    OVERWRITE(fft_stage);
+    OVERWRITE(multiply_spectra);
+    OVERWRITE(rows_to_points);
+    OVERWRITE(points_to_rows);
+    OVERWRITE(raise_peaks);
 #undef OVERWRITE
 }
 

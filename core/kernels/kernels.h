@@ -107,6 +107,23 @@ typedef struct sp_transform {
     const float *bias;   /* outputs only */
 } sp_transform;
 
+/* One stage of an FFT by decimation in frequency. It splits each run of radix x length x inner
+ * points into `radix` runs, whose transforms are independent. */
+typedef struct sp_fft_stage {
+    int64_t radix;         /* 2 or 4 */
+    int64_t length;        /* along the stage's axis, of each new run */
+    int64_t inner;         /* points between neighbours along that axis */
+    const float *twiddles; /* [length][radix - 1][real, imaginary] */
+} sp_fft_stage;
+
+/* A row of one block. An FFT takes twice as many blocks as there are lanes: the first half are the
+ * real parts of its points, and the second half the imaginary ones. */
+typedef struct sp_lane_row {
+    float *cells;
+    int64_t count;
+    float bias; /* added to an output */
+} sp_lane_row;
+
 /* The facts about a filter's values that decide which algorithms may take it. */
 typedef struct sp_filter_stats {
     double largest;    /* magnitude; not finite if any value is not */
@@ -177,6 +194,15 @@ typedef struct sp_kernels {
      */
     void (*weigh_channels)(sp_grid block, int64_t channels, int64_t width, double *sums,
                            double *squares);
+    /* The FFT's kernels take `count` aligned points. The inverse of a stage also multiplies by its
+     * radix. A shared spectrum has one complex number for each point, and not one for each lane. */
+    void (*fft_stage)(float *points, int64_t count, const sp_fft_stage *stage, bool inverts);
+    void (*multiply_spectra)(float *points, int64_t count, const float *spectrum, bool is_shared);
+    /* These two work on whole vectors' worth of points. Those past a row's end are read as 0. */
+    void (*rows_to_points)(float *points, int64_t count, const sp_lane_row *rows);
+    void (*points_to_rows)(const float *points, int64_t count, const sp_lane_row *rows);
+    /* `peaks` has one point for every `run` points, and is raised to their magnitudes' bits. */
+    void (*raise_peaks)(uint32_t *peaks, const float *points, int64_t count, int64_t run);
 } sp_kernels;
 
 #endif

@@ -16,6 +16,7 @@
 #endif
 #if LANE_KIND == 'f' && LANE_BITS == 32
 #include "core/kernels/bytes_tmpl.h"
+#include "core/kernels/fft_tmpl.h"
 #include "core/kernels/winograd_tmpl.h"
 #endif
 
@@ -55,5 +56,10 @@ const sp_kernels KERNELS = {
     .magnitudes = magnitudes,
     .sum_channel_peaks = sum_channel_peaks,
     .weigh_channels = weigh_channels,
+    .fft_stage = fft_stage,
+    .multiply_spectra = multiply_spectra,
+    .rows_to_points = rows_to_points,
+    .points_to_rows = points_to_rows,
+    .raise_peaks = raise_peaks,
 #endif
 };

@@ -50,7 +50,8 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .resolve_axis = sp_resolve_forward_axis,
             .reduce = sp_add_product,
             .reduce_quantized = sp_add_quantized_product,
-            .algorithms = USE(DENSE) | USE(STENCIL) | USE(DOTS) | USE(WINOGRAD),
+            .algorithms =
+                USE(DENSE) | USE(STENCIL) | USE(DOTS) | USE(WINOGRAD) | USE(SEPARABLE) | USE(FFT),
             .quantized_algorithms = USE(QUANTIZED_DENSE) | USE(QUANTIZED_DEPTHWISE),
         },
     [SP_CONV_TRANSPOSE] =

@@ -74,7 +74,7 @@ class Bench:
             fastest(real).seconds * 1e3,
             f"{fell_back / guarded:.0%}" if guarded else "",
         )
-        return peer.seconds / best, peer.seconds / last, peer.seconds / first
+        return peer.seconds / last, peer.seconds / first, peer.seconds / best
 
     def rows(self, only):
         print_heading(
@@ -91,17 +91,11 @@ class Bench:
             "Real data",
             "Fell back",
         )
-        ratios = [self.row(load) for load in workloads.ROWS if only in load.name]
-        for load in workloads.DILATIONS:
-            if only in load.name:
-                self.row(load)
-        if ratios:
-            means = [statistics.geometric_mean(column) for column in zip(*ratios)]
-            print(
-                "\nGeometric mean without the last two rows: {:.2f} (channels last {:.2f}, first {:.2f})".format(
-                    *means
-                )
-            )
+        for rows in workloads.ROWS, workloads.OTHER_WINDOWS, workloads.DILATIONS:
+            ratios = [self.row(load) for load in rows if only in load.name]
+            if len(ratios) > 2:
+                means = map(statistics.geometric_mean, zip(*ratios))
+                print_row("Geometric mean", "", "", *(f"{mean:.2f}" for mean in means))
 
     def sweep(self, seed, count, only):
         print_heading(

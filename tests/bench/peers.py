@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import onnxruntime
 import openvino
+import scipy.signal
 import tensorflow as tf
 import torch
 from onnx import helper, numpy_helper
@@ -218,7 +219,14 @@ def opencv(load, x, w):
     image = channels_last(x)[0]
     out, anchor = aligned(image), (op.pads[1][0], op.pads[0][0])
     box = np.ones(op.kernel, "uint8")
-    if op.kind == "conv" and (load.weights == "shared" or len(w) == 1):
+    if load.weights == "box":
+        run = functools.partial(cv2.blur, image, op.kernel, out, anchor, cv2.BORDER_CONSTANT)
+    elif load.weights == "gaussian":
+        row = w[0, 0].sum(0)
+        run = functools.partial(
+            cv2.sepFilter2D, image, -1, row, row, out, anchor, 0, cv2.BORDER_CONSTANT
+        )
+    elif op.kind == "conv" and (load.weights == "shared" or len(w) == 1):
         run = functools.partial(
             cv2.filter2D, image, -1, w[0, 0], out, anchor, 0, cv2.BORDER_CONSTANT
         )
@@ -239,9 +247,23 @@ def opencv(load, x, w):
     )
 
 
+def signal(load, x, w):
+    op = load.op
+    if op.kind != "conv" or load.outputs or max(op.stride + op.dilation) > 1 or w[0].size < 64:
+        return
+    axes = tuple(range(2, x.ndim))
+    flipped, full = np.flip(w.swapaxes(0, 1), axes), [slice(None)] * 2
+    full += [slice(after, after + size) for (_, after), size in zip(op.pads, x.shape[2:])]
+    for method in scipy.signal.oaconvolve, scipy.signal.fftconvolve:
+        run = functools.partial(method, x, flipped, axes=axes)
+        yield Form("SciPy", run, lambda y: y[tuple(full)], True)
+
+
 def forms(load, x, w):
     """Yields each working form with its output."""
-    for peer in (pytorch, tensorflow, runtime, vino, opencv):
+    # Their direct methods would take seconds, and gigabytes, on a plane with such a filter.
+    is_huge = not load.outputs and load.multiply_adds > 2e9
+    for peer in (opencv, signal) + (() if is_huge else (pytorch, tensorflow, runtime, vino)):
         with contextlib.suppress(Exception):
             for form in peer(load, x, w):
                 with contextlib.suppress(Exception):

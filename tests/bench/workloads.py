@@ -30,7 +30,7 @@ class Workload:
     dilation: int = 1
     groups: int = 1
     dtype: str = "float32"
-    weights: str = "own"  # or shared by the channels, or flat
+    weights: str = "own"  # or shared by the channels, flat, gaussian or box
     target: Optional[float] = None
 
     @functools.cached_property
@@ -70,6 +70,12 @@ class Workload:
         w = np.random.default_rng(1).standard_normal(
             (*axes.get(self.kind, [channels]), *self.op.kernel)
         )
+        if self.weights in ("gaussian", "box"):
+            bell = np.exp(
+                -(np.linspace(-3, 3, self.kernel) ** 2) / 2 * (self.weights == "gaussian")
+            )
+            w[:] = functools.reduce(np.multiply.outer, [bell / bell.sum()] * len(self.op.kernel))
+            return w.astype(self.dtype)
         if self.weights != "own":
             w[:] = 0 if self.weights == "flat" else w[0]
         return (np.abs(w) * 9 if "int" in self.dtype else w / w[0].size ** 0.5).astype(self.dtype)
@@ -82,6 +88,10 @@ class Workload:
 
     def real_input(self):
         """A photograph; for many channels, its activations after a random layer and ReLU."""
+        if len(self.shape) != 4:  # the same, with its cells in a row or in a cube
+            flat = (*self.shape[:2], math.prod(self.shape[2:]) // 1000 + 1, 1000)
+            cells = dataclasses.replace(self, shape=flat).real_input().reshape(*self.shape[:2], -1)
+            return cells[..., : math.prod(self.shape[2:])].reshape(self.shape).copy()
         batch, channels, height, width = self.shape
         if channels <= 3:
             return np.moveaxis(photo(height, width), -1, 0)[None, :channels].astype(self.dtype, "C")
@@ -115,6 +125,39 @@ ROWS = [
     Workload("average pool 3x3, 35x35x256", "avg_pool", (1, 256, 35, 35), 3, target=1.5),
     Workload("average pool 31x31, 512x512", "avg_pool", (1, 1, 512, 512), 31, target=2),
     Workload("flat dilation 15x15, 1080p", "dilation", HD, 15, weights="flat", target=3),
+]
+OTHER_WINDOWS = [
+    Workload("conv 3x3 stride 2, 56x56, 64 to 128", "conv", (1, 64, 56, 56), 3, 128, 2, target=1.4),
+    Workload("conv 5x5, 70x70, 48 to 64", "conv", (1, 48, 70, 70), 5, 64, target=2),
+    Workload("conv 3x3x3, 32x32x32, 32 to 32", "conv", (1, 32, 32, 32, 32), 3, 32, target=2.5),
+    Workload("conv 3, 3,000 cells, 384 to 384", "conv", (1, 384, 3000), 3, 384, target=1.7),
+    Workload(
+        "conv 7 dilation 3, 8,000 cells, 64 to 64",
+        "conv",
+        (1, 64, 8000),
+        7,
+        64,
+        dilation=3,
+        target=2,
+    ),
+    Workload(
+        "transposed 4x4 stride 2, 32x32, 128 to 64",
+        "conv_transpose",
+        (1, 128, 32, 32),
+        4,
+        64,
+        2,
+        target=2,
+    ),
+    Workload("conv 3x3, 7x7, 512 to 512", "conv", (1, 512, 7, 7), 3, 512, target=1.3),
+    Workload("depthwise 31x31, 56x56x64", "conv", (1, 64, 56, 56), 31, target=2),
+    Workload("Gaussian 15x15, 1080p", "conv", HD, 15, weights="gaussian", target=3),
+    Workload("Gaussian 51x51, 1080p", "conv", HD, 51, weights="gaussian", target=4),
+    Workload("box 51x51, 1080p", "conv", HD, 51, weights="box", target=2),
+    Workload("conv 63x63, 1080p", "conv", HD, 63, weights="shared", target=1.5),
+    Workload(
+        "conv 8,191, two million cells", "conv", (1, 1, 2_000_000), 8191, weights="shared", target=2
+    ),
 ]
 DILATIONS = [
     Workload("dilation 5x5, 512x512x3", "dilation", (1, 3, 512, 512), 5, target=40),

@@ -92,7 +92,7 @@ static double *term_sums(const trial *t, const sp_problem *problem)
     return (double *)r.values;
 }
 
-/* For each output of a 3x3 convolution, the scale that the promise names. */
+/* For each output of a forward convolution, the scale that the promise names. */
 static double *promised_scales(const trial *t, const sp_problem *problem)
 {
     const sp_geometry *geometry = &problem->geometry;
@@ -114,7 +114,7 @@ static double *promised_scales(const trial *t, const sp_problem *problem)
                 group = channel / problem->group_out;
         int64_t cell = i / problem->output.batch * pooled.output.batch +
                        group * problem->group_in * pooled.output.channel;
-        for (int axis = 0; axis < 2; axis++)
+        for (int axis = 0; axis < t->op.rank; axis++)
             cell += i / problem->output.axes[axis] % geometry->axes[axis].output *
                     pooled.output.axes[axis];
         const sp_filter_steps *step = &problem->filter;
@@ -123,8 +123,8 @@ static double *promised_scales(const trial *t, const sp_problem *problem)
         double most = 0, sum = 0;
         for (int64_t c = 0; c < problem->group_in; c++) {
             most = fmax(most, ((double *)largest.values)[cell + c * pooled.output.channel]);
-            for (int tap = 0; tap < 9; tap++)
-                sum += weight[c * step->in + tap / 3 * step->axes[0] + tap % 3 * step->axes[1]];
+            for (int64_t tap = 0; tap < problem->filter_taps; tap++)
+                sum += weight[c * step->in + tap * step->axes[t->op.rank - 1]];
         }
         scales[i] = most * sum + bias[channel];
     }
@@ -213,9 +213,10 @@ static bool check_algorithm(const trial *t, const sp_problem *problem, const res
         return false;
     result alone = run_plan(t, plan, NULL);
     result shared = run_plan(t, force(t, algorithm, isa, 3), threads);
-    /* Winograd is held to the promise, and every other algorithm to the tighter sum of its terms.
+    /* Those with a guard are held to the promise, and the others to the tighter sum of the terms.
      */
-    double *promised = algorithm == SP_ALGORITHM_WINOGRAD ? promised_scales(t, problem) : NULL;
+    bool has_guard = algorithm == SP_ALGORITHM_WINOGRAD || algorithm == SP_ALGORITHM_FFT;
+    double *promised = has_guard ? promised_scales(t, problem) : NULL;
     check_elements(t, problem, truth, promised ? promised : scales, &alone);
     if (!same_bits(problem, &alone, &shared))
         cr_assert_fail("threads changed %s's result: %s", alone.kernel, describe(&t->op));

@@ -61,8 +61,9 @@ Test(kernels, convolution_to_few_channels)
 
 Test(kernels, convolution)
 {
+    /* winograd_test.c and large_filters_test.c draw the shapes that these take. */
     sweep(SP_CONV,
-          1U << SP_ALGORITHM_WINOGRAD); /* winograd_test.c draws the shapes that it takes */
+          1U << SP_ALGORITHM_WINOGRAD | 1U << SP_ALGORITHM_SEPARABLE | 1U << SP_ALGORITHM_FFT);
 }
 
 Test(kernels, transposed_convolution)

@@ -1,5 +1,7 @@
 /* Weighted windows with few channels per group: depthwise and thin convolutions, dilation and
  * erosion. */
+#include "core/engine/algorithms/stencils.h"
+
 #include "core/base/arith.h"
 #include "core/engine/algorithms/costs.h"
 #include "core/engine/tiling/lanes.h"
@@ -9,14 +11,6 @@
 #include <math.h>
 
 enum { STEPS_PER_TAP = 64 };
-
-typedef struct stencil_state {
-    const void *weights, *bias;
-    const void *zeros; /* the bias of a long window's later parts */
-    /* If a mask leaves taps out, these are the others. Each is then a column of its own. */
-    int64_t (*taps)[SP_MAX_RANK];
-    int64_t tap_count;
-} stencil_state;
 
 /* How many weights each tap has in the packed filter of one output plane, or of all channels. */
 static int64_t weight_step(const sp_plan *plan, const sp_pass *pass)
@@ -53,7 +47,7 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     if (weights->bias)
         sp_copy_box(plan->meter, plan->kernels, size, bias, weights->bias,
                     (sp_span[]){{repeats, channels, 0}, {channels, 1, 1}}, 2);
-    stencil_state *state = pass->state;
+    sp_stencil_state *state = pass->state;
     state->weights = packed;
     state->bias = bias;
     return true;
@@ -61,7 +55,7 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 
 static bool list_taken_taps(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
-    stencil_state *state = pass->state;
+    sp_stencil_state *state = pass->state;
     int64_t height = pass->lines[SP_Y].taps, width = pass->lines[SP_X].taps;
     state->taps = sp_plan_allocate(plan, sp_pass_taps(pass), sizeof *state->taps);
     if (!state->taps)
@@ -79,7 +73,7 @@ static bool list_taken_taps(sp_plan *plan, sp_pass *pass, const sp_weights *weig
 /* Planar: [channel][tap]. Otherwise [tap][cell][channel], as for pack(). */
 static bool pack_taken_taps(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
-    stencil_state *state = pass->state;
+    sp_stencil_state *state = pass->state;
     int64_t step = weight_step(plan, pass), size = plan->lane_size;
     int64_t channels = plan->problem.op.channels, repeats = pass->planar ? 1 : pass->min_width;
     char *packed = sp_plan_allocate(plan, sp_times(state->tap_count, channels * repeats), size);
@@ -103,9 +97,20 @@ static bool prepare_long_window(sp_plan *plan, sp_pass *pass)
     void *zeros = sp_plan_allocate(plan, count, plan->lane_size);
     if (!zeros)
         return false;
-    stencil_state *state = pass->state;
+    sp_stencil_state *state = pass->state;
     state->zeros = zeros;
     return sp_copy_run(plan->meter, plan->kernels, plan->lane_size, zeros, NULL, count);
+}
+
+bool sp_stencil_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
+{
+    const sp_stencil_state *state = pass->state;
+    int64_t taps = state->taps ? state->tap_count : plan->problem.group_in * sp_pass_taps(pass);
+    int64_t columns = state->taps ? taps : taps / pass->lines[SP_Y].taps;
+    pass->slots.offsets = sp_reserve(pass, columns, sizeof(int64_t));
+    if (taps > SP_LONGEST_SUM && !prepare_long_window(plan, pass))
+        return false;
+    return state->taps ? pack_taken_taps(plan, pass, weights) : pack(plan, pass, weights);
 }
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
@@ -121,19 +126,14 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 
     sp_tiling tiling = sp_choose_lane_axis(plan, pass);
     int64_t taps = problem->group_in * sp_pass_taps(pass);
-    int64_t columns = taps / pass->lines[SP_Y].taps;
     if (weights->leaves_taps_out) {
         if (!list_taken_taps(plan, pass, weights))
             return false;
-        taps = columns = ((const stencil_state *)pass->state)->tap_count;
+        taps = ((const sp_stencil_state *)pass->state)->tap_count;
     }
     tiling.work = (double)taps * (is_morphology ? 2 : 1.5) * (double)plan->lane_size / 4;
     sp_cut(plan, pass, &tiling);
-    pass->slots.offsets = sp_reserve(pass, columns, sizeof(int64_t));
-    if (taps > SP_LONGEST_SUM && !prepare_long_window(plan, pass))
-        return false;
-    return weights->leaves_taps_out ? pack_taken_taps(plan, pass, weights)
-                                    : pack(plan, pass, weights);
+    return sp_stencil_pack(plan, pass, weights);
 }
 
 /* Lists the top tap of each column, in the order of the packed filter. */
@@ -150,7 +150,7 @@ static int64_t list_columns(const sp_tile *tile, const sp_patch *patch, int64_t 
 
 static int64_t list_single_taps(const sp_tile *tile, const sp_patch *patch, int64_t *offsets)
 {
-    const stencil_state *state = tile->pass->state;
+    const sp_stencil_state *state = tile->pass->state;
     for (int64_t i = 0; i < state->tap_count && sp_spend(tile->meter, SP_STEPS_PER_OFFSET); i++) {
         offsets[i] = 0;
         for (int axis = SP_Z; axis <= SP_X; axis++)
@@ -163,9 +163,9 @@ static int64_t list_single_taps(const sp_tile *tile, const sp_patch *patch, int6
 enum { SEGMENTS = 6, LEAST_SEGMENT = 4, LEAST_SLIDING_TAPS = 5 };
 
 /* Whether the sweep is one long row of cells, under a window of adjacent taps along it. */
-static bool slides_along_one_row(const sp_tile *tile, const sp_patch *patch, const sp_stencil *s)
+static bool slides_along_one_row(const sp_tile *tile, const sp_stencil *s)
 {
-    const stencil_state *state = tile->pass->state;
+    const sp_stencil_state *state = tile->pass->state;
     int64_t taps = tile->pass->lines[SP_X].taps;
     if (s->sweep.rows > 1 || s->sweep.cells < SEGMENTS * LEAST_SEGMENT)
         return false;
@@ -173,7 +173,7 @@ static bool slides_along_one_row(const sp_tile *tile, const sp_patch *patch, con
         return false;
     if (tile->pass->contiguous_rows || s->sweep.mask || state->taps)
         return false;
-    return patch->tracks[SP_X].per_tap * patch->view.step[SP_X] == s->sweep.in.cell;
+    return s->height == 1 && s->sweep.offsets[1] - s->sweep.offsets[0] == s->sweep.in.cell;
 }
 
 /* The kernel reuses a loaded vector only between rows. So such a row is presented as a few columns:
@@ -195,21 +195,21 @@ static void sweep_upright(const sp_tile *tile, const sp_stencil *row)
 
 /* The kernel treats min_width cells as one. If the row is no multiple of that, a second call
  * computes its last min_width cells, overlapping the first call. */
-static void sweep(const sp_tile *tile, const sp_patch *patch, sp_stencil *stencil, sp_grid in,
-                  sp_grid out)
+void sp_stencil_sweep(const sp_tile *tile, sp_stencil *stencil, sp_grid in, sp_grid out,
+                      int64_t width, const char *mask)
 {
     int64_t unit = tile->pass->min_width, size = tile->plan->lane_size;
-    int64_t width = sp_max(tile->count[SP_X], unit), whole = width / unit;
+    int64_t whole = width / unit;
     for (int part = 0; part < (whole * unit < width ? 2 : 1); part++) {
         int64_t first = part ? width - unit : 0;
         char *start = (char *)in.data + first * in.cell * size;
         stencil->sweep.in = (sp_grid){start, in.row, in.cell * unit};
         stencil->sweep.out =
             (sp_grid){(char *)out.data + first * out.cell * size, out.row, out.cell * unit};
-        stencil->sweep.mask = patch->mask ? patch->mask + (start - patch->view.data) : NULL;
+        stencil->sweep.mask = mask ? mask + (start - (char *)in.data) : NULL;
         stencil->sweep.cells = part ? 1 : whole;
-        const stencil_state *state = tile->pass->state;
-        if (slides_along_one_row(tile, patch, stencil))
+        const sp_stencil_state *state = tile->pass->state;
+        if (slides_along_one_row(tile, stencil))
             sweep_upright(tile, stencil);
         else
             sp_run_stencil(tile, stencil, state->zeros);
@@ -220,40 +220,50 @@ static const sp_stencil_op stencil_ops[] = {[SP_WINDOW_SUM] = SP_MULTIPLY_ADD,
                                             [SP_WINDOW_MAX] = SP_ADD_MAX,
                                             [SP_WINDOW_MIN] = SP_SUBTRACT_MIN};
 
-static void run(const sp_tile *tile)
+void sp_stencil_compute(const sp_tile *tile, const sp_patch *patch, const sp_view *in,
+                        const sp_view *out, int64_t channel)
 {
     const sp_plan *plan = tile->plan;
     const sp_problem *problem = &plan->problem;
     const sp_pass *pass = tile->pass;
-    const stencil_state *state = pass->state;
-    sp_patch patch = sp_patch_open(tile);
-    sp_view in = sp_patch_by_output(&patch), canvas = sp_canvas_open(tile);
+    const sp_stencil_state *state = pass->state;
     int64_t *offsets = (int64_t *)(tile->scratch + pass->slots.offsets);
 
     sp_stencil stencil = {
-        .sweep = {.rows = canvas.size[SP_Y],
-                  .length = pass->min_width * (pass->planar ? 1 : canvas.channels),
+        .sweep = {.rows = out->size[SP_Y],
+                  .length = pass->min_width * (pass->planar ? 1 : out->channels),
                   .offsets = offsets,
-                  .count = state->taps ? list_single_taps(tile, &patch, offsets)
-                                       : list_columns(tile, &patch, offsets),
+                  .count = state->taps ? list_single_taps(tile, patch, offsets)
+                                       : list_columns(tile, patch, offsets),
                   .start = problem->identity},
         .op = stencil_ops[problem->kind->reduction],
         .height = state->taps ? 1 : pass->lines[SP_Y].taps,
-        .tap_row = patch.tracks[SP_Y].per_tap * patch.view.step[SP_Y],
+        .tap_row = patch->tracks[SP_Y].per_tap * patch->view.step[SP_Y],
         .weight_step = weight_step(plan, pass),
     };
     int64_t channel_weights = pass->planar ? stencil.sweep.count * stencil.height : 1;
-    int64_t depth = canvas.size[SP_Z], planes = pass->planar ? canvas.channels : 1;
+    int64_t depth = out->size[SP_Z], planes = pass->planar ? out->channels : 1;
     for (int64_t plane = 0; plane < planes && !tile->meter->stopped; plane++) {
-        int64_t channel = tile->first[SP_GROUP] * problem->group_out + plane;
         int64_t source = plane / problem->group_out * problem->group_in;
         stencil.weights =
-            (const char *)state->weights + channel * channel_weights * plan->lane_size;
-        stencil.bias = (const char *)state->bias + channel * plan->lane_size;
-        for (int64_t z = 0; z < depth; z++)
-            sweep(tile, &patch, &stencil, sp_slice(tile, &in, depth, source * depth + z),
-                  sp_slice(tile, &canvas, depth, plane * depth + z));
+            (const char *)state->weights + (channel + plane) * channel_weights * plan->lane_size;
+        stencil.bias = (const char *)state->bias + (channel + plane) * plan->lane_size;
+        for (int64_t z = 0; z < depth; z++) {
+            sp_grid from = sp_slice(tile, in, depth, source * depth + z);
+            const char *mask =
+                patch->mask ? patch->mask + ((char *)from.data - patch->view.data) : NULL;
+            sp_stencil_sweep(tile, &stencil, from, sp_slice(tile, out, depth, plane * depth + z),
+                             out->size[SP_X], mask);
+        }
     }
+}
+
+static void run(const sp_tile *tile)
+{
+    sp_patch patch = sp_patch_open(tile);
+    sp_view in = sp_patch_by_output(&patch), canvas = sp_canvas_open(tile);
+    sp_stencil_compute(tile, &patch, &in, &canvas,
+                       tile->first[SP_GROUP] * tile->plan->problem.group_out);
     sp_canvas_close(tile, &canvas);
 }
 
@@ -273,7 +283,7 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
 #define CYCLES_PER_COPIED_CELL 0.2
 #define CYCLES_PER_TRANSPOSED_CELL 0.7 /* of a channels-last input */
 
-static double cost(const sp_plan *plan)
+double sp_stencil_cost(const sp_plan *plan)
 {
     const sp_problem *problem = &plan->problem;
     sp_window_size window = sp_measure_window(problem);
@@ -296,9 +306,9 @@ static double cost(const sp_plan *plan)
 
 const sp_algorithm sp_stencils = {
     .name = "stencil",
-    .cost = cost,
+    .cost = sp_stencil_cost,
     .applies = applies,
-    .state_size = sizeof(stencil_state),
+    .state_size = sizeof(sp_stencil_state),
     .prepare = prepare,
     .run = run,
 };

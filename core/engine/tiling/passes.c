@@ -201,6 +201,11 @@ bool sp_lower(sp_plan *plan)
     return lower(plan, usual_split(&plan->problem.op));
 }
 
+bool sp_lower_with_all_taps(sp_plan *plan)
+{
+    return lower(plan, (splitter){count_one, make_whole, .keeps_taps = true});
+}
+
 bool sp_lower_by_dilation(sp_plan *plan)
 {
     return lower(plan, (splitter){count_dilated, make_dilated, .keeps_taps = true});

@@ -14,6 +14,9 @@ int64_t sp_count_passes(const sp_op *op);
  * their taps, a stride apart. False means out of memory, or stopped. */
 bool sp_lower(sp_plan *plan);
 
+/* One pass for a forward op, which keeps even the taps that lie on padding for every output. */
+bool sp_lower_with_all_taps(sp_plan *plan);
+
 /* For a forward op of stride 1: a pass for each set of outputs a dilation apart, among which the
  * window acts as an undilated one. */
 bool sp_lower_by_dilation(sp_plan *plan);
