@@ -27,6 +27,8 @@ static bool find_input_rank(api_job *job, const layer *l, const form *fields, in
     const field *given = form_find(fields, "input");
     const field *layout = form_find(&l->expansion.arguments, "data_format");
     tensor input;
+    if (*rank_out && (!given || (given->members && !form_find(given->members, "shape"))))
+        return true; /* A suite draws the shape, and any other route asks for it. */
     if (!given)
         return FAIL(job, SP_VALUE_ERROR, "input", "%s needs an input", l->source.callee);
     if (!json_tensor_read(job, given, &input))
