@@ -17,7 +17,7 @@ import numpy as np
 from support import calls, wire
 from support.server import ROOT, Server
 
-from . import expectations, family, layers, translations, verdicts
+from . import expectations, family, layers, quantized, translations, verdicts
 from .differences import KNOWN, output_fits_same
 from .frameworks import Framework, Refusal
 
@@ -171,7 +171,7 @@ def write_answers(lines_by_dialect):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("dialects", nargs="*", default=list(PACKAGES))
+    parser.add_argument("dialects", nargs="*", default=[*PACKAGES, "tflite"])
     parser.add_argument("--calls", type=int, default=12000, help="per dialect")
     parser.add_argument("--translations", type=int, default=1000, help="calls to translate")
     parser.add_argument(
@@ -179,17 +179,18 @@ def main():
     )
     parser.add_argument("--lines", type=int, default=3000, help="lines of code to draw")
     parser.add_argument("--family", type=int, default=200, help="draws of each further op")
+    parser.add_argument("--quantized", type=int, default=10000, help="calls, over all runtimes")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument(
         "--old-mindspore", required=True, help="a Python whose MindSpore runs Dilation2D"
     )
-    parser.add_argument("--record", action="store_true", help=f"rewrite {ANSWERS.name}")
+    parser.add_argument("--record", action="store_true", help="rewrite the recorded answers")
     options = parser.parse_args()
     with Server() as server, ThreadPoolExecutor(2) as pool:
-        results = list(
-            pool.map(lambda dialect: run_dialect(server, dialect, options), options.dialects)
-        )
+        dialects = [dialect for dialect in options.dialects if dialect in PACKAGES]
+        results = list(pool.map(lambda dialect: run_dialect(server, dialect, options), dialects))
         faults = [fault for found, _ in results for fault in found]
+        faults += quantized.check(server, options)
         faults += verdicts.check(server, options)
         faults += translations.check(server, options)
         faults += layers.check(server, options)

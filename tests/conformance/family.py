@@ -94,7 +94,7 @@ def fault_of_translation(server, framework, case, request, code):
 def check_translations(server, frameworks, r, case, tally):
     """Yields the faults. A translation does not carry `precision` over."""
     reply = server.post(f"{case.route}/translate", **case.request).json
-    for target in PREAMBLES:
+    for target in porting.TARGETS:
         made = reply[target]
         if not made["code"] or "precision" in case.arguments:
             continue
@@ -109,7 +109,7 @@ def check_translations(server, frameworks, r, case, tally):
 def check(server, seed, count, old_mindspore):
     """Draws `count` cases of each kind, and returns the faults."""
     r, tally, faults = random.Random(seed), collections.Counter(), []
-    frameworks = {name: Framework(sys.executable) for name in PREAMBLES}
+    frameworks = {name: Framework(sys.executable) for name in porting.TARGETS}
     frameworks["old"] = Framework(old_mindspore)
     for draw in family.DRAWS:
         for _ in range(count):

@@ -191,6 +191,11 @@ def lines(function, *arguments):
     return getattr(importlib.import_module("lines"), function)(*arguments)
 
 
+def runtime(function, *arguments):
+    """Likewise for runtimes.py."""
+    return getattr(importlib.import_module("runtimes"), function)(*arguments)
+
+
 def version(package):
     from importlib import metadata
 

@@ -24,7 +24,8 @@ WEIGHTS = {"weight": "filter", "filters": "filter", "filter": "filter"} | {
     name: name for name in ("depthwise_filter", "pointwise_filter")
 }
 # The first three act otherwise in training, and only an old MindSpore runs Dilation2D.
-NOT_DRAWN = r"BatchNorm|Dropout|InputLayer|Dilation2D|Argmax"
+# quantized.py runs the printed lines of the quantized modules.
+NOT_DRAWN = r"BatchNorm|Dropout|InputLayer|Dilation2D|Argmax|quantized"
 CHANNELS = 4
 REQUIRED = "required"
 
@@ -46,6 +47,8 @@ def signature_fault(entry, theirs):
     """The table may stop early where the rest is for training."""
     ours = list(parse_parameters(entry["parameters"]).items())
     theirs = [(name, simplified(default)) for name, default in theirs.items()]
+    if "quantized" in entry["name"]:  # print(model) shows these attributes as parameters.
+        theirs += [("scale", "None"), ("zero_point", "None")]
     if entry["name"].endswith("BatchNormalization"):
         theirs = theirs[: len(ours)]
     return None if ours == theirs else f"{entry['name']}: samepad has {ours}, not {theirs}"

@@ -6,7 +6,7 @@ import sys
 
 import numpy as np
 
-from support import calls, porting
+from support import porting, quantized
 
 from .frameworks import Framework, Refusal
 
@@ -24,15 +24,28 @@ def fault_of(server, framework, route, request, code):
     )
 
 
+def check_from_tflite(server, frameworks, r, count, tally):
+    """Yields the faults. These calls have filters in another order, and fused activations."""
+    for _ in range(count):
+        route, request = quantized.draw_float_tflite(r)
+        request["dialect"] = "tflite"
+        reply = server.post(f"{route}/translate", **request).json
+        for target in porting.TARGETS:
+            code = reply[target]["code"]
+            tally[target, "run from tflite" if code else "no translation"] += 1
+            if code and (fault := fault_of(server, frameworks[target], route, request, code)):
+                yield f"{route} {request['input'].shape} from tflite: {fault!r}\n{code}"
+
+
 def check(server, options):
     r, tally, faults = random.Random(options.seed), collections.Counter(), []
-    frameworks = {name: Framework(sys.executable) for name in calls.KINDS}
+    frameworks = {name: Framework(sys.executable) for name in porting.TARGETS}
     frameworks["old"] = Framework(options.old_mindspore)
     drawn, counted = porting.draw_requests(server, r), 0
     while counted < options.translations:
         call, request = next(drawn)
         reply, at_two_sizes = server.post(f"{call.route}/translate", **request).json, False
-        for target in calls.KINDS:
+        for target in porting.TARGETS:
             made = reply[target]
             if not made["code"]:
                 tally[target, "no translation"] += 1
@@ -49,6 +62,7 @@ def check(server, options):
             tally[target, "run at two sizes" if other else "run at its one size"] += 1
             at_two_sizes |= other is not None
         counted += at_two_sizes
+    faults += check_from_tflite(server, frameworks, r, options.translations // 4, tally)
     for framework in frameworks.values():
         framework.close()
     print(f"\ntranslations of {counted} calls, and of those drawn meanwhile that hold for one size")

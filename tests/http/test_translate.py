@@ -7,7 +7,7 @@ import random
 import numpy as np
 import pytest
 
-from support import calls, porting
+from support import porting, quantized
 
 STEM = {"filter": {"shape": [3, 3, 3, 64]}, "strides": 2, "padding": "SAME"}
 
@@ -44,7 +44,7 @@ def test_the_arguments_give_the_same_output_in_their_dialect(server):
     r, checked = random.Random(1), 0
     for call, request in itertools.islice(porting.draw_requests(server, r), 400):
         reply = server.post(f"{call.route}/translate", **request).json
-        for target in calls.KINDS:
+        for target in porting.TARGETS:
             made = reply[target]
             ast.parse(made["code"] or "")
             w = request.get("filter")
@@ -63,6 +63,29 @@ def test_the_arguments_give_the_same_output_in_their_dialect(server):
                 assert np.allclose(got, server.post(call.route, **sized).output.transpose(order))
                 checked += 1
     assert checked > 1000
+
+
+def test_the_arguments_for_a_tflite_call_give_the_same_output(server):
+    r, checked = random.Random(1), 0
+    for _ in range(60):
+        route, request = quantized.draw_float_tflite(r)
+        expected = server.post(route, dialect="tflite", **request).output
+        plain = request | {"dialect": "tflite", "fused_activation_function": None}
+        unclipped = server.post(route, **plain).output
+        for target in porting.TARGETS:
+            fuses = target == "tflite"
+            call = request | {"dialect": "tflite"} if fuses else plain
+            made = server.post(f"{route}/translate", to=target, **call).json[target]
+            if not made["args"] or (made["op"], target) == ("depthwise_conv2d", "tensorflow"):
+                continue
+            order = made["input_permutation"]
+            ported = {"input": request["input"].transpose(order), "bias": request.get("bias")}
+            if "filter" in request:
+                ported["filter"] = request["filter"].transpose(made["filter_permutation"])
+            got = server.post(made["op"], dialect=target, **ported, **made["args"]).output
+            assert np.allclose(got, (expected if fuses else unclipped).transpose(order))
+            checked += 1
+    assert checked > 150
 
 
 def test_no_text_of_the_request_reaches_the_code(server):

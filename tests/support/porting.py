@@ -4,6 +4,8 @@ import numpy as np
 
 from . import calls
 
+TARGETS = [*calls.KINDS, "tflite"]
+
 
 def draw_requests(server, r):
     """Yields float32 calls of every form, each with its request, without end."""

@@ -137,15 +137,15 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
 {
     if (t->op.kind == SP_CONV_TRANSPOSE)
         return apply_transposed(t, name, x, with_bias);
-    const char *builtin = "CONV_2D", *options = "Conv2D", *bias = with_bias ? ", b" : "";
+    const char *builtin = is_depthwise(t) ? "DEPTHWISE_CONV_2D" : "CONV_2D";
+    const char *options = is_depthwise(t) ? "DepthwiseConv2D" : "Conv2D", *bias = ", b";
     if (is_pool(t)) {
         builtin = is_maximum(t) ? "MAX_POOL_2D" : "AVERAGE_POOL_2D";
         options = "Pool2D";
-    } else if (is_depthwise(t)) {
-        builtin = "DEPTHWISE_CONV_2D";
-        options = "DepthwiseConv2D";
-    } else if (!with_bias) { /* CONV_2D needs one. */
-        bias = text_format(t->arena, ", np.zeros(len(%s), np.float32)", t->filter);
+        bias = "";
+    } else if (!with_bias) { /* The interpreter crashes without one. */
+        bias = text_format(t->arena, ", np.zeros(%s.shape[%d], np.float32)", t->filter,
+                           is_depthwise(t) ? -1 : 0);
     }
     script_line(t, "%s = builtin(\"%s\", \"%sOptions\", [%s%s%s], %s)", name, builtin, options, x,
                 script_filter_argument(t), bias, script_arguments(t, "[]"));
