@@ -23,6 +23,10 @@ bool padding_resolve_axis(sp_op op, int axis, int64_t input, sp_extent *extent_o
         op.axes[0].before = op.axes[0].after = 0;
     op.rank = 1;
     op.batch = op.channels = op.out_channels = op.groups = 1; /* so that no count overflows */
+    if (op.quantization.rounding != SP_UNQUANTIZED) { /* Its lists would not fit one channel. */
+        op.quantization = (sp_quantization){.rounding = SP_ROUND_NONE};
+        op.bias = op.output = (sp_operand){0};
+    }
     bool resolved = sp_resolve(&op, &geometry, NULL);
     *extent_out = geometry.axes[0];
     return resolved;

@@ -17,8 +17,17 @@ from support.server import ROOT
 
 RECORDED = ROOT / "tests/conformance/quantized_answers.jsonl"
 MANUAL = (ROOT / "docs/quantization.md").read_text()
-CONVOLUTION_RULES = "double double_up single single16 float fbgemm qnnpack onednn".split()
-AVERAGE_RULES = "away float float_global float_offset dequantized".split()
+CONVOLUTION_RULES = [
+    "double",
+    "double_up",
+    "single",
+    "single16",
+    "float",
+    "fbgemm",
+    "qnnpack",
+    "onednn",
+]
+AVERAGE_RULES = ["away", "float", "float_global", "float_offset", "dequantized"]
 SCALES = {"input_scale": 0.5, "filter_scale": 0.25, "output_scale": 0.5}
 NO_SCALES = dict.fromkeys(SCALES)
 
@@ -119,6 +128,13 @@ def test_types(server):
         reply = post(server, conv(input=np.ones((1, 3, 3, 1), "int16"), bias=bias))
         assert (reply.output.dtype, reply.json["quantization"]["rounding"]) == ("int16", rule)
     assert "quantization" not in post(server, pool("max_pool2d")).json
+
+
+def test_a_dialects_rules_for_sizes_hold_with_a_scale_for_each_channel(server):
+    call = {"dialect": "pytorch", "input": np.ones((1, 1, 2, 2), "uint8"), **SCALES}
+    call |= {"filter": np.ones((2, 1, 1, 1), "int8"), "filter_scale": [1, 2]}
+    reply = server.post("conv2d", **call, padding=2, padding_mode="reflect")
+    assert "at most 1" in reply.json["error"]
 
 
 def test_an_activation_and_a_clamp_both_hold(server):
