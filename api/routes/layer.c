@@ -126,6 +126,27 @@ bool answer_as_layer(api_job *job, route_function *answer, route_input *in, api_
     return answered;
 }
 
+/* A function that takes any rank is read as 2-D. */
+bool answer_layer_arguments(api_job *job, route_input *in, api_reply *out)
+{
+    if (!read_layer(job, in))
+        return false;
+    layer *l = in->layer;
+    if (!form_check_names(job, &in->fields, "this route", (const char *const[]){NULL}))
+        return false;
+    if (!layer_expand(l, l->callable.rank ? l->callable.rank : 2, &in->fields))
+        return false;
+    cJSON *reply = cJSON_CreateObject();
+    json_add(reply, "has_bias", cJSON_CreateBool(l->has_bias));
+    cJSON *arguments = json_add(reply, "arguments", cJSON_CreateObject());
+    for (const field *f = in->fields.fields; f < in->fields.fields + in->fields.count; f++)
+        if (!f->binary)
+            json_add(arguments, f->name, cJSON_CreateRaw(text_copy(job->arena, f->value)));
+    reply_json(reply, out);
+    add_reading(l, out);
+    return true;
+}
+
 bool answer_layers(api_job *job, route_input *in, api_reply *out)
 {
     (void)in;

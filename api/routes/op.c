@@ -7,6 +7,7 @@
 #include "api/calls/setup.h"
 #include "api/replies/drawing.h"
 #include "api/replies/image.h"
+#include "api/replies/transparency.h"
 #include "api/routes/route.h"
 
 static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
@@ -14,7 +15,10 @@ static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
     call c;
     if (!route_describe_call(job, in, &c))
         return false;
-    if (computes && in->style.format != FORMAT_TEXT)
+    bool is_transparent = false;
+    if (computes && !transparency_matters(job, &in->style, &c.input, &is_transparent))
+        return false;
+    if (computes && in->style.format != FORMAT_TEXT && !is_transparent)
         call_work_on_pixels(&c, format_is_image(in->style.format),
                             image_takes_bytes(&in->style, c.input.picture));
     receptive_field seen[SP_MAX_RANK];
@@ -30,7 +34,7 @@ static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
             return false;
         if (!reply_charge_work(job, &in->style, &r))
             return false;
-        if (!call_run(&c))
+        if (!transparency_run_call(&c, &in->style))
             return false;
     }
     job_add_time(job, &job->decode);
