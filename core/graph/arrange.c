@@ -2,6 +2,7 @@
  * other steps. Most other nodes store their output in the order of their input, so an order lasts
  * through a whole network. A copy is added only where a node cannot read what there is. */
 #include "core/graph/nodes/classes.h"
+#include "core/graph/nodes/movement.h"
 #include "core/graph/nodes/window.h"
 #include "core/graph/orders.h"
 #include "core/graph/runtime.h"
@@ -98,9 +99,18 @@ static sp_order order_before_reshape(const sp_runtime *runtime, const sp_node_en
                                                                : sp_row_major();
 }
 
-static void arrange_view(sp_runtime *runtime, const sp_node_entry *node)
+/* NULL if the node needs a task. */
+static sp_view_function *view_function_of(const sp_runtime *runtime, const sp_node_entry *node)
 {
-    sp_view_function *find = sp_class_of(node)->view;
+    if (node->def.kind != SP_NODE_PAD || sp_rounds_values(node->def.precision))
+        return sp_class_of(node)->view;
+    return sp_view_cropped(node, &runtime->facts, &(sp_strides){0}, &(sp_strides){0})
+               ? sp_view_cropped
+               : NULL;
+}
+
+static void arrange_view(sp_runtime *runtime, const sp_node_entry *node, sp_view_function *find)
+{
     sp_value input = node->inputs[0];
     sp_view view = {0};
     if (!find(node, &runtime->facts, &runtime->views[input].strides, &view.strides)) {
@@ -208,8 +218,9 @@ static void arrange_node(sp_runtime *runtime, const sp_node_entry *node)
         runtime->placements[node->output].data = runtime->facts.contents[node->output].data;
         return;
     }
-    if (sp_class_of(node)->view) {
-        arrange_view(runtime, node);
+    sp_view_function *find = view_function_of(runtime, node);
+    if (find) {
+        arrange_view(runtime, node, find);
         return;
     }
     if (sp_fuse_node(runtime, node))

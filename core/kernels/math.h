@@ -37,17 +37,22 @@ typedef struct sp_math {
     bool (*function)(sp_function kind, float alpha, float beta, float *to, const float *from,
                      int64_t count);
     bool (*binary)(sp_node_kind kind, float *to, const float *a, const float *b, int64_t count);
-    /* (x - shift) x factor */
-    void (*shift_and_scale)(float *to, const float *from, int64_t count, float shift, float factor);
     /* x / base^power, for bases above 0 */
     void (*damp)(float *to, const float *from, const float *bases, int64_t count, float power);
 
     /* `kind` is SP_REDUCE_SUM, SP_REDUCE_MAX or SP_REDUCE_MIN, and there is at least one element.
-     * The second folds `rows` runs that lie `step` apart, lane by lane. */
-    float (*fold_run)(sp_reduce_kind kind, const float *from, int64_t count);
+     * The first makes one result of each of `runs` runs that follow each other. The second folds
+     * `rows` runs that lie `step` apart, lane by lane. */
+    void (*fold_runs)(sp_reduce_kind kind, float *to, const float *from, int64_t runs,
+                      int64_t length);
     void (*fold_rows)(sp_reduce_kind kind, float *to, const float *from, int64_t rows, int64_t step,
                       int64_t count);
-    float (*sum_squares)(const float *from, int64_t count, float centre); /* of x - centre */
+    /* These too take runs that follow each other, and a shift and a factor for each. The first adds
+     * up (x - shift)^2, and the second gives (x - shift) x factor. NULL stands for 0 or 1. */
+    void (*sum_squares)(float *to, const float *from, int64_t runs, int64_t length,
+                        const float *shifts);
+    void (*shift_and_scale)(float *to, const float *from, int64_t runs, int64_t length,
+                            const float *shifts, const float *factors);
     void (*blend)(const sp_blend *blend, float *to, const float *from);
 
     /* From and to int8 or uint8, as a cast node does it. `to` is not `from`. */

@@ -247,13 +247,3 @@ static void damp(float *to, const float *from, const float *bases, int64_t count
 {
     map(damped, 2, to, (const void *[]){from, bases}, count, 0, power);
 }
-
-LANE_FUNCTION(shifted_and_scaled)
-{
-    return (x - p) * q;
-}
-
-static void shift_and_scale(float *to, const float *from, int64_t count, float shift, float factor)
-{
-    map(shifted_and_scaled, 1, to, (const void *[]){from}, count, shift, factor);
-}

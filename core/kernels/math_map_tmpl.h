@@ -23,6 +23,16 @@ INLINE vec load_some(const float *from, int64_t count, vec rest)
 #endif
 }
 
+/* As store_some(), which takes several steps where one masked store will do. */
+INLINE void store_up_to(float *to, vec value, int64_t count)
+{
+#ifdef __AVX512F__
+    _mm512_mask_storeu_ps(to, (__mmask16)(count < LANES ? (1U << count) - 1 : ~0U), value);
+#else
+    store_some(to, value, count);
+#endif
+}
+
 /* Reads `runs` runs. `alpha` and `beta` stand in for the second and the third. */
 INLINE void map(lane_function apply, int runs, float *to, const void *const *from, int64_t count,
                 float alpha, float beta)
@@ -35,11 +45,11 @@ INLINE void map(lane_function apply, int runs, float *to, const void *const *fro
     if (i == count)
         return;
     int64_t left = count - i;
-    store_some(to + i,
-               apply(load_some(x + i, left, splat(1)),
-                     runs > 1 ? load_some(p + i, left, splat(1)) : splat(alpha),
-                     runs > 2 ? load_some(q + i, left, splat(1)) : splat(beta)),
-               left);
+    store_up_to(to + i,
+                apply(load_some(x + i, left, splat(1)),
+                      runs > 1 ? load_some(p + i, left, splat(1)) : splat(alpha),
+                      runs > 2 ? load_some(q + i, left, splat(1)) : splat(beta)),
+                left);
 }
 
 /* NaN stays. */

@@ -1,6 +1,8 @@
 /* Kernels in which an output depends on several inputs: reductions and interpolation. */
 #include "core/kernels/math_map_tmpl.h"
 
+enum { SHORT_RUN = 4 }; /* up to this length, a vector would be mostly empty */
+
 INLINE vec fold_two(sp_reduce_kind kind, vec a, vec b)
 {
     return kind == SP_REDUCE_SUM   ? a + b
@@ -21,39 +23,60 @@ INLINE float fold_lanes(sp_reduce_kind kind, vec all)
     return all[0];
 }
 
-INLINE float fold_run_by(sp_reduce_kind kind, const float *from, int64_t count)
+INLINE float fold_run(sp_reduce_kind kind, const float *from, int64_t length)
 {
-    const vec neutral = splat(kind == SP_REDUCE_SUM ? -0.0F : from[0]);
-    vec even = neutral, odd = neutral;
-    int64_t i = 0;
-    for (; i + 2 * LANES <= count; i += 2 * LANES) {
-        even = fold_two(kind, even, load(from + i));
-        odd = fold_two(kind, odd, load(from + i + LANES));
+    vec all = splat(from[0]);
+    if (length <= SHORT_RUN) {
+        for (int64_t i = 1; i < length; i++)
+            all = fold_two(kind, all, splat(from[i]));
+        return all[0];
     }
-    if (i + LANES <= count) {
-        even = fold_two(kind, even, load(from + i));
-        i += LANES;
-    }
-    vec all = fold_two(kind, even, fold_two(kind, odd, load_some(from + i, count - i, neutral)));
+    int64_t whole = length - length % LANES;
+    all = load_some(from + whole, length - whole, kind == SP_REDUCE_SUM ? splat(-0.0F) : all);
+    for (int64_t i = 0; i < whole; i += LANES)
+        all = fold_two(kind, all, load(from + i));
     return fold_lanes(kind, all);
 }
 
-static float fold_run(sp_reduce_kind kind, const float *from, int64_t count)
+static void fold_runs(sp_reduce_kind kind, float *to, const float *from, int64_t runs,
+                      int64_t length)
 {
-    return kind == SP_REDUCE_SUM   ? fold_run_by(SP_REDUCE_SUM, from, count)
-           : kind == SP_REDUCE_MAX ? fold_run_by(SP_REDUCE_MAX, from, count)
-                                   : fold_run_by(SP_REDUCE_MIN, from, count);
+    for (int64_t run = 0; run < runs; run++, from += length)
+        to[run] = kind == SP_REDUCE_SUM   ? fold_run(SP_REDUCE_SUM, from, length)
+                  : kind == SP_REDUCE_MAX ? fold_run(SP_REDUCE_MAX, from, length)
+                                          : fold_run(SP_REDUCE_MIN, from, length);
 }
 
-static float sum_squares(const float *from, int64_t count, float centre)
+static void sum_squares(float *to, const float *from, int64_t runs, int64_t length,
+                        const float *shifts)
 {
-    int64_t whole = count - count % LANES;
-    vec last = load_some(from + whole, count - whole, splat(centre)) - centre, sum = last * last;
-    for (int64_t i = 0; i < whole; i += LANES) {
-        vec distance = load(from + i) - centre;
-        sum = multiply_add(distance, distance, sum);
+    int64_t whole = length - length % LANES;
+    for (int64_t run = 0; run < runs; run++, from += length) {
+        float shift = shifts ? shifts[run] : 0;
+        vec last = load_some(from + whole, length - whole, splat(shift)) - shift, sum = last * last;
+        for (int64_t i = 0; i < whole; i += LANES) {
+            vec distance = load(from + i) - shift;
+            sum = multiply_add(distance, distance, sum);
+        }
+        to[run] = fold_lanes(SP_REDUCE_SUM, sum);
     }
-    return fold_lanes(SP_REDUCE_SUM, sum);
+}
+
+INLINE vec shifted_and_scaled(vec x, vec shift, vec factor)
+{
+    return (x - shift) * factor;
+}
+
+static void shift_and_scale(float *to, const float *from, int64_t runs, int64_t length,
+                            const float *shifts, const float *factors)
+{
+    for (int64_t run = 0; run < runs; run++, from += length, to += length) {
+        float shift = shifts ? shifts[run] : 0, factor = factors ? factors[run] : 1;
+        for (int64_t i = 0; length <= SHORT_RUN && i < length; i++)
+            to[i] = (from[i] - shift) * factor;
+        if (length > SHORT_RUN)
+            map(shifted_and_scaled, 1, to, (const void *[]){from}, length, shift, factor);
+    }
 }
 
 INLINE vec load_up_to(const float *from, int64_t count)
@@ -68,7 +91,7 @@ INLINE void fold_rows_by(sp_reduce_kind kind, float *to, const float *from, int6
         vec result = load_up_to(from + i, count - i);
         for (int64_t row = 1; row < rows; row++)
             result = fold_two(kind, result, load_up_to(from + row * step + i, count - i));
-        store_some(to + i, result, count - i);
+        store_up_to(to + i, result, count - i);
     }
 }
 
@@ -100,7 +123,7 @@ INLINE void blend_taps(int64_t taps, const sp_blend *blend, float *to, const flo
             vec sum = load_up_to(from + sources[0] * b.step + i, b.length - i) * weights[0];
             for (int64_t k = 1; k < taps; k++)
                 sum += load_up_to(from + sources[k] * b.step + i, b.length - i) * weights[k];
-            store_some(to + i, sum, b.length - i);
+            store_up_to(to + i, sum, b.length - i);
         }
     }
 }

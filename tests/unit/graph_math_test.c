@@ -296,7 +296,10 @@ Test(graph_math, nodes_between_dequantize_and_quantize_work_on_the_integers)
         sp_value first = NODE(g, SP_NODE_DEQUANTIZE, INPUTS(q, s, z)), y = first, reals[3];
         for (int i = 0; i < 3; i++) {
             reals[i] = i == 0   ? NODE(g, SP_NODE_WINDOW, INPUTS(y, w, b),
-                                       .window.filter_layout = SP_TAPS_LAST)
+                                       .window = {.filter_layout = SP_TAPS_LAST,
+                                                  .axes = {{.before = 1, .after = -1}},
+                                                  .pad_mode = SP_PAD_EXPLICIT,
+                                                  .fill = SP_FILL_CONSTANT})
                        : i == 1 ? NODE(g, SP_NODE_ADD, INPUTS(y, first))
                                 : NODE(g, SP_NODE_WINDOW, INPUTS(y),
                                        .window = {SP_MAX_POOL, .axes = {{.kernel = 2}},

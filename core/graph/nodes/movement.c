@@ -78,6 +78,20 @@ bool sp_resolve_pad(const sp_node_entry *node, const sp_inference *facts, sp_nod
     return true;
 }
 
+bool sp_view_cropped(const sp_node_entry *node, const sp_inference *facts, const sp_strides *input,
+                     sp_strides *output_out)
+{
+    sp_node pad;
+    sp_resolve_pad(node, facts, &pad);
+    *output_out = *input;
+    for (int i = 0; i < facts->types[node->output].shape.rank; i++) {
+        if (pad.pad.before[i] > 0 || pad.pad.after[i] > 0)
+            return false;
+        output_out->first -= pad.pad.before[i] * input->steps[i];
+    }
+    return true;
+}
+
 static bool check_fill(const sp_node_entry *node, const sp_inference *facts, sp_error *error)
 {
     sp_fill fill = node->def.pad.fill;

@@ -84,6 +84,11 @@ static void fold_scalars(const job *j, const char *from, int64_t columns, sp_sca
                                         sp_load(j->dtype, from, row * j->runs.inner + i));
 }
 
+static sp_reduce_kind folding_kind(const job *j)
+{
+    return j->def->reduce.kind == SP_REDUCE_MEAN ? SP_REDUCE_SUM : j->def->reduce.kind;
+}
+
 /* Folds up to RUN rows of one column, or up to ROWS rows of several. */
 static void fold_stretch(const job *j, sp_reduce_kind kind, const char *from, int64_t rows,
                          int64_t columns, float *results)
@@ -100,7 +105,7 @@ static void fold_stretch(const job *j, sp_reduce_kind kind, const char *from, in
         step = columns;
     }
     if (j->runs.inner == 1)
-        results[0] = sp_math_kernels()->fold_run(kind, first, rows);
+        sp_math_kernels()->fold_runs(kind, results, first, 1, rows);
     else
         sp_math_kernels()->fold_rows(kind, results, first, rows, step, columns);
 }
@@ -108,8 +113,7 @@ static void fold_stretch(const job *j, sp_reduce_kind kind, const char *from, in
 static void fold_vectors(const job *j, const char *from, int64_t columns, sp_scalar *totals,
                          sp_meter *meter)
 {
-    sp_reduce_kind kind =
-        j->def->reduce.kind == SP_REDUCE_MEAN ? SP_REDUCE_SUM : j->def->reduce.kind;
+    sp_reduce_kind kind = folding_kind(j);
     int64_t most = j->runs.inner == 1 ? RUN : ROWS;
     for (int64_t row = 0; row < j->runs.length && sp_spend(meter, most * columns); row += most) {
         float results[COLUMNS];
@@ -159,6 +163,20 @@ static void reduce_items(const void *context, int64_t first, int64_t end, sp_met
     }
 }
 
+/* Short float32 runs need no totals, so the kernel does many at once. An item is one run. */
+static void reduce_short_runs(const void *context, int64_t first, int64_t end, sp_meter *meter)
+{
+    const job *j = context;
+    int64_t length = j->runs.length;
+    float *results = (float *)j->to;
+    if (!sp_spend(meter, (end - first) * length))
+        return;
+    sp_math_kernels()->fold_runs(folding_kind(j), results + first,
+                                 (const float *)j->from + first * length, end - first, length);
+    for (int64_t i = first; j->def->reduce.kind == SP_REDUCE_MEAN && i < end; i++)
+        results[i] /= (float)length;
+}
+
 bool sp_run_reduce(const sp_task *task, const sp_run *run)
 {
     const sp_node *def = &task->node->def;
@@ -177,7 +195,10 @@ bool sp_run_reduce(const sp_task *task, const sp_run *run)
     if (def->quantized.rule)
         j.conclusion = sp_plan_conclusion(def, j.runs.length);
     j.items_per_outer = sp_ceil_div(j.runs.inner, COLUMNS);
+    bool has_short_runs =
+        j.uses_kernels && j.dtype == SP_FLOAT32 && j.runs.inner == 1 && j.runs.length <= RUN;
     sp_share_items(run, j.runs.outer * j.items_per_outer,
-                   (j.runs.length + 1) * sp_min(j.runs.inner, COLUMNS), reduce_items, &j);
+                   (j.runs.length + 1) * sp_min(j.runs.inner, COLUMNS),
+                   has_short_runs ? reduce_short_runs : reduce_items, &j);
     return true;
 }

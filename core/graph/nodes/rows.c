@@ -13,7 +13,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { STRETCH = 1024, MOST_REACH = 32, STEPS_PER_SCALAR = 16 };
+enum { STRETCH = 2048, BATCH = 128, MOST_REACH = 32, STEPS_PER_SCALAR = 16 };
 
 /* The scale or the bias of a layer norm. */
 static bool check_weights(const sp_tensor_type *x, const sp_tensor_type *weights, sp_error *error)
@@ -52,6 +52,9 @@ bool sp_infer_rows(const sp_node_entry *node, const sp_inference *facts, sp_erro
 
 typedef struct job job;
 typedef void row_function(const job *j, void *to, const void *from, sp_meter *meter);
+/* It gets several rows only if they fit in one stretch together. */
+typedef void batch_function(const job *j, void *to, const void *from, int64_t rows,
+                            sp_meter *meter);
 
 struct job {
     const sp_node *def;
@@ -59,7 +62,8 @@ struct job {
     sp_dtype dtype;
     int64_t length;
     const sp_math *math;
-    row_function *normalize;
+    row_function *normalize_row; /* or else: */
+    batch_function *normalize_batch;
     char *to;
     const char *from;
 };
@@ -68,17 +72,24 @@ static void normalize_rows(const void *context, int64_t first, int64_t end, sp_m
 {
     const job *j = context;
     int64_t bytes = j->length * (int64_t)sp_dtype_size(j->dtype);
-    for (int64_t row = first; row < end && !meter->stopped; row++)
-        j->normalize(j, j->to + row * bytes, j->from + row * bytes, meter);
+    int64_t batch = j->normalize_row ? 1 : sp_max(sp_min(STRETCH / j->length, BATCH), 1);
+    for (int64_t row = first; row < end && !meter->stopped; row += batch) {
+        if (j->normalize_row)
+            j->normalize_row(j, j->to + row * bytes, j->from + row * bytes, meter);
+        else
+            j->normalize_batch(j, j->to + row * bytes, j->from + row * bytes,
+                               sp_min(batch, end - row), meter);
+    }
 }
 
-static void run_rows(const sp_task *task, const sp_run *run, row_function *normalize)
+static void run_rows(const sp_task *task, const sp_run *run, row_function *by_row,
+                     batch_function *by_batch)
 {
     const sp_node *def = &task->node->def;
     const sp_tensor_type *x = run->inputs->type;
     unsigned axes = sp_working_axes(def, &x->shape);
-    job j = {def,       task->state,        x->dtype,         1, sp_math_kernels(),
-             normalize, run->outputs->data, run->inputs->data};
+    job j = {def,      task->state,        x->dtype,         1, sp_math_kernels(), by_row,
+             by_batch, run->outputs->data, run->inputs->data};
     for (int i = 0; i < x->shape.rank; i++)
         j.length *= axes >> i & 1 ? x->shape.sizes[i] : 1;
     sp_share_items(run, sp_shape_count(&x->shape) / j.length, 4 * j.length, normalize_rows, &j);
@@ -118,6 +129,23 @@ static void write_real(const job *j, void *row, int64_t index, double real)
     sp_store(j->dtype, row, index, element);
 }
 
+/* Sums each row, or with `means` the squares of its distances from that. */
+static void sum_rows(const job *j, const float *x, int64_t rows, const float *means, double *sums,
+                     sp_meter *meter)
+{
+    float parts[BATCH];
+    for (int64_t row = 0; row < rows; row++)
+        sums[row] = 0;
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count) {
+        if (means)
+            j->math->sum_squares(parts, x + i, rows, count, means);
+        else
+            j->math->fold_runs(SP_REDUCE_SUM, parts, x + i, rows, count);
+        for (int64_t row = 0; row < rows; row++)
+            sums[row] += parts[row];
+    }
+}
+
 /* ---- Softmax ---- */
 
 static double beta_of(const sp_node *def)
@@ -138,20 +166,27 @@ static void softmax_scalars(const job *j, void *to, const void *from, sp_meter *
     }
 }
 
-static void softmax_floats(const job *j, void *to, const void *from, sp_meter *meter)
+static void softmax_floats(const job *j, void *to, const void *from, int64_t rows, sp_meter *meter)
 {
-    const float *x = from;
-    float *y = to, largest = -INFINITY;
-    double sum = 0;
-    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
-        largest = fmaxf(largest, j->math->fold_run(SP_REDUCE_MAX, x + i, count));
+    const float *x = from, beta = (float)beta_of(j->def);
+    float *y = to, largest[BATCH], parts[BATCH];
+    double sums[BATCH];
     for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count) {
-        j->math->shift_and_scale(y + i, x + i, count, largest, (float)beta_of(j->def));
-        j->math->function(SP_FUNCTION_EXP, 0, 0, y + i, y + i, count);
-        sum += j->math->fold_run(SP_REDUCE_SUM, y + i, count);
+        j->math->fold_runs(SP_REDUCE_MAX, i == 0 ? largest : parts, x + i, rows, count);
+        if (i > 0)
+            j->math->binary(SP_NODE_MAXIMUM, largest, largest, parts, rows);
     }
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count) {
+        j->math->shift_and_scale(y + i, x + i, rows, count, largest, NULL);
+        if (beta != 1)
+            j->math->shift_and_scale(y + i, y + i, 1, rows * count, NULL, &beta);
+        j->math->function(SP_FUNCTION_EXP, 0, 0, y + i, y + i, rows * count);
+    }
+    sum_rows(j, y, rows, NULL, sums, meter);
+    for (int64_t row = 0; row < rows; row++)
+        parts[row] = 1 / (float)sums[row];
     for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
-        j->math->shift_and_scale(y + i, y + i, count, 0, (float)(1 / sum));
+        j->math->shift_and_scale(y + i, y + i, rows, count, NULL, parts);
 }
 
 static void softmax_fixed(const job *j, void *to, const void *from, sp_meter *meter)
@@ -188,7 +223,11 @@ bool sp_run_softmax(const sp_task *task, const sp_run *run)
 {
     const sp_node *def = &task->node->def;
     bool is_plain = suits_kernels(task, run) && !def->softmax.takes_log && beta_of(def) > 0;
-    run_rows(task, run, task->state ? softmax_fixed : is_plain ? softmax_floats : softmax_scalars);
+    run_rows(task, run,
+             task->state ? softmax_fixed
+             : is_plain  ? NULL
+                         : softmax_scalars,
+             softmax_floats);
     return true;
 }
 
@@ -212,19 +251,20 @@ static void standardize_scalars(const job *j, void *to, const void *from, sp_met
         write_real(j, to, i, (read_real(j, from, i) - mean) * factor);
 }
 
-static void standardize_floats(const job *j, void *to, const void *from, sp_meter *meter)
+static void standardize_floats(const job *j, void *to, const void *from, int64_t rows,
+                               sp_meter *meter)
 {
     const float *x = from;
-    float *y = to;
-    double sum = 0, squares = 0;
+    float means[BATCH], factors[BATCH];
+    double sums[BATCH];
+    sum_rows(j, x, rows, NULL, sums, meter);
+    for (int64_t row = 0; row < rows; row++)
+        means[row] = (float)(sums[row] / (double)j->length);
+    sum_rows(j, x, rows, means, sums, meter);
+    for (int64_t row = 0; row < rows; row++)
+        factors[row] = (float)inverse_deviation(j, sums[row]);
     for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
-        sum += j->math->fold_run(SP_REDUCE_SUM, x + i, count);
-    float mean = (float)(sum / (double)j->length);
-    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
-        squares += j->math->sum_squares(x + i, count, mean);
-    float factor = (float)inverse_deviation(j, squares);
-    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
-        j->math->shift_and_scale(y + i, x + i, count, mean, factor);
+        j->math->shift_and_scale((float *)to + i, x + i, rows, count, means, factors);
 }
 
 /* Combines the output with input number `input`, in place, if the node has that. */
@@ -241,7 +281,7 @@ static void apply_weights(const sp_task *task, const sp_run *run, int input, sp_
 
 bool sp_run_layer_norm(const sp_task *task, const sp_run *run)
 {
-    run_rows(task, run, suits_kernels(task, run) ? standardize_floats : standardize_scalars);
+    run_rows(task, run, suits_kernels(task, run) ? NULL : standardize_scalars, standardize_floats);
     apply_weights(task, run, SP_NORM_SCALE, SP_NODE_MULTIPLY);
     apply_weights(task, run, SP_NORM_BIAS, SP_NODE_ADD);
     return true;
@@ -285,8 +325,10 @@ static void normalize_floats_locally(const job *j, void *to, const void *from, s
             ->arithmetic(SP_ARITHMETIC_MULTIPLY, squares + (first - i + before),
                          (const void *[]){x + first, x + first}, end - first);
         j->math->fold_rows(SP_REDUCE_SUM, bases, squares, before + 1 + after, 1, count);
-        j->math->shift_and_scale(bases, bases, count, 0, (float)def->local_norm.alpha);
-        j->math->shift_and_scale(bases, bases, count, (float)-def->local_norm.bias, 1);
+        j->math->shift_and_scale(bases, bases, 1, count, NULL,
+                                 &(float){(float)def->local_norm.alpha});
+        j->math->shift_and_scale(bases, bases, 1, count, &(float){(float)-def->local_norm.bias},
+                                 NULL);
         j->math->damp((float *)to + i, x + i, bases, count, (float)def->local_norm.beta);
     }
 }
@@ -298,6 +340,7 @@ bool sp_run_local_norm(const sp_task *task, const sp_run *run)
     bool is_positive = def->local_norm.bias > 0 && def->local_norm.alpha >= 0;
     run_rows(task, run,
              suits_kernels(task, run) && is_near && is_positive ? normalize_floats_locally
-                                                                : normalize_locally);
+                                                                : normalize_locally,
+             NULL);
     return true;
 }

@@ -105,18 +105,36 @@ static bool make_affine(sp_compiler *compiler, sp_node_entry *norm)
 
 /* ---- Into a convolution ---- */
 
+sp_linear_source sp_find_convolution(const sp_graph *graph, sp_value value)
+{
+    sp_node_entry *node = sp_private_producer(graph, value);
+    const sp_node_entry *transpose = NULL;
+    if (node && node->def.kind == SP_NODE_TRANSPOSE && !node->def.precision) {
+        transpose = node;
+        node = sp_private_producer(graph, node->inputs[0]);
+    }
+    if (!node || node->def.kind != SP_NODE_WINDOW ||
+        !sp_kind_info_of(node->def.window.kind)->is_convolution)
+        return (sp_linear_source){0};
+    int channels = sp_channel_axis(node->def.window.layout, graph->types[value].shape.rank),
+        axis = 0;
+    while ((transpose ? transpose->def.transpose.order[axis] : axis) != channels)
+        axis++;
+    return (sp_linear_source){node, transpose, axis};
+}
+
 /* 16-bit floats would lose too much in the rewritten weights, and a shared filter would need a
  * copy. */
-static bool can_fold(const sp_graph *graph, const sp_node_entry *conv, const sp_node_entry *norm)
+static bool can_fold(const sp_graph *graph, const sp_linear_source *source,
+                     const sp_node_entry *norm)
 {
-    if (!conv || conv->def.kind != SP_NODE_WINDOW ||
-        !sp_kind_info_of(conv->def.window.kind)->is_convolution)
+    const sp_node_entry *conv = source->conv;
+    if (!conv)
         return false;
     const sp_op *op = &conv->def.window;
-    const sp_tensor_type *y = &graph->types[conv->output];
-    int axis = sp_channel_axis(op->layout, y->shape.rank);
-    if (op->filter_layout == SP_TAPS_ONLY || norm->def.batch_norm.axis != axis ||
-        count_channels(graph, norm) != y->shape.sizes[axis])
+    const sp_tensor_type *y = &graph->types[norm->inputs[SP_NORM_INPUT]];
+    if (op->filter_layout == SP_TAPS_ONLY || norm->def.batch_norm.axis != source->axis ||
+        count_channels(graph, norm) != y->shape.sizes[source->axis])
         return false;
     bool native = !op->precision && !conv->def.precision && !norm->def.precision;
     return native && !sp_is_short_float(y->dtype) &&
@@ -146,50 +164,71 @@ static void scale_filter(sp_compiler *compiler, const sp_op *op, sp_value filter
                          const double *factors, void *scaled)
 {
     const sp_graph *graph = compiler->graph;
+    const void *weights = graph->values[filter].data;
     int64_t count = sp_shape_count(&graph->types[filter].shape), length = run_length(op, count);
     for (int64_t run = 0, i = 0; i < count && !compiler->meter.stopped; run++) {
         double factor = factors[channel_of_run(op, run)];
-        for (int64_t end = i + length; i < end && sp_spend(&compiler->meter, STEPS_PER_ELEMENT);
-             i++)
-            sp_store(op->dtype, scaled, i, (sp_scalar){element(graph, filter, i) * factor});
+        for (int64_t end = i + length; i < end && sp_spend(&compiler->meter, 2); i++) {
+            if (op->dtype == SP_FLOAT32)
+                ((float *)scaled)[i] = (float)(((const float *)weights)[i] * factor);
+            else
+                ((double *)scaled)[i] = ((const double *)weights)[i] * factor;
+        }
     }
 }
 
-/* The batch norm's node becomes the convolution, and nothing reads the old one any more. */
-static bool fold(sp_compiler *compiler, const sp_node_entry *conv, sp_node_entry *norm)
+static bool replace_filter(sp_compiler *compiler, sp_node_entry *conv, const sp_op *op,
+                           const double *factors)
 {
     sp_graph *graph = compiler->graph;
-    sp_value old_filter = conv->inputs[SP_WINDOW_FILTER],
-             old_bias = sp_input_of(conv, SP_WINDOW_BIAS);
-    sp_value filter, bias, factor_list;
+    sp_value old = conv->inputs[SP_WINDOW_FILTER], filter;
+    void *weights = add_constant(graph, graph->types[old], &filter);
+    if (!weights)
+        return false;
+    scale_filter(compiler, op, old, factors, weights);
+    sp_drop_data(graph, old);
+    graph->values[filter].readers = 1;
+    conv->inputs[SP_WINDOW_FILTER] = filter;
+    return true;
+}
+
+static bool replace_weights(sp_compiler *compiler, sp_node_entry *conv, const sp_node_entry *norm)
+{
+    sp_graph *graph = compiler->graph;
+    sp_value old_bias = sp_input_of(conv, SP_WINDOW_BIAS), bias, factor_list;
     sp_op op;
     const sp_inference facts = sp_facts_of(graph);
     sp_window_op(conv, &facts, &op, NULL);
     const sp_shape channels = {1, {op.out_channels}};
-    void *weights = add_constant(graph, graph->types[old_filter], &filter);
     void *biases = add_constant(graph, (sp_tensor_type){op.dtype, channels}, &bias);
     double *factors = add_constant(graph, (sp_tensor_type){SP_FLOAT64, channels}, &factor_list);
-    if (!weights || !biases || !factors)
+    if (!biases || !factors)
         return false;
+    bool scales = false;
     for (int64_t c = 0; c < op.out_channels && sp_spend(&compiler->meter, 32); c++) {
         double shifted =
             (old_bias ? element(graph, old_bias, c) : 0) - statistic(graph, norm, SP_NORM_MEAN, c);
         factors[c] = factor_of(graph, norm, c);
+        scales |= factors[c] != 1;
         sp_store(op.dtype, biases, c,
                  (sp_scalar){shifted * factors[c] + statistic(graph, norm, SP_NORM_BIAS, c)});
     }
-    scale_filter(compiler, &op, old_filter, factors, weights);
-    sp_drop_data(graph, old_filter);
-    graph->values[filter].readers = 1;
+    conv->inputs[SP_WINDOW_BIAS] = bias;
+    conv->def.input_count = (int)sp_max(conv->def.input_count, SP_WINDOW_BIAS + 1);
+    return !scales || replace_filter(compiler, conv, &op, factors);
+}
 
-    norm->def = conv->def;
+/* The batch norm's node becomes the one before it, and nothing reads the old one any more. */
+static bool fold(sp_compiler *compiler, const sp_linear_source *source, sp_node_entry *norm)
+{
+    if (!replace_weights(compiler, source->conv, norm))
+        return false;
+    const sp_node_entry *before = source->transpose ? source->transpose : source->conv;
+    norm->def = before->def;
     norm->def.inputs = norm->inputs;
-    norm->def.input_count = SP_WINDOW_SIZES + 1;
-    norm->is_matmul = conv->is_matmul;
-    norm->inputs[SP_WINDOW_SIZES] = sp_input_of(conv, SP_WINDOW_SIZES);
-    norm->inputs[SP_WINDOW_INPUT] = conv->inputs[SP_WINDOW_INPUT];
-    norm->inputs[SP_WINDOW_FILTER] = filter;
-    norm->inputs[SP_WINDOW_BIAS] = bias;
+    norm->is_matmul = before->is_matmul;
+    for (int i = 0; i < before->def.input_count; i++)
+        norm->inputs[i] = before->inputs[i];
     return true;
 }
 
@@ -204,9 +243,9 @@ bool sp_lower_batch_norms(sp_compiler *compiler)
             return false;
         norm->def.batch_norm.axis =
             (int)sp_mod(norm->def.batch_norm.axis, graph->types[norm->output].shape.rank);
-        const sp_node_entry *conv = sp_private_producer(graph, norm->inputs[SP_NORM_INPUT]);
-        bool lowered =
-            can_fold(graph, conv, norm) ? fold(compiler, conv, norm) : make_affine(compiler, norm);
+        const sp_linear_source source = sp_find_convolution(graph, norm->inputs[SP_NORM_INPUT]);
+        bool lowered = can_fold(graph, &source, norm) ? fold(compiler, &source, norm)
+                                                      : make_affine(compiler, norm);
         if (!lowered)
             return false;
     }

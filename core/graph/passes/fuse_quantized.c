@@ -129,8 +129,9 @@ static bool fuse_convolution(sp_compiler *compiler, sp_node_entry *quantize, sp_
         sp_lower_matmul(&conv);
     sp_op *op = &conv.def.window;
     boundary w;
-    if (conv.def.kind != SP_NODE_WINDOW || op->kind != SP_CONV || op->precision ||
-        op->fill == SP_FILL_CONSTANT)
+    if (conv.def.kind != SP_NODE_WINDOW || op->kind != SP_CONV || op->precision)
+        return true;
+    if (op->fill == SP_FILL_CONSTANT && op->fill_value.f != 0)
         return true;
     if (!read_filter(graph, &conv, &w) ||
         !suits_sums(compiler, sp_input_of(&conv, SP_WINDOW_BIAS), x, &w))
@@ -141,6 +142,8 @@ static bool fuse_convolution(sp_compiler *compiler, sp_node_entry *quantize, sp_
         return false;
     for (int64_t i = 0; i < w.count && sp_spend(&compiler->meter, 8); i++)
         zero_points[i] = zero_point_of(&w, i);
+    if (op->fill == SP_FILL_CONSTANT)
+        op->fill_value.i = zero_point_of(x, 0);
     op->output = (sp_operand){.has_dtype = true, .dtype = y->dtype};
     op->quantization = (sp_quantization){.rounding = SP_ROUND_FLOAT,
                                          .input_scale = x->scales[0],

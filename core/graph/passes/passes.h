@@ -39,4 +39,14 @@ static inline sp_node_entry *sp_private_producer(const sp_graph *graph, sp_value
     return graph->values[value].readers == 1 ? sp_producer_of(graph, value) : NULL;
 }
 
+/* A convolution whose output reaches a value unchanged, or through one transpose, and which
+ * nothing else reads on the way. */
+typedef struct sp_linear_source {
+    sp_node_entry *conv;            /* NULL if there is none */
+    const sp_node_entry *transpose; /* may be NULL */
+    int axis;                       /* of the value, along which the convolution's channels run */
+} sp_linear_source;
+
+sp_linear_source sp_find_convolution(const sp_graph *graph, sp_value value);
+
 #endif

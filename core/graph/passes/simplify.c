@@ -5,7 +5,6 @@
 #include "core/graph/nodes/movement.h"
 #include "core/graph/nodes/window.h"
 #include "core/graph/passes/passes.h"
-#include "core/ops/kinds.h"
 
 #include <math.h>
 
@@ -190,9 +189,8 @@ static int find_channel_axis(const sp_graph *graph, sp_value value)
     const sp_node_entry *node = sp_private_producer(graph, value);
     if (is_plain(node, SP_NODE_BATCH_NORM))
         return node->def.batch_norm.axis;
-    if (!is_plain(node, SP_NODE_WINDOW) || !sp_kind_info_of(node->def.window.kind)->is_convolution)
-        return -1;
-    return sp_channel_axis(node->def.window.layout, graph->types[value].shape.rank);
+    sp_linear_source source = sp_find_convolution(graph, value);
+    return source.conv ? source.axis : -1;
 }
 
 /* A product or a sum with such a constant becomes a batch norm, which a later pass folds. */
