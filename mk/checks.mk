@@ -74,7 +74,7 @@ test-browser:
 # ---- Fuzzing ----
 
 .PHONY: fuzz run-fuzzers
-FUZZ_TARGETS ?= request json npy safetensors multipart gzip query headers pipeline inference image \
+FUZZ_TARGETS ?= request json npy safetensors multipart gzip query headers pipeline onnx inference image \
                 npz text layer
 FUZZ_SECONDS ?= 600
 

@@ -30,6 +30,10 @@ static const struct {
     {"npz", TEXT("POST /v1/conv2d?format=npz\n")},
     /* Its first line is the rest of the query, which may describe a raw dump or hold base64. */
     {"text", TEXT("POST /v1/max_pool1d?ksize=1&format=csv&")},
+    {"onnx",
+     TEXT("POST /v1/pipeline?input.shape=2,4,3,5&input.random=1&outputs=*\n"
+          "--b\r\nContent-Disposition: form-data; name=model\r\n\r\n"),
+     "\r\n--b--"},
     {"layer",
      TEXT("POST /v1/layer/padding?input.shape=1,8,8,8\n"
           "--b\r\nContent-Disposition: form-data; name=layer\r\n\r\n"),

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from support import calls, pictures, wire
+from support import calls, operators, pictures, wire
 from support.server import ROOT, encode
 
 IMAGE = np.arange(12, dtype="float32").reshape(3, 4)
@@ -146,7 +146,8 @@ def main(folder):
             SMALL,
             b'\xef\xbb\xbf{"x": [[1, -2]], "W\\u0020": null, "W": [[3]], "strides": [1, 1]}',
         ],
-        "pipeline": [PIPELINE],
+        "pipeline": [PIPELINE, *operators.as_bodies()],
+        "onnx": list(operators.as_files()),
         "inference": INFERENCE,
         "image": IMAGES,
         "npy": NPY,
