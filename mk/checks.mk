@@ -46,7 +46,8 @@ test-tsan:
 .PHONY: test-browser test-arm
 
 ARM_LIBS := usr/lib/aarch64-linux-gnu
-ARM_SOURCES := $(addprefix tests/unit/,compare.c draw.c kernels_test.c options_test.c winograd_test.c)
+ARM_SOURCES := $(addprefix tests/unit/,compare.c draw.c kernels_test.c options_test.c winograd_test.c \
+                                       quantized_draw.c quantized_kernels_test.c)
 
 $(BUILD)/kernel-tests: $(call objects,$(ARM_SOURCES)) $(BUILD)/libsamepad.a
 	@$(CC) -pthread -o $@ $^ -L$(BUILD)/$(ARM_LIBS) $(CORE_LIBS)
@@ -59,12 +60,15 @@ $(BUILD)/arm/$(ARM_LIBS):
 	    $$apt update && $$apt download libpthreadpool0 libpthreadpool-dev && \
 	    for package in *.deb; do dpkg-deb -x $$package . || exit; done
 
+# A Neoverse N1 has dot products of bytes, and a Cortex-A53 has none.
+QEMU = qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$(BUILD)/arm/$(ARM_LIBS)
+
 test-arm: | $(BUILD)/arm/$(ARM_LIBS)
 	@mk/need build arm
 	@$(MAKE) $(BUILD)/arm/kernel-tests BUILD=$(BUILD)/arm CC=aarch64-linux-gnu-gcc \
 	    AR=aarch64-linux-gnu-ar SERVICE_CFLAGS=-Itests/arm
-	qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$(BUILD)/arm/$(ARM_LIBS) \
-	    $(BUILD)/arm/kernel-tests
+	$(QEMU) -cpu neoverse-n1 $(BUILD)/arm/kernel-tests
+	TEST_SUITE=quantized_kernels $(QEMU) -cpu cortex-a53 $(BUILD)/arm/kernel-tests
 
 test-browser:
 	@mk/need build test python browser

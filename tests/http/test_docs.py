@@ -49,7 +49,7 @@ def test_links_lead_somewhere():
 @pytest.mark.parametrize(
     "program",
     re.findall(r"```c\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S),
-    ids=["op", "network"],
+    ids=["op", "quantized", "network"],
 )
 def test_c_examples_print_what_their_comments_say(tmp_path, program):
     (tmp_path / "example.c").write_text(program)
