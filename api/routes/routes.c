@@ -13,6 +13,7 @@ static const route routes[] = {
     {"/v1/{op}/translate", ROUTE_REPORTS, answer_translate},
     {"/v1/{op}/diagnose", ROUTE_REPORTS, answer_diagnose},
     {"/v1/{op}/vectors", ROUTE_EXPORTS, answer_vectors},
+    {"/v1/layer/arguments", ROUTE_REPORTS, answer_layer_arguments},
     {"/v1/pipeline", ROUTE_COMPUTES, answer_pipeline},
     {"/v1/pipeline/padding", ROUTE_REPORTS, answer_pipeline_padding},
     {"/v1/models/{model}", ROUTE_COMPUTES, answer_pipeline},
