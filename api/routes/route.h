@@ -26,6 +26,7 @@ typedef bool route_function(api_job *job, route_input *in, api_reply *out);
 route_function answer_op, answer_padding, answer_explain, answer_translate, answer_diagnose;
 route_function answer_vectors;
 route_function answer_pipeline, answer_pipeline_padding; /* of the stored model, if there is one */
+route_function answer_pipeline_diagnose, answer_pipeline_vectors; /* likewise */
 route_function answer_ops, answer_layers, answer_layer_arguments, answer_models, answer_openapi;
 route_function answer_server_metadata, answer_repository, answer_model_metadata,
     answer_model_config, answer_model_ready, answer_infer;

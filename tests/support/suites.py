@@ -50,7 +50,11 @@ class Case:
 
 def draw(server, op, **request):
     """Returns the cases of a suite."""
-    files = files_of(server.post(f"{op}/vectors", **request))
+    return cases_of(server.post(f"{op}/vectors", **request))
+
+
+def cases_of(archive):
+    files = files_of(archive)
     cases = []
     for folder in sorted({name.split("/")[0] for name in files}):
         asked, reply = (json.loads(files[f"{folder}/{name}.json"]) for name in ("request", "reply"))

@@ -1,0 +1,51 @@
+/* POST /v1/pipeline/diagnose, which compares a network with its port, and /v1/pipeline/vectors,
+ * which makes test vectors of its layers. Each is also a route of a stored model. */
+#include "api/ports/inputs.h"
+#include "api/ports/verdicts.h"
+#include "api/routes/route.h"
+#include "api/vectors/layers.h"
+
+static const pipeline *stored_pipeline(const route_input *in)
+{
+    return in->model ? &in->model->pipeline : NULL;
+}
+
+bool answer_pipeline_diagnose(api_job *job, route_input *in, api_reply *out)
+{
+    const field *taken = form_take(&in->fields, "tolerance");
+    const field tolerance = taken ? *taken : (field){0};
+    network ours;
+    port theirs;
+    walk w;
+    drift *drifts;
+    verdicts v;
+    if (!port_read(job, stored_pipeline(in), &in->fields, &ours, &theirs))
+        return false;
+    job_add_time(job, &job->decode);
+    if (!walk_begin(&ours, &theirs, taken ? &tolerance : NULL, &w))
+        return false;
+    if (!compare_network(&w, &drifts) || !verdicts_gather(&w, drifts, &v))
+        return false;
+    job_add_time(job, &job->compute);
+
+    out->found_difference = !v.matches;
+    if (in->style.format == FORMAT_JSON)
+        return reply_json(verdicts_to_json(&v), out);
+    verdicts_write_text(&v, &out->body);
+    return true;
+}
+
+bool answer_pipeline_vectors(api_job *job, route_input *in, api_reply *out)
+{
+    const pipeline *p;
+    network n;
+    suite s;
+    bool drew;
+    if (!suite_begin(job, in->style.format, &s))
+        return false;
+    if (!inputs_read_model(job, stored_pipeline(in), &in->fields, &p))
+        return false;
+    if (!inputs_open_network(job, p, &in->fields, NULL, NULL, &n, &drew))
+        return false;
+    return layers_add_cases(&n, &s) && suite_reply(&s, &in->style, out);
+}
