@@ -149,10 +149,11 @@ static int count_outputs(const sp_node *def)
 /* An opaque node's outputs may be anything, so they are given the benefit of the doubt. */
 static bool add_outputs(sp_graph *graph, const sp_node_entry *node)
 {
-    bool follows_shapes = true;
+    bool follows_shapes = true, needs_shapes = node->def.kind == SP_NODE_SHAPE;
     for (int i = 0; i < node->def.input_count && node->def.kind != SP_NODE_OPAQUE; i++) {
         sp_value input = node->def.inputs[i];
         follows_shapes &= !sp_reads_data(node, i) || graph->values[input].follows_shapes;
+        needs_shapes |= graph->values[input].needs_shapes;
         graph->has_parameters |= input && !sp_reads_data(node, i);
     }
     for (int i = 0; i < node->output_count; i++) {
@@ -161,6 +162,7 @@ static bool add_outputs(sp_graph *graph, const sp_node_entry *node)
             return false;
         graph->values[output].definer = graph->defined.count;
         graph->values[output].follows_shapes = follows_shapes;
+        graph->values[output].needs_shapes = needs_shapes;
     }
     return true;
 }

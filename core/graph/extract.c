@@ -26,12 +26,14 @@ static void need(const extraction *e, sp_value value)
         e->copies[value] = NEEDED;
 }
 
-/* A known value becomes a constant, so that the shapes that it came from are not needed. */
+/* A known value that follows from shapes becomes a constant, so that the values with those shapes
+ * are not needed. Any other keeps its node, which compiling may want to see. */
 static const sp_node_entry *node_to_copy(const extraction *e, sp_value value)
 {
-    int definer = e->graph->values[value].definer;
-    bool is_known = e->facts.contents && e->facts.contents[value].is_known;
-    return definer < 0 || is_known ? NULL : &e->graph->defined.items[definer];
+    const sp_value_entry *entry = &e->graph->values[value];
+    if (entry->definer < 0 || (entry->needs_shapes && e->facts.contents[value].is_known))
+        return NULL;
+    return &e->graph->defined.items[entry->definer];
 }
 
 static void copy_node(const extraction *e, const sp_node_entry *node)

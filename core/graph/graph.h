@@ -15,6 +15,7 @@ typedef struct sp_value_entry {
     const void *data;    /* of a constant; NULL once nothing needs it */
     bool owns_data;      /* the graph allocated it */
     bool follows_shapes; /* no input's elements go into it */
+    bool needs_shapes;   /* the output of a shape node goes into it */
     bool is_reordered;   /* it need not be stored in the order of the caller's tensors */
     bool is_wanted_last; /* a window will read it with axis 1 innermost */
     bool leaves_graph;   /* it is read only to make an output, unchanged or clipped */

@@ -283,7 +283,8 @@ Test(graph_math, nodes_between_dequantize_and_quantize_work_on_the_integers)
     for (int fuses = 0; fuses < 2; fuses++) {
         sp_graph *g = sp_graph_create(NULL);
         const sp_shape channels = {1, {CHANNELS}};
-        sp_value q = sp_graph_input(g, SP_UINT8, (sp_shape){3, {1, CELLS, CHANNELS}});
+        sp_value input = sp_graph_input(g, SP_UINT8, (sp_shape){3, {1, CELLS, CHANNELS}}),
+                 q = input;
         sp_value s = sp_graph_constant(g, SP_FLOAT32, (sp_shape){0}, &unit),
                  z = sp_graph_constant(g, SP_UINT8, (sp_shape){0}, &zero_point);
         sp_value w = NODE(
@@ -307,9 +308,13 @@ Test(graph_math, nodes_between_dequantize_and_quantize_work_on_the_integers)
             q = NODE(g, SP_NODE_QUANTIZE, INPUTS(reals[i], s, z), .quantize.dtype = SP_UINT8);
             y = NODE(g, SP_NODE_DEQUANTIZE, INPUTS(q, s, z));
         }
-        sp_graph_output(g, q);
-        for (int i = 0; i < 3 && !fuses; i++)
-            sp_graph_output(g, reals[i]);
+        /* The small weights are known values, whose nodes an extracted graph must keep. */
+        sp_graph *whole = g;
+        g = sp_graph_create(NULL);
+        sp_graph_extract(g, whole, NULL,
+                         &(sp_subgraph){&input, (sp_value[]){q, reals[0], reals[1], reals[2]}, 1,
+                                        fuses ? 1 : 4});
+        sp_graph_destroy(whole);
         cr_assert(sp_graph_compile(g, NULL, NULL));
         sp_runtime *runtime = sp_graph_reshape(g, NULL, NULL, NULL);
         memory[fuses] = sp_runtime_memory(runtime);
