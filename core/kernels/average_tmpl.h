@@ -71,12 +71,24 @@ INLINE vec round_averages(const sp_average_run *a, vec sums, vec divisors)
     }
 }
 
-static void average(const sp_average_run *averages)
+INLINE vec round_averages_at(const sp_average_run *a, int64_t first)
 {
-    const sp_average_run a = *averages;
-    for (int64_t i = 0; i < a.length; i += LANES) {
-        vec rounded = round_averages(&a, load(a.sums + i), load(a.divisors + i) * a.factor);
-        store_outputs(&a.output, a.out + i * a.output.size, rounded,
-                      a.length - i < LANES ? a.length - i : LANES);
+    return round_averages(a, load(a->sums + first), load(a->divisors + first) * a->factor);
+}
+
+static void average(const sp_average_run *run)
+{
+    const sp_average_run a = *run;
+    const byte_format format = byte_format_of(&a.output);
+    int64_t done = 0;
+    for (; a.output.size == 1 && done + BLOCK <= a.length; done += BLOCK) {
+        vec block[SP_BLOCK_VECTORS];
+        UNROLL
+        for (int v = 0; v < SP_BLOCK_VECTORS; v++)
+            block[v] = round_averages_at(&a, done + v * LANES);
+        store_bytes(a.out + done, narrow_block(block, format, false), BLOCK);
     }
+    for (; done < a.length; done += LANES)
+        store_outputs(&a.output, a.out + done * a.output.size, round_averages_at(&a, done),
+                      a.length - done < LANES ? a.length - done : LANES);
 }

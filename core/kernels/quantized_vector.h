@@ -45,8 +45,8 @@ INLINE byte_format byte_format_of(const sp_output_format *output)
 {
     int flip = output->is_signed ? SP_SIGN_BIT : 0;
     return (byte_format){(int16_t)(output->zero_point + flip) + (vec_words){0},
-                         (uint8_t)(output->clamp.low + flip) + (vec_bytes){0},
-                         (uint8_t)(output->clamp.high + flip) + (vec_bytes){0},
+                         (uint8_t)(output->clamp.low ^ flip) + (vec_bytes){0},
+                         (uint8_t)(output->clamp.high ^ flip) + (vec_bytes){0},
                          (uint8_t)flip + (vec_bytes){0}};
 }
 

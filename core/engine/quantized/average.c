@@ -8,7 +8,7 @@
 #include "core/engine/tiling/tiles.h"
 #include "core/ops/quantization.h"
 
-enum { TILE_BYTES = 64 << 10, STEPS_PER_DIVISOR = 32 };
+enum { TILE_BYTES = 160 << 10, STEPS_PER_DIVISOR = 32 };
 enum { PIECE_LENGTH = 1024, PIECE_TAPS = 1024 }; /* of one call of the kernel */
 
 typedef struct average_state {
