@@ -76,8 +76,12 @@ static bool read_inputs(api_job *job, const pipeline *p, form *body, tensor *inp
                         const tensor **omitted_out)
 {
     const field *given[MOST_FILE_ENDS];
-    for (int i = 0; i < p->input_count; i++)
+    for (int i = 0; i < p->input_count; i++) {
+        /* The longer form is for a name that the request has another use for. */
         given[i] = form_take(body, p->inputs[i].name);
+        if (!given[i] && p->file_field)
+            given[i] = form_take(body, text_format(job->arena, "inputs/%s", p->inputs[i].name));
+    }
     if (p->input_count == 1 && !given[0])
         given[0] = form_take(body, "input");
     for (const field *f = body->fields; f < body->fields + body->count; f++)

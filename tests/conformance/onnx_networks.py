@@ -1,5 +1,6 @@
 """Exports networks with seeded weights, in each of the forms in which people have ONNX files."""
 
+import logging
 import warnings
 
 import numpy as np
@@ -107,6 +108,8 @@ def settled(make, shape):
     for module in network.modules():
         if isinstance(module, nn.BatchNorm2d):
             module.momentum = None
+        if getattr(module, "bias", None) is not None:
+            nn.init.normal_(module.bias, 0, 0.1)
     with torch.no_grad():
         network.train()(torch.rand(4, *shape[1:]))
     return network.eval()
@@ -152,5 +155,6 @@ def export_one(folder, name):
 
 def export(folder):
     """Yields each file's path."""
+    logging.disable(logging.WARNING)  # The quantizer gives the same advice for every file.
     for name in NETWORKS:
         yield from export_one(folder, name)

@@ -223,7 +223,7 @@ def test_zeros_before_a_max_pool_are_not_its_own_padding(server, options, ops):
     close(reply.output, server.post("max_pool2d", dialect="onnx", input=zeros, **pool).output)
     first = reply.json["steps"][0]
     assert [step["op"] for step in reply.json["steps"]] == ops
-    assert options or first["padding"]["fill"] == 0 and pads_of(first) == [[1, 1], [1, 1]]
+    assert first["padding"]["fill"] == 0 and pads_of(first) == [[1, 1], [1, 1]]
 
 
 @pytest.mark.parametrize(

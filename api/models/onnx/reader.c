@@ -40,9 +40,11 @@ static bool read_opset(onnx_reader *r, const Onnx__Model *parsed)
     for (size_t i = 0; i < parsed->n_opsets; i++)
         if (!normal_domain(parsed->opsets[i]->domain)[0])
             version = parsed->opsets[i]->version;
-    if (version == 0)
+    if (parsed->n_opsets == 0)
         return FAIL(r->job, API_BAD_REQUEST, NULL,
                     "the ONNX file names no opset, so it is damaged or was cut short");
+    if (version == 0)
+        return FAIL(r->job, SP_VALUE_ERROR, NULL, "the model has no opset of ONNX's standard ops");
     if (version < OLDEST_OPSET || version > NEWEST_OPSET)
         return FAIL(r->job, SP_VALUE_ERROR, NULL,
                     "the model has opset %" PRId64 ", and samepad reads %d to %d; convert it with "

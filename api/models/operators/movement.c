@@ -203,6 +203,13 @@ static sp_value build_shape(operation *o)
                  builder_integers(o->b, &end, 1));
 }
 
+static sp_value build_size(operation *o)
+{
+    sp_value sizes = BUILD(o->b, (sp_node){.kind = SP_NODE_SHAPE}, o->inputs[0]);
+    return BUILD(o->b, ((sp_node){.kind = SP_NODE_REDUCE, .reduce.kind = SP_REDUCE_PRODUCT}),
+                 sizes);
+}
+
 static sp_value build_constant(operation *o)
 {
     static const struct {
@@ -256,6 +263,7 @@ static const operator_row rows[] = {
     {"resize", "Resize", build_resize, 4},
     {"resize", "Upsample", build_old_resize, 2, .only_in_files = true},
     {"shape", "Shape", build_shape, 1},
+    {"size", "Size", build_size, 1, .only_in_files = true},
     {"constant", "Constant", build_constant, 0, .only_in_files = true},
     {"expand", "ConstantOfShape", build_fill, 1, .only_in_files = true},
     {"range", "Range", build_range, 3, .only_in_files = true},
