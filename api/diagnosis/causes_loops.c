@@ -4,6 +4,7 @@
 #include "api/calls/dialect.h"
 #include "api/request/json.h"
 
+#include <assert.h>
 #include <float.h>
 
 static int64_t channels_per_group(const call *c)
@@ -190,6 +191,7 @@ static void list_bounds_on(variants *v, unsigned axes)
 static void list_bounds(variants *v)
 {
     int rank = v->call->op.rank;
+    assert(rank >= 1 && rank <= SP_MAX_RANK);
     for (int i = rank - 1; i >= 0; i--)
         list_bounds_on(v, 1U << i);
     if (rank > 1)

@@ -39,7 +39,7 @@ static const rounding_habit average_habits[] = {
     {"down", SP_ROUND_AWAY, true, DOWNWARD, .words = "down, as a plain right shift does"},
     {"toward_zero", SP_ROUND_AWAY, true, TOWARD_ZERO, .words = "toward zero, as a cast or a division in C does"},
     {"toward_zero", SP_ROUND_FLOAT, true, TOWARD_ZERO, .words = "toward the zero point, as a cast or a division in C does"},
-    {"ties_up", SP_ROUND_AWAY, true, DOWNWARD, 0.5, .words = "ties up, also below zero"},
+    {"ties_up", SP_ROUND_AWAY, true, DOWNWARD, .nudge = 0.5, .words = "ties up, also below zero"},
     {"ties_even", SP_ROUND_AWAY, true, TO_NEAREST_EVEN, .words = "ties to even, as NumPy does"},
     {"ties_away", SP_ROUND_FLOAT, true, TO_NEAREST_AWAY, .words = "ties away from the zero point, and not from 0"},
     {0},

@@ -61,8 +61,8 @@ typedef struct rounding_habit {
     sp_rounding rule;
     bool replaces_last_step; /* by adding `nudge`, and rounding in `direction` */
     direction direction;
-    double nudge;
     sp_rounding tail_rule; /* if set, for the channels past the last whole block */
+    double nudge;
     const char *words;
 } rounding_habit;
 

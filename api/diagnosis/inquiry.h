@@ -17,21 +17,21 @@ typedef struct inquiry {
     bool has_tolerance;
     double tolerance; /* the caller's own, which replaces ours */
 
-    sp_dtype value_type; /* what the call rounds its results to */
-    rounding factors;    /* what it rounds its input and filters to before it uses them */
-    bool sums;           /* the op is a convolution, an average or an Lp pool */
-    bool whole;          /* every operand is a whole number */
-    bool has_fractions;  /* the candidate does, although the operands are whole */
+    sp_dtype value_type;    /* what the call rounds its results to */
+    rounding factors;       /* what it rounds its input and filters to before it uses them */
+    bool sums;              /* the op is a convolution, an average or an Lp pool */
+    bool whole;             /* every operand is a whole number */
+    bool has_fractions;     /* the candidate does, although the operands are whole */
+    bool filter_zeros_vary; /* a quantized filter's zero point differs by channel */
     double largest_input, largest_weight; /* finite magnitudes */
-    bool filter_zeros_vary;               /* a quantized filter's zero point differs by channel */
     evaluation truth;
     const uint8_t *masks[1 << SP_MAX_RANK]; /* see inquiry_mask() */
 
-    double work_before;  /* what the job had been charged when the inquiry began */
-    double work_limit;   /* the search ends when the job has been charged this much */
-    bool has_traced_all; /* the limit has been raised for one such pass */
+    double work_before; /* what the job had been charged when the inquiry began */
+    double work_limit;  /* the search ends when the job has been charged this much */
     int uncharged_cells;
-    bool failed; /* the job has the error */
+    bool has_traced_all; /* work_limit has been raised for a pass that traces every window */
+    bool failed;         /* the job has the error */
 } inquiry;
 
 /* Loads the call's tensors and surveys them. `tolerance` may be NULL. Leaves `truth` empty. */

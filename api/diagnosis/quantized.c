@@ -124,24 +124,24 @@ int64_t quantized_pool(const computation *k, const cell *c, const estimate *wind
 /* ---- Pairs of products ---- */
 
 typedef struct pair_sum {
-    exact input_offset, weight_offset; /* which lead back to the factors of the instruction */
-    int64_t run;                       /* products that are paired off together, or 0 for all */
-    int64_t count;                     /* products so far in this run */
-    exact pair, total;
+    double input_offset, weight_offset; /* which lead back to the factors of the instruction */
+    int64_t run;                        /* products that are paired off together, or 0 for all */
+    int64_t count;                      /* products so far in this run */
+    double pair, total;                 /* whole numbers, and so exact */
 } pair_sum;
 
 /* The rest of the sum is exact, so only what saturation takes away matters. */
 static void close_pair(pair_sum *s)
 {
-    s->total += fminl(fmaxl(s->pair, INT16_MIN), INT16_MAX) - s->pair;
+    s->total += (double)clamp((int64_t)s->pair, INT16_MIN, INT16_MAX) - s->pair;
     s->pair = 0;
 }
 
 static void take_paired(void *context, exact input, exact weight)
 {
     pair_sum *s = context;
-    s->total += input * weight;
-    s->pair += (input + s->input_offset) * (weight + s->weight_offset);
+    s->total += (double)input * (double)weight;
+    s->pair += ((double)input + s->input_offset) * ((double)weight + s->weight_offset);
     s->count++;
     if (s->count % 2 == 0 || s->count == s->run)
         close_pair(s);
@@ -154,8 +154,8 @@ exact quantized_sum_pairs(const computation *k, const cell *c)
     const hypothesis *h = k->h;
     pair_sum s = {.run = h->saturation.within_taps ? k->op.channels / k->geometry.groups : 0};
     if (h->saturation.fault == SATURATION_OF_UNSIGNED_PAIRS) {
-        s.input_offset = k->input_zero - (exact)sp_dtype_lowest(k->op.dtype).i;
-        s.weight_offset = computation_filter_zero(k, c->at[AXIS_CHANNEL]);
+        s.input_offset = (double)k->input_zero - (double)sp_dtype_lowest(k->op.dtype).i;
+        s.weight_offset = (double)computation_filter_zero(k, c->at[AXIS_CHANNEL]);
     }
     window_walk(k, c, take_paired, &s);
     close_pair(&s);

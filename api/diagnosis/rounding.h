@@ -17,6 +17,10 @@ static inline exact exact_at(const tensor *t, int64_t index)
         return ((const float *)t->data)[index];
     if (t->dtype == SP_FLOAT64)
         return ((const double *)t->data)[index];
+    if (t->dtype == SP_INT8)
+        return ((const int8_t *)t->data)[index];
+    if (t->dtype == SP_UINT8)
+        return ((const uint8_t *)t->data)[index];
     return exact_of(t->dtype, tensor_at(t, index));
 }
 

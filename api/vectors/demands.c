@@ -1,5 +1,6 @@
 #include "api/vectors/demands.h"
 
+#include "api/base/spelling.h"
 #include "api/calls/layout.h"
 #include "api/calls/setup.h"
 #include "api/calls/sizes.h"
@@ -7,9 +8,22 @@
 
 #include <stddef.h>
 
-/* Far more than the limit on tensors lets through, and small enough that no product of three
- * overflows. */
+/* No product of three such sizes overflows. */
 enum { LARGEST_SIZE = 1 << 20 };
+
+/* Notes that `name` asks for `size`, and refuses it if something else has asked for another. */
+static bool ask(const sketch *s, const char *name, int64_t size, int64_t *asked)
+{
+    if (size < 1 || size > LARGEST_SIZE)
+        return FAIL(s->job, SP_VALUE_ERROR, name, "%s must give sizes in 1..%d, got %" PRId64, name,
+                    LARGEST_SIZE, size);
+    if (*asked && *asked != size)
+        return FAIL(s->job, SP_VALUE_ERROR, name,
+                    "%s gives a size of %" PRId64 ", where another argument gives %" PRId64, name,
+                    size, *asked);
+    *asked = size;
+    return true;
+}
 
 /* ---- The input's axes and type ---- */
 
@@ -62,10 +76,10 @@ static bool read_input(sketch *s)
     const sp_op *op = &s->call.op;
     bool has_shape = input.rank >= 0;
     s->asked.batch = (has_shape && !input.any_batch) || !s->axes.has_batch ? op->batch : 0;
-    s->asked.channels = has_shape || !s->axes.has_channels ? op->channels : 0;
     for (int i = 0; has_shape && i < s->rank; i++)
         s->asked.sizes[i] = op->axes[i].input;
-    return true;
+    bool has_channels = has_shape || !s->axes.has_channels;
+    return !has_channels || ask(s, "input", op->channels, &s->asked.channels);
 }
 
 /* ---- Sizes by name ---- */
@@ -97,20 +111,6 @@ static int64_t *size_in(const dimensions *d, const named_size *n)
     return (int64_t *)((const char *)d + n->offset);
 }
 
-/* Notes that `name` asks for `size`, and refuses it if something else has asked for another. */
-static bool ask(const sketch *s, const char *name, int64_t size, int64_t *asked)
-{
-    if (size < 1 || size > LARGEST_SIZE)
-        return FAIL(s->job, SP_VALUE_ERROR, name, "%s must give sizes in 1..%d, got %" PRId64, name,
-                    LARGEST_SIZE, size);
-    if (*asked && *asked != size)
-        return FAIL(s->job, SP_VALUE_ERROR, name,
-                    "%s gives a size of %" PRId64 ", where another argument gives %" PRId64, name,
-                    size, *asked);
-    *asked = size;
-    return true;
-}
-
 static bool ask_each(const sketch *s, const named_size *n, const char *name, const int64_t *sizes,
                      int step)
 {
@@ -128,13 +128,12 @@ static bool read_own_name(sketch *s, const named_size *n)
     integers list;
     if (!f)
         return true;
-    if (!read_integers(s->job, f, &list))
-        return false;
-    if (list.is_list && (!n->per_axis || list.count != s->rank))
-        return refuse_value(s->job, f,
-                            n->per_axis
-                                ? text_format(s->job->arena, "one integer or a list of %d", s->rank)
-                                : "one integer, a range such as 1..8, or a list such as 1|2|4");
+    bool is_read = read_integers(s->job, f, &list);
+    if (!is_read || (list.is_list && (!n->per_axis || list.count != s->rank)))
+        return refuse_value(
+            s->job, f,
+            text_format(s->job->arena, "an integer, a range such as 1..4 or a list such as 1|3|5%s",
+                        n->per_axis ? ", or one of these for each axis" : ""));
     return ask_each(s, n, n->name, list.values, list.is_list);
 }
 
@@ -151,12 +150,29 @@ static bool read_argument(sketch *s, const named_size *n)
     return ask_each(s, n, f->name, sizes, 1);
 }
 
+/* The call's own refusal of an unknown name would not mention those of a suite. */
+static bool check_near_misses(const sketch *s, const named_size *n)
+{
+    enum { SHORTEST_PART = 4 };
+    for (const field *f = s->fields.fields; f < s->fields.fields + s->fields.count; f++) {
+        spelling guess = {.typed = text_of(f->name)};
+        spelling_offer(&guess, n->name);
+        bool is_part = guess.typed.size >= SHORTEST_PART && strstr(n->name, f->name);
+        if (!is_part && !(guess.nearest && guess.distance == 1))
+            continue;
+        if (!dialect_find_parameter(s->recipe->dialect, s->recipe->info->family, f->name))
+            return FAIL(s->job, SP_VALUE_ERROR, f->name,
+                        "a suite has no argument \"%s\"; did you mean %s?", f->name, n->name);
+    }
+    return true;
+}
+
 static bool read_named_sizes(sketch *s)
 {
     for (const named_size *n = named_sizes; n < named_sizes + COUNT_OF(named_sizes); n++) {
         if (!(n->families & s->recipe->info->family))
             continue;
-        if (!read_own_name(s, n) || !read_argument(s, n))
+        if (!read_own_name(s, n) || !read_argument(s, n) || !check_near_misses(s, n))
             return false;
     }
     return true;

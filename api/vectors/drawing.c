@@ -16,18 +16,19 @@
 /* The last attempts are plain, so that the last error is the request's own fault. */
 enum { MOST_ATTEMPTS = 2000, PLAIN_ATTEMPTS = 200, WORK_PER_ATTEMPT = 1000000 };
 
-/* A case should take no more multiply-adds than this. The bound doubles every few attempts, since
- * the request may allow no small case. */
-enum { SMALL_CASE = 1 << 17, ATTEMPTS_PER_DOUBLING = 4 };
+/* How many multiply-adds a case should take at most. Some are larger, so that a wide range of sizes
+ * is used to its end. The bound doubles every few attempts, since the request may allow no such
+ * case. */
+enum { SMALL_CASE = 1 << 17, LARGE_CASE = 1 << 23, CASES_PER_LARGE = 4, ATTEMPTS_PER_DOUBLING = 4 };
 
 /* ---- One attempt ---- */
 
-static bool check_smallness(const sketch *s, int attempt)
+static bool check_smallness(const sketch *s, double most_work)
 {
     const call *c = &s->call;
     double taps = c->info->family == UNPOOL ? 1 : call_taps(c);
     double work = (double)c->geometry.input_count + (double)c->geometry.output_count * taps;
-    if (work <= ldexp(SMALL_CASE, attempt / ATTEMPTS_PER_DOUBLING))
+    if (work <= most_work)
         return true;
     return FAIL(s->job, SP_VALUE_ERROR, NULL, "the case is too large");
 }
@@ -58,7 +59,7 @@ static aim aim_of_case(int64_t index)
 typedef struct order {
     const recipe *recipe;
     dice dice;
-    aim aim;
+    int64_t index;
     chooser chooser;
     bool needs_values;
 } order;
@@ -67,7 +68,7 @@ static bool attempt_case(api_job *job, order *o, int attempt, call *c)
 {
     const recipe *r = o->recipe;
     dice own = dice_fork(&o->dice, attempt);
-    sketch s = {.job = job, .recipe = r, .dice = own, .aim = o->aim};
+    sketch s = {.job = job, .recipe = r, .dice = own, .aim = aim_of_case(o->index)};
     s.is_plain = attempt >= MOST_ATTEMPTS - PLAIN_ATTEMPTS;
     s.is_usual = dice_one_in(&s.dice, 8);
     call_begin(job, r->info, r->dialect, &s.call);
@@ -76,7 +77,9 @@ static bool attempt_case(api_job *job, order *o, int attempt, call *c)
     if (!job_charge_work(job, WORK_PER_ATTEMPT) ||
         !choices_draw(&o->chooser, &r->fields, &s.fields))
         return false;
-    if (!draw_arguments(&s) || !check_smallness(&s, attempt))
+    double most_work = o->index % CASES_PER_LARGE == CASES_PER_LARGE - 1 ? LARGE_CASE : SMALL_CASE;
+    if (!draw_arguments(&s) ||
+        !check_smallness(&s, ldexp(most_work, attempt / ATTEMPTS_PER_DOUBLING)))
         return false;
     if (o->needs_values && !(values_draw(&s) && sketch_describe(&s)))
         return false;
@@ -85,6 +88,23 @@ static bool attempt_case(api_job *job, order *o, int attempt, call *c)
 }
 
 /* ---- All attempts ---- */
+
+typedef struct checkpoint {
+    arena arena;
+    int run_count;
+} checkpoint;
+
+static checkpoint checkpoint_of(const api_job *job)
+{
+    return (checkpoint){*job->arena, job->run_count};
+}
+
+/* The job knows scanned text by its address, where the next attempt writes other text. */
+static void rewind_to(api_job *job, const checkpoint *earlier)
+{
+    arena_rewind(job->arena, &earlier->arena);
+    job->run_count = earlier->run_count;
+}
 
 static bool may_retry(const api_job *job)
 {
@@ -114,7 +134,7 @@ static bool draw_case(api_job *job, order *o, call *c)
     bool errors_differ = false;
     o->chooser.job = job;
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        const arena before = *job->arena;
+        const checkpoint before = checkpoint_of(job);
         job->lists = NULL;
         bool is_drawn = attempt_case(job, o, attempt, c);
         job->lists = lists;
@@ -122,14 +142,14 @@ static bool draw_case(api_job *job, order *o, call *c)
             return is_drawn;
         first = attempt == 0 ? job->error : first;
         errors_differ |= strcmp(first.message, job->error.message) != 0;
-        arena_rewind(job->arena, &before);
+        rewind_to(job, &before);
     }
     return give_up(job, o, errors_differ);
 }
 
 bool drawing_make_call(api_job *job, const recipe *r, uint64_t seed, int64_t index, call *c)
 {
-    order o = {r, dice_fork(&(dice){seed}, index), aim_of_case(index), {.forced = -1}, true};
+    order o = {r, dice_fork(&(dice){seed}, index), index, {.forced = -1}, true};
     return draw_case(job, &o, c);
 }
 
@@ -185,10 +205,10 @@ static bool check_alternatives(api_job *job, const recipe *r)
     for (int forced = -1, count = 0; forced < count; forced++) {
         order o = {.recipe = r, .chooser = {.forced = forced}};
         call c;
-        const arena before = *job->arena;
+        const checkpoint before = checkpoint_of(job);
         if (!draw_case(job, &o, &c))
             return false;
-        arena_rewind(job->arena, &before);
+        rewind_to(job, &before);
         count = o.chooser.passed;
     }
     return true;

@@ -1,7 +1,8 @@
 #include "api/vectors/options.h"
 
-#include "api/base/writer.h"
 #include "api/frameworks/tflite/dialect.h"
+
+#include <assert.h>
 
 /* ---- Words and flags ---- */
 
@@ -15,6 +16,7 @@ static bool draw_keyword(sketch *s, role r, int favourite, int weight)
 {
     const keyword *chosen = NULL;
     int64_t total = 0;
+    assert(s->call.parameters[r]);
     for (const keyword *k = s->call.parameters[r]->keywords; k->word; k++) {
         int64_t chances = k->meaning == favourite ? weight : 1;
         if (!keyword_suits(k, s->recipe->info))

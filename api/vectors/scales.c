@@ -8,6 +8,9 @@
 
 #include <math.h>
 
+/* It is written once, and read each time that the call is. */
+enum { WORK_PER_LISTED_NUMBER = 8 * WORK_PER_NUMBER_AS_TEXT };
+
 static double count_values(sp_dtype dtype)
 {
     return (double)(sp_dtype_highest(dtype).i - sp_dtype_lowest(dtype).i + 1);
@@ -114,6 +117,8 @@ static bool draw_channels(sketch *s, role r, bool per_channel, channel_drawer *d
 {
     if (!per_channel)
         return sketch_set(s, r, draw(s, typical));
+    if (!job_charge_work(s->job, (double)s->drawn.out_channels * WORK_PER_LISTED_NUMBER))
+        return false;
     writer list = {.arena = s->job->arena};
     for (int64_t i = 0; i < s->drawn.out_channels; i++) {
         writer_puts(&list, i ? ", " : "[");

@@ -258,7 +258,7 @@ static int64_t draw_for_output(sketch *s, const sp_axis *a)
     double span = (double)(a->kernel - 1) * (double)a->dilation + 1;
     double unpadded = ((double)a->output + cropped - span) / (double)a->stride + 1;
     double same = (double)(a->output - 1) / (double)a->stride + 1;
-    double size = (dice_one_in(&s->dice, 2) ? unpadded : same);
+    double size = dice_one_in(&s->dice, 2) ? unpadded : same;
     size += dice_one_in(&s->dice, 4);
     return size < 1 ? 1 : size > INT32_MAX ? INT32_MAX : (int64_t)size;
 }

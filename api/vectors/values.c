@@ -28,15 +28,11 @@ static double draw_value(dice *d, const value_range *r)
     return dice_real(d, r->low, r->high);
 }
 
-/* `t` is the described tensor. It is left alone if it has values. */
-static bool draw_tensor(sketch *s, role r, const tensor *t, sp_dtype dtype, value_range range)
+static bool fill_tensor(sketch *s, tensor *t, sp_dtype dtype, value_range range)
 {
-    if (!t->name || t->fill || t->data)
-        return true;
-    tensor drawn = *t;
-    drawn.dtype = dtype;
-    drawn.typed = true;
-    void *data = tensor_allocate(s->job, &drawn);
+    t->dtype = dtype;
+    t->typed = true;
+    void *data = tensor_allocate(s->job, t);
     if (!data || !job_charge_work(s->job, (double)t->count * WORK_PER_VALUE))
         return false;
     bool is_float = sp_dtype_kind(dtype) == 'f';
@@ -47,7 +43,20 @@ static bool draw_tensor(sketch *s, role r, const tensor *t, sp_dtype dtype, valu
                      is_float ? (sp_scalar){.f = value} : (sp_scalar){.i = (int64_t)value});
         }
     }
-    return !s->job->stopped && sketch_set_tensor(s, r, &drawn);
+    return !s->job->stopped;
+}
+
+static bool lacks_values(const tensor *t)
+{
+    return t->name && !t->fill && !t->data;
+}
+
+/* `t` is the described tensor. It is left alone if it has values. */
+static bool draw_tensor(sketch *s, role r, const tensor *t, sp_dtype dtype, value_range range)
+{
+    tensor drawn = *t;
+    return !lacks_values(t) ||
+           (fill_tensor(s, &drawn, dtype, range) && sketch_set_tensor(s, r, &drawn));
 }
 
 /* ---- Ranges ---- */
@@ -242,16 +251,13 @@ static bool draw_pooled(sketch *s)
     sp_op pool = undone_pool(c);
     sp_geometry geometry;
     tensor input = c->input, places = c->places, whole = c->output;
-    bool has_input = input.fill || input.data;
-    const field given = *sketch_find(s, ROLE_INPUT);
     value_range range =
         sp_dtype_kind(pool.dtype) == 'f' ? (value_range){-1, 1} : range_of_type(pool.dtype);
     if (!sp_resolve(&pool, &geometry, &job->error))
         return false;
-    if (!draw_within(s, ROLE_INPUT, &whole, pool.dtype, range))
+    if (!apply_bounds(s, ROLE_INPUT, pool.dtype, &range) ||
+        !fill_tensor(s, &whole, pool.dtype, range))
         return false;
-    whole = *sketch_find(s, ROLE_INPUT)->binary;
-    *sketch_find(s, ROLE_INPUT) = given;
 
     input.dtype = pool.dtype;
     places.dtype = SP_INT64;
@@ -264,7 +270,7 @@ static bool draw_pooled(sketch *s)
     for (int64_t i = 0; i < places.count && job_tick(job, 1); i++)
         if (tensor_at(&places, i).i < 0)
             return FAIL(job, SP_VALUE_ERROR, "padding", "a window holds nothing but padding");
-    if (!has_input && !sketch_set_tensor(s, ROLE_INPUT, &input))
+    if (lacks_values(&c->input) && !sketch_set_tensor(s, ROLE_INPUT, &input))
         return false;
     return sketch_set_tensor(s, ROLE_INDICES, &places);
 }
@@ -272,7 +278,7 @@ static bool draw_pooled(sketch *s)
 bool values_draw(sketch *s)
 {
     const call *c = &s->call;
-    if (c->places.name && !c->places.fill && !c->places.data)
+    if (lacks_values(&c->places))
         return draw_pooled(s);
     if (sp_dtype_kind(c->op.dtype) == 'f')
         return draw_floats(s);
