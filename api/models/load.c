@@ -133,7 +133,11 @@ static bool read_model_file(loader *l, const char *path, const field *rounding, 
         if (!folder_read_file(job, data_path, &file.data))
             return false;
     }
-    return model_file_read(job, &file, p);
+    if (!model_file_read(job, &file, p))
+        return false;
+    if (!model_file_is_borrowed(file.bytes))
+        arena_free(job->arena, (void *)file.bytes.data);
+    return true;
 }
 
 /* Reads the file that model.json names, or else the one that has a usual name. */

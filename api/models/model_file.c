@@ -5,6 +5,7 @@
 #include "api/models/onnx/file.h"
 #include "api/models/onnx/reader.h"
 #include "api/models/pads.h"
+#include "api/models/tflite/reader.h"
 
 typedef struct model_format {
     bool (*detect)(text bytes);
@@ -15,6 +16,7 @@ typedef struct model_format {
 } model_format;
 
 static const model_format formats[] = {
+    {tflite_detect, tflite_read},
     {onnx_detect, onnx_read, onnx_name_data, .copies_bytes = true},
 };
 

@@ -4,8 +4,6 @@
 
 #include "api/models/pipeline.h"
 
-#define MODEL_VERSION "1" /* of every model */
-
 typedef struct model {
     const char *name;
     const char *version; /* the one that is served: "1", unless its folder has another number */

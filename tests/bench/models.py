@@ -36,7 +36,7 @@ def run(_only):
     with contextlib.ExitStack() as stack, torch.no_grad():
         folder = stack.enter_context(tempfile.TemporaryDirectory())
         resnet18.write(folder)
-        graph = f"{folder}/resnet18.onnx"
+        graph = f"{folder}/resnet18/for_peers.onnx"
         torch.onnx.export(network, torch.from_numpy(x), graph, input_names=["input"], dynamo=False)
         ours = start_samepad(stack, "--models", folder)
         peers = [

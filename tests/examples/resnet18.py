@@ -1,5 +1,7 @@
 """Writes timm/resnet18.a1_in1k as a model folder: resnet18.py MODELS
 
+The folder also says how a photograph becomes the input, and names ImageNet's classes.
+
 Needs only: pip install huggingface_hub safetensors numpy
 """
 
@@ -10,7 +12,26 @@ from pathlib import Path
 from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file, save_file
 
+NETWORK = "timm/resnet18.a1_in1k"
+NAMED_CLASSES = "microsoft/resnet-50"  # timm's configuration does not list them
 RELU = {"op": "relu"}
+
+
+def configuration(repository):
+    return json.loads(Path(hf_hub_download(repository, "config.json")).read_text("utf-8"))
+
+
+def image_rules():
+    """As timm evaluates the network."""
+    rules = configuration(NETWORK)["pretrained_cfg"]
+    side = rules["input_size"][-1]
+    sizes = {"resize": int(side / rules["crop_pct"]), "crop": side}
+    return sizes | {key: rules[key] for key in ("interpolation", "mean", "std")}
+
+
+def labels():
+    names = configuration(NAMED_CLASSES)["id2label"]
+    return "".join(f"{names[str(index)]}\n" for index in range(len(names)))
 
 
 def normed_conv(conv, norm, **arguments):
@@ -47,13 +68,14 @@ def write(models):
         steps += block(f"layer{layer}.1", steps[-1]["name"], stride=1)
     steps += [{"op": "global_avg_pool"}, {"op": "conv2d", "filter": "fc.weight", "bias": "fc.bias"}]
 
-    weights = load_file(hf_hub_download("timm/resnet18.a1_in1k", "model.safetensors"))
+    weights = load_file(hf_hub_download(NETWORK, "model.safetensors"))
     weights["fc.weight"] = weights["fc.weight"][..., None, None]  # a 1x1 convolution
     declared = {"dtype": "float32", "shape": [-1, 3, 224, 224]}
-    model = {"format": 1, "dialect": "pytorch", "input": declared, "steps": steps}
+    model = {"format": 1, "dialect": "pytorch", "input": declared, "image": image_rules()}
     folder = Path(models, "resnet18")
     folder.mkdir(parents=True, exist_ok=True)
-    (folder / "model.json").write_text(json.dumps(model, indent=1))
+    (folder / "model.json").write_text(json.dumps(model | {"steps": steps}, indent=1))
+    (folder / "labels.txt").write_text(labels(), "utf-8")
     save_file(weights, folder / "weights.safetensors")
 
 

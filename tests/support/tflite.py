@@ -14,6 +14,8 @@ import dataclasses
 import flatbuffers
 import numpy as np
 
+from . import wire
+
 TYPES = {"float32": 0, "float16": 1, "int32": 2, "uint8": 3, "int64": 4, "bool": 6, "int16": 7}
 TYPES |= {"int8": 9, "float64": 10}
 WORDS = {"SAME": 0, "VALID": 1, "REFLECT": 0, "SYMMETRIC": 1}
@@ -40,6 +42,7 @@ OPS = {
     "DEQUANTIZE": (6,),
     "FLOOR": (8,),
     "FULLY_CONNECTED": (9, 8, DENSE),
+    "L2_NORMALIZATION": (11, 12, ACTIVATION),
     "LOGISTIC": (14,),
     "LSTM": (16,),
     "MAX_POOL_2D": (17, 5, POOL),
@@ -65,6 +68,7 @@ OPS = {
     "STRIDED_SLICE": (45, 32, MASKS),
     "EXP": (47,),
     "SPLIT": (49, 35, "num_splits"),
+    "LOG_SOFTMAX": (50,),
     "CAST": (53,),
     "PRELU": (54,),
     "MAXIMUM": (55,),
@@ -73,6 +77,7 @@ OPS = {
     "PADV2": (60,),
     "SLICE": (65,),
     "TRANSPOSE_CONV": (67, 49, f"{WINDOW} {ACTIVATION}"),
+    "TILE": (69,),
     "EXPAND_DIMS": (70,),
     "LOG": (73,),
     "SUM": (74, 27, "keep_dims:Bool"),
@@ -85,7 +90,11 @@ OPS = {
     "PACK": (83, 59, "values_count axis"),
     "UNPACK": (88, 64, "num axis"),
     "REDUCE_MIN": (89, 27, "keep_dims:Bool"),
+    "FLOOR_DIV": (90,),
     "SQUARE": (92,),
+    "FILL": (94,),
+    "FLOOR_MOD": (95,),
+    "RANGE": (96,),
     "RESIZE_NEAREST_NEIGHBOR": (97, 74, CORNERS),
     "LEAKY_RELU": (98, 75, "alpha:Float32"),
     "SQUARED_DIFFERENCE": (99,),
@@ -93,8 +102,11 @@ OPS = {
     "ABS": (101,),
     "SPLIT_V": (102, 79, "num_splits"),
     "CEIL": (104,),
+    "ELU": (111,),
     "QUANTIZE": (114,),
+    "ROUND": (116,),
     "HARD_SWISH": (117,),
+    "BROADCAST_TO": (130,),
     "GELU": (150, 116, "approximate:Bool"),
     "RELU_0_TO_1": (152,),
 }
@@ -235,7 +247,9 @@ class Writer:
         code = OPS[kind][0]
         custom = self.builder.CreateString(settings["custom"]) if "custom" in settings else None
         wide = None if self.old_codes else ("Int32", code)
-        return self.table(("Int8", min(code, 127)), custom, None, wide)
+        return self.table(
+            ("Int8", min(code, 127)), custom, ("Int32", 1 + (kind == "BROADCAST_TO")), wide
+        )
 
     def model(self, outputs):
         net = self.network
@@ -250,3 +264,12 @@ class Writer:
         root = self.table(("Uint32", 3), codes, self.tables([subgraph]), None, buffers)
         self.builder.Finish(root, b"TFL3")
         return bytes(self.builder.Output())
+
+
+def upload(server, file, tensors, route="pipeline", **arguments):
+    """Posts a model file with its inputs. A run replies in safetensors unless it says otherwise."""
+    parts = {
+        name: wire.to_npy(t) if isinstance(t, np.ndarray) else t for name, t in tensors.items()
+    }
+    query = wire.to_query(({"format": "safetensors"} if route == "pipeline" else {}) | arguments)
+    return server.send(f"/v1/{route}?{query}", *wire.to_multipart({"model": file} | parts))
