@@ -1,57 +1,15 @@
-// Grids of cells. Each is one stop for Tab, and arrow keys move within it.
+// Grids of cells. Arrow keys move within one. Tab moves along cells that take numbers until Escape
+// is pressed, and otherwise leaves the grid.
 import { ARROWS, el } from "./dom.js";
 
-/** @typedef {import("./api.js").Value} Value */
-
-/** @param {Value} value */
-function abridged(value) {
-  if (typeof value === "string") return value.replace("Infinity", "∞");
-  if (Math.abs(value) >= 1e6) return value.toExponential(0).replace("+", "");
-  return String(Number.isInteger(value) ? value : Number(value.toPrecision(3)));
-}
-
 /**
- * A cell that only shows something.
- * @param {string} kind its class
- * @param {Value} value
+ * Whether the arrow key would only move the caret within a field.
+ * @param {HTMLElement} cell
+ * @param {number} across
  */
-export function plainCell(kind, value) {
-  return el("span", { class: `cell ${kind}` }, abridged(value));
-}
-
-/**
- * @param {string} label
- * @param {number[]} values all of its grid's, flat
- * @param {number} index
- * @param {(values: number[]) => void} edit
- */
-export function editableCell(label, values, index, edit) {
-  const input = el("input", { class: "cell real", inputmode: "decimal", "aria-label": label });
-  input.value = String(values[index]);
-  input.addEventListener("focus", () => input.select());
-  input.addEventListener("change", () => {
-    const typed = input.value.trim() ? Number(input.value.replace(",", ".")) : NaN;
-    input.setCustomValidity(isFinite(typed) ? "" : "Type a number.");
-    if (input.reportValidity()) edit(values.map((value, i) => (i === index ? typed : value)));
-  });
-  return input;
-}
-
-/**
- * Tints a cell by where its value lies among `values`.
- * @param {Value[]} values
- */
-export function shading(values) {
-  const numbers = values.map(Number).filter(isFinite);
-  const [low, high] = [Math.min(...numbers), Math.max(...numbers)];
-  /**
-   * @param {HTMLElement} cell
-   * @param {Value} value
-   */
-  return (cell, value) => {
-    cell.style.setProperty("--level", String((Number(value) - low) / (high - low) || 0));
-    return cell;
-  };
+function movesCaret(cell, across) {
+  if (!(cell instanceof HTMLInputElement) || across === 0) return false;
+  return across < 0 ? cell.selectionStart !== 0 : cell.selectionEnd !== cell.value.length;
 }
 
 export class Board {
@@ -63,8 +21,11 @@ export class Board {
    * @param {(y: number, x: number) => HTMLElement} make
    */
   constructor(name, first, size, make) {
+    this.size = size;
     /** @type {Map<string, HTMLElement>} */
     this.cells = new Map();
+    /** @type {HTMLElement[]} those that take the focus, row by row */
+    this.stops = [];
     this.node = el("div", { class: "board", role: "group", "aria-label": name });
     this.node.style.setProperty("--columns", String(size[1]));
     let longest = 1;
@@ -79,7 +40,7 @@ export class Board {
       }
     }
     this.node.style.setProperty("--digits", String(longest));
-    this.node.classList.toggle("dense", Math.max(...size) > 14);
+    if (this.node.querySelector("input")) this.node.setAttribute("aria-describedby", "board-keys");
   }
 
   /**
@@ -89,17 +50,20 @@ export class Board {
    * @param {number} x
    */
   makeReachable(cell, key, y, x) {
+    const place = this.stops.push(cell) - 1;
+    let keepsTab = false;
     cell.dataset.key = key;
-    cell.tabIndex = y || x ? -1 : 0;
+    cell.tabIndex = place ? -1 : 0;
     cell.addEventListener("focus", () => {
-      this.node
-        .querySelectorAll("[tabindex='0']")
-        .forEach((stop) => stop.setAttribute("tabindex", "-1"));
-      cell.tabIndex = 0;
+      for (const stop of this.stops) stop.tabIndex = stop === cell ? 0 : -1;
+      keepsTab = cell instanceof HTMLInputElement;
     });
     cell.addEventListener("keydown", (event) => {
       const step = ARROWS[event.key];
-      const next = step && this.cells.get(String([y + step[0], x + step[1]]));
+      let next =
+        step && !movesCaret(cell, step[1]) && this.cells.get(String([y + step[0], x + step[1]]));
+      if (event.key === "Escape") keepsTab = false;
+      if (event.key === "Tab" && keepsTab) next = this.stops[place + (event.shiftKey ? -1 : 1)];
       if (!next || !next.dataset.key) return;
       event.preventDefault();
       next.focus();
@@ -109,7 +73,7 @@ export class Board {
   /**
    * Gives the class to these cells, and takes it from the others.
    * @param {string} kind
-   * @param {(number[] | undefined)[]} places
+   * @param {number[][]} places
    */
   mark(kind, places) {
     const marked = new Set(places.map(String));
@@ -120,20 +84,42 @@ export class Board {
    * @param {string} title
    * @param {string} detail
    */
-  figure(title, detail) {
+  figure(title, detail = "") {
     const caption = el("figcaption", {}, el("b", {}, title), ` ${detail}`);
     return el("figure", {}, caption, el("div", { class: "scroller" }, this.node));
   }
 }
 
 /**
- * @param {string} label
- * @param {Value} value
+ * Figures side by side. Their cells shrink so that this many columns and rows are in view.
+ * @param {number} across
+ * @param {number} down
+ * @param {(Node | string)[]} children
  */
-export function outputCell(label, value) {
-  return el(
-    "button",
-    { class: "cell result", type: "button", "aria-label": `${label}: ${value}` },
-    abridged(value),
+export function figures(across, down, children) {
+  const node = el("div", { class: "figures" }, ...children);
+  node.style.setProperty("--across", String(across));
+  node.style.setProperty("--down", String(down));
+  return el("div", { class: "room" }, node);
+}
+
+/**
+ * A key to the kinds of cell that `root` has.
+ * @param {HTMLElement} root
+ */
+export function legend(root) {
+  const kinds = {
+    lit: "the chosen cell and its window",
+    reached: "where the blue input lands",
+    padding: "padding",
+    dropped: "dropped: after the last window",
+    overhang: "overhang: always ignored",
+    cropped: "cropped",
+    differs: "differs",
+  };
+  const present = Object.entries(kinds).filter(([kind]) => root.querySelector(`.${kind}`));
+  const items = present.map(([kind, words]) =>
+    el("li", {}, el("i", { class: `swatch ${kind}` }), words),
   );
+  return el("ul", { class: "legend" }, ...items);
 }

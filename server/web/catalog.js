@@ -1,10 +1,11 @@
 // What the server says about its ops and each framework's arguments, from /v1/ops.
 import { send } from "./api.js";
-import { setDialects } from "./state.js";
+import { DIALECTS, ROUNDINGS } from "./settings.js";
 
 /**
  * @typedef {object} Argument
  * @property {string} name
+ * @property {string[]} aliases
  * @property {string} role what it is for, under one name for all frameworks
  * @property {string[]} ops
  * @property {string} kind of value
@@ -14,7 +15,8 @@ import { setDialects } from "./state.js";
 
 export const catalog = {
   default_dialect: "",
-  ops: /** @type {Record<string, {family: string}>} */ ({}),
+  ops: /** @type {Record<string, {family: string, rank: number}>} */ ({}),
+  dialects: /** @type {Record<string, Record<string, string[]>>} */ ({}),
   common_arguments: /** @type {Argument[]} */ ([]),
   frameworks: /** @type {Record<string, {title: string, arguments: Argument[]}>} */ ({}),
 };
@@ -23,9 +25,21 @@ export const catalog = {
 export async function loadCatalog() {
   if (catalog.default_dialect) return false;
   Object.assign(catalog, await (await send("ops")).json());
-  const titles = Object.entries(catalog.frameworks).map(([name, { title }]) => [name, title]);
-  setDialects(Object.fromEntries(titles));
+  for (const [name, framework] of Object.entries(catalog.frameworks)) {
+    DIALECTS[name] = framework.title;
+    const rules = framework.arguments.filter(({ role }) => role === "rounding");
+    for (const { word } of rules.flatMap(({ words }) => words))
+      if (word !== "none") ROUNDINGS[word] = word;
+  }
   return true;
+}
+
+/**
+ * @param {string} dialect
+ * @param {string} op
+ */
+export function hasOp(dialect, op) {
+  return op in (catalog.dialects[dialect] || {});
 }
 
 /**
@@ -45,6 +59,20 @@ function argumentsOf(dialect, op) {
  */
 export function argumentFor(dialect, op, role) {
   return argumentsOf(dialect, op).find((argument) => argument.role === role);
+}
+
+/**
+ * The arguments of a call, by their roles.
+ * @param {string} dialect
+ * @param {string} op
+ * @param {Record<string, unknown>} args
+ * @returns {Record<string, any>}
+ */
+export function byRole(dialect, op, args) {
+  const known = argumentsOf(dialect, op);
+  /** @param {string} name */
+  const roleIn = (name) => known.find((a) => a.name === name || a.aliases.includes(name))?.role;
+  return Object.fromEntries(Object.entries(args).map(([name, v]) => [roleIn(name) || name, v]));
 }
 
 /**

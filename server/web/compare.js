@@ -1,75 +1,66 @@
 // The compare view: the same input and window in two frameworks.
-import { Refusal, post } from "./api.js";
-import { buildCall } from "./call.js";
-import { blame, group } from "./controls.js";
-import { el, replace } from "./dom.js";
-import { frameworkFields, windowFields } from "./fields.js";
-import { Scene, compute, legend } from "./scene.js";
-import { codeBlock } from "./snippets.js";
-import { WORDS, state } from "./state.js";
+import { asRefusal, post } from "./api.js";
+import { legend } from "./board.js";
+import { Layer } from "./call.js";
+import { blame, choice, group } from "./controls.js";
+import { card, el, head, hint, replace, verdict } from "./dom.js";
+import { fallBack } from "./fallback.js";
+import { dialectField, opField, paddingFields, windowFields } from "./fields.js";
+import { range, sentence } from "./numbers.js";
+import { portCard } from "./ports.js";
+import { Scene, compute } from "./scene.js";
+import { WORDS } from "./settings.js";
+import { state } from "./state.js";
+import { valueAt } from "./tensors.js";
 
 /** @typedef {import("./scene.js").Outcome} Outcome */
+/** @typedef {import("./tensors.js").Place} Place */
+
+const SIDES = /** @type {const} */ (["", "2"]);
+
+/** @param {Outcome} outcome */
+function sizeOfOutput({ padding }) {
+  return padding.axes.map((axis) => axis.output);
+}
 
 /**
  * @param {Scene} scene
  * @param {Scene} other
  */
-function markDifferences(scene, other) {
-  const [own, theirs] = [scene, other].map(({ outcome }) => outcome.result.output);
-  const places = own.data.map((_, i) => [Math.floor(i / own.shape[1]), i % own.shape[1]]);
-  const differing = places.filter(
-    ([y, x], i) =>
-      y >= theirs.shape[0] ||
-      x >= theirs.shape[1] ||
-      own.data[i] !== theirs.data[y * theirs.shape[1] + x],
+function markDifferences({ outcome, outputs }, other) {
+  const [[rows, columns], theirs] = [outcome, other.outcome].map(sizeOfOutput);
+  /** @param {number[]} place */
+  const differs = ([H, W]) => {
+    if (H >= theirs[0] || W >= theirs[1]) return true;
+    return valueAt(outcome.output, { H, W }) !== valueAt(other.outcome.output, { H, W });
+  };
+  outputs[0].mark(
+    "differs",
+    range(rows)
+      .flatMap((H) => range(columns).map((W) => [H, W]))
+      .filter(differs),
   );
-  scene.output.mark("differs", differing);
 }
 
 /**
  * @param {Outcome} first
  * @param {Outcome} second
  */
-async function verdict(first, second) {
-  const { shape, data } = second.result.output;
-  /** @type {{matches: boolean, mismatches: number, causes: {cause: string, text: string}[]}} */
-  const { matches, mismatches, causes } = await post(first.call, "/diagnose", {
-    candidate: { shape, data },
-  });
-  const owner = WORDS.dialect[state.dialect2];
+async function verdictOn(first, second) {
+  const candidate = { shape: sizeOfOutput(second), data: second.output.data };
+  /** @type {{matches: boolean, mismatches: number, causes: import("./api.js").Cause[]}} */
+  const { matches, mismatches, causes } = await post(first.call, "/diagnose", { candidate });
+  if (matches) return verdict(true, "The outputs are the same.");
+  const owner = WORDS.dialect[second.layer.dialect];
   const reasons = causes.map(({ text }) =>
     el("p", {}, `In effect, ${text.replace("your output", owner)}.`),
   );
   if (causes.some(({ cause }) => ["pad_split", "pad_amount"].includes(cause)))
-    reasons.push(el("p", { class: "hint" }, "Padding that no window reads makes no difference."));
-  const headline = matches
-    ? "The outputs are the same."
-    : `${mismatches} ${mismatches > 1 ? "cells differ" : "cell differs"}.`;
-  return el(
-    "section",
-    { class: `card verdict ${matches ? "agrees" : "disagrees"}`, role: "status" },
-    el("b", {}, headline),
+    reasons.push(hint("Padding that no window reads makes no difference."));
+  return verdict(
+    false,
+    `${mismatches} ${mismatches > 1 ? "cells differ" : "cell differs"}.`,
     ...reasons,
-  );
-}
-
-/** @param {import("./api.js").Call} call */
-async function translation(call) {
-  const {
-    code,
-    holds_for: holdsFor,
-    note,
-  } = (await post(call, "/translate", { to: state.dialect2 }))[state.dialect2];
-  const title = `The ${WORDS.dialect[state.dialect]} call, in ${WORDS.dialect[state.dialect2]}`;
-  const words = code
-    ? `Holds for ${holdsFor.text}. ${note || ""}`
-    : `There is no translation: ${note}.`;
-  return el(
-    "section",
-    { class: "card", id: "translation" },
-    el("h2", {}, title),
-    el("p", { class: "hint" }, words),
-    code ? codeBlock(code, "Copy code") : "",
   );
 }
 
@@ -78,14 +69,15 @@ async function translation(call) {
  * @returns {import("./main.js").View}
  */
 export function compareView(report) {
-  const shared = windowFields(["", "2"]);
-  const sides = [frameworkFields(""), frameworkFields("2")];
-  const stage = el("div", { class: "stack" });
+  const shared = [opField([...SIDES]), ...windowFields([...SIDES]), choice("Values", "pattern")];
+  const sides = SIDES.map((side) => [dialectField(side), ...paddingFields(side)]);
+  const [stage, details] = [el("div", { class: "stack" }), el("div", { class: "stack" })];
   /** @type {Scene[]} */
   let scenes = [];
-  let chosen = [0, 0];
+  /** @type {Place} */
+  let chosen = { C: 0, H: 0, W: 0 };
 
-  /** @param {number[]} cell */
+  /** @param {Place} cell */
   function choose(cell) {
     chosen = cell;
     for (const scene of scenes) scene.light(cell).catch(report);
@@ -93,45 +85,55 @@ export function compareView(report) {
 
   /**
    * One framework may refuse what the other takes.
-   * @param {Scene | Refusal} outcome
+   * @param {Scene | import("./api.js").Refusal} scene
    * @param {number} i
    */
-  function column(outcome, i) {
-    const title = el("h2", {}, WORDS.dialect[i ? state.dialect2 : state.dialect]);
-    if (outcome instanceof Scene)
-      return el("section", { class: "card" }, title, outcome.figures(false), outcome.arithmetic);
-    if (!blame([...sides[i], ...shared], outcome)) report(outcome);
-    return el(
-      "section",
-      { class: "card" },
-      title,
-      el("p", { class: "hint" }, `It refuses this call: ${outcome.message}.`),
+  function column(scene, i) {
+    const title = WORDS.dialect[state[`dialect${SIDES[i]}`]];
+    if (scene instanceof Scene)
+      return el(
+        "section",
+        { class: "card" },
+        head(title, scene.remark()),
+        scene.figures(),
+        scene.arithmetic,
+      );
+    blame([...sides[i], ...shared], scene);
+    return card(title, hint(`It refuses this call: ${sentence(scene.message)}`));
+  }
+
+  /** @param {() => boolean} isLast */
+  async function render(isLast) {
+    for (const side of SIDES) await fallBack(side, isLast);
+    if (!isLast()) return;
+    const both = await Promise.all(
+      SIDES.map((side) =>
+        compute(new Layer(side)).then(
+          (outcome) => new Scene(side ? "second " : "first ", outcome, choose),
+          asRefusal,
+        ),
+      ),
     );
+    const drawn = /** @type {Scene[]} */ (both.filter((one) => one instanceof Scene));
+    const [above, below] = await Promise.all([
+      drawn.length === 2 ? verdictOn(drawn[0].outcome, drawn[1].outcome) : "",
+      both[0] instanceof Scene ? portCard(both[0].outcome.call, state.dialect2) : "",
+      ...drawn.map((scene) => scene.light(chosen).then(() => "")),
+    ]);
+    if (!isLast()) return;
+    scenes = drawn;
+    if (drawn.length === 2) drawn.forEach((scene, i) => markDifferences(scene, drawn[1 - i]));
+    const pair = el("div", { class: "pair" }, ...both.map(column));
+    replace(stage, above, pair, legend(pair));
+    replace(details, below);
   }
 
   return {
-    controls: [...shared, ...sides[0], ...sides[1]],
-    panels: [group("Window", shared), group("First", sides[0]), group("Second", sides[1])],
+    controls: [...shared, ...sides.flat()],
+    panels: [group("Both", shared), group("First", sides[0]), group("Second", sides[1])],
     stage,
-    request: () => ({ call: buildCall("") }),
-    async render(isLast) {
-      const both = await Promise.all(
-        [buildCall(""), buildCall("2")].map((call, i) =>
-          compute(call).then(
-            (outcome) => new Scene(i ? "second " : "first ", outcome, choose),
-            (error) => (error instanceof Refusal ? error : Promise.reject(error)),
-          ),
-        ),
-      );
-      const drawn = /** @type {Scene[]} */ (both.filter((one) => one instanceof Scene));
-      const above = drawn.length === 2 ? [await verdict(drawn[0].outcome, drawn[1].outcome)] : [];
-      const below = both[0] instanceof Scene ? [await translation(both[0].outcome.call)] : [];
-      await Promise.all(drawn.map((scene) => scene.light(chosen)));
-      if (!isLast()) return;
-      scenes = drawn;
-      if (drawn.length === 2) drawn.forEach((scene, i) => markDifferences(scene, drawn[1 - i]));
-      const pair = el("div", { class: "pair" }, ...both.map(column));
-      replace(stage, ...above, pair, legend(pair), ...below);
-    },
+    details,
+    request: () => ({ call: new Layer().call() }),
+    render,
   };
 }

@@ -21,24 +21,80 @@ export function byId(id) {
 /**
  * @param {string} label
  * @param {() => void} action
+ * @param {Record<string, string>} attributes
  */
-export function button(label, action) {
-  const node = el("button", { type: "button" }, label);
+export function button(label, action, attributes = {}) {
+  const node = el("button", { type: "button", "data-key": label, ...attributes }, label);
   node.addEventListener("click", action);
   return node;
 }
 
 /**
- * Keeps the focus on the element with the same `data-key`.
+ * @param {string} title
+ * @param {...(Node | string)} children
+ */
+export function card(title, ...children) {
+  return el("section", { class: "card" }, el("h2", {}, title), ...children);
+}
+
+/**
+ * A title, a quiet remark beside it, and actions at the far end.
+ * @param {Node | string} title
+ * @param {Node | string} remark
+ * @param {...(Node | string)} actions
+ */
+export function head(title, remark, ...actions) {
+  const end = el("div", { class: "actions" }, ...actions);
+  return el("div", { class: "head" }, el("h2", {}, title), hint(remark), end);
+}
+
+/** @param {...(Node | string)} children */
+export function hint(...children) {
+  return el("p", { class: "hint" }, ...children);
+}
+
+/**
+ * @param {string[]} headings
+ * @param {(Node | string)[][]} rows
+ */
+export function table(headings, rows) {
+  const top = el("tr", {}, ...headings.map((heading) => el("th", { scope: "col" }, heading)));
+  const body = rows.map((cells) => el("tr", {}, ...cells.map((cell) => el("td", {}, cell))));
+  return el("table", {}, el("thead", {}, top), el("tbody", {}, ...body));
+}
+
+/**
+ * @param {boolean} agrees
+ * @param {string} headline
+ * @param {...(Node | string)} reasons
+ */
+export function verdict(agrees, headline, ...reasons) {
+  const attributes = { class: `card verdict ${agrees ? "agrees" : "disagrees"}`, role: "status" };
+  return el("section", attributes, el("b", {}, headline), ...reasons);
+}
+
+/** While `active`, a field that loses the focus has not been left by its user. */
+export const replacing = { active: false };
+
+/**
+ * Replaces the children. The focus moves to the new element with the same `data-key`, and so does
+ * whatever is being typed.
  * @param {HTMLElement} parent
- * @param {...Node} children
+ * @param {...(Node | string)} children
  */
 export function replace(parent, ...children) {
-  const active = document.activeElement;
-  const key = active && parent.contains(active) && active.getAttribute("data-key");
+  const old = document.activeElement;
+  const key = old && parent.contains(old) && old.getAttribute("data-key");
+  replacing.active = true;
   parent.replaceChildren(...children);
-  const twin = key && parent.querySelector(`[data-key="${key}"]`);
-  if (twin instanceof HTMLElement) twin.focus();
+  const twin = key && parent.querySelector(`[data-key="${CSS.escape(key)}"]`);
+  if (twin instanceof HTMLElement) twin.focus({ preventScroll: true });
+  if (twin instanceof HTMLInputElement && old instanceof HTMLInputElement && old.dataset.typed) {
+    twin.value = old.value;
+    twin.dataset.typed = old.dataset.typed;
+    twin.setSelectionRange(old.selectionStart, old.selectionEnd);
+  }
+  replacing.active = false;
 }
 
 /** @type {Record<string, [number, number]>} */

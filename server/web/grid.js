@@ -1,28 +1,40 @@
 // The grid view: one call, cell by cell.
-import { buildCall, isTransposed } from "./call.js";
-import { choice, field, group } from "./controls.js";
-import { button, el, replace } from "./dom.js";
-import { frameworkFields, windowFields } from "./fields.js";
+import { legend } from "./board.js";
+import { Layer } from "./call.js";
+import { choice, field, group, row } from "./controls.js";
+import { button, card, el, head, hint, replace, table } from "./dom.js";
+import { fallBack } from "./fallback.js";
+import {
+  channelFields,
+  dialectField,
+  numberFields,
+  opField,
+  paddingFields,
+  windowFields,
+} from "./fields.js";
+import { readLine } from "./line.js";
+import { times, typeset } from "./numbers.js";
+import { portsCard } from "./ports.js";
 import { PRESETS } from "./presets.js";
-import { Scene, compute, legend, typeset } from "./scene.js";
-import { WORDS, reset, state } from "./state.js";
+import { Scene, compute, sidesOf } from "./scene.js";
+import { WORDS } from "./settings.js";
+import { Spread } from "./spread.js";
+import { reset, state } from "./state.js";
+
+/** @typedef {import("./tensors.js").Place} Place */
 
 const STEP_MS = 600;
 
 function presetField() {
-  const names = ["Choose one...", ...Object.keys(PRESETS)];
-  const select = el(
-    "select",
-    { "aria-label": "Example" },
-    ...names.map((name) => el("option", {}, name)),
-  );
+  const options = ["Choose one...", ...Object.keys(PRESETS)].map((name) => el("option", {}, name));
+  const select = el("select", { "aria-label": "Example" }, ...options);
   let isChoosing = false;
   select.addEventListener("change", () => {
     isChoosing = true;
     reset(PRESETS[select.value] || {});
     isChoosing = false;
   });
-  return field([el("label", { class: "row" }, el("span", {}, "Example"), select)], () => {
+  return field([row("Example", select)], () => {
     if (!isChoosing) select.selectedIndex = 0;
   });
 }
@@ -32,12 +44,56 @@ function formulaCard(formula) {
   const columns = Object.entries(formula).map(([axis, steps]) =>
     el("div", {}, el("h3", {}, axis), ...steps.map((step) => el("p", {}, typeset(step)))),
   );
+  return card("How the sizes come about", el("div", { class: "formula" }, ...columns));
+}
+
+/**
+ * The sizes alone, for a line of code that the grid cannot draw.
+ * @param {Awaited<ReturnType<typeof readLine>>} read
+ */
+function sizesCard({ reading, call, real: { output, padding } }) {
+  const keys = /** @type {const} */ ([
+    "input",
+    "kernel",
+    "stride",
+    "dilation",
+    "before",
+    "after",
+    "output",
+  ]);
+  const axes = padding ? padding.axes : [];
+  const rows = axes.map((axis) => [axis.name, ...keys.map((key) => String(axis[key]))]);
   return el(
     "section",
     { class: "card" },
-    el("h2", {}, "How the sizes come about"),
-    el("div", { class: "formula" }, ...columns),
+    head(
+      `${reading.op} in ${WORDS.dialect[reading.dialect]}`,
+      padding ? `Pads ${sidesOf(padding)}.` : "",
+    ),
+    hint(`An input of ${times(call.args.input.shape)} becomes ${times(output.shape)}.`),
+    rows.length ? el("div", { class: "scroller" }, table(["axis", ...keys], rows)) : "",
   );
+}
+
+/**
+ * The last cell is the one that SAME pads. In a large output it may be out of view.
+ * @param {Scene} scene
+ */
+function firstChoice({ outcome: { padding } }) {
+  const [H, W] = padding.axes.map((axis) => axis.output - 1);
+  return Math.max(H, W) < 4 ? { C: 0, H, W } : { C: 0, H: 0, W: 0 };
+}
+
+/**
+ * The next cell, row by row and then channel by channel.
+ * @param {Scene} scene
+ * @param {Place} place
+ */
+function nextCell({ outcome: { layer, padding } }, { C, H, W }) {
+  const [rows, columns] = padding.axes.map((axis) => axis.output);
+  if (W + 1 < columns) return { C, H, W: W + 1 };
+  if (H + 1 < rows) return { C, H: H + 1, W: 0 };
+  return { C: (C + 1) % layer.outputs, H: 0, W: 0 };
 }
 
 /**
@@ -45,61 +101,97 @@ function formulaCard(formula) {
  * @returns {import("./main.js").View}
  */
 export function gridView(report) {
-  const shape = [presetField(), ...windowFields([""])];
-  const framework = [
-    ...frameworkFields(""),
-    choice("Pad with", "fill", { blames: ["pad_fill"], shown: () => !isTransposed() }),
-  ];
-  const stage = el("div", { class: "stack" });
+  const fill = choice("Pad with", "fill", {
+    blames: ["pad_fill"],
+    shown: () => !new Layer().isTransposed,
+  });
+  const groups = {
+    Call: [presetField(), dialectField(""), opField([""])],
+    Window: [...windowFields([""]), ...paddingFields(""), fill],
+    Tensors: [...channelFields(), ...numberFields()],
+  };
+  const [stage, details] = [el("div", { class: "stack" }), el("div", { class: "stack" })];
+  const spread = new Spread();
   /** @type {Scene} */
   let scene;
-  let chosen = [Infinity, Infinity];
+  /** @type {Place | undefined} */
+  let chosen;
+  /** @type {Place} */
+  let source = { C: 0, H: 1, W: 1 };
   let timer = 0;
 
-  /** @param {number[]} cell */
+  /** @param {Place} cell */
   function choose(cell) {
     chosen = cell;
     scene.light(cell).catch(report);
   }
 
-  function advance() {
-    const [rows, columns] = scene.outcome.result.output.shape;
-    const next =
-      (Math.min(chosen[0] * columns + chosen[1], rows * columns - 1) + 1) % (rows * columns);
-    if (stage.isConnected) choose([Math.floor(next / columns), next % columns]);
+  /** @param {Place} cell */
+  function point(cell) {
+    source = cell;
+    if (scene.outcome.layer.isTransposed) spread.show(scene, cell).catch(report);
   }
 
   const play = button("Play", () => {
     clearInterval(timer);
+    const advance = () => play.isConnected && choose(nextCell(scene, chosen || firstChoice(scene)));
     timer = timer ? 0 : setInterval(advance, STEP_MS);
     play.textContent = timer ? "Pause" : "Play";
   });
-  play.dataset.key = "play";
+
+  /** @param {() => boolean} isLast */
+  async function render(isLast) {
+    const read = state.line ? await readLine(state.line) : undefined;
+    if (read && !read.settings) {
+      const ports = await portsCard(read.call, read.reading.dialect);
+      if (!isLast()) return;
+      replace(stage, sizesCard(read));
+      replace(details, ports);
+      return;
+    }
+    await fallBack("", isLast);
+    if (!isLast()) return;
+    const layer = new Layer();
+    const [outcome, ports] = await Promise.all([
+      compute(layer),
+      portsCard(read ? read.callAt(state.size) : layer.call(), layer.dialect),
+    ]);
+    const next = new Scene("", outcome, choose, point);
+    const [{ formula }] = await Promise.all([
+      next.light(chosen || firstChoice(next)),
+      layer.isTransposed && spread.show(next, source),
+    ]);
+    if (!isLast()) return;
+    scene = next;
+    const drawn = scene.figures();
+    const title = `${WORDS.op[layer.op]} in ${WORDS.dialect[layer.dialect]}`;
+    const key = el(
+      "div",
+      { class: "foot" },
+      legend(drawn),
+      hint("Point at an output. Type in a cell, or paste a matrix."),
+    );
+    replace(
+      stage,
+      el(
+        "section",
+        { class: "card" },
+        head(title, scene.remark(), play),
+        drawn,
+        scene.arithmetic,
+        key,
+      ),
+    );
+    const cards = read ? [ports, formulaCard(formula)] : [formulaCard(formula), ports];
+    replace(details, layer.isTransposed ? spread.node : "", ...cards);
+  }
 
   return {
-    controls: [...shape, ...framework],
-    panels: [group("Window", shape), group("Padding", framework)],
+    controls: Object.values(groups).flat(),
+    panels: Object.entries(groups).map(([title, controls]) => group(title, controls)),
     stage,
-    request: () => ({ call: buildCall("") }),
-    async render(isLast) {
-      const next = new Scene("", await compute(buildCall("")), choose);
-      const { formula } = await next.light(chosen);
-      if (!isLast()) return;
-      scene = next;
-      const figures = scene.figures(true);
-      const title = `${WORDS.op[state.op]} in ${WORDS.dialect[state.dialect]}`;
-      const head = el(
-        "div",
-        { class: "head" },
-        el("h2", {}, title),
-        el("span", { class: "hint" }, "Point at an output, or edit any cell"),
-        play,
-      );
-      replace(
-        stage,
-        el("section", { class: "card" }, head, figures, scene.arithmetic, legend(figures)),
-        formulaCard(formula),
-      );
-    },
+    details,
+    request: () => ({ call: new Layer().call() }),
+    render,
   };
 }

@@ -1,79 +1,36 @@
-// The image view: a picture before and after, and a close look at one pixel.
-import { Refusal, post, send, toQuery } from "./api.js";
-import { Board, editableCell, plainCell } from "./board.js";
-import { choice, field, group, sliders, toggle } from "./controls.js";
-import { ARROWS, el, replace, turns } from "./dom.js";
-import { effectCall, hasSize, isMorphology } from "./effects.js";
+// The image view: a picture before and after, its kernel, and a close look at one pixel.
+import { send, toQuery } from "./api.js";
+import { choice, field, filePicker, group, sliders, toggle } from "./controls.js";
+import { ARROWS, button, el, head, hint, replace, turns } from "./dom.js";
+import { effectCall, hasSize, isMorphology, kernelFigure } from "./effects.js";
+import { loupe } from "./loupe.js";
+import { times } from "./numbers.js";
+import { compress, draw, openPicture, penOf } from "./picture.js";
 import { SAMPLE_SIZE, drawSample } from "./sample.js";
-import { typeset } from "./scene.js";
-import { WORDS, state, update } from "./state.js";
+import { WORDS } from "./settings.js";
+import { state, update } from "./state.js";
 
-const LONGEST_SIDE = 1920;
-const LOUPE_REACH = 3; // pixels on each side of the chosen one
+const PREVIEW_QUALITY = 85;
 
-/** @param {HTMLCanvasElement} canvas */
-function penOf(canvas) {
-  return /** @type {CanvasRenderingContext2D} */ (
-    canvas.getContext("2d", { willReadFrequently: true })
-  );
+function pictureCall() {
+  const { route, args } = effectCall();
+  return { route, args: state.normalize ? { ...args, normalize: true } : args };
 }
 
 /**
- * @param {HTMLCanvasElement} canvas
- * @param {File} file
+ * @param {Blob} file
+ * @param {Record<string, unknown>} style of the reply
  */
-async function drawFile(canvas, file) {
-  const bitmap = await createImageBitmap(file).catch(() =>
-    Promise.reject(
-      new Refusal(`${file.name} is not a picture that this browser reads.`, 415, "input"),
-    ),
-  );
-  const scale = Math.min(1, LONGEST_SIDE / Math.max(bitmap.width, bitmap.height));
-  canvas.width = Math.ceil(bitmap.width * scale);
-  canvas.height = Math.ceil(bitmap.height * scale);
-  penOf(canvas).drawImage(bitmap, 0, 0, canvas.width, canvas.height);
+function filtered(file, style) {
+  const { route, args } = pictureCall();
+  return send(`${route}?${toQuery({ ...args, ...style })}`, file);
 }
 
-function weightsField() {
-  const holder = el("div");
-  const show = () => {
-    const board = new Board("weight", [0, 0], [3, 3], (y, x) =>
-      editableCell(`weight ${y}, ${x}`, state.weights, 3 * y + x, (weights) => update({ weights })),
-    );
-    replace(holder, board.node);
-  };
-  return field([el("div", { class: "row" }, el("span", {}, "Weights"), holder)], show, {
-    blames: ["filter"],
-    shown: () => state.effect === "custom",
-  });
-}
-
-/**
- * The pixels around one, each with its red value, and those values alone.
- * @param {HTMLCanvasElement} canvas
- * @param {number[]} centre
- */
-function closeUp(canvas, centre) {
-  const [top, left] = centre.map((n) => Math.max(n - LOUPE_REACH, 0));
-  const rows = Math.min(centre[0] + LOUPE_REACH + 1, canvas.height) - top;
-  const columns = Math.min(centre[1] + LOUPE_REACH + 1, canvas.width) - left;
-  const { data } = penOf(canvas).getImageData(left, top, columns, rows);
-  const middle = [centre[0] - top, centre[1] - left];
-  const side = 2 * LOUPE_REACH + 1;
-  const board = new Board(
-    "pixels",
-    middle.map((n) => n - LOUPE_REACH),
-    [side, side],
-    (y, x) => {
-      if (y < 0 || y >= rows || x < 0 || x >= columns) return plainCell("padding", "");
-      const [red, green, blue] = data.slice(4 * (y * columns + x));
-      const cell = plainCell(3 * red + 6 * green + blue > 1300 ? "bright" : "dark", red);
-      cell.style.background = `rgb(${red} ${green} ${blue})`;
-      return cell;
-    },
-  );
-  const input = { shape: [rows, columns], data: Array.from(data.filter((_, i) => i % 4 === 0)) };
-  return { board, input, cell: middle };
+/** @param {import("./picture.js").Upload} upload */
+function previewStyle({ isExact, isOpaque }) {
+  return isExact
+    ? { format: "png" }
+    : { format: isOpaque ? "jpeg" : "webp", quality: PREVIEW_QUALITY };
 }
 
 /**
@@ -82,106 +39,90 @@ function closeUp(canvas, centre) {
  */
 export function imageView(report) {
   const [width, height] = SAMPLE_SIZE;
+  const label = "Before. Arrow keys move the close-up.";
   const before = el("canvas", {
     id: "before",
     width,
     height,
     tabindex: 0,
     role: "img",
-    "aria-label": "Before. Arrow keys move the close-up.",
+    "aria-label": label,
   });
   const after = el("canvas", { id: "after", width, height, role: "img", "aria-label": "After" });
-  const [title, timing, loupe] = [
-    el("h2"),
-    el("span", { class: "hint" }),
-    el("section", { class: "card" }),
-  ];
   const pins = [el("i", { class: "pin" }), el("i", { class: "pin" })];
+  const [title, timing] = [el("span"), el("span")];
+  const [kernel, closeUp] = [
+    el("section", { class: "card" }),
+    el("section", { class: "card close-up" }),
+  ];
   const takeTurn = turns();
   let chosen = [183, 430];
-  drawSample(penOf(before));
+  let name = "sample";
+  /** @type {import("./picture.js").Upload} */
+  let upload;
+  /** @type {File | undefined} The next render opens it, so that one is opened at a time. */
+  let unopened;
 
   async function inspect() {
-    chosen = chosen.map((n, i) =>
-      Math.max(0, Math.min(Math.floor(n), (i ? before.width : before.height) - 1)),
-    );
-    const [from, to] = [before, after].map((canvas) => closeUp(canvas, chosen));
-    const call = effectCall();
+    const size = [before.height, before.width];
+    chosen = chosen.map((n, i) => Math.max(0, Math.min(Math.floor(n), size[i] - 1)));
+    for (const { style } of pins)
+      [style.top, style.left] = chosen.map((n, i) => `${(100 * (n + 0.5)) / size[i]}%`);
     const isLast = takeTurn();
-    const fits = call.route !== "pipeline" && (!hasSize() || state.span[0] <= 2 * LOUPE_REACH + 1);
-    /** @type {import("./api.js").Explanation} */
-    const { taps, arithmetic } = fits
-      ? await post(call, "/explain", { input: from.input, cell: from.cell })
-      : { taps: [{ index: from.cell }], arithmetic: "" };
-    if (!isLast()) return;
-    from.board.mark(
-      "lit",
-      taps.map((tap) => tap.index),
+    const scale = state.normalize ? "stretched to 0..255" : "rounded into 0..255";
+    const parts = await loupe(
+      [before, after],
+      chosen,
+      upload.isExact ? scale : "from a lossy preview",
     );
-    to.board.mark("lit", [to.cell]);
-    for (const { style } of pins) {
-      style.top = `${(100 * (chosen[0] + 0.5)) / before.height}%`;
-      style.left = `${(100 * (chosen[1] + 0.5)) / before.width}%`;
-    }
-    const figures = [
-      from.board.figure("Before", "red values"),
-      to.board.figure("After", state.normalize ? "stretched to 0..255" : "rounded into 0..255"),
-    ];
-    const sum = arithmetic && el("p", { class: "arithmetic" }, typeset(arithmetic));
-    replace(
-      loupe,
-      el("h2", {}, `Row ${chosen[0]}, column ${chosen[1]}`),
-      el("div", { class: "figures close-up" }, ...figures, sum),
-    );
+    if (isLast()) replace(closeUp, ...parts);
   }
 
   /** @param {number[]} pixel */
   function choose(pixel) {
     chosen = pixel;
-    inspect().catch(report);
+    if (upload) inspect().catch(report);
   }
 
-  /** @param {FileList | null} files */
-  function open(files) {
-    if (files && files[0]) drawFile(before, files[0]).then(() => update({}), report);
+  async function download() {
+    const href = URL.createObjectURL(await (await filtered(upload.file, { format: "png" })).blob());
+    el("a", { href, download: `${name}-${state.effect}.png` }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
   }
 
-  const picker = el("input", { type: "file", accept: "image/*", "aria-label": "Picture" });
-  picker.addEventListener("change", () => open(picker.files));
-  const source = [
-    field([picker, el("p", { class: "hint" }, "Or drop one on the page.")], () => {}, {
-      blames: ["input"],
-    }),
-  ];
-  const effect = [
-    choice("Effect", "effect"),
-    choice("Shape", "element", { shown: isMorphology }),
-    sliders("Size", "span", [""], { step: 2, shown: hasSize, blames: ["filter"] }),
-    weightsField(),
-    choice("Border", "border", { shown: () => !isMorphology() }),
-    toggle("Normalize", "normalize"),
-  ];
-  const frames = [before, after].map((canvas, i) =>
-    el(
-      "figure",
-      {},
-      el("figcaption", {}, el("b", {}, i ? "After" : "Before")),
-      el("div", { class: "frame" }, canvas, pins[i]),
-    ),
-  );
-  const stage = el(
-    "div",
-    { class: "stack" },
-    el(
-      "section",
-      { class: "card" },
-      el("div", { class: "head" }, title, timing),
-      el("div", { class: "pair" }, ...frames),
-    ),
-    loupe,
-  );
+  /** @param {() => boolean} isLast */
+  async function render(isLast) {
+    const file = unopened;
+    unopened = undefined;
+    if (file) {
+      upload = await openPicture(before, file);
+      name = file.name.replace(/\.\w+$/, "");
+    } else if (!upload) {
+      drawSample(penOf(before));
+      upload = await compress(before);
+    }
+    const [reply, matrix] = await Promise.all([
+      filtered(upload.file, previewStyle(upload)),
+      kernelFigure(),
+    ]);
+    const bitmap = await createImageBitmap(await reply.blob());
+    if (!isLast()) return;
+    draw(after, bitmap);
+    title.textContent = WORDS.effect[state.effect];
+    const milliseconds = String(reply.headers.get("Server-Timing")).split("=").pop();
+    timing.textContent = `${times([before.width, before.height])}, computed in ${milliseconds} ms`;
+    replace(kernel, head("Kernel", "Type in it, or paste one."), matrix);
+    await inspect();
+  }
+
+  /** @param {File[]} files */
+  function drop(files) {
+    [unopened] = files;
+    return true;
+  }
 
   for (const canvas of [before, after]) {
+    canvas.style.setProperty("--ratio", String(width / height));
     for (const type of /** @type {const} */ (["pointermove", "pointerdown"]))
       canvas.addEventListener(type, ({ offsetX, offsetY }) =>
         choose([offsetY, offsetX].map((n) => (n * canvas.width) / canvas.clientWidth)),
@@ -193,42 +134,46 @@ export function imageView(report) {
     event.preventDefault();
     choose(chosen.map((n, i) => n + step[i] * (event.shiftKey ? 20 : 1)));
   });
-  addEventListener("dragover", (event) => event.preventDefault());
-  addEventListener("drop", (event) => {
-    if (!event.dataTransfer || !event.dataTransfer.files.length) return;
-    event.preventDefault();
-    update({ view: "image" });
-    open(event.dataTransfer.files);
-  });
 
-  function request() {
-    const { route, args } = effectCall();
-    return {
-      call: { route, args: state.normalize ? { ...args, normalize: true } : args },
-      takesPicture: true,
-    };
-  }
+  const picker = filePicker(
+    "Choose a picture...",
+    "Picture file",
+    (files) => drop(files) && update({}),
+    { accept: "image/*" },
+  );
+  const source = [
+    field([picker, hint("Or drop one on the page.")], () => {}, { blames: ["input"] }),
+  ];
+  const effect = [
+    choice("Effect", "effect", { blames: ["filter", "footprint"] }),
+    choice("Shape", "element", { shown: isMorphology }),
+    sliders("Size", "span", [""], { step: 2, shown: hasSize }),
+    choice("Border", "border", { shown: () => !isMorphology() }),
+    toggle("Normalize", "normalize"),
+  ];
+  const frames = [before, after].map((canvas, i) => {
+    const caption = el("figcaption", {}, el("b", {}, i ? "After" : "Before"));
+    return el("figure", {}, caption, el("div", { class: "frame" }, canvas, pins[i]));
+  });
+  const top = head(
+    title,
+    timing,
+    button("Download", () => download().catch(report)),
+  );
 
   return {
     controls: [...source, ...effect],
     panels: [group("Picture", source), group("Filter", effect)],
-    stage,
-    request,
-    async render(isLast) {
-      const pixels = penOf(before).getImageData(0, 0, before.width, before.height);
-      const size = { width: pixels.width, height: pixels.height };
-      const { route, args } = request().call;
-      const reply = await send(
-        `${route}?${toQuery({ ...args, ...size, format: "rgba" })}`,
-        pixels.data,
-      );
-      pixels.data.set(new Uint8Array(await reply.arrayBuffer()));
-      if (!isLast()) return;
-      Object.assign(after, size);
-      penOf(after).putImageData(pixels, 0, 0);
-      title.textContent = WORDS.effect[state.effect];
-      timing.textContent = `${size.width}×${size.height}, computed in ${String(reply.headers.get("Server-Timing")).split("=").pop()} ms`;
-      await inspect();
+    stage: el("section", { class: "card" }, top, el("div", { class: "pictures" }, ...frames)),
+    details: el("div", { class: "pair uneven" }, kernel, closeUp),
+    request() {
+      const { route, args } = pictureCall();
+      return {
+        call: { route, args: { input: new File([], "photo.jpg"), ...args } },
+        picture: true,
+      };
     },
+    render,
+    drop,
   };
 }

@@ -1,124 +1,161 @@
-// The call as code to paste. Its arguments are known words and numbers, so they need no escaping.
-import { address, credentials, toField, toQuery } from "./api.js";
-import { button, el, replace } from "./dom.js";
-import { LANGUAGES, state, update } from "./state.js";
+// The call as code to paste. Each language's quoting keeps the user's text as text.
+import { Pasted, address, credentials, toField } from "./api.js";
+import { tabs } from "./controls.js";
+import { button, el, head, replace } from "./dom.js";
+import { state } from "./state.js";
 
-/** @typedef {{call: import("./api.js").Call, takesPicture?: boolean}} Request */
+/**
+ * A call whose arguments may be files. `picture` says that it takes one and gives one back.
+ * @typedef {{call: import("./api.js").Call, picture?: boolean}} Request
+ */
 
-/** @param {Record<string, unknown>} args */
-function asLines(args) {
+/** @param {string} text */
+const forShell = (text) => `'${text.replace(/'/g, "'\\''")}'`;
+
+/** @param {Request} request */
+const needsForm = ({ call }) =>
+  Object.values(call.args).some((value) => value instanceof File || value instanceof Pasted);
+
+/** @param {Request} request */
+const urlOf = ({ call, picture }) => address(call.route) + (picture ? "?format=png" : "");
+
+/**
+ * @param {Record<string, unknown>} args
+ * @param {(value: unknown, name: string) => string} write
+ */
+function asLines(args, write = (value) => JSON.stringify(value)) {
   const members = Object.entries(args).map(
-    ([name, value]) => `  "${name}": ${JSON.stringify(value)}`,
+    ([name, value]) => `  ${JSON.stringify(name)}: ${write(value, name)}`,
   );
   return `{\n${members.join(",\n")}\n}`;
 }
 
-/** @param {Request} request */
-function curl({ call, takesPicture }) {
-  const key = credentials.key ? ' -H "Authorization: Bearer $SAMEPAD_API_KEY"' : "";
-  const start = `curl '${address(call.route).replace(/'/g, "%27")}`;
-  if (!takesPicture) return `${start}'${key} -d '${asLines(call.args)}'`;
-  const fields = Object.entries(call.args).map(
-    ([name, value]) => `  -F '${name}=${toField(value)}' \\\n`,
+/** @param {unknown} value */
+function forPython(value) {
+  /** @type {Record<string, string>} */
+  const words = { true: "True", false: "False", null: "None" };
+  return JSON.stringify(value).replace(
+    /"(?:[^"\\]|\\.)*"|true|false|null/g,
+    (token) => words[token] || token,
   );
-  return `${start}?format=png'${key} -F input=@photo.jpg \\\n${fields.join("")}  -o result.png`;
 }
 
 /** @param {Request} request */
-function pictureAddress({ call }) {
-  return `${address(call.route)}?${toQuery({ ...call.args, format: "png" })}`;
+function curl(request) {
+  const { args } = request.call;
+  const key = credentials.key ? ' -H "Authorization: Bearer $SAMEPAD_API_KEY"' : "";
+  const start = `curl ${forShell(urlOf(request))}${key}`;
+  if (!needsForm(request)) return `${start} -d ${forShell(asLines(args))}`;
+  const fields = Object.entries(args).map(([name, value]) =>
+    value instanceof File
+      ? `-F ${forShell(`${name}=@"${value.name.replace(/["\\]/g, "\\$&")}"`)}`
+      : `--form-string ${forShell(`${name}=${toField(value)}`)}`,
+  );
+  return [start, ...fields, ...(request.picture ? ["-o result.png"] : [])].join(" \\\n  ");
+}
+
+/**
+ * A file or a pasted tensor goes in base64, with the shape and the type that a form has beside it.
+ * @param {Record<string, unknown>} args
+ * @param {string} name
+ */
+function pythonArgument(args, name) {
+  const { [name]: value, [`${name}.shape`]: shape, [`${name}.dtype`]: dtype } = args;
+  if (!(value instanceof File || value instanceof Pasted)) return forPython(value);
+  const bytes =
+    value instanceof File
+      ? `open(${forPython(value.name)}, "rb").read()`
+      : `${forPython(value.text)}.encode()`;
+  const members = [`"b64": base64.b64encode(${bytes}).decode()`];
+  if (shape) members.push(`"shape": ${forPython(String(shape).split(",").map(Number))}`);
+  if (dtype) members.push(`"dtype": ${forPython(dtype)}`);
+  return `{${members.join(", ")}}`;
 }
 
 /** @param {Request} request */
 function python(request) {
-  const { call, takesPicture } = request;
-  const modules = [
-    ...(takesPicture ? [] : ["json"]),
-    ...(credentials.key ? ["os"] : []),
-    "urllib.request",
+  const { key } = credentials;
+  const modules = [...(needsForm(request) ? ["base64"] : []), "json", ...(key ? ["os"] : [])];
+  const headers = key ? ', {"Authorization": "Bearer " + os.environ["SAMEPAD_API_KEY"]}' : "";
+  const { args } = request.call;
+  const whole = Object.fromEntries(Object.entries(args).filter(([name]) => !name.includes(".")));
+  return [
+    `import ${modules.join(", ")}, urllib.request`,
+    "",
+    `call = ${asLines(whole, (_, name) => pythonArgument(args, name))}`,
+    `request = urllib.request.Request(${forPython(urlOf(request))}, json.dumps(call).encode()${headers})`,
+    request.picture
+      ? 'open("result.png", "wb").write(urllib.request.urlopen(request).read())'
+      : "print(json.dumps(json.load(urllib.request.urlopen(request))))",
+  ].join("\n");
+}
+
+/** @param {Record<string, unknown>} args */
+function formLines(args) {
+  const files = Object.values(args).filter((value) => value instanceof File);
+  const lines = Object.entries(args).map(([name, value]) => {
+    const part =
+      value instanceof File ? `files[${files.indexOf(value)}]` : JSON.stringify(toField(value));
+    return `body.append(${JSON.stringify(name)}, ${part});`;
+  });
+  return [
+    'const { files } = document.querySelector("input[type=file]");',
+    "const body = new FormData();",
+    ...lines,
   ];
-  const headers = credentials.key
-    ? ', {"Authorization": "Bearer " + os.environ["SAMEPAD_API_KEY"]}'
-    : "";
-  const lines = takesPicture
-    ? [
-        `url = "${pictureAddress(request)}"`,
-        `request = urllib.request.Request(url, open("photo.jpg", "rb").read()${headers})`,
-        'open("result.png", "wb").write(urllib.request.urlopen(request).read())',
-      ]
-    : [
-        `call = ${asLines(call.args).replace(/\btrue\b/g, "True")}`,
-        `request = urllib.request.Request("${address(call.route)}", json.dumps(call).encode()${headers})`,
-        "print(json.dumps(json.load(urllib.request.urlopen(request))))",
-      ];
-  return [`import ${modules.join(", ")}`, "", ...lines].join("\n");
 }
 
 /** @param {Request} request */
 function javascript(request) {
-  const { call, takesPicture } = request;
-  const options = `method: "POST"${credentials.key ? ', headers: { Authorization: "Bearer " + key }' : ""}`;
-  const lines = takesPicture
-    ? [
-        'const [file] = document.querySelector("input[type=file]").files;',
-        `const reply = await fetch("${pictureAddress(request)}", { ${options}, body: file });`,
-        "console.log(await createImageBitmap(await reply.blob()));",
-      ]
-    : [
-        `const call = ${asLines(call.args)};`,
-        `const reply = await fetch("${address(call.route)}", { ${options}, body: JSON.stringify(call) });`,
-        "console.log(await reply.json());",
-      ];
-  return lines.join("\n");
+  const { args } = request.call;
+  const headers = credentials.key ? ', headers: { Authorization: "Bearer " + key }' : "";
+  return [
+    ...(needsForm(request) ? formLines(args) : [`const body = JSON.stringify(${asLines(args)});`]),
+    `const reply = await fetch(${JSON.stringify(urlOf(request))}, { method: "POST"${headers}, body });`,
+    request.picture
+      ? "console.log(await createImageBitmap(await reply.blob()));"
+      : "console.log(await reply.json());",
+  ].join("\n");
 }
+
+/** @type {Record<string, (request: Request) => string>} */
+const WRITERS = { curl, python, fetch: javascript };
 
 /**
  * @param {string} code
- * @param {string} label of its button
+ * @param {string} label of its button, for a screen reader
  */
 export function codeBlock(code, label) {
   const block = el("pre", { tabindex: 0 }, code);
-  const copy = button(label, async () => {
-    try {
-      await navigator.clipboard.writeText(code);
-      copy.textContent = "Copied";
-    } catch (refused) {
-      // Only pages on HTTPS or localhost get the clipboard.
-      /** @type {Selection} */ (getSelection()).selectAllChildren(block);
-      copy.textContent = "Selected: now copy it";
-    }
-    setTimeout(() => (copy.textContent = label), 2000);
-  });
-  copy.dataset.key = label;
+  const copy = button(
+    "Copy",
+    async () => {
+      try {
+        await navigator.clipboard.writeText(code);
+        copy.textContent = "Copied";
+      } catch (refused) {
+        // Only pages on HTTPS or localhost get the clipboard.
+        /** @type {Selection} */ (getSelection()).selectAllChildren(block);
+        copy.textContent = "Selected: now copy it";
+      }
+      setTimeout(() => (copy.textContent = "Copy"), 2000);
+    },
+    { "aria-label": label, "data-key": label, "aria-live": "polite" },
+  );
   return el("div", { class: "code" }, copy, block);
 }
 
 /**
- * One button for each word of a setting, with the current one pressed.
- * @param {"view" | "language"} key
- * @param {Record<string, string>} words
- */
-export function tabs(key, words) {
-  return Object.entries(words).map(([word, label]) => {
-    const tab = button(label, () => update({ [key]: word }));
-    tab.dataset.key = word;
-    tab.setAttribute("aria-pressed", String(word === state[key]));
-    return tab;
-  });
-}
-
-/**
+ * Fills the holder, and returns the function that shows a request in it.
  * @param {HTMLElement} holder
- * @param {Request} request
  */
-export function showSnippets(holder, request) {
-  const write =
-    state.language === "curl" ? curl : state.language === "python" ? python : javascript;
-  const head = el(
-    "div",
-    { class: "head" },
-    el("h2", {}, "This call"),
-    el("div", { class: "tabs" }, ...tabs("language", LANGUAGES)),
-  );
-  replace(holder, head, codeBlock(write(request), "Copy"));
+export function snippetCard(holder) {
+  const [languages, code] = [tabs("Language", "language"), el("div")];
+  holder.append(head("This call", "", languages.node), code);
+  /** @param {Request | undefined} request */
+  return (request) => {
+    holder.hidden = !request;
+    languages.sync();
+    if (request) replace(code, codeBlock(WRITERS[state.language](request), "Copy the call"));
+  };
 }

@@ -3,6 +3,7 @@ import shutil
 import pytest
 from playwright.sync_api import sync_playwright
 
+from browser.pages import NAME
 from support.server import Server
 
 
@@ -16,26 +17,29 @@ def server():
 def browser():
     """The distribution's Chromium, or else the one that `playwright install chromium` fetches."""
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        yield playwright.chromium.launch(
+            executable_path=shutil.which("chromium"),
+            args=["--no-proxy-server", f"--host-resolver-rules=MAP {NAME} 127.0.0.1"],
+        )
 
 
 @pytest.fixture
 def page(browser):
     """Fails the test if the page throws, breaks its security policy or loads from elsewhere."""
     context = browser.new_context(
-        viewport={"width": 1360, "height": 900}, permissions=["clipboard-read", "clipboard-write"]
+        viewport={"width": 1366, "height": 768},
+        permissions=["clipboard-read", "clipboard-write"],
+        ignore_https_errors=True,
     )
-    context.set_default_timeout(10_000)
+    context.set_default_timeout(15_000)
     opened, faults = context.new_page(), []
+    own = ("//127.0.0.1:", "//localhost:", f"//{NAME}:")
     opened.on("pageerror", faults.append)
     opened.on(
         "console",
         lambda m: m.type == "error" and "status of 4" not in m.text and faults.append(m.text),
     )
-    opened.on(
-        "request",
-        lambda r: "//127.0.0.1:" in r.url or "//localhost:" in r.url or faults.append(r.url),
-    )
+    opened.on("request", lambda r: any(host in r.url for host in own) or faults.append(r.url))
     yield opened
     context.close()
     assert faults == []

@@ -1,0 +1,290 @@
+// The model view: a network's layers, where a port parts from it, and what it makes of a photo.
+import { settingsFor } from "./adopt.js";
+import { Refusal, post, postForm, remembered, send } from "./api.js";
+import { field, filePicker, group, row, tabs } from "./controls.js";
+import { button, el, head, hint, replace, verdict } from "./dom.js";
+import { SHOWN, layerTable } from "./layers.js";
+import { counted, times } from "./numbers.js";
+import { reset, state, update } from "./state.js";
+import { live } from "./tensor-field.js";
+
+/** @typedef {import("./layers.js").Row} Row */
+/** @typedef {{file?: File, data?: File}} ModelFiles `data` is an ONNX file's external data */
+/** @typedef {{name: string, inputs: {shape: number[]}[]}} Served */
+/** @typedef {{index: number, label: string | null, score: number}} Guess */
+
+const TOP = 5;
+const OPEN_SIZE = 224; // stands in for a height or a width that a served model leaves open
+
+/** @param {File} file */
+const isModel = ({ name }) => /\.(onnx|tflite)$/i.test(name);
+/** @param {File} file */
+const isData = ({ name }) => /[._]data$/i.test(name);
+
+/** @returns {Promise<Served[]>} */
+const listServed = async () => (await (await send("models")).json()).models;
+
+/**
+ * @param {string} name
+ * @param {ModelFiles} files
+ */
+function fieldsOf(name, { file, data }) {
+  return { ...(file && { [name]: file }), ...(data && { [`${name}_data`]: data }) };
+}
+
+/**
+ * A shape to start from, for a model whose input has open sizes.
+ * @param {number[]} shape
+ */
+function usualShape(shape) {
+  const hasChannels = shape.slice(1).some((size) => size > 0);
+  /** @param {number} axis */
+  const usual = (axis) =>
+    axis === 0 ? 1 : axis === shape.length - 1 && !hasChannels ? 3 : OPEN_SIZE;
+  return shape.map((size, axis) => (size < 0 ? usual(axis) : size));
+}
+
+/**
+ * @param {File} photo
+ * @param {Guess[]} guesses
+ */
+function topCard(photo, guesses) {
+  const image = el("img", { src: URL.createObjectURL(photo), alt: photo.name });
+  image.addEventListener("load", () => URL.revokeObjectURL(image.src));
+  const items = guesses.map(({ index, label, score }) =>
+    el(
+      "li",
+      {},
+      el("span", {}, label || `class ${index}`),
+      el("meter", {
+        value: score,
+        min: Math.min(0, guesses[guesses.length - 1].score),
+        max: guesses[0].score,
+      }),
+      el("span", { class: "hint" }, Number(score).toPrecision(3)),
+    ),
+  );
+  const list = el("ol", { "aria-label": "Top classes" }, ...items);
+  return el(
+    "section",
+    { class: "card" },
+    head("Top classes", photo.name),
+    el("div", { class: "guesses" }, image, list),
+  );
+}
+
+/**
+ * A file's name, or a button to choose one.
+ * @param {string} label
+ * @param {ModelFiles} files
+ * @param {string} argument
+ */
+function modelField(label, files, argument) {
+  const name = el("span");
+  /** @param {File[]} chosen */
+  const take = (chosen) => {
+    files.data = chosen.find(isData);
+    files.file = chosen.find((file) => !isData(file)) || (files.data && files.file);
+    update({});
+  };
+  const remove = button("Remove", () => take([]), {
+    "aria-label": `Remove the ${label.toLowerCase()}`,
+  });
+  const chosen = el("div", { class: "file" }, name, remove);
+  const picker = filePicker("Choose a file...", `${label} file`, take, { multiple: "" });
+  const show = () => {
+    name.textContent = [files.file, files.data].flatMap((file) => file?.name || []).join(", ");
+    chosen.hidden = !files.file;
+    picker.hidden = Boolean(files.file);
+  };
+  return field([picker, chosen], show, { blames: [argument, `${argument}_data`] });
+}
+
+/**
+ * @param {(error: unknown) => void} report
+ * @returns {import("./main.js").View}
+ */
+export function modelView(report) {
+  /** @type {ModelFiles[]} */
+  const [model, port] = [{}, {}];
+  /** @type {File | undefined} */
+  let photo;
+  /** @type {Served[]} */
+  let served = [];
+  const select = el("select", { "aria-label": "Served" });
+  const shape = live(
+    el("input", { placeholder: "as the model has it", "aria-label": "Input shape" }),
+  );
+  const which = tabs("Layers", "layers");
+  const stage = el("div", { class: "stack" });
+  const isServed = () => !model.file && select.value !== "";
+
+  /**
+   * @param {string} suffix
+   * @param {Record<string, unknown>} more
+   */
+  function callOf(suffix, more = {}) {
+    const route = isServed() ? `models/${select.value}` : "pipeline";
+    const sizes = shape.value.match(/\d+/g);
+    const input = sizes ? { input: { shape: sizes.map(Number) } } : {};
+    return { route: route + suffix, args: { ...fieldsOf("model", model), ...input, ...more } };
+  }
+
+  /** @param {import("./api.js").Call} call */
+  const ask = (call) => (Object.keys(call.args).length > 0 ? postForm(call) : post(call));
+  const paddingCall = () => callOf("/padding");
+  const diagnosisCall = () => callOf("/diagnose", fieldsOf("candidate", port));
+  const photoCall = () => ({ route: `models/${select.value}`, args: { input: photo, top: TOP } });
+  // A file is uploaded again only when something that it depends on has changed.
+  const [listLayers, diagnose, classify] = [paddingCall, diagnosisCall, photoCall].map((call) =>
+    remembered((/** @type {unknown[]} */ ...things) => things && ask(call())),
+  );
+
+  /** @param {Row} layer */
+  async function open(layer) {
+    const { label, call: reading } = layer;
+    if (!reading) return;
+    const { op, dialect, arguments: args, input, filter } = reading;
+    const real = await post({ route: op, args: { dialect, ...args, input, filter } }, "/padding");
+    const { settings, note } = await settingsFor(reading, real);
+    if (!settings) return update({}, note);
+    const sizes = `Its input is ${times(input?.shape || [])}, and this small one is padded in the same way.`;
+    reset({ ...settings, view: "grid" }, `This is ${label}. ${sizes} ${note}`);
+    scrollTo(0, 0);
+  }
+
+  function invitation() {
+    const words =
+      "You get each layer's padding and receptive field, and the layers that ports tend to get wrong. Drop a second file to see where the two part, and why.";
+    const picker = filePicker(
+      "Choose files...",
+      "Model files",
+      (files) => drop(files) && update({}),
+      { multiple: "" },
+    );
+    return el(
+      "section",
+      { class: "card drop" },
+      el("h2", {}, "Drop an .onnx or .tflite file here"),
+      hint(words),
+      picker,
+    );
+  }
+
+  /**
+   * @param {import("./layers.js").Step[]} steps
+   * @param {import("./layers.js").Finding[]} findings
+   */
+  function layersCard(steps, findings) {
+    const rows = steps.map((step, i) => ({
+      ...step,
+      label: step.name || String(i),
+      finding: findings[i],
+    }));
+    const remark = `${counted(rows.length, "layer")}, ${rows.filter(SHOWN.marked).length} marked`;
+    const listed = layerTable(rows.filter(SHOWN[state.layers]), (layer) =>
+      open(layer).catch(report),
+    );
+    return el(
+      "section",
+      { class: "card" },
+      head(model.file?.name || select.value, remark, which.node),
+      listed,
+    );
+  }
+
+  /** @param {() => boolean} isLast */
+  async function render(isLast) {
+    if (select.options.length === 0) {
+      served = await listServed();
+      select.append(
+        el("option", { value: "" }, "None"),
+        ...served.map(({ name }) => el("option", {}, name)),
+      );
+    }
+    if (!model.file && !isServed()) return replace(stage, invitation());
+    const things = [model.file, model.data, select.value, shape.value];
+    const { steps } = await listLayers(...things);
+    const found = port.file && (await diagnose(...things, port.file, port.data));
+    const classes = photo && isServed() && (await classify(select.value, photo));
+    if (!isLast()) return;
+    const headline =
+      found &&
+      (found.first
+        ? `They part at ${found.first}.`
+        : found.matches
+          ? "The two models agree."
+          : "The two models differ.");
+    which.sync();
+    replace(
+      stage,
+      found ? verdict(found.matches, headline, el("p", {}, found.summary)) : "",
+      classes && photo ? topCard(photo, classes.top) : "",
+      layersCard(steps, found ? found.steps : []),
+    );
+  }
+
+  /**
+   * The first file is the model, and the next is its port.
+   * @param {File[]} files
+   */
+  function drop(files) {
+    const picture = files.find(({ type }) => type.startsWith("image/"));
+    if (picture && !(stage.isConnected && isServed())) return false;
+    if (!picture && !files.some(isModel) && !files.some(isData)) {
+      if (!stage.isConnected) return false;
+      report(new Refusal(`${files[0].name} is not an .onnx or a .tflite file`, 415));
+    }
+    photo = picture || photo;
+    for (const file of files.filter(isModel))
+      Object.assign(model.file || isServed() ? port : model, { file, data: undefined });
+    for (const data of files.filter(isData)) {
+      const owner = [model, port].find(({ file }) => file && data.name.startsWith(file.name));
+      (owner || model).data = data;
+    }
+    return true;
+  }
+
+  select.addEventListener("change", () => {
+    const declared = served.find(({ name }) => name === select.value)?.inputs[0].shape || [];
+    shape.value = declared.some((size) => size < 0) ? usualShape(declared).join(", ") : "";
+    photo = undefined;
+    update({});
+  });
+  const photoPicker = filePicker(
+    "Choose a photograph...",
+    "Photograph",
+    (files) => drop(files) && update({}),
+    { accept: "image/png,image/jpeg,image/webp" },
+  );
+  const groups = {
+    Model: [
+      modelField("Model", model, "model"),
+      field([row("Served", select)], () => {}, { shown: () => !model.file }),
+      field([row("Input shape", shape)], () => {}, { blames: ["input"] }),
+    ],
+    Port: [
+      field([hint("The same network from another framework or exporter.")], () => {}),
+      modelField("Port", port, "candidate"),
+    ],
+    Photograph: [
+      field([hint("A served classifier names what it shows.")], () => {}),
+      field([photoPicker], () => {}, { blames: ["top"], shown: isServed }),
+    ],
+  };
+
+  return {
+    controls: Object.values(groups).flat(),
+    panels: Object.entries(groups).map(([title, controls]) => group(title, controls)),
+    stage,
+    details: el("div"),
+    request() {
+      if (!model.file && !isServed()) return undefined;
+      return {
+        call: port.file ? diagnosisCall() : photo && isServed() ? photoCall() : paddingCall(),
+      };
+    },
+    render,
+    drop,
+  };
+}
