@@ -91,8 +91,10 @@ typedef struct sp_product {
 
 enum { SP_DOT_CHANNELS = 3 };
 
-/* Winograd F(4x4, 3x3) turns a block of 6x6 inputs into 36 points, and those into 4x4 outputs. */
+/* Winograd F(4x4, 3x3) turns a block of 6x6 inputs into 36 points, and those into 4x4 outputs.
+ * F(4, 3) does the same to a single row. */
 enum {
+    SP_PIECE_TAPS = 3,
     SP_BLOCK_IN = 6,
     SP_BLOCK_OUT = 4,
     SP_POINTS = SP_BLOCK_IN * SP_BLOCK_IN,
@@ -103,7 +105,8 @@ typedef struct sp_transform {
     sp_grid block;
     float *points;
     int64_t point_step, channels;
-    int64_t rows, cells; /* outputs only: how much of the block exists */
+    bool is_row;
+    int64_t rows, cells; /* how many of the taps or outputs exist; other taps are 0 */
     const float *bias;   /* outputs only */
 } sp_transform;
 
@@ -188,12 +191,11 @@ typedef struct sp_kernels {
     /* The bits of the largest magnitude among each cell's channels; NaN's exceed any number's. */
     void (*magnitudes)(uint32_t *to, sp_grid from, int64_t rows, int64_t cells, int64_t channels);
     /* At least the sum over a block's channels of (scale x the channel's largest magnitude)^2. */
-    float (*sum_channel_peaks)(sp_grid block, int64_t channels, float scale);
-    /* The block's 3x3 taps each hold [input channel][width] weights. For each of `width` outputs,
+    float (*sum_channel_peaks)(const sp_transform *block, float scale);
+    /* The piece's taps each hold [input channel][width] weights. For each of `width` outputs,
      * adds up each input channel's magnitudes, and adds that to `sums` and its square to `squares`.
      */
-    void (*weigh_channels)(sp_grid block, int64_t channels, int64_t width, double *sums,
-                           double *squares);
+    void (*weigh_channels)(const sp_transform *piece, int64_t width, double *sums, double *squares);
     /* The FFT's kernels take `count` aligned points. The inverse of a stage also multiplies by its
      * radix. A shared spectrum has one complex number for each point, and not one for each lane. */
     void (*fft_stage)(float *points, int64_t count, const sp_fft_stage *stage, bool inverts);

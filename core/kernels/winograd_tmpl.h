@@ -1,4 +1,4 @@
-/* The transforms of Winograd F(4x4, 3x3), across channels.
+/* The transforms of Winograd F(4x4, 3x3) and F(4, 3), across channels.
  *
  * A row is read as a polynomial and evaluated at 0, +-P, +-Q and infinity. The textbook's 1 and 2
  * magnify rounding errors several times more than this pair, whose product is near 1 and whose
@@ -51,25 +51,38 @@ INLINE void points_to_output(vec *to, const vec *points)
 #undef P
 #undef Q
 
-/* Applies `line` down the columns of a size x size block, then along the rows. */
-INLINE void block_to_points(const sp_transform *transform, int size, void line(vec *, const vec *))
+/* What is constant in one instance of the loops. */
+typedef struct block_form {
+    int rows, cells;
+    bool is_partial; /* cells past the transform's own rows and cells are 0 */
+} block_form;
+
+/* Applies `line` down the columns of a block that has several rows, then along the rows. */
+INLINE void block_to_points(const sp_transform *transform, block_form form,
+                            void line(vec *, const vec *))
 {
     const sp_transform t = *transform; /* a copy that no store can alias */
+    const int point_rows = form.rows > 1 ? SP_BLOCK_IN : 1;
     for (int64_t next = 0; next < t.channels; next += LANES) {
         int64_t channel = clamp_start(next, LANES, t.channels);
         vec columns[SP_BLOCK_IN][SP_BLOCK_IN], in[SP_BLOCK_IN], out[SP_BLOCK_IN];
         UNROLL
-        for (int x = 0; x < size; x++) {
+        for (int x = 0; x < form.cells; x++) {
             UNROLL
-            for (int y = 0; y < size; y++)
-                in[y] = load(grid_at(t.block, y, x) + channel);
-            line(columns[x], in);
+            for (int y = 0; y < form.rows; y++) {
+                bool is_absent = form.is_partial && (y >= t.rows || x >= t.cells);
+                in[y] = is_absent ? splat(0) : load(grid_at(t.block, y, x) + channel);
+            }
+            if (form.rows > 1)
+                line(columns[x], in);
+            else
+                columns[x][0] = in[0];
         }
         float *point = t.points + channel;
         UNROLL
-        for (int y = 0; y < SP_BLOCK_IN; y++) {
+        for (int y = 0; y < point_rows; y++) {
             UNROLL
-            for (int x = 0; x < size; x++)
+            for (int x = 0; x < form.cells; x++)
                 in[x] = columns[x][y];
             line(out, in);
             UNROLL
@@ -86,30 +99,43 @@ static void multiply_points(const sp_product *p)
 
 static void transform_filter(const sp_transform *transform)
 {
-    block_to_points(transform, 3, filter_to_points);
+    enum { TAPS = SP_PIECE_TAPS };
+    if (transform->is_row)
+        block_to_points(transform, (block_form){1, TAPS, true}, filter_to_points);
+    else if (transform->rows * transform->cells < TAPS * TAPS)
+        block_to_points(transform, (block_form){TAPS, TAPS, true}, filter_to_points);
+    else
+        block_to_points(transform, (block_form){TAPS, TAPS}, filter_to_points);
 }
 
 static void transform_input(const sp_transform *transform)
 {
-    block_to_points(transform, SP_BLOCK_IN, input_to_points);
+    if (transform->is_row)
+        block_to_points(transform, (block_form){1, SP_BLOCK_IN}, input_to_points);
+    else
+        block_to_points(transform, (block_form){SP_BLOCK_IN, SP_BLOCK_IN}, input_to_points);
 }
 
 /* Reads points and bias in whole vectors, and writes only the channels that exist. */
-static void transform_output(const sp_transform *transform)
+INLINE void points_to_block(const sp_transform *transform, bool is_row)
 {
+    const int point_rows = is_row ? 1 : SP_BLOCK_IN, rows = is_row ? 1 : SP_BLOCK_OUT;
     const sp_transform t = *transform;
     for (int64_t channel = 0; channel < t.channels; channel += LANES) {
         vec columns[SP_BLOCK_IN][SP_BLOCK_OUT], in[SP_BLOCK_IN], out[SP_BLOCK_OUT];
         UNROLL
         for (int x = 0; x < SP_BLOCK_IN; x++) {
             UNROLL
-            for (int y = 0; y < SP_BLOCK_IN; y++)
+            for (int y = 0; y < point_rows; y++)
                 in[y] = load(t.points + (y * SP_BLOCK_IN + x) * t.point_step + channel);
-            points_to_output(columns[x], in);
+            if (is_row)
+                columns[x][0] = in[0];
+            else
+                points_to_output(columns[x], in);
         }
         vec bias = load(t.bias + channel);
         UNROLL
-        for (int y = 0; y < SP_BLOCK_OUT; y++) {
+        for (int y = 0; y < rows; y++) {
             if (y >= t.rows)
                 break;
             UNROLL
@@ -123,6 +149,14 @@ static void transform_output(const sp_transform *transform)
                                t.channels - channel);
         }
     }
+}
+
+static void transform_output(const sp_transform *transform)
+{
+    if (transform->is_row)
+        points_to_block(transform, true);
+    else
+        points_to_block(transform, false);
 }
 
 static void magnitudes(uint32_t *to, sp_grid from, int64_t rows, int64_t cells, int64_t channels)
@@ -145,17 +179,18 @@ static void magnitudes(uint32_t *to, sp_grid from, int64_t rows, int64_t cells, 
 }
 
 /* Where the last vector overlaps the one before it, some channels count twice. */
-static float sum_channel_peaks(sp_grid block, int64_t channels, float scale)
+static float sum_channel_peaks(const sp_transform *block, float scale)
 {
+    int64_t channels = block->channels;
     vec sums = splat(0);
     for (int64_t next = 0; next < channels; next += LANES) {
         int64_t channel = clamp_start(next, LANES, channels);
         vec peaks = splat(0);
-        for (int y = 0; y < SP_BLOCK_IN; y++) {
+        for (int y = 0; y < block->rows; y++) {
             vec row = splat(0);
             UNROLL
             for (int x = 0; x < SP_BLOCK_IN; x++)
-                row = maximum(magnitude(load(grid_at(block, y, x) + channel)), row);
+                row = maximum(magnitude(load(grid_at(block->block, y, x) + channel)), row);
             peaks = maximum(row, peaks);
         }
         peaks *= scale;
@@ -167,15 +202,19 @@ static float sum_channel_peaks(sp_grid block, int64_t channels, float scale)
     return total;
 }
 
-static void weigh_channels(sp_grid block, int64_t channels, int64_t width, double *restrict sums,
+static void weigh_channels(const sp_transform *piece, int64_t width, double *restrict sums,
                            double *restrict squares)
 {
-    for (int64_t channel = 0; channel < channels; channel++) {
+    const sp_transform t = *piece;
+    for (int64_t row = 0; row < t.channels; row += width) {
         for (int64_t out = 0; out < width; out += LANES) {
             vec weight = splat(0);
             UNROLL
-            for (int tap = 0; tap < 9; tap++)
-                weight += magnitude(load(grid_at(block, tap / 3, tap % 3) + channel * width + out));
+            for (int tap = 0; tap < SP_PIECE_TAPS * SP_PIECE_TAPS; tap++) {
+                int y = tap / SP_PIECE_TAPS, x = tap % SP_PIECE_TAPS;
+                if (y < t.rows && x < t.cells)
+                    weight += magnitude(load(grid_at(t.block, y, x) + row + out));
+            }
             float weights[LANES];
             store(weights, weight);
             for (int64_t i = 0; i < LANES; i++) {

@@ -59,6 +59,31 @@ Test(winograd, random_shapes_layouts_and_borders)
     cr_assert_eq(runs, 24); /* all but those of whole numbers */
 }
 
+Test(winograd, any_taps_at_any_rank)
+{
+    rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
+    for (long i = 0; i < 50 * from_environment("TEST_ROUNDS", 1);) {
+        sp_op op = conv3x3(1, draw_between(&r, 16, 18), draw_between(&r, 16, 18));
+        op.rank = (int)draw_between(&r, 1, 3);
+        op.batch = draw_between(&r, 1, 2);
+        op.layout = (sp_layout)draw_between(&r, 0, 1);
+        op.filter_layout = (sp_filter_layout)draw_between(&r, 0, 1);
+        op.pad_mode = (sp_pad_mode)draw_between(&r, 0, SP_PAD_CAUSAL);
+        op.fill = (sp_fill)draw_between(&r, 0, SP_FILL_WRAP);
+        for (sp_axis *axis = op.axes; axis < op.axes + op.rank; axis++)
+            *axis = (sp_axis){draw_between(&r, 1, 64 >> op.rank),
+                              draw_between(&r, 1, 13 - 3 * op.rank), 1, draw_one_in(&r, 4) ? 2 : 1};
+        sp_geometry g;
+        bool has_row =
+            op.axes[op.rank - 1].kernel > 1 || (op.rank > 1 && op.axes[op.rank - 2].kernel > 1);
+        if (!has_row || !sp_resolve(&op, &g, NULL) || g.output_count * g.filter_count > 16000000)
+            continue;
+        distribution values = (distribution)(i++ % DISTRIBUTIONS);
+        verdict v = try_distribution(&r, op, values);
+        cr_assert_eq(v.tested >> SP_ALGORITHM_WINOGRAD & 1, values != WHOLE, "%s", describe(&op));
+    }
+}
+
 Test(winograd, a_large_filter_that_is_transformed_as_it_is_used)
 {
     rng r = {4};
@@ -67,6 +92,10 @@ Test(winograd, a_large_filter_that_is_transformed_as_it_is_used)
             try_distribution(&r, conv3x3(side, 170 + side, 167), side == 7 ? ORDINARY : SPARSE);
         cr_assert(strcmp(v.kernel, "winograd") == 0 && v.stats.fell_back < v.stats.guarded);
     }
+    sp_op pieces = conv3x3(8, 101, 135);
+    pieces.axes[0].kernel = 5;
+    pieces.axes[1].kernel = 4;
+    cr_assert_str_eq(try_distribution(&r, pieces, ORDINARY).kernel, "winograd");
 }
 
 Test(winograd, the_guard_passes_ordinary_data_and_no_other)
@@ -82,30 +111,39 @@ Test(winograd, the_guard_passes_ordinary_data_and_no_other)
     cr_assert_str_eq(try_distribution(&r, op, WHOLE).kernel, "dense");
 }
 
-/* Filters whose errors cannot cancel: one tap, one sign, or one pattern in every channel. */
-static float *hostile_filter(rng *r, int64_t channels, int64_t outputs)
+static int64_t taps_of(const sp_op *op)
 {
-    float *filter = calloc((size_t)(9 * channels * outputs), sizeof *filter);
+    return op->axes[0].kernel * op->axes[1].kernel;
+}
+
+/* Filters whose errors cannot cancel: one tap, one sign, or one pattern in every channel. */
+static float *hostile_filter(rng *r, const sp_op *op)
+{
+    enum { MOST_TAPS = 25 };
+    int64_t taps = taps_of(op), channels = op->channels, outputs = op->out_channels;
+    float *filter = calloc((size_t)(taps * channels * outputs), sizeof *filter);
     for (int64_t out = 0; out < outputs; out++) {
-        int64_t tap = out % 9, style = out / 9;
-        float pattern[9];
-        for (int k = 0; k < 9; k++)
+        int64_t tap = taps == 9 ? out % 9 : draw_between(r, 0, taps - 1), style = out / 9;
+        float pattern[MOST_TAPS];
+        for (int k = 0; k < taps; k++)
             pattern[k] = style == 3 || k == tap ? (float)draw_signed(r) : 0;
-        for (int64_t i = 0; i < 9 * (style == 0 ? 1 : channels); i++)
-            filter[(i % 9 * channels + i / 9) * outputs + out] =
-                pattern[i % 9] * (style == 1 ? 1 + (float)draw_signed(r) / 8 : 1);
+        for (int64_t i = 0; i < taps * (style == 0 ? 1 : channels); i++)
+            filter[(i % taps * channels + i / taps) * outputs + out] =
+                pattern[i % taps] * (style == 1 ? 1 + (float)draw_signed(r) / 8 : 1);
     }
     return filter;
 }
 
 /* Loud and quiet cells, `ratio` apart, in which some windows of every block are wholly quiet. */
-static float *hostile_input(rng *r, int64_t side, int64_t channels, float ratio)
+static float *hostile_input(rng *r, const sp_op *op, float ratio)
 {
+    int64_t side = op->axes[0].input, channels = op->channels;
     float *input = calloc((size_t)(side * side * channels), sizeof *input);
     int64_t quiet_y = draw_between(r, 0, 3), quiet_x = draw_between(r, 0, 3);
     bool alike = draw_one_in(r, 2);
     for (int64_t cell = 0; cell < side * side; cell++) {
-        bool quiet = (cell / side + 8 - quiet_y) % 8 < 3 && (cell % side + 8 - quiet_x) % 8 < 3;
+        bool quiet = (cell / side + 8 - quiet_y) % 8 < op->axes[0].kernel &&
+                     (cell % side + 8 - quiet_x) % 8 < op->axes[1].kernel;
         double level =
             (draw_one_in(r, 2) ? -1 : 1) * (quiet ? 1.0 : ratio) * (1 + draw_signed(r) / 50);
         for (int64_t c = 0; c < channels; c++)
@@ -118,27 +156,28 @@ static float *hostile_input(rng *r, int64_t side, int64_t channels, float ratio)
 static double worst_share(const sp_op *op, const float *input, const float *filter,
                           sp_run_stats *stats)
 {
-    int64_t side = op->axes[0].input, channels = op->channels, outputs = op->out_channels,
-            kept = side - 2;
-    float *output = calloc((size_t)(kept * kept * outputs), sizeof *output);
+    int64_t side = op->axes[0].input, channels = op->channels, outputs = op->out_channels;
+    int64_t width = op->axes[1].kernel, kept = side - width + 1;
+    int64_t count = (side - op->axes[0].kernel + 1) * kept * outputs;
+    float *output = calloc((size_t)count, sizeof *output);
     sp_plan *plan = sp_plan_create(op, filter, NULL, NULL, NULL);
     cr_assert(sp_plan_run(plan, input, output, NULL, &(sp_run_options){.stats = stats}, NULL));
     double worst = 0;
-    for (int64_t i = 0; i < kept * kept * outputs; i++) {
+    for (int64_t i = 0; i < count; i++) {
         int64_t y = i / outputs / kept, x = i / outputs % kept;
         double sum = 0, largest = 0, weights = 0;
-        for (int64_t k = 0; k < 9; k++) {
+        for (int64_t k = 0; k < taps_of(op); k++) {
             for (int64_t c = 0; c < channels; c++) {
-                double value = input[((y + k / 3) * side + x + k % 3) * channels + c];
+                double value = input[((y + k / width) * side + x + k % width) * channels + c];
                 double weight = filter[(k * channels + c) * outputs + i % outputs];
                 sum += value * weight;
                 largest = fabs(value) > largest ? fabs(value) : largest;
                 weights += fabs(weight);
             }
         }
-        worst = fmax(worst,
-                     fabs(output[i] - sum) /
-                         ((1e-5 + fmin(9 * (double)channels, 1024) * 0x1p-24) * largest * weights));
+        worst = fmax(worst, fabs(output[i] - sum) /
+                                ((1e-5 + fmin((double)(taps_of(op) * channels), 1024) * 0x1p-24) *
+                                 largest * weights));
     }
     sp_plan_destroy(plan);
     free(output);
@@ -148,15 +187,21 @@ static double worst_share(const sp_op *op, const float *input, const float *filt
 Test(winograd, hostile_data_up_to_the_guards_limit_keeps_the_promise)
 {
     rng r = {3};
-    for (int64_t channels = 16; channels <= 1024; channels *= 4) {
+    /* The channels, and the taps down and across. */
+    const int64_t shapes[][3] = {{16, 3, 3}, {64, 3, 3}, {256, 3, 3}, {1024, 3, 3},
+                                 {16, 5, 5}, {64, 5, 5}, {64, 1, 3},  {64, 7, 1}};
+    for (size_t i = 0; i < sizeof shapes / sizeof *shapes; i++) {
+        int64_t channels = shapes[i][0];
         sp_op op = conv3x3(18, channels, 36);
+        op.axes[0].kernel = shapes[i][1];
+        op.axes[1].kernel = shapes[i][2];
         op.pad_mode = SP_PAD_VALID;
         sp_run_stats stats = {0};
         double worst = 0;
-        int step = channels > 256 ? 2 : 1;
+        int step = channels * taps_of(&op) > 256 * 9 || taps_of(&op) != 9 ? 2 : 1;
         for (int round = 0; round < 40; round += step) {
-            float *input = hostile_input(&r, 18, channels, powf(1.12F, (float)round));
-            float *filter = hostile_filter(&r, channels, 36);
+            float *input = hostile_input(&r, &op, powf(1.12F, (float)round));
+            float *filter = hostile_filter(&r, &op);
             worst = fmax(worst, worst_share(&op, input, filter, &stats));
             free(input);
             free(filter);
@@ -172,8 +217,8 @@ static double try_few_loud_channels(rng *r, const sp_op *op, int64_t loud, bool 
                                     float ratio, sp_run_stats *stats)
 {
     int64_t side = op->axes[0].input, channels = op->channels, outputs = op->out_channels;
-    float *input = hostile_input(r, side, channels, ratio);
-    float *filter = hostile_filter(r, channels, outputs);
+    float *input = hostile_input(r, op, ratio);
+    float *filter = hostile_filter(r, op);
     for (int64_t i = 0; i < side * side * channels; i++)
         if (i % channels >= loud)
             input[i] = copysignf(1, input[i]);

@@ -22,8 +22,7 @@ static bool lower(sp_plan *plan)
                       .images = problem->op.batch,
                       .line_lanes = SP_ALIGNMENT / plan->lane_size,
                       .planar = problem->op.output.layout == SP_CHANNELS_FIRST,
-                      .min_width = 1,
-                      .block = 1};
+                      .min_width = 1};
     sp_line *x = &pass->lines[SP_X];
     x->is_adaptive = true;
     x->input = x->taps = problem->input.batch / problem->op.channels;

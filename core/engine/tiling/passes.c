@@ -132,8 +132,7 @@ static int64_t make_pass(const sp_plan *plan, splitter split, int64_t number, sp
     *pass = (sp_pass){.images = spare ? 1 : op->batch,
                       .filter_offset = problem->filter.first,
                       .line_lanes = SP_ALIGNMENT / plan->lane_size,
-                      .min_width = 1,
-                      .block = 1};
+                      .min_width = 1};
     for (int i = 0; i < spare; i++)
         pass->lines[i] = line_of_batch(problem, i == spare - 1 ? op->batch : 1);
 

@@ -69,8 +69,8 @@ static void lay_out_track(sp_track *track, const sp_pass *pass, int axis, int64_
     }
     if (axis == SP_X)
         outputs = sp_max(outputs, pass->min_width);
-    if (axis != SP_Z && pass->block > 1)
-        outputs = sp_round_up(outputs, pass->block);
+    if (pass->block[axis] > 1)
+        outputs = sp_round_up(outputs, pass->block[axis]) + pass->overreach[axis];
 
     /* Positions between multiples of `gap` are never read. */
     int64_t gap = line->stride == 1 ? 1 : sp_gcd(line->stride, line->dilation);

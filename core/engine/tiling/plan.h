@@ -56,7 +56,9 @@ typedef struct sp_pass {
     int64_t min_width;       /* narrower tiles are widened, and the surplus is thrown away */
     int64_t min_patch_width; /* of an adaptive line: a narrower patch gets ignored cells */
 
-    int64_t block; /* patches cover whole multiples of this many rows and columns of output */
+    /* Along each axis, patches cover whole multiples of `block` outputs unless that is 0, and then
+     * `overreach` more cells. */
+    int64_t block[SP_MAX_RANK], overreach[SP_MAX_RANK];
 
     sp_cuts cuts[SP_TILE_AXES];
     int64_t tiles;
