@@ -78,7 +78,7 @@ test-browser:
 # ---- Fuzzing ----
 
 .PHONY: fuzz run-fuzzers
-FUZZ_TARGETS ?= request json npy safetensors multipart gzip query headers pipeline onnx inference image \
+FUZZ_TARGETS ?= request json npy safetensors multipart gzip query headers pipeline onnx tflite inference image \
                 npz text layer
 FUZZ_SECONDS ?= 600
 
@@ -148,6 +148,7 @@ conformance:
 	@$(MAKE) $(BUILD)/samepad
 	old=$$(mk/venv tests/requirements/old-mindspore.txt $(PYTHON39)) && \
 	    $(call venv,frameworks) $$python -m conformance --old-mindspore $$old/bin/python $(ARGS)
+	$(call venv,frameworks) $$python -m conformance.tflite
 
 # ---- Deployment ----
 

@@ -8,7 +8,7 @@ import subprocess
 import sys
 
 PINNED_PARTS = ["kernels", "sweep", "interfaces", "family", "quantized"]
-OTHER_PARTS = ["service", "diagnose", "models", "images", "formats", "commands"]
+OTHER_PARTS = ["service", "diagnose", "models", "networks", "images", "formats", "commands"]
 PARTS = PINNED_PARTS + OTHER_PARTS
 
 

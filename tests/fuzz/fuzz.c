@@ -34,6 +34,8 @@ static const struct {
      TEXT("POST /v1/pipeline?input.shape=2,4,3,5&input.random=1&outputs=*\n"
           "--b\r\nContent-Disposition: form-data; name=model\r\n\r\n"),
      "\r\n--b--"},
+    /* Its first line is the rest of the query, which describes the inputs. */
+    {"tflite", TEXT("POST /v1/pipeline?outputs=*&"), "\r\n--b--"},
     {"layer",
      TEXT("POST /v1/layer/padding?input.shape=1,8,8,8\n"
           "--b\r\nContent-Disposition: form-data; name=layer\r\n\r\n"),

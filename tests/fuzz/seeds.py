@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from support import calls, operators, pictures, wire
+from support import calls, operators, pictures, tflite_cases, wire
 from support.server import ROOT, encode
 
 IMAGE = np.arange(12, dtype="float32").reshape(3, 4)
@@ -139,6 +139,13 @@ def requests():
             yield f"POST /v1/{call.route}\n{json.dumps(request, default=encode)}".encode()
 
 
+def tflite_request(case):
+    query = {f"{name}.shape": list(x.shape) for name, x in case.feeds.items()}
+    query |= {f"{name}.random": 1 for name in case.feeds}
+    part = "--b\r\nContent-Disposition: form-data; name=model\r\n\r\n"
+    return f"{wire.to_query(query)}\n{part}".encode() + case.file
+
+
 def main(folder):
     seeds = {
         "request": list(requests()),
@@ -148,6 +155,7 @@ def main(folder):
         ],
         "pipeline": [PIPELINE, *operators.as_bodies()],
         "onnx": list(operators.as_files()),
+        "tflite": [tflite_request(tflite_cases.Case(name)) for name in tflite_cases.CASES],
         "inference": INFERENCE,
         "image": IMAGES,
         "npy": NPY,
