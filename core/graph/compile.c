@@ -9,11 +9,11 @@ static bool infer_again(sp_graph *graph)
 {
     for (sp_value value = 1; value < graph->value_count; value++) {
         graph->contents[value].is_known = false;
-        if (graph->values[value].origin == SP_CONSTANT && graph->has_parameters)
+        if (graph->values[value].origin == SP_CONSTANT)
             sp_note_contents(graph, value);
     }
     const sp_inference facts = sp_facts_of(graph);
-    return !graph->has_parameters || sp_infer_nodes(graph, &facts, &graph->failure);
+    return sp_infer_nodes(graph, &facts, &graph->failure);
 }
 
 static bool copy_definition(sp_compiler *compiler)

@@ -68,7 +68,7 @@ static bool dismiss_helpers(void *context, int worker)
 Test(graph_runs, threads_change_no_bit_even_if_they_leave)
 {
     float *x = draw_values(&(rng){1}, SP_FLOAT32, COUNT, ORDINARY);
-    float *alone = calloc(2 * COUNT, sizeof *x), *shared = calloc(2 * COUNT, sizeof *x);
+    void *alone = calloc(2 * COUNT, sizeof *x), *shared = calloc(2 * COUNT, sizeof *x);
     sp_threads *threads = sp_threads_create(3, false);
     for (int number = 0; number < NODE_CASES; number++) {
         const sp_run_options options = {

@@ -78,7 +78,8 @@ static bool scales_alike(const boundary *a, const boundary *b)
 static void replace(const sp_graph *graph, sp_node_entry *quantize, sp_node_entry *old,
                     sp_node_entry fused)
 {
-    for (int i = 0; i < sp_count_operands(old); i++)
+    int operands = sp_count_operands(old);
+    for (int i = 0; i < operands; i++)
         if (old->inputs[i])
             old->inputs[i] = sp_producer_of(graph, old->inputs[i])->inputs[SP_QUANTIZE_INPUT];
     fused.output = quantize->output;
