@@ -1,4 +1,5 @@
-/* A pipeline applied to its inputs: first its shapes, then its plans, and then its values. */
+/* A pipeline applied to its inputs: first its shapes, then its plans, and then its values.
+ * outcomes.c does the first, and execution.c the other two. */
 #ifndef API_MODELS_EVALUATION_H
 #define API_MODELS_EVALUATION_H
 

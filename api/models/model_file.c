@@ -79,10 +79,7 @@ static void describe_inputs(pipeline *p)
     }
     for (step *s = p->steps; s < p->steps + p->input_count; s++)
         s->tensor_name = s->name;
-    if (p->input_count > 0) {
-        p->input = p->inputs[0];
-        p->dtype = p->inputs[0].dtype;
-    }
+    p->dtype = p->inputs[0].dtype;
 }
 
 /* ---- Reading ---- */

@@ -81,8 +81,7 @@ typedef struct pipeline {
      * The steps begin with these. */
     tensor *inputs;
     int input_count;
-    tensor input; /* a copy of the first */
-    step *steps;  /* each reads only earlier ones */
+    step *steps; /* each reads only earlier ones */
     int count;
     const step **outputs;      /* a file's; in JSON the last step and those named in `outputs` */
     const char **output_names; /* a file's; in JSON "output" and those names */
