@@ -5,6 +5,7 @@ are named. Integers must be equal, and floats equal within rounding.
 """
 
 import argparse
+import copy
 import json
 import sys
 from pathlib import Path
@@ -20,9 +21,9 @@ from support.server import Server
 from . import tflite_networks
 
 FLOAT_ERROR = 1e-4  # of a tensor's largest value
-# A hybrid layer rounds its input to 8 bits, so a float's last bit can move a value by a whole level.
-# TFLite's own kernels differ from each other by as much.
-HYBRID_ERROR = 0.1
+# A hybrid layer rounds its input to 8 bits, so a float's last bit can move a value by one level.
+# That grows from layer to layer, so the layers of such a file are compared one at a time.
+HYBRID_ERROR = 1e-2
 FREE_SIZES = [2, 20, 28]  # of a batch, a height and a width that the file leaves free
 
 
@@ -73,16 +74,37 @@ def draw_input(entry):
 
 
 def repair(file):
-    """Some converters gave a bias its filter's quantized axis, which the interpreter refuses."""
+    """Returns the same network in a file that the reference interpreter accepts."""
     model = schema.ModelT.InitFromPackedBuf(file, 0)
-    lists = [t for t in model.subgraphs[0].tensors if t.quantization and np.size(t.shape) == 1]
-    if not any(t.quantization.quantizedDimension for t in lists):
-        return file
-    for t in lists:
-        t.quantization.quantizedDimension = 0
+    for t in model.subgraphs[0].tensors:
+        if t.quantization and np.size(t.shape) == 1:  # A bias may have its filter's axis.
+            t.quantization.quantizedDimension = 0
+    for code in model.operatorCodes:
+        if code.builtinCode in (tflite.OPS["FULLY_CONNECTED"][0], tflite.OPS["TILE"][0]):
+            code.version = 1  # Their kernels are not registered for the latest versions.
+    return pack(model)
+
+
+def pack(model):
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())
+
+
+def cut_apart(file, feeds, ours):
+    """Returns a reference in which each operator reads our values of the layers before it."""
+    model, feeds = schema.ModelT.InitFromPackedBuf(file, 0), dict(feeds)
+    network, stand_ins = model.subgraphs[0], {}
+    for index, tensor in enumerate(list(network.tensors)):
+        if tensor.name.decode() in ours and any(index in op.inputs for op in network.operators):
+            stand_ins[index] = len(network.tensors)
+            network.tensors.append(copy.copy(tensor))
+            network.tensors[-1].name = f"ours {index}"
+            feeds[f"ours {index}"] = ours[tensor.name.decode()]
+    for op in network.operators:
+        op.inputs = [stand_ins.get(index, index) for index in op.inputs]
+    network.inputs = [*network.inputs, *stand_ins.values()]
+    return Reference(pack(model), feeds)
 
 
 def is_hybrid(file):
@@ -91,7 +113,7 @@ def is_hybrid(file):
     return [tflite.TYPES["float32"], tflite.TYPES["int8"]] in types
 
 
-def compare(server, file, reference, tolerance, levels=0):
+def compare(server, file, reference, tolerance=FLOAT_ERROR, levels=0):
     """Returns what is wrong or None, the number of layers, and the largest relative error.
 
     Floats may differ by `tolerance` of their tensor's largest, and integers by `levels`.
@@ -103,6 +125,8 @@ def compare(server, file, reference, tolerance, levels=0):
     ours[reference.outputs[0]] = ours.pop("output")
     if missing := set(reference.outputs) - set(ours):
         return f"the outputs {missing} are missing", 0, 0
+    if is_hybrid(file):
+        reference, tolerance = cut_apart(repair(file), reference.feeds, ours), HYBRID_ERROR
     for name, mine in ours.items():
         theirs = reference[name]
         if (mine.dtype, mine.shape) != (theirs.dtype, theirs.shape):
@@ -123,10 +147,9 @@ def check_cases(server, names, seeds):
         faults = {}
         for seed in range(seeds):
             case = tflite_cases.Case(name, seed)
-            tolerance = HYBRID_ERROR / 100 if name.startswith("hybrid") else FLOAT_ERROR / 10
             # TFLite interpolates uint8 in float32, so its sum can fall on the other side of a tie.
             levels = int(name == "resize-RESIZE_BILINEAR-uint8")
-            if fault := compare(server, case.file, run_case(case), tolerance, levels)[0]:
+            if fault := compare(server, case.file, run_case(case), FLOAT_ERROR / 10, levels)[0]:
                 faults[seed] = fault
         for seed, fault in list(faults.items())[:1]:
             print(f"{name} fails with {len(faults)} seeds. With seed {seed}: {fault}")
@@ -138,8 +161,7 @@ def check_cases(server, names, seeds):
 def check_files(server, files):
     failures = 0
     for name, file in files:
-        tolerance = HYBRID_ERROR if is_hybrid(file) else FLOAT_ERROR
-        fault, count, error = compare(server, file, Reference(repair(file)), tolerance)
+        fault, count, error = compare(server, file, Reference(repair(file)))
         closely = f"within {error:.1e}" if error else "exactly"
         print(f"{name}: {fault or f'{count} layers match {closely}'}", flush=True)
         failures += bool(fault)

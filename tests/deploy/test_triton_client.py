@@ -14,7 +14,8 @@ from support.server import Server
 @pytest.fixture(scope="module")
 def client(tmp_path_factory):
     models = tmp_path_factory.mktemp("models")
-    networks.write(models)
+    labels = "".join(f"class {index}\n" for index in range(20))
+    (networks.write(models) / "labels.txt").write_text(labels)
     with (
         Server("--models", models) as server,
         triton.InferenceServerClient(f"127.0.0.1:{server.port}") as connected,
@@ -57,6 +58,17 @@ def test_infer(client, binary_in, binary_out, compression):
     assert result.get_response()["id"] == "7" and "axes" in json.loads(
         result.get_response()["parameters"]["padding"]
     )
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_classification(client, binary):
+    x = networks.draw_input(2, 3, 30, 21)
+    sent = triton.InferInput("input", x.shape, "FP32").set_data_from_numpy(x)
+    wanted = triton.InferRequestedOutput("output", binary, class_count=3)
+    classes = client.infer("net", [sent], outputs=[wanted]).as_numpy("output").astype(str)
+    best = np.argsort(-networks.run(x)["output"].reshape(2, 20), kind="stable")[:, :3]
+    assert classes.shape == (2, 3)
+    assert [c.split(":", 1)[1] for c in classes.flat] == [f"{i}:class {i}" for i in best.flat]
 
 
 def test_an_error_reaches_the_caller(client):
