@@ -7,7 +7,10 @@
 #include <math.h>
 
 /* How far a cell can be from another of its block, in Winograd's F(6x6). */
-enum { BLOCK_RADIUS = 5 };
+enum { WINOGRAD_RADIUS = 5 };
+
+/* The same in an FFT, in windows. */
+enum { FFT_RADIUS = 4 };
 
 typedef exact operand_reader(const computation *k, int64_t offset);
 
@@ -139,7 +142,9 @@ static void find_nearby_scales(const computation *k, evaluation *out)
                     .pad_mode = SP_PAD_SAME};
     for (int i = 0; i < widest.rank; i++) {
         int64_t size = k->geometry.axes[i].output, dilation = k->op.axes[i].dilation;
-        int64_t radius = size / dilation < BLOCK_RADIUS ? size / dilation : BLOCK_RADIUS;
+        int64_t radius = tolerance_block_method(k) == FFT_BLOCKS ? FFT_RADIUS * k->op.axes[i].kernel
+                                                                 : WINOGRAD_RADIUS;
+        radius = size / dilation < radius ? size / dilation : radius;
         widest.axes[i] =
             (sp_axis){.input = size, .kernel = 2 * radius + 1, .stride = 1, .dilation = dilation};
     }
@@ -192,7 +197,7 @@ bool evaluation_compute(const computation *k, evaluation *out)
     inquiry_release(q, &filter);
     if (q->call->pointwise)
         add_pointwise_stage(k, out);
-    if (tolerance_allows_blocks(k))
+    if (tolerance_block_method(k) != NO_BLOCKS)
         find_nearby_scales(k, out);
     return !q->failed;
 }

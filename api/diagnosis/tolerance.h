@@ -20,8 +20,11 @@ typedef struct tolerance_rule {
 
 tolerance_rule tolerance_begin(const computation *k);
 
-/* Whether implementations are known to compute the op in blocks, by Winograd's method. */
-bool tolerance_allows_blocks(const computation *k);
+typedef enum block_method { NO_BLOCKS, WINOGRAD_BLOCKS, FFT_BLOCKS } block_method;
+
+/* How implementations, this one included, are known to compute blocks of the op's cells together.
+ */
+block_method tolerance_block_method(const computation *k);
 
 static inline double tolerance_of(const tolerance_rule *t, double value, double scale,
                                   double nearby, double bias)

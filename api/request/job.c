@@ -33,6 +33,12 @@ bool job_end(api_job *job, bool succeeded)
     return succeeded;
 }
 
+void job_rewind(api_job *job, const arena *mark)
+{
+    arena_rewind(job->arena, mark);
+    job->run_count = 0; /* other text may come to lie where those runs did */
+}
+
 void *job_allocate_zeroed(api_job *job, size_t bytes)
 {
     char *memory = arena_alloc(job->arena, bytes);

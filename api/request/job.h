@@ -60,6 +60,9 @@ void job_begin(api_job *job, const job_limits *limits, job_control control, aren
  * may be only a symptom, so this sets the true one and returns false. */
 bool job_end(api_job *job, bool succeeded);
 
+/* Frees all that the arena gave out since `mark` was copied from it. */
+void job_rewind(api_job *job, const arena *mark);
+
 /* Sets the job's error from a code, a field, a format and its arguments. Its value is false. */
 #define FAIL(job, ...) (sp_fail(&(job)->error, __VA_ARGS__), false)
 

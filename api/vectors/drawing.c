@@ -89,23 +89,6 @@ static bool attempt_case(api_job *job, order *o, int attempt, call *c)
 
 /* ---- All attempts ---- */
 
-typedef struct checkpoint {
-    arena arena;
-    int run_count;
-} checkpoint;
-
-static checkpoint checkpoint_of(const api_job *job)
-{
-    return (checkpoint){*job->arena, job->run_count};
-}
-
-/* The job knows scanned text by its address, where the next attempt writes other text. */
-static void rewind_to(api_job *job, const checkpoint *earlier)
-{
-    arena_rewind(job->arena, &earlier->arena);
-    job->run_count = earlier->run_count;
-}
-
 static bool may_retry(const api_job *job)
 {
     int code = job->error.code;
@@ -134,7 +117,7 @@ static bool draw_case(api_job *job, order *o, call *c)
     bool errors_differ = false;
     o->chooser.job = job;
     for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        const checkpoint before = checkpoint_of(job);
+        const arena before = *job->arena;
         job->lists = NULL;
         bool is_drawn = attempt_case(job, o, attempt, c);
         job->lists = lists;
@@ -142,7 +125,7 @@ static bool draw_case(api_job *job, order *o, call *c)
             return is_drawn;
         first = attempt == 0 ? job->error : first;
         errors_differ |= strcmp(first.message, job->error.message) != 0;
-        rewind_to(job, &before);
+        job_rewind(job, &before);
     }
     return give_up(job, o, errors_differ);
 }
@@ -205,10 +188,10 @@ static bool check_alternatives(api_job *job, const recipe *r)
     for (int forced = -1, count = 0; forced < count; forced++) {
         order o = {.recipe = r, .chooser = {.forced = forced}};
         call c;
-        const checkpoint before = checkpoint_of(job);
+        const arena before = *job->arena;
         if (!draw_case(job, &o, &c))
             return false;
-        rewind_to(job, &before);
+        job_rewind(job, &before);
         count = o.chooser.passed;
     }
     return true;

@@ -111,6 +111,20 @@ def test_the_servers_own_outputs_match(server):
 
 
 @pytest.mark.parametrize(
+    ("op", "shapes"),
+    [("conv2d", [(1, 200, 200, 1), (25, 25, 1, 1)]), ("conv1d", [(1, 300, 64), (7, 64, 64)])],
+)
+def test_the_servers_own_transforms_of_sparse_data_match(server, op, shapes):
+    r = np.random.default_rng(1)
+    x, w = (r.standard_normal(shape, "float32") * (r.random(shape) < 0.03) for shape in shapes)
+    call = {"input": x, "filter": w, "padding": "SAME"}
+    output = server.post_binary(op, **call).output
+    assert diagnose(server, op, output, **call)["matches"]
+    output.flat[5000] += 0.01
+    assert not diagnose(server, op, output, **call)["matches"]
+
+
+@pytest.mark.parametrize(
     ("op", "request_", "true"),
     [
         ("conv1d", {"input": [127] * 4, "filter": [127] * 4}, 64516),
