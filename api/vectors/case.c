@@ -53,7 +53,7 @@ static bool describe_request(const call *c, cJSON *request)
             return false;
     if (c->input.layout && !c->args[ROLE_DATA_FORMAT])
         json_add_string(request, "data_format", c->input.layout);
-    if (sp_dtype_kind(c->op.dtype) == 'f')
+    if (sp_dtype_kind(c->op.dtype) == 'f' && c->op.precision == SP_PRECISION_EXACT)
         json_add_string(request, "precision", "exact");
     return true;
 }
@@ -105,11 +105,16 @@ static bool check_call(const call *c)
 
 bool case_from_call(call *c, test_case *out)
 {
+    return case_from_call_at(c, SP_PRECISION_EXACT, out);
+}
+
+bool case_from_call_at(call *c, sp_precision precision, test_case *out)
+{
     if (!check_call(c))
         return false;
-    c->op.precision = SP_PRECISION_EXACT;
+    c->op.precision = precision;
     if (c->pointwise)
-        c->pointwise->op.precision = SP_PRECISION_EXACT;
+        c->pointwise->op.precision = precision;
     if (!call_plan(c) || !call_run(c))
         return false;
     *out = (test_case){.op = c->info->name,

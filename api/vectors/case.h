@@ -24,4 +24,7 @@ typedef struct test_case {
 /* Computes a described call exactly, and makes a case of it. `c` must outlive the case. */
 bool case_from_call(call *c, test_case *out);
 
+/* The same at another precision. The exact one is too slow for the layers of a real network. */
+bool case_from_call_at(call *c, sp_precision precision, test_case *out);
+
 #endif

@@ -31,7 +31,7 @@ static bool make_window_case(exporter *x, const step *s, test_case *t)
         return false;
     restate_padding(s, c, padding);
     c->args[ROLE_NAME] = NULL;
-    if (!case_from_call(c, t))
+    if (!case_from_call_at(c, SP_PRECISION_NATIVE, t))
         return false;
     x->values[s->value] = tensor_of_type("output", &e->inference.types[s->value]);
     x->values[s->value].data = c->output.data;
