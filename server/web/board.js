@@ -95,10 +95,12 @@ export class Board {
  * @param {number} across
  * @param {number} down
  * @param {(Node | string)[]} children
+ * @param {number} fewer the columns on a phone, where filters go below the rest
  */
-export function figures(across, down, children) {
+export function figures(across, down, children, fewer = across) {
   const node = el("div", { class: "figures" }, ...children);
   node.style.setProperty("--across", String(across));
+  node.style.setProperty("--fewer", String(fewer));
   node.style.setProperty("--down", String(down));
   return el("div", { class: "room" }, node);
 }

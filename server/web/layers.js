@@ -31,6 +31,21 @@ export const SHOWN = {
   all: () => true,
 };
 
+/**
+ * Names to show. TFLite joins those of fused layers with semicolons, and only the first is kept.
+ * A folder that most of the names begin with is left out.
+ * @param {Step[]} steps
+ */
+export function labelsOf(steps) {
+  const names = steps.map(({ name }, i) => (name || "").split(";")[0] || String(i));
+  const [folder] = names[Math.floor(names.length / 2)]?.match(/^[^/]+\//) || [""];
+  const isShared =
+    names.length > 2 && names.filter((n) => n.startsWith(folder)).length > 0.8 * names.length;
+  return names.map(
+    (name) => (isShared && name.startsWith(folder) && name.slice(folder.length)) || name,
+  );
+}
+
 /** @param {Row} row */
 function notesOn({ marks, finding }) {
   const notes = marks.map(({ mark, text }) =>
@@ -55,7 +70,7 @@ export function layerTable(rows, open) {
   const isCompared = rows.some((row) => row.finding);
   const cells = rows.map((row) => [
     row.call
-      ? button(row.label, () => open(row), { class: "link", title: "Open it in the grid" })
+      ? button(row.label, () => open(row), { class: "link", title: row.name || "" })
       : row.label,
     ...(isCompared ? [chipOf(row.finding)] : []),
     row.op,

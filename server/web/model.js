@@ -3,12 +3,13 @@ import { settingsFor } from "./adopt.js";
 import { Refusal, post, postForm, remembered, send } from "./api.js";
 import { field, filePicker, group, row, tabs } from "./controls.js";
 import { button, el, head, hint, replace, verdict } from "./dom.js";
-import { SHOWN, layerTable } from "./layers.js";
+import { SHOWN, labelsOf, layerTable } from "./layers.js";
 import { counted, times } from "./numbers.js";
 import { reset, state, update } from "./state.js";
 import { live } from "./tensor-field.js";
 
 /** @typedef {import("./layers.js").Row} Row */
+/** @typedef {import("./layers.js").Step & import("./layers.js").Finding} Compared */
 /** @typedef {{file?: File, data?: File}} ModelFiles `data` is an ONNX file's external data */
 /** @typedef {{name: string, inputs: {shape: number[]}[]}} Served */
 /** @typedef {{index: number, label: string | null, score: number}} Guess */
@@ -74,6 +75,20 @@ function topCard(photo, guesses) {
 }
 
 /**
+ * @param {{matches: boolean, summary: string, first: string | null, steps: Compared[]}} found
+ */
+function verdictOn({ matches, summary, first, steps }) {
+  const why = el("p", {}, summary);
+  const at = steps.findIndex(({ name }) => name === first);
+  if (matches) return verdict(true, "The two models agree.", why);
+  if (first) return verdict(false, `They part at ${labelsOf(steps)[at] || first}.`, why);
+  const verdicts = steps.map((step) => step.verdict);
+  if (verdicts.includes("quantized") && !verdicts.includes("suspect"))
+    return verdict(true, "They agree as closely as quantization allows.", why);
+  return verdict(false, "The two models differ.", why);
+}
+
+/**
  * A file's name, or a button to choose one.
  * @param {string} label
  * @param {ModelFiles} files
@@ -109,11 +124,13 @@ export function modelView(report) {
   const [model, port] = [{}, {}];
   /** @type {File | undefined} */
   let photo;
+  /** @type {File | undefined} */
+  let shaped;
   /** @type {Served[]} */
   let served = [];
   const select = el("select", { "aria-label": "Served" });
   const shape = live(
-    el("input", { placeholder: "as the model has it", "aria-label": "Input shape" }),
+    el("input", { placeholder: "shape, if it is open", "aria-label": "Input shape" }),
   );
   const which = tabs("Layers", "layers");
   const stage = el("div", { class: "stack" });
@@ -148,8 +165,8 @@ export function modelView(report) {
     const real = await post({ route: op, args: { dialect, ...args, input, filter } }, "/padding");
     const { settings, note } = await settingsFor(reading, real);
     if (!settings) return update({}, note);
-    const sizes = `Its input is ${times(input?.shape || [])}, and this small one is padded in the same way.`;
-    reset({ ...settings, view: "grid" }, `This is ${label}. ${sizes} ${note}`);
+    const words = `This is the window of ${label}, on a small input that is padded as its ${times(input?.shape || [])} one is.`;
+    reset({ ...settings, activation: "linear", view: "grid" }, `${words} ${note}`);
     scrollTo(0, 0);
   }
 
@@ -176,9 +193,10 @@ export function modelView(report) {
    * @param {import("./layers.js").Finding[]} findings
    */
   function layersCard(steps, findings) {
+    const labels = labelsOf(steps);
     const rows = steps.map((step, i) => ({
       ...step,
-      label: step.name || String(i),
+      label: labels[i],
       finding: findings[i],
     }));
     const remark = `${counted(rows.length, "layer")}, ${rows.filter(SHOWN.marked).length} marked`;
@@ -202,23 +220,18 @@ export function modelView(report) {
         ...served.map(({ name }) => el("option", {}, name)),
       );
     }
+    if (model.file !== shaped) shape.value = ""; // it was typed for another model
+    shaped = model.file;
     if (!model.file && !isServed()) return replace(stage, invitation());
     const things = [model.file, model.data, select.value, shape.value];
     const { steps } = await listLayers(...things);
     const found = port.file && (await diagnose(...things, port.file, port.data));
     const classes = photo && isServed() && (await classify(select.value, photo));
     if (!isLast()) return;
-    const headline =
-      found &&
-      (found.first
-        ? `They part at ${found.first}.`
-        : found.matches
-          ? "The two models agree."
-          : "The two models differ.");
     which.sync();
     replace(
       stage,
-      found ? verdict(found.matches, headline, el("p", {}, found.summary)) : "",
+      found ? verdictOn(found) : "",
       classes && photo ? topCard(photo, classes.top) : "",
       layersCard(steps, found ? found.steps : []),
     );
@@ -261,7 +274,7 @@ export function modelView(report) {
     Model: [
       modelField("Model", model, "model"),
       field([row("Served", select)], () => {}, { shown: () => !model.file }),
-      field([row("Input shape", shape)], () => {}, { blames: ["input"] }),
+      field([row("Input", shape)], () => {}, { blames: ["input"] }),
     ],
     Port: [
       field([hint("The same network from another framework or exporter.")], () => {}),

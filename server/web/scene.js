@@ -212,11 +212,10 @@ export class Scene {
       Math.max(kernel[0], output[0]),
       kernel[1] + output[1] + Number(layer.hasBias),
     ];
-    if (layer.inputs * layer.outputs === 1)
-      return figures(input[1] + columns, Math.max(input[0], rows) + (layer.isTransposed ? 3 : 0), [
-        ...inputs,
-        ...channels[0],
-      ]);
+    if (layer.inputs * layer.outputs === 1) {
+      const down = Math.max(input[0], rows) + (layer.isTransposed ? 3 : 0);
+      return figures(input[1] + columns, down, [...inputs, ...channels[0]], input[1] + output[1]);
+    }
     const groups = [inputs, ...channels].map((parts) => el("div", { class: "channel" }, ...parts));
     groups[0].classList.add("inputs");
     return figures(

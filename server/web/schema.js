@@ -3,7 +3,15 @@ import { el, table } from "./dom.js";
 
 /** @typedef {Record<string, any>} Schema */
 
-const ALIAS = /^Another name for (\w+)/;
+/**
+ * The member that this one is only another name for, in every dialect that has it.
+ * @param {Schema} member
+ */
+function aliasOf({ description = "" }) {
+  const paragraphs = String(description).split("\n\n");
+  const names = paragraphs.map((words) => /(?:^|: )Another name for (\w+)\.$/.exec(words)?.[1]);
+  return new Set(names).size === 1 ? names[0] : undefined;
+}
 
 export class Schemas {
   /** @param {Schema} document OpenAPI's */
@@ -71,7 +79,7 @@ export class Schemas {
    * @param {Schema} schema
    */
   meaningOf(schema) {
-    const words = el("div", {}, this.resolve(schema).description || "");
+    const words = el("div", {}, this.resolve(schema).description?.replace(/\n+/g, "\n") || "");
     if (Object.keys(this.membersOf(schema)).length === 0) return words;
     const folded = el("details", {}, el("summary", {}, "Members"));
     folded.addEventListener("toggle", () => folded.append(this.table(schema)), { once: true });
@@ -85,7 +93,6 @@ export class Schemas {
    */
   table(schema) {
     const members = Object.entries(this.membersOf(schema));
-    const aliasOf = (/** @type {Schema} */ member) => ALIAS.exec(member.description || "")?.[1];
     const rows = members
       .filter(([, member]) => !aliasOf(member))
       .map(([name, member]) => {

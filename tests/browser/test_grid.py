@@ -98,12 +98,13 @@ def test_whatever_is_offered_works(page, server):
         const words = (label) => [...select(label).options].map((option) => option.value);
         for (const dialect of words("Framework")) {
             await choose("Framework", dialect);
-            for (const mode of words("Padding")) await choose("Padding", mode);
+            const others = words("Padding").filter((mode) => mode !== select("Padding").value);
+            for (const mode of others) await choose("Padding", mode);
         }
         return failures;
     }"""
     for op in drawn:
-        visit(page, server, f"op={op}&size=4,4&stride=1,1&fill=reflect&channels=2,2&groups=2")
+        visit(page, server, f"op={op}&size=3,3&stride=1,1&fill=reflect&channels=2,2&groups=2")
         assert offered(page, "Framework") == [name for name in dialects if op in dialects[name]]
         assert page.evaluate(try_all) == [], op
     visit(page, server, "dialect=pytorch&mode=valid")

@@ -104,7 +104,7 @@ def test_the_api_can_be_read_without_its_key_and_tried_with_it(page):
         page.goto(f"http://127.0.0.1:{server.port}/docs#explain")
         route = page.locator("#explain")
         route.get_by_text("Arguments", exact=True).click()
-        expect(route.get_by_role("row").filter(has_text="Another name")).to_have_count(0)
+        expect(route.get_by_role("row").filter(has_text="or pool_size")).to_contain_text("ksize")
         expect(route.get_by_role("row").nth(1)).to_contain_text("cell")
         route.get_by_role("button", name="Send").click()
         expect(route).to_contain_text("Status 401")

@@ -43,7 +43,7 @@ def test_a_dropped_model_shows_its_layers_and_one_opens_in_the_grid(page, server
         expect(rows(page)).to_have_count(count)
     expect(page.locator(".risk").first).to_contain_text("0 before and 1 after")
     press(page, MARKUP)
-    expect(page.locator("#note")).to_contain_text(f"This is {MARKUP}. Its input is 1×3×32×32")
+    expect(page.locator("#note")).to_contain_text(f"This is the window of {MARKUP}, on a small")
     expect(page.locator("#stage")).to_contain_text(
         "Convolution in ONNXPads top 0, bottom 1, left 0"
     )
