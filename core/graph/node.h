@@ -15,6 +15,9 @@ typedef struct sp_node_entry {
     sp_value output;  /* the first */
     int output_count;
 
+    /* Of a quantized cast that stands for several nodes; the graph keeps it. Otherwise NULL. */
+    const struct sp_byte_table *table;
+
     /* The rest is for windows. */
     bool is_matmul; /* it was a matrix product, and sees x as a row of cells and b as one tap */
     bool reads_last, writes_last; /* a channels-first op whose tensors are stored channels last */

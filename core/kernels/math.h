@@ -33,9 +33,9 @@ typedef struct sp_blend {
 } sp_blend;
 
 typedef struct sp_math {
-    /* These two return false, and do nothing, for a kind that has no vector form. */
-    bool (*function)(sp_function kind, float alpha, float beta, float *to, const float *from,
+    void (*function)(sp_function kind, float alpha, float beta, float *to, const float *from,
                      int64_t count);
+    /* Returns false, and does nothing, for a kind that has no vector form. */
     bool (*binary)(sp_node_kind kind, float *to, const float *a, const float *b, int64_t count);
     /* x / base^power, for bases above 0 */
     void (*damp)(float *to, const float *from, const float *bases, int64_t count, float power);

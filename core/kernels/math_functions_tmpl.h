@@ -164,6 +164,29 @@ LANE_FUNCTION(reciprocal_of)
     return 1 / x;
 }
 
+/* From 2^23 on a float has no fraction, so a sum with that loses its own. */
+LANE_FUNCTION(round_of)
+{
+    vec size = magnitude(x);
+    return with_sign_of(blend((vec_bits)(size < 0x1p23F), size + 0x1p23F - 0x1p23F, size), x);
+}
+
+LANE_FUNCTION(floor_of)
+{
+    vec nearest = round_of(x, p, q);
+    return blend((vec_bits)(nearest > x), nearest - 1, nearest);
+}
+
+LANE_FUNCTION(ceil_of)
+{
+    return -floor_of(-x, p, q);
+}
+
+LANE_FUNCTION(sign_of)
+{
+    return blend((vec_bits)(magnitude(x) > 0), with_sign_of(splat(1), x), x);
+}
+
 LANE_FUNCTION(abs_of)
 {
     return magnitude(x);
@@ -174,14 +197,14 @@ LANE_FUNCTION(negative_of)
     return -x;
 }
 
-static bool function(sp_function kind, float alpha, float beta, float *to, const float *from,
+static void function(sp_function kind, float alpha, float beta, float *to, const float *from,
                      int64_t count)
 {
     const void *runs[] = {from};
 #define CASE(name, apply)                                                                          \
     case SP_FUNCTION_##name:                                                                       \
         map(apply, 1, to, runs, count, alpha, beta);                                               \
-        return true
+        break
     switch (kind) {
         CASE(SIGMOID, sigmoid_of);
         CASE(TANH, tanh_of);
@@ -199,10 +222,14 @@ static bool function(sp_function kind, float alpha, float beta, float *to, const
         CASE(SQRT, sqrt_of);
         CASE(RSQRT, rsqrt_of);
         CASE(RECIPROCAL, reciprocal_of);
+        CASE(CEIL, ceil_of);
+        CASE(FLOOR, floor_of);
+        CASE(ROUND, round_of);
+        CASE(SIGN, sign_of);
         CASE(ABS, abs_of);
         CASE(NEGATE, negative_of);
-    default:
-        return false;
+    case SP_FUNCTION_COUNT:
+        break;
     }
 #undef CASE
 }

@@ -71,11 +71,10 @@ static void dequantize(float *to, const void *const *from, int64_t count)
 
 /* These give what sp_apply_multiplier() does by SP_ROUND_DOUBLE. */
 
-/* x / 2^bits, with ties away from 0. A comparison that holds is -1. */
+/* x / 2^bits, with ties away from 0. Unless `bits` is 0, x is below 2^30 in magnitude. */
 INLINE vec_ints shift_away(vec_ints x, int bits)
 {
-    int32_t mask = (int32_t)((1U << bits) - 1);
-    return (x >> bits) - ((x & mask) > (mask >> 1) - (x >> 31));
+    return bits == 0 ? x : (x + (1 << (bits - 1)) + (x >> 31)) >> bits;
 }
 
 /* x times m / 2^31, with ties up. */
@@ -108,6 +107,8 @@ INLINE vec_ints scale_fixed(vec_ints x, sp_multiplier m)
  * with the two parts of the multiplier fit in 32. */
 INLINE vec_ints scale_term(vec_ints x, sp_multiplier m, int headroom)
 {
+    if (m.multiplier == 1 << 30 && m.shift == 0) /* a half, as for the input of the larger scale */
+        return (vec_ints)((vec_bits)x << (headroom - 1));
     int bits = 31 - headroom;
     vec_ints low = x * (m.multiplier & ((1 << bits) - 1)) + (1 << (bits - 1));
     return shift_away(x * (m.multiplier >> bits) + (low >> bits), -m.shift);
@@ -153,7 +154,7 @@ INLINE vec combine_vectors(const sp_combination *c, vec a, vec b)
     return clamp(combine_in_float(c, a, b), (float)c->low, (float)c->high) + ROUNDER - ROUNDER;
 }
 
-/* The two flags are constants, so that each of the four loops has no branch. */
+/* The two flags are constants, so that each of the four loops has only its own steps. */
 INLINE void combine_as(bool in_float, bool multiplies, sp_combination c, float *to, const float *a,
                        const float *b, int64_t count)
 {

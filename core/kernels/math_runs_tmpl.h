@@ -87,7 +87,21 @@ INLINE vec load_up_to(const float *from, int64_t count)
 INLINE void fold_rows_by(sp_reduce_kind kind, float *to, const float *from, int64_t rows,
                          int64_t step, int64_t count)
 {
-    for (int64_t i = 0; i < count; i += LANES) {
+    enum { ABREAST = 4 }; /* one vector alone would wait for each of its steps */
+    int64_t i = 0;
+    for (; i + ABREAST * LANES <= count; i += ABREAST * LANES) {
+        vec results[ABREAST];
+        UNROLL
+        for (int k = 0; k < ABREAST; k++)
+            results[k] = load(from + i + k * LANES);
+        for (int64_t row = 1; row < rows; row++) {
+            UNROLL
+            for (int k = 0; k < ABREAST; k++)
+                results[k] = fold_two(kind, results[k], load(from + row * step + i + k * LANES));
+        }
+        memcpy(to + i, results, sizeof results);
+    }
+    for (; i < count; i += LANES) {
         vec result = load_up_to(from + i, count - i);
         for (int64_t row = 1; row < rows; row++)
             result = fold_two(kind, result, load_up_to(from + row * step + i, count - i));

@@ -78,6 +78,26 @@ Test(graph_math, integers_divide_toward_zero_and_never_trap)
     }
 }
 
+Test(graph_math, wide_means_and_maxima_match_plain_loops)
+{
+    enum { ROWS = 150, COLUMNS = 211 };
+    float *x = draw_values(&(rng){1}, SP_FLOAT32, ROWS * COLUMNS, WHOLE), means[COLUMNS],
+          maxima[COLUMNS];
+    sp_node node = {SP_NODE_REDUCE, .input_count = 1, .reduce = {SP_REDUCE_MEAN}, .axes = {1, {0}}};
+    run_node(node, SP_FLOAT32, (sp_shape){2, {ROWS, COLUMNS}}, (const void *[]){x}, NULL, means);
+    node.reduce.kind = SP_REDUCE_MAX;
+    run_node(node, SP_FLOAT32, (sp_shape){2, {ROWS, COLUMNS}}, (const void *[]){x}, NULL, maxima);
+    for (int column = 0; column < COLUMNS; column++) {
+        double sum = 0, largest = -INFINITY;
+        for (int row = 0; row < ROWS; row++) {
+            sum += x[row * COLUMNS + column];
+            largest = fmax(largest, x[row * COLUMNS + column]);
+        }
+        cr_assert(means[column] == (float)(sum / ROWS) && maxima[column] == largest);
+    }
+    free(x);
+}
+
 Test(graph_math, a_local_norm_sums_the_squares_of_its_window)
 {
     float got[4];
@@ -323,6 +343,27 @@ Test(graph_math, nodes_between_dequantize_and_quantize_work_on_the_integers)
     }
     cr_assert_arr_eq(got[0], got[1], COUNT);
     cr_assert(memory[1] == COUNT && memory[0] > COUNT * sizeof(float));
+}
+
+/* A gate that is an output keeps its own node. */
+Test(graph_math, a_quantized_swish_gives_the_same_bytes_as_one_table)
+{
+    const sp_scaling scalings[] = {{1 / 256.0F, -128}, {0.05F, 7}};
+    int8_t x[256], got[2][256], gates[256];
+    for (int i = 0; i < 256; i++)
+        x[i] = (int8_t)(i - 128);
+    for (int fuses = 0; fuses < 2; fuses++) {
+        sp_graph *g = sp_graph_create(NULL);
+        sp_value input = sp_graph_input(g, SP_INT8, (sp_shape){1, {256}});
+        sp_value gate = NODE(g, SP_NODE_FUNCTION, INPUTS(input),
+                             .quantized = {SP_IN_FIXED_POINT, &scalings[1], scalings[0]});
+        sp_graph_output(g, NODE(g, SP_NODE_MULTIPLY, INPUTS(gate, input),
+                                .quantized = {SP_IN_FIXED_POINT, scalings, {0.03F, -110}}));
+        if (!fuses)
+            sp_graph_output(g, gate);
+        run_once(g, (const void *[]){x}, (void *[]){got[fuses], gates});
+    }
+    cr_assert_arr_eq(got[0], got[1], sizeof x);
 }
 
 Test(graph_math, a_rule_that_is_not_implemented_is_refused)

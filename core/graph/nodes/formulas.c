@@ -13,9 +13,11 @@ static void apply_function(const sp_formula *f, void *to, const void *const *fro
 {
     const sp_node *def = f->def;
     sp_dtype type = f->lane_type;
-    if (type == SP_FLOAT32 && f->math->function(def->function.kind, (float)def->function.alpha,
-                                                (float)def->function.beta, to, from[0], count))
+    if (type == SP_FLOAT32) {
+        f->math->function(def->function.kind, (float)def->function.alpha, (float)def->function.beta,
+                          to, from[0], count);
         return;
+    }
     for (int64_t i = 0; i < count; i++)
         sp_store(type, to, i, sp_apply_function(def, type, sp_load(type, from[0], i)));
 }
@@ -87,7 +89,9 @@ bool sp_prepare_table(sp_task *task, const sp_preparation *preparation)
     if (!node->def.quantized.rule || !sp_is_byte(from) || !sp_is_byte(to))
         return true;
     sp_byte_table *table = sp_allocate_state(task, preparation, sizeof *table);
-    if (table)
+    if (table && node->table)
+        *table = *node->table;
+    else if (table)
         sp_fill_table(&node->def, 0, from, to, table);
     return table != NULL;
 }

@@ -1,8 +1,10 @@
 /* Replaces nodes, and short chains of them, by cheaper ones that do the same. */
 #include "core/graph/nodes/classes.h"
+#include "core/graph/nodes/conversions.h"
 #include "core/graph/nodes/elementwise.h"
 #include "core/graph/nodes/matmul.h"
 #include "core/graph/nodes/movement.h"
+#include "core/graph/nodes/quantized.h"
 #include "core/graph/nodes/window.h"
 #include "core/graph/passes/passes.h"
 
@@ -163,6 +165,41 @@ static void find_activation(const sp_graph *graph, sp_node_entry *node)
     }
 }
 
+/* A quantized sum or product of a byte and a function of that byte is one table. */
+static bool tabulate_gate(sp_graph *graph, sp_node_entry *node)
+{
+    sp_dtype dtype = graph->types[node->output].dtype;
+    sp_combination combination;
+    if (!node->def.quantized.rule || !sp_is_byte(dtype) ||
+        !sp_find_combination(&node->def, dtype, &combination))
+        return true;
+    for (int i = 0; i < 2; i++) {
+        sp_value x = node->inputs[1 - i];
+        const sp_node_entry *gate = sp_private_producer(graph, node->inputs[i]);
+        if (!gate || gate->def.kind != SP_NODE_FUNCTION || !gate->def.quantized.rule ||
+            gate->inputs[0] != x)
+            continue;
+        sp_byte_table *table = sp_keep(graph, NULL, 1, sizeof *table);
+        if (!table)
+            return false;
+        const sp_math *math = sp_math_kernels();
+        float lanes[2][256];
+        for (int k = 0; k < 256; k++)
+            table->entries[k] = (uint8_t)k;
+        math->widen(dtype, lanes[1 - i], table, 256);
+        sp_fill_table(&gate->def, 0, dtype, dtype, table);
+        math->widen(dtype, lanes[i], table, 256);
+        math->combine(&combination, lanes[0], lanes[0], lanes[1], 256);
+        math->narrow(dtype, table, lanes[0], 256);
+        node->table = table;
+        node->def.kind = SP_NODE_CAST;
+        node->def.input_count = 1;
+        node->inputs[0] = x;
+        break;
+    }
+    return true;
+}
+
 /* ---- Constants for each channel ---- */
 
 /* Whether the constant has one finite float for each channel of a convolution's output. */
@@ -217,7 +254,7 @@ static void find_batch_norm(sp_compiler *compiler, sp_node_entry *node)
 
 bool sp_simplify_nodes(sp_compiler *compiler)
 {
-    const sp_graph *graph = compiler->graph;
+    sp_graph *graph = compiler->graph;
     for (int i = 0; i < graph->program.count; i++) {
         sp_node_entry *node = &graph->program.items[i];
         settle_parameters(graph, node);
@@ -225,6 +262,8 @@ bool sp_simplify_nodes(sp_compiler *compiler)
             sp_is_constant(graph, sp_input_of(node, 2)))
             sp_lower_matmul(node);
         find_activation(graph, node);
+        if (!tabulate_gate(graph, node))
+            return false;
         if (!graph->options.single_use)
             find_batch_norm(compiler, node);
     }
