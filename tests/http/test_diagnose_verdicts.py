@@ -116,10 +116,11 @@ def test_the_servers_own_outputs_match(server):
 )
 def test_the_servers_own_transforms_of_sparse_data_match(server, op, shapes):
     r = np.random.default_rng(1)
-    x, w = (r.standard_normal(shape, "float32") * (r.random(shape) < 0.03) for shape in shapes)
+    x, w = (r.standard_normal(shape, "float32") * (r.random(shape) < 0.05) for shape in shapes)
     call = {"input": x, "filter": w, "padding": "SAME"}
-    output = server.post_binary(op, **call).output
-    assert diagnose(server, op, output, **call)["matches"]
+    output = server.post_binary(op, **call).output.copy()
+    verdict = diagnose(server, op, output, **call)
+    assert verdict["matches"], verdict["summary"]
     output.flat[5000] += 0.01
     assert not diagnose(server, op, output, **call)["matches"]
 
