@@ -48,7 +48,7 @@ bool lowering_integers(lowering *o, int input, const char *what, int most, fixed
 
 bool lowering_axis(lowering *o, int input, int rank, int *axis_out)
 {
-    fixed_integers axis;
+    fixed_integers axis = {0};
     if (!lowering_integers(o, input, "axis", 1, &axis))
         return false;
     if (axis.count == 0 || axis.values[0] < -rank || axis.values[0] >= rank) {
