@@ -48,7 +48,11 @@ def test_links_lead_somewhere():
 
 @pytest.mark.parametrize(
     "program",
-    re.findall(r"```c\n(.*?)```", (ROOT / "docs/library.md").read_text(), re.S),
+    [
+        program
+        for page in ("library.md", "graphs.md")
+        for program in re.findall(r"```c\n(.*?)```", (ROOT / "docs" / page).read_text(), re.S)
+    ],
     ids=["op", "quantized", "network"],
 )
 def test_c_examples_print_what_their_comments_say(tmp_path, program):
