@@ -139,7 +139,7 @@ static int64_t map_fixed(const sp_node *def, sp_scaling from, sp_dtype to, int64
         return sp_finish_quantized(def, to, sp_fixed_hard_swish((int32_t)x, from.scale, scale));
     case SP_FUNCTION_LEAKY_RELU: {
         float slope = x < 0 ? (float)def->function.alpha : 1;
-        return sp_finish_quantized(def, to, scale_by(x, (double)from.scale * slope / scale));
+        return sp_finish_quantized(def, to, scale_by(x, from.scale * slope / scale));
     }
     case SP_FUNCTION_ABS:
         return sp_finish_quantized(def, to, scale_by(x < 0 ? -x : x, from.scale / scale));
