@@ -27,9 +27,13 @@ test:
 seeds:
 	@$(PYTHON) tests/fuzz/seeds.py $(BUILD)/corpus
 
+# These read the clock, so they run alone.
+TIMED_TESTS := $(addprefix tests/http/test_,lifecycle.py limits.py scheduling.py)
+
 run-tests: $(BUILD)/samepad $(BUILD)/unit-tests seeds
 	TEST_REQUESTS='$(BUILD)/corpus/request/seed-*' $(BUILD)/unit-tests
-	$(PYTHON) -m pytest tests/http
+	$(PYTHON) -m pytest tests/http -n $(shell nproc) $(TIMED_TESTS:%=--ignore=%)
+	$(PYTHON) -m pytest $(TIMED_TESTS)
 
 sanitized = BUILD=$(BUILD)/$1 SANITIZE="$2" CFLAGS="-O1 -g" KERNEL_OPTIMIZE="-O1 -g1 -DSANITIZED"
 ASAN := -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all
