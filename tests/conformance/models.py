@@ -22,9 +22,8 @@ from support.server import Server
 
 from . import onnx_networks
 
-# Each is a fraction of an output's largest value. Where quantized layers are computed in floats, one
-# last bit can move a value by a whole level, and later layers spread that.
-FLOAT_ERROR, FLOAT16_ERROR, QUANTIZED_ERROR = 1e-4, 2e-2, 0.1
+# Each is a fraction of an output's largest value. ONNX Runtime widens float16 layers to float32.
+FLOAT_ERROR, FLOAT16_ERROR, QUANTIZED_ERROR = 5e-5, 2e-2, 0
 OPEN_SIZES = [(1, 224, 224), (3, 96, 160), (2, 161, 190)]  # of a batch and the axes after it
 TEST_DATA = Path(onnx.__file__).parent / "backend/test/data"
 WRAPS, UNROUNDED = (
@@ -58,6 +57,8 @@ def open_session(model):
     options.intra_op_num_threads, options.log_severity_level = 1, 4
     # Otherwise it computes signed QDQ layers in floats on x86, and in integers on Arm.
     options.add_session_config_entry("session.qdqisint8allowed", "1")
+    # Otherwise its sums of bytes saturate on a CPU without VNNI.
+    options.add_session_config_entry("session.x64quantprecision", "1")
     return onnxruntime.InferenceSession(model, options)
 
 

@@ -168,6 +168,13 @@ def test_names_stay_text(server):
     assert list(reply.json["outputs"]) == [reply.json["steps"][0]["name"]] == ["____é"]
 
 
+def test_an_input_may_have_the_name_of_an_argument(server):
+    net = Network()
+    file = net.write([net.op("Sub", [net.input("steps", [1]), net.input("image", [1])])])
+    reply = post(server, file, **{"inputs/steps": single([5]), "image": single([2])})
+    assert reply.output.tolist() == [3]
+
+
 # ---- Padding and shapes ----
 
 
@@ -374,6 +381,9 @@ def test_a_graph_must_hold_together(server):
     net.initializers.append(onnx.tensor(W, "w", {9: W.tobytes()[4:]}))
     file = net.write([net.op("Conv", [net.input("x", X.shape), "w"])])
     assert "432 bytes, but has 428" in refusal(post(server, file), 400)
+    for packed in (b"\1", b"\1\2\3", b"\1\x80"):
+        net.initializers = [onnx.tensor(np.zeros(2, "int8"), "w", {5: packed})]
+        assert "another number of values" in refusal(post(server, net.write(["w"])), 400)
 
 
 def test_limits(server):

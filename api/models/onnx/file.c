@@ -5,27 +5,11 @@
 
 /* The messages of a real file take about its own size. A crafted one could ask for a hundred times
  * as much. */
-enum { MOST_BYTES_PER_BYTE = 8, MOST_BYTES_BESIDES = 32 << 20 };
+enum { MOST_BYTES_PER_BYTE = 2, MOST_BYTES_BESIDES = 32 << 20 };
 
 enum { LONGEST_FILE_NAME = 255 };
 
 /* ---- Detecting ---- */
-
-/* Reads a number of the wire format. Returns false if `rest` ends first. */
-static bool take_varint(text *rest, uint64_t *value_out)
-{
-    enum { LONGEST = 9, DIGIT_BITS = 7, MORE = 1 << DIGIT_BITS };
-    *value_out = 0;
-    for (size_t i = 0; i < rest->size && i < LONGEST; i++) {
-        uint64_t byte = (unsigned char)rest->data[i];
-        *value_out |= (byte & (MORE - 1)) << (DIGIT_BITS * i);
-        if (byte < MORE) {
-            *rest = text_between(rest->data + i + 1, text_end(*rest));
-            return true;
-        }
-    }
-    return false;
-}
 
 /* The format has no signature. A file begins with its version, has a few short fields such as the
  * producer's name, and then has the graph, whose own first field has a length too. */
@@ -33,7 +17,7 @@ bool onnx_detect(text bytes)
 {
     enum { NUMBER = 0, SIZED = 2, VERSION = 1, GRAPH = 7, LAST_VERSION = 32 };
     uint64_t tag, value, last = 0;
-    while (take_varint(&bytes, &tag) && take_varint(&bytes, &value)) {
+    while (onnx_take_varint(&bytes, &tag) && onnx_take_varint(&bytes, &value)) {
         uint64_t number = tag >> 3, wire_type = tag & 7;
         bool is_sized = number != VERSION && number != 5;
         if (number <= last || number > GRAPH || wire_type != (is_sized ? SIZED : NUMBER))

@@ -5,6 +5,21 @@
 
 enum { ONNX_BOOL = 9 };
 
+bool onnx_take_varint(text *rest, uint64_t *value_out)
+{
+    enum { LONGEST = 10, DIGIT_BITS = 7, MORE = 1 << DIGIT_BITS };
+    *value_out = 0;
+    for (size_t i = 0; i < rest->size && i < LONGEST; i++) {
+        uint64_t byte = (unsigned char)rest->data[i];
+        *value_out |= (byte & (MORE - 1)) << (DIGIT_BITS * i);
+        if (byte < MORE) {
+            *rest = text_between(rest->data + i + 1, text_end(*rest));
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *onnx_external_entry(const Onnx__Tensor *t, const char *key)
 {
     for (size_t i = 0; i < t->n_external; i++)
@@ -43,36 +58,55 @@ static bool find_external(api_job *job, const Onnx__Tensor *t, text external, te
     return true;
 }
 
-/* The list that holds values of this type when they are not raw. Its items may be wider. */
-static text typed_list(const Onnx__Tensor *t, sp_dtype dtype, size_t *item_size_out)
+static bool refuse_list(api_job *job, const tensor *t)
 {
-    const void *items = t->int32s;
-    size_t count = t->n_int32s, size = sizeof *t->int32s;
-    if (dtype == SP_FLOAT32)
-        items = t->floats, count = t->n_floats;
-    else if (dtype == SP_FLOAT64)
-        items = t->doubles, count = t->n_doubles, size = sizeof *t->doubles;
-    else if (dtype == SP_INT64)
-        items = t->int64s, count = t->n_int64s, size = sizeof *t->int64s;
-    else if (dtype == SP_UINT32 || dtype == SP_UINT64)
-        items = t->uint64s, count = t->n_uint64s, size = sizeof *t->uint64s;
-    *item_size_out = size;
-    return (text){items, count * size};
+    return FAIL(job, API_BAD_REQUEST, NULL, "%s has shape %s, but another number of values",
+                t->name, tensor_shape_text(job, t));
 }
 
-/* A narrower value, or the bits of a 16-bit float, is in the low bytes of its item. */
+/* A narrower value, or the bits of a 16-bit float, is in the low bytes of its number. */
+static bool read_packed(api_job *job, const ProtobufCBinaryData *parts, size_t count, tensor *out)
+{
+    size_t size = sp_dtype_size(out->dtype), bytes = 0;
+    for (size_t i = 0; i < count; i++)
+        bytes += parts[i].len;
+    if ((size_t)out->count > bytes)
+        return refuse_list(job, out);
+    char *to = tensor_allocate(job, out);
+    if (!to)
+        return false;
+    const char *end = text_end(tensor_bytes(out));
+    for (size_t i = 0; i < count; i++) {
+        for (text rest = {(const char *)parts[i].data, parts[i].len}; rest.size > 0; to += size) {
+            uint64_t number;
+            if (to == end || !onnx_take_varint(&rest, &number))
+                return refuse_list(job, out);
+            memcpy(to, &number, size);
+            if (!job_tick(job, 1))
+                return false;
+        }
+    }
+    return to == end || refuse_list(job, out);
+}
+
+/* Values that are not raw are in one of five lists, according to their type. */
 static bool read_typed(api_job *job, const Onnx__Tensor *t, tensor *out)
 {
-    size_t item_size, size = sp_dtype_size(out->dtype);
-    text list = typed_list(t, out->dtype, &item_size);
-    if (!tensor_check_bytes(job, out, list.size / item_size * size))
-        return false;
-    out->data = list.data;
-    if (item_size == size)
-        return true;
-    void *narrow = tensor_allocate(job, out);
-    const int64_t spacing = (int64_t)(item_size / size);
-    return narrow && tensor_gather(job, out->dtype, narrow, list.data, 1, &out->count, &spacing);
+    switch (out->dtype) {
+    case SP_FLOAT32:
+        out->data = t->floats;
+        return t->n_floats == (size_t)out->count || refuse_list(job, out);
+    case SP_FLOAT64:
+        out->data = t->doubles;
+        return t->n_doubles == (size_t)out->count || refuse_list(job, out);
+    case SP_INT64:
+        return read_packed(job, t->int64s, t->n_int64s, out);
+    case SP_UINT32:
+    case SP_UINT64:
+        return read_packed(job, t->uint64s, t->n_uint64s, out);
+    default:
+        return read_packed(job, t->int32s, t->n_int32s, out);
+    }
 }
 
 bool onnx_read_tensor(api_job *job, const Onnx__Tensor *t, text external, tensor *tensor_out)

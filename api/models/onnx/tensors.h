@@ -6,6 +6,9 @@
 
 #include "onnx.pb-c.h"
 
+/* Reads a number of the wire format. Returns false if `rest` ends first. */
+bool onnx_take_varint(text *rest, uint64_t *value_out);
+
 /* The value of one of the keys that say where external data lies, or NULL. */
 const char *onnx_external_entry(const Onnx__Tensor *t, const char *key);
 

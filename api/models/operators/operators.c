@@ -4,10 +4,10 @@
 
 const operator_row *operator_at(int index)
 {
-    static const operator_table *const tables[] = {&window_operators, &elementwise_operators,
-                                                   &reducing_operators, &movement_operators,
-                                                   &quantized_operators};
-    for (int i = 0; i < COUNT_OF(tables); i++) {
+    static const operator_table *const tables[] = {&window_operators,    &elementwise_operators,
+                                                   &reducing_operators,  &movement_operators,
+                                                   &quantized_operators, NULL};
+    for (int i = 0; tables[i]; i++) {
         if (index < tables[i]->count)
             return &tables[i]->rows[index];
         index -= tables[i]->count;
