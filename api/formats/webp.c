@@ -8,6 +8,7 @@
 #include <webp/mux.h>
 
 enum { RIFF_HEADER_BYTES = 12, CHUNK_HEADER_BYTES = 8, PIECE_BYTES = 16 << 10 };
+enum { MOST_COMPRESSED_ALPHAS = 3000000 };
 
 /* The most that the library allocates for each pixel. That memory is outside the arena, so a block
  * that is never touched holds its place in the budget. */
@@ -138,9 +139,12 @@ static uint32_t *to_argb(api_job *job, const pixels *image)
     return job->stopped ? NULL : argb;
 }
 
-/* The methods are the fastest that compress well. */
-static void configure(WebPConfig *config, int quality)
+/* The methods are the fastest that compress well. The library calls no hook while it compresses the
+ * alpha of a lossy file, so a large picture's alpha is stored as it is. */
+static void configure(WebPConfig *config, const pixels *image, int quality)
 {
+    config->alpha_compression = image->width * image->height <= MOST_COMPRESSED_ALPHAS;
+    config->alpha_filtering = 0;
     config->lossless = quality == 100;
     config->exact = config->lossless; /* the colours of transparent pixels are kept too */
     config->method = config->lossless ? 0 : 2;
@@ -153,7 +157,7 @@ static bool encode(api_job *job, const pixels *image, int quality, WebPMemoryWri
     WebPPicture encoded;
     if (!WebPConfigInit(&config) || !WebPPictureInit(&encoded))
         return FAIL(job, SP_NO_MEMORY, NULL, "libwebp is not the version that samepad needs");
-    configure(&config, quality);
+    configure(&config, image, quality);
     encoded.use_argb = true;
     encoded.width = encoded.argb_stride = (int)image->width;
     encoded.height = (int)image->height;

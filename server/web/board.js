@@ -106,6 +106,21 @@ export function figures(across, down, children, fewer = across) {
 }
 
 /**
+ * Gives all the figures in `root` cells of one size.
+ * @param {HTMLElement} root
+ */
+export function sizeAlike(root) {
+  const styles = Array.from(
+    root.querySelectorAll("div.figures"),
+    (node) => /** @type {HTMLElement} */ (node).style,
+  );
+  for (const name of ["--across", "--fewer", "--down"]) {
+    const most = Math.max(...styles.map((style) => Number(style.getPropertyValue(name))));
+    for (const style of styles) style.setProperty(name, String(most));
+  }
+}
+
+/**
  * A key to the kinds of cell that `root` has.
  * @param {HTMLElement} root
  */

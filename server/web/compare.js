@@ -1,6 +1,6 @@
 // The compare view: the same input and window in two frameworks.
 import { asRefusal, post } from "./api.js";
-import { legend } from "./board.js";
+import { legend, sizeAlike } from "./board.js";
 import { Layer } from "./call.js";
 import { blame, choice, group } from "./controls.js";
 import { card, el, head, hint, replace, verdict } from "./dom.js";
@@ -124,6 +124,7 @@ export function compareView(report) {
     scenes = drawn;
     if (drawn.length === 2) drawn.forEach((scene, i) => markDifferences(scene, drawn[1 - i]));
     const pair = el("div", { class: "pair" }, ...both.map(column));
+    sizeAlike(pair);
     replace(stage, above, pair, legend(pair));
     replace(details, below);
   }

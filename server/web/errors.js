@@ -2,7 +2,7 @@
 import { Board, figures } from "./board.js";
 import { outputCell } from "./cells.js";
 import { el, head, hint } from "./dom.js";
-import { counted, range, times } from "./numbers.js";
+import { abridged, counted, range, times } from "./numbers.js";
 import { indexIn, placeIn, sizeOf, valueAt } from "./tensors.js";
 
 /**
@@ -92,7 +92,7 @@ function describeBlock({ shape, block, wrong, largest_error: errors }, at) {
   const firsts = [Math.floor(at / shape[1]) * block[0], (at % shape[1]) * block[1]];
   const place = `${block.some((n) => n > 1) ? "From row" : "Row"} ${firsts[0]}, column ${firsts[1]}`;
   if (!wrong[at]) return `${place}: every cell is right.`;
-  return `${place}: ${counted(wrong[at], "wrong cell")}, off by up to ${errors[at]}.`;
+  return `${place}: ${counted(wrong[at], "wrong cell")}, off by up to ${abridged(errors[at])}.`;
 }
 
 /**

@@ -118,6 +118,8 @@ export function gridView(report) {
   let chosen;
   /** @type {Place} */
   let source = { C: 0, H: 1, W: 1 };
+  /** @type {import("./api.js").Call | undefined} of a line that the grid cannot draw */
+  let undrawn;
   let timer = 0;
 
   /** @param {Place} cell */
@@ -142,7 +144,8 @@ export function gridView(report) {
   /** @param {() => boolean} isLast */
   async function render(isLast) {
     const read = state.line ? await readLine(state.line) : undefined;
-    if (read && !read.settings) {
+    undrawn = read && !read.settings ? { ...read.call, route: "layer/padding" } : undefined;
+    if (read && undrawn) {
       const ports = await portsCard(read.call, read.reading.dialect);
       if (!isLast()) return;
       replace(stage, sizesCard(read));
@@ -191,7 +194,7 @@ export function gridView(report) {
     panels: Object.entries(groups).map(([title, controls]) => group(title, controls)),
     stage,
     details,
-    request: () => ({ call: new Layer().call() }),
+    request: () => ({ call: undrawn || new Layer().call() }),
     render,
   };
 }

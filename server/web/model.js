@@ -2,6 +2,7 @@
 import { settingsFor } from "./adopt.js";
 import { Refusal, post, postForm, remembered, send } from "./api.js";
 import { field, filePicker, group, row, tabs } from "./controls.js";
+import { topCard } from "./classes.js";
 import { button, el, head, hint, replace, verdict } from "./dom.js";
 import { SHOWN, labelsOf, layerTable } from "./layers.js";
 import { counted, times } from "./numbers.js";
@@ -12,7 +13,6 @@ import { live } from "./tensor-field.js";
 /** @typedef {import("./layers.js").Step & import("./layers.js").Finding} Compared */
 /** @typedef {{file?: File, data?: File}} ModelFiles `data` is an ONNX file's external data */
 /** @typedef {{name: string, inputs: {shape: number[]}[]}} Served */
-/** @typedef {{index: number, label: string | null, score: number}} Guess */
 
 const TOP = 5;
 const OPEN_SIZE = 224; // stands in for a height or a width that a served model leaves open
@@ -43,35 +43,6 @@ function usualShape(shape) {
   const usual = (axis) =>
     axis === 0 ? 1 : axis === shape.length - 1 && !hasChannels ? 3 : OPEN_SIZE;
   return shape.map((size, axis) => (size < 0 ? usual(axis) : size));
-}
-
-/**
- * @param {File} photo
- * @param {Guess[]} guesses
- */
-function topCard(photo, guesses) {
-  const image = el("img", { src: URL.createObjectURL(photo), alt: photo.name });
-  image.addEventListener("load", () => URL.revokeObjectURL(image.src));
-  const items = guesses.map(({ index, label, score }) =>
-    el(
-      "li",
-      {},
-      el("span", {}, label || `class ${index}`),
-      el("meter", {
-        value: score,
-        min: Math.min(0, guesses[guesses.length - 1].score),
-        max: guesses[0].score,
-      }),
-      el("span", { class: "hint" }, Number(score).toPrecision(3)),
-    ),
-  );
-  const list = el("ol", { "aria-label": "Top classes" }, ...items);
-  return el(
-    "section",
-    { class: "card" },
-    head("Top classes", photo.name),
-    el("div", { class: "guesses" }, image, list),
-  );
 }
 
 /**
