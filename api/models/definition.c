@@ -75,7 +75,7 @@ static bool add_input(reader *r)
     builder_input(&r->b, "input", p->dtype, shape);
     if (!builder_check(&r->b))
         return false;
-    p->inputs[0] = r->input;
+    p->input = p->inputs[0] = r->input;
     p->steps[0].has_form = true;
     p->steps[0].axes = axes;
     return true;

@@ -1,5 +1,4 @@
-/* A pipeline applied to its inputs: first its shapes, then its plans, and then its values.
- * outcomes.c does the first, and execution.c the other two. */
+/* A pipeline applied to its inputs: first its shapes, then its plans, and then its values. */
 #ifndef API_MODELS_EVALUATION_H
 #define API_MODELS_EVALUATION_H
 

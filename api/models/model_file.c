@@ -79,7 +79,10 @@ static void describe_inputs(pipeline *p)
     }
     for (step *s = p->steps; s < p->steps + p->input_count; s++)
         s->tensor_name = s->name;
-    p->dtype = p->inputs[0].dtype;
+    if (p->input_count > 0) {
+        p->input = p->inputs[0];
+        p->dtype = p->inputs[0].dtype;
+    }
 }
 
 /* ---- Reading ---- */

@@ -81,7 +81,8 @@ typedef struct pipeline {
      * The steps begin with these. */
     tensor *inputs;
     int input_count;
-    step *steps; /* each reads only earlier ones */
+    tensor input; /* a copy of the first */
+    step *steps;  /* each reads only earlier ones */
     int count;
     const step **outputs;      /* a file's; in JSON the last step and those named in `outputs` */
     const char **output_names; /* a file's; in JSON "output" and those names */

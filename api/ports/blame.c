@@ -2,9 +2,10 @@
 
 #include "api/models/excerpt.h"
 #include "api/models/report.h"
+#include "api/ports/advance.h"
+#include "api/ports/attempt.h"
 #include "api/ports/geometry.h"
 #include "api/ports/matching.h"
-#include "api/ports/mistakes.h"
 #include "api/ports/weights.h"
 #include "api/request/json.h"
 
@@ -12,6 +13,20 @@
 #include <stdio.h>
 
 #define SAY(w, ...) text_format((w)->job->arena, __VA_ARGS__)
+
+/* Lists the axes that may be the value's channels, after -1 for none. Pools scale no channel, and
+ * neither does a window whose output is only a factor of the value. */
+static int list_channel_axes(const walk *w, sp_value value, int axes[3])
+{
+    const finding *f = &w->findings[value];
+    const tensor *own = &f->value, *mixed = &w->findings[f->head].value;
+    axes[0] = -1;
+    axes[1] = 1;
+    axes[2] = own->rank - 1;
+    if (f->head && (!network_filter(w->net, f->head) || mixed->count != own->count))
+        return 0;
+    return own->rank > 2 ? 3 : 1;
+}
 
 bool blame_contrast(walk *w, const pair *p, contrast *out)
 {
@@ -30,8 +45,8 @@ bool blame_contrast(walk *w, const pair *p, contrast *out)
         return false;
     if (!reading_measure(job, &ours, &arranged, &allowed, &out->distance))
         return false;
-    const int axes[] = {-1, 1, value->rank - 1};
-    for (int i = 0; i < (value->rank > 2 ? COUNT_OF(axes) : 1) && !out->fit.holds; i++)
+    int axes[3], count = list_channel_axes(w, p->value, axes);
+    for (int i = 0; i < count && !out->fit.holds; i++)
         if (!fit_channels(job, &ours, &arranged, AS_OURS, axes[i], &allowed, &out->fit))
             return false;
     /* A fit that changes nothing holds only because it leaves out the clipped cells. */
@@ -133,7 +148,7 @@ static bool diagnose(walk *w, const pair *p, sp_value window, const contrast *c,
 static bool explain_window(walk *w, const pair *p, sp_value window, const contrast *c,
                            cJSON *causes)
 {
-    arena *a = w->job->arena, mark = *a;
+    const arena *a = w->job->arena, mark = *a;
     char printed[4096];
     if (!w->net->vertices[window].window || w->findings[window].variation.mistake)
         return true;
@@ -143,7 +158,7 @@ static bool explain_window(walk *w, const pair *p, sp_value window, const contra
     if (!diagnose(w, p, window, c, found) || a->state != ARENA_OK)
         return false;
     snprintf(printed, sizeof printed, "%s", json_print(found));
-    arena_rewind(a, &mark);
+    job_rewind(w->job, &mark);
     found = cJSON_Parse(printed);
     while (found && found->child)
         json_add(causes, NULL, cJSON_DetachItemViaPointer(found, found->child));
@@ -199,12 +214,25 @@ static void explain_extra_node(walk *w, sp_value value, cJSON *causes)
                    op_of(theirs, value), report_name(w->job, theirs->vertices[value].step));
 }
 
+/* A Pad node that has other readers too is no part of the window. */
+static bool shows_its_padding(const network *n, sp_value value)
+{
+    const vertex *v = &n->vertices[value];
+    if (!v->window)
+        return false;
+    do
+        v = &n->vertices[v->node->inputs[0]];
+    while (vertex_only_moves(v));
+    return !v->node || v->node->kind != SP_NODE_PAD;
+}
+
 static bool explain_heads(walk *w, sp_value head, sp_value their_head, cJSON *causes)
 {
     const network *other = w->port->net;
     const vertex *ours = &w->net->vertices[head], *theirs = &other->vertices[their_head];
     filter_view own_filter, other_filter;
-    if (ours->window && theirs->window && !w->findings[head].variation.mistake) {
+    bool show_padding = shows_its_padding(w->net, head) && shows_its_padding(other, their_head);
+    if (show_padding && !w->findings[head].variation.mistake) {
         call c = *ours->window;
         sp_op op;
         if (geometry_resize(&c, walk_value(w, NULL, ours->node->inputs[0])))
@@ -329,7 +357,7 @@ bool blame_pair(walk *w, const pair *p, const contrast *c)
         return false;
     if (!causes->child && is_only_noisy(w, p, c)) {
         own->distance = c->distance;
-        return walk_adopt(w, p->value, p->dump, p->arrangement, VERDICT_QUANTIZED);
+        return advance_adopt(w, p->value, p->dump, p->arrangement, VERDICT_QUANTIZED);
     }
     finding *f = record(w, blamed, p, c);
     bool has_cause = causes->child != NULL;
@@ -341,6 +369,6 @@ bool blame_pair(walk *w, const pair *p, const contrast *c)
                         f->remark, report_name(w->job, first), report_name(w->job, last));
     while (causes->child)
         json_add(f->causes, NULL, cJSON_DetachItemViaPointer(causes, causes->child));
-    return walk_adopt(w, p->value, p->dump, p->arrangement,
-                      has_cause ? VERDICT_NOT_COMPARED : VERDICT_SUSPECT);
+    return advance_adopt(w, p->value, p->dump, p->arrangement,
+                         has_cause ? VERDICT_NOT_COMPARED : VERDICT_SUSPECT);
 }

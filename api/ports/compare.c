@@ -1,9 +1,10 @@
 #include "api/ports/compare.h"
 
 #include "api/models/report.h"
+#include "api/ports/advance.h"
+#include "api/ports/attempt.h"
 #include "api/ports/blame.h"
 #include "api/ports/matching.h"
-#include "api/ports/mistakes.h"
 #include "api/ports/replay.h"
 
 #include <math.h>
@@ -46,6 +47,32 @@ static bool try_mistakes(walk *w, const pairing *found, const contrast *c, bool 
     return true;
 }
 
+/* TensorFlow raises a batch norm's epsilon of 1e-5 to 1.001e-5. That scales the channels of least
+ * variance by up to 1 part in 2,000, and leaves the others alone. No port can avoid it. */
+static bool is_least_epsilon(const walk *w, const pair *p, const contrast *c)
+{
+    const channel_fit *fit = &c->fit;
+    double least = fabs(fit->least_factor - 1), most = fabs(fit->most_factor - 1);
+    const finding *f = &w->findings[p->value];
+    if (!c->has_shape || w->tolerance || sp_dtype_kind(f->value.dtype) != 'f')
+        return false;
+    if (fit->holds && !fit->has_one_factor && fmax(least, most) < 6e-4 && fmin(least, most) < 3e-5)
+        return true;
+    /* A ReLU may leave too few cells for a fit. Then the errors must be as small and as rare. */
+    bool is_small = c->distance.largest < 4e-3 * f->rms && c->distance.rms < 1.5e-4 * f->rms;
+    return is_small && network_filter(w->net, f->head);
+}
+
+static bool accept_pair(walk *w, const pair *p, const contrast *c)
+{
+    finding *f = &w->findings[p->value];
+    if (!advance_adopt(w, p->value, p->dump, p->arrangement, VERDICT_IMPLIED))
+        return false;
+    f->verdict = f->verdict == VERDICT_DIFFERS ? f->verdict : VERDICT_MATCHES;
+    f->distance = c->distance;
+    return true;
+}
+
 /* Looks for the first fault among the open values, and has the walk go on from behind it. */
 static bool resolve(walk *w, bool reached_end, bool *resolved)
 {
@@ -56,6 +83,10 @@ static bool resolve(walk *w, bool reached_end, bool *resolved)
         return false;
     if (found.first.dump && !blame_contrast(w, &found.first, &c))
         return false;
+    if (found.first.dump && is_least_epsilon(w, &found.first, &c)) {
+        *resolved = true;
+        return accept_pair(w, &found.first, &c);
+    }
     if (!try_mistakes(w, &found, &c, resolved))
         return false;
     if (*resolved || !found.first.dump)
@@ -78,7 +109,7 @@ static bool walk_to_end(walk *w)
             continue;
         }
         const finding *f = &w->findings[w->net->order[w->reached]];
-        if (!walk_advance(w))
+        if (!advance_once(w))
             return false;
         if (f->is_settled && f->stamp == w->clock)
             horizon = nearest;

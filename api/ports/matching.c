@@ -294,7 +294,9 @@ static bool find_noisy(walk *w, sp_value value, const reading *ours, match *out)
         allowance allowed = allow_noise(w, value, ours, &theirs);
         if (!compare(w, ours, d, &allowed, &m))
             return false;
-        if (m.dump && (!out->dump || m.distance.rms < out->distance.rms))
+        /* Where much is clamped, or one step is as large as the signal, anything would agree. */
+        bool is_telling = m.distance.rms < ours->deviation / 2 || ours->deviation == 0;
+        if (m.dump && is_telling && (!out->dump || m.distance.rms < out->distance.rms))
             *out = m;
     }
     arena_free(w->job->arena, leads);
@@ -336,8 +338,12 @@ bool matching_find(walk *w, sp_value value, const reading *ours, match *out)
     return find_unfolded(w, value, ours, out);
 }
 
+/* What a port computes on the way through an activation confirms no mistake. */
 static bool is_wanted(const walk *w, sp_value value, const tensor *t, const dump *d)
 {
+    const vertex *theirs = w->port->net ? &w->port->net->vertices[d->value] : NULL;
+    if (theirs && theirs->is_activation && !theirs->ends_function)
+        return false;
     return d->numbers.stored.count == t->count && matching_is_free(w, value, d);
 }
 

@@ -1,5 +1,5 @@
 /* Mistakes that pass a value through another function: the input's scaling, and activations. */
-#include "api/ports/mistakes.h"
+#include "api/ports/attempt.h"
 
 #include "api/request/json.h"
 
@@ -191,6 +191,17 @@ static run_status make_other_activation(attempt *a, int variant)
                     mistakes_name_activation(a->w->net, a->value));
 }
 
+/* Such as the sigmoid of x times sigmoid(x). */
+static run_status make_inner_activation(attempt *a, int variant)
+{
+    const vertex *v = a->vertex;
+    if (!v->is_activation || v->ends_function || a->node.input_count != 1)
+        return RUN_MISFITS;
+    sp_dtype dtype = a->operands[0]->dtype;
+    return activate(a, a->node.inputs[0], a->operands[0], variant,
+                    name_node(a->w->job->arena, &a->node, dtype));
+}
+
 static run_status make_added_activation(attempt *a, int variant)
 {
     const vertex *v = a->vertex;
@@ -205,5 +216,6 @@ static run_status make_added_activation(attempt *a, int variant)
 
 const mistake mistake_other_activation = {COUNT_OF(activations), make_other_activation,
                                           .habits = COUNT_OF(activations)};
+const mistake mistake_inner_activation = {COUNT_OF(activations), make_inner_activation};
 const mistake mistake_added_activation = {ADDED_ACTIVATIONS, make_added_activation,
                                           .follows_value = true};

@@ -1,5 +1,5 @@
 /* Mistakes in carrying weights over: their order, and a bias that is lost. */
-#include "api/ports/mistakes.h"
+#include "api/ports/attempt.h"
 
 #include "api/ports/weights.h"
 #include "api/request/json.h"

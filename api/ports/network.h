@@ -75,8 +75,9 @@ static inline bool vertex_mixes(const vertex *v)
 {
     if (!v->node)
         return false;
-    return v->node->kind == SP_NODE_WINDOW || v->node->kind == SP_NODE_MATMUL ||
-           v->node->kind == SP_NODE_REDUCE;
+    if (v->node->kind == SP_NODE_REDUCE) /* Extremes may only serve to quantize a value. */
+        return v->node->reduce.kind == SP_REDUCE_MEAN || v->node->reduce.kind == SP_REDUCE_SUM;
+    return v->node->kind == SP_NODE_WINDOW || v->node->kind == SP_NODE_MATMUL;
 }
 
 static inline int vertex_input_count(const vertex *v)

@@ -70,6 +70,10 @@ static double weigh_structure(const pairer *p, sp_value value, const dump *d)
     const walk *w = p->w;
     const finding *f = &w->findings[value];
     const lead *theirs = &p->leads[d - w->port->dumps];
+    const vertex *vertices = w->port->net->vertices;
+    sp_value end = vertices[d->value].step->value;
+    if (d->value != end && d->value != vertices[end].argument)
+        return -INFINITY; /* It is only on the way to its layer's output. */
     filter_view own, other;
     bool have_filters =
         weights_view(w->net, f->head, &own) && weights_view(w->port->net, theirs->head, &other);

@@ -58,13 +58,13 @@ static bool replay_value(replay *r, overlay trial, sp_value value)
     run_status status = RUN_MISFITS;
     tensor result, *kept;
     if (may_alter)
-        status = walk_compute(w, trial, value, &r->how, &result);
+        status = attempt_compute(w, trial, value, &r->how, &result);
     if (status == RUN_DONE && r->is_altered)
         r->is_altered[value] = true;
     if (status == RUN_MISFITS && !is_reached)
         return true;
     if (status == RUN_MISFITS)
-        status = walk_compute(w, trial, value, &f->variation, &result);
+        status = attempt_compute(w, trial, value, &f->variation, &result);
     if (status == RUN_FAILS || !ALLOCATE(w->job, kept, 1))
         return false;
     *kept = result;
@@ -113,7 +113,7 @@ static bool run(replay *r, dump *d, arrangement a)
     trial[r->only] = d ? &adopted : NULL;
     if (!follow(r, trial) || w->job->arena->state != ARENA_OK)
         return false;
-    arena_rewind(w->job->arena, &mark);
+    job_rewind(w->job, &mark);
     return true;
 }
 

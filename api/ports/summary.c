@@ -1,6 +1,6 @@
-/* Puts a finished comparison into sentences. */
+#include "api/ports/summary.h"
+
 #include "api/models/report.h"
-#include "api/ports/verdicts.h"
 
 #include <math.h>
 
@@ -124,7 +124,7 @@ static void say_drift(const verdicts *v, writer *out)
     writer_puts(out, ".");
 }
 
-const char *verdicts_summarize(const verdicts *v)
+const char *summary_of(const verdicts *v)
 {
     writer out = {.arena = v->w->job->arena};
     if (v->first)

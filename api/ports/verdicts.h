@@ -1,8 +1,7 @@
-/* A finished comparison as a reply, in JSON or in text. */
+/* What a finished comparison says of each layer. */
 #ifndef API_PORTS_VERDICTS_H
 #define API_PORTS_VERDICTS_H
 
-#include "api/base/writer.h"
 #include "api/ports/compare.h"
 
 /* What the nodes of one step came to. */
@@ -25,17 +24,10 @@ typedef struct verdicts {
 
 bool verdicts_gather(const walk *w, const drift *drifts, verdicts *out);
 
-/* The whole in sentences. */
-const char *verdicts_summarize(const verdicts *v);
-
 /* The ratio of signal to noise in decibels, or NaN if there is none to tell. */
 double verdicts_decibels(double rms, const distance *d);
 
 /* Whether the dump was compared with nothing. */
 bool verdicts_is_unpaired(const walk *w, const dump *d);
-
-/* NULL on failure. */
-cJSON *verdicts_to_json(const verdicts *v);
-void verdicts_write_text(const verdicts *v, writer *out);
 
 #endif

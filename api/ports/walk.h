@@ -70,9 +70,6 @@ typedef struct walk {
 
 bool walk_begin(const network *net, port *p, const field *tolerance, walk *w);
 
-/* Brings the next value up to date, and settles it if a dump agrees. */
-bool walk_advance(walk *w);
-
 static inline bool walk_is_open(const walk *w, sp_value value)
 {
     return w->net->vertices[value].varies && !w->findings[value].is_settled;
@@ -87,20 +84,15 @@ typedef const tensor **overlay;
 /* The value in `trial`, if that is not NULL and has one, or else the walk's own. */
 const tensor *walk_value(const walk *w, overlay trial, sp_value value);
 
-/* Computes a value from those before it. It is missing unless this returns RUN_DONE. */
-run_status walk_compute(const walk *w, overlay trial, sp_value value, const variation *how,
-                        tensor *out);
-
-/* Puts a dump in the place of a value, and settles the value. Those before it that are open get
- * the verdict `before`. */
-bool walk_adopt(walk *w, sp_value value, dump *d, arrangement a, verdict before);
-
 /* Fills w->listed with the value and the open ones that lead to it, the latest first. Returns their
  * number. */
 int walk_list_open(walk *w, sp_value value);
 
 /* Settles the value and those before it. They get the verdict unless they are known to differ. */
 void walk_settle(walk *w, sp_value value, verdict given);
+
+/* Makes the walk pass over the value, and those after it, once more. */
+void walk_rewind(walk *w, sp_value value);
 
 /* Has the value computed anew, and all that depends on it. */
 void walk_reopen(walk *w, sp_value value);

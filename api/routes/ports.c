@@ -1,7 +1,7 @@
 /* POST /v1/pipeline/diagnose, which compares a network with its port, and /v1/pipeline/vectors,
  * which makes test vectors of its layers. Each is also a route of a stored model. */
+#include "api/ports/answer.h"
 #include "api/ports/inputs.h"
-#include "api/ports/verdicts.h"
 #include "api/routes/route.h"
 #include "api/vectors/layers.h"
 
@@ -30,8 +30,8 @@ bool answer_pipeline_diagnose(api_job *job, route_input *in, api_reply *out)
 
     out->found_difference = !v.matches;
     if (in->style.format == FORMAT_JSON)
-        return reply_json(verdicts_to_json(&v), out);
-    verdicts_write_text(&v, &out->body);
+        return reply_json(answer_to_json(&v), out);
+    answer_write_text(&v, &out->body);
     return true;
 }
 

@@ -171,8 +171,10 @@ static bool add_operands(exporter *x, const step *s, test_case *t)
         add_tensor(t, number_name(x->job, "input", i), shown_value(x, read), false);
         add_scaling(x->job, t->request, number_name(x->job, "input", i), read->scaling);
     }
-    for (int i = 0, others = 0; i < s->constant_count; i++) {
-        sp_value value = s->constants[i];
+    const sp_value learned[] = {s->filter, s->bias};
+    int count = s->filter ? 1 + (s->bias != SP_NO_VALUE) : s->constant_count;
+    for (int i = 0, others = 0; i < count; i++) {
+        sp_value value = s->filter ? learned[i] : s->constants[i];
         tensor fetched;
         if (!excerpt_fetch(e, value, &fetched))
             return false;

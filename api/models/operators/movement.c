@@ -116,13 +116,18 @@ static sp_value build_pad(operation *o)
 
 /* ---- Resizing ---- */
 
+static sp_interpolation read_interpolation(operation *o)
+{
+    return (sp_interpolation)operation_word(
+        o, "mode", (const char *const[]){"nearest", "linear", "cubic", NULL});
+}
+
 /* Upsample, and Resize at opset 10, which takes the next cell when it shrinks an axis. */
 static sp_value build_old_resize(operation *o)
 {
     sp_value scales = operation_static(o, operation_required(o, 1, "scales", SP_FLOAT32), "scales");
     sp_node node = {.kind = SP_NODE_RESIZE, .precision = o->precision};
-    node.resize.interpolation = (sp_interpolation)operation_word(
-        o, "mode", (const char *const[]){"nearest", "linear", NULL});
+    node.resize.interpolation = read_interpolation(o);
     node.resize.coordinates = SP_ASYMMETRIC;
     tensor t = operation_tensor(o, scales);
     bool shrinks = false, grows = false;
@@ -146,8 +151,7 @@ static sp_resize read_resize(operation *o)
     static const char *const nearest[] = {"round_prefer_floor", "round_prefer_ceil", "floor",
                                           "ceil", NULL};
     static const char *const aspects[] = {"stretch", "not_larger", "not_smaller", NULL};
-    static const char *const modes[] = {"nearest", "linear", "cubic", NULL};
-    sp_resize r = {.interpolation = (sp_interpolation)operation_word(o, "mode", modes)};
+    sp_resize r = {.interpolation = read_interpolation(o)};
     r.coordinates =
         (sp_coordinates)operation_word(o, "coordinate_transformation_mode", coordinates);
     r.nearest = (sp_nearest_rule)operation_word(o, "nearest_mode", nearest);
