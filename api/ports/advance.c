@@ -76,11 +76,14 @@ static bool accept(walk *w, sp_value value, const match *m)
     return true;
 }
 
-/* A convolution that agrees but for its batch norm shows that its input was right. */
+/* A convolution that agrees but for its batch norm shows that its input was right, but for a
+ * scale. That is used only where the dumps show nothing better. */
 static void accept_input(walk *w, sp_value value, dump *d)
 {
     sp_value input = w->net->vertices[value].node->inputs[0];
     d->rescales = value;
+    if (w->sees_norms)
+        return;
     if (walk_is_open(w, input))
         walk_settle(w, input, VERDICT_IMPLIED);
     w->findings[value].depth = 1;

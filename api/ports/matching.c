@@ -323,6 +323,8 @@ static bool find_unfolded(walk *w, sp_value value, const reading *ours, match *o
             /* A small error in the input can pass for factors that are all near 1. */
             if (fit.holds && fit.most_factor - fit.least_factor > LEAST_FOLDED_SPREAD)
                 out->unfolded = d;
+            else
+                w->sees_norms |= fit.holds;
         }
     }
     return job_tick(w->job, 64 * (int64_t)w->port->count);
@@ -347,7 +349,7 @@ static bool is_wanted(const walk *w, sp_value value, const tensor *t, const dump
     return d->numbers.stored.count == t->count && matching_is_free(w, value, d);
 }
 
-bool matching_try(walk *w, sp_value value, const tensor *t, bool *found_out)
+bool matching_try(walk *w, sp_value value, const tensor *t, bool may_rescale, bool *found_out)
 {
     dump *d = w->port->dumps, *end = d + w->port->count;
     *found_out = false;
@@ -368,7 +370,7 @@ bool matching_try(walk *w, sp_value value, const tensor *t, bool *found_out)
     }
     if (!m.dump && ours.deviation > 0 && !find_noisy(w, value, &ours, &m))
         return false;
-    if (!m.dump && !find_unfolded(w, value, &ours, &m))
+    if (!m.dump && may_rescale && !find_unfolded(w, value, &ours, &m))
         return false;
     reading_close(w->job, &ours);
     *found_out = m.dump || (m.unfolded && !m.unfolded->rescales);

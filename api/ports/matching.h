@@ -16,8 +16,8 @@ typedef struct match {
 bool matching_find(walk *w, sp_value value, const reading *ours, match *out);
 
 /* Sets *found_out to whether a dump that is not yet accounted for agrees with `t`, which stands in
- * for the value. */
-bool matching_try(walk *w, sp_value value, const tensor *t, bool *found_out);
+ * for the value. If it `may_rescale`, so does one from before a batch norm. */
+bool matching_try(walk *w, sp_value value, const tensor *t, bool may_rescale, bool *found_out);
 
 /* How far the value may be from a dump that agrees, quantization aside. */
 allowance matching_allow(const walk *w, sp_value value, const reading *ours, const dump *d);

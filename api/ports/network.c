@@ -3,7 +3,7 @@
 #include "api/calls/compute.h"
 #include "api/models/excerpt.h"
 
-enum { WORK_PER_NODE = 200000, WORK_PER_PACKED_WEIGHT = 64 };
+enum { WORK_PER_NODE = 200000, WORK_PER_PACKED_WEIGHT = 160 };
 
 bool vertex_only_moves(const vertex *v)
 {

@@ -71,7 +71,8 @@ static bool replay_value(replay *r, overlay trial, sp_value value)
     trial[value] = kept;
     if (is_missing(kept))
         return true;
-    if (!matching_try(w, value, kept, &r->is_exact))
+    bool may_rescale = r->how.mistake && !r->how.mistake->only_rescales;
+    if (!matching_try(w, value, kept, may_rescale, &r->is_exact))
         return false;
     if (r->is_exact)
         r->arrival = value;
@@ -242,7 +243,8 @@ bool replay_mistakes(walk *w, const replay_scope *scope, bool *found_out)
         for (int j = 0; j < vertex_input_count(v); j++)
             s.feeds_open[v->node->inputs[j]] = true;
     }
-    for (search_round round = ROUND_HABITS; round < ROUND_COUNT && has_untried; round++)
+    for (search_round round = ROUND_HABITS; round < ROUND_COUNT && has_untried && !s.best.arrival;
+         round++)
         for (const mistake *const *m = mistakes; *m; m++)
             if (!try_mistake(&s, *m, round))
                 return false;

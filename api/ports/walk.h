@@ -63,6 +63,7 @@ typedef struct walk {
     int reached;       /* the values before this place in the order are up to date */
     int64_t clock;
     int differences;
+    bool sees_norms; /* some dump comes right after a batch norm that we have folded */
 
     double work_limit; /* the search for causes ends when the job has been charged this much */
     bool was_cut_short;

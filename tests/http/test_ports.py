@@ -77,7 +77,7 @@ def test_the_least_epsilon_of_tensorflow_is_no_fault(server):
     def write(epsilon):
         net = onnx.Network()
         ones, variance = np.ones(3, "f"), np.array([1, 1e-6, 1], "f")
-        operands = [net.input("x", [1, 3, 8, 8]), np.sqrt(variance + 1e-5), ones, ones]
+        operands = [net.input("x", [1, 3, 8, 8]), np.sqrt(variance + 1e-5), ones, -ones]
         return net.write([net.op("BatchNormalization", [*operands, variance], epsilon=epsilon)])
 
     assert diagnose(server, write(1.001e-5), write(1e-5))["matches"]
