@@ -1,35 +1,47 @@
 // The field at the top of the page, which makes the grid a layer from a line of code.
 import { inputFor, settingsFor } from "./adopt.js";
 import { Refusal, asRefusal, post, remembered } from "./api.js";
+import { argumentFor, byRole, catalog } from "./catalog.js";
 import { byId } from "./dom.js";
-import { sentence } from "./numbers.js";
+import { range, sentence, times } from "./numbers.js";
 import { reset, state } from "./state.js";
 
 /** @typedef {import("./adopt.js").Reading} Reading */
 
-/** Wide enough for any window that the grid can draw, and divided by the usual strides. */
-const ROOMY_SIZE = [96, 96];
+/** Wide enough for the usual windows, and divided by the usual strides. */
+const ROOMY_SIZE = [480, 480];
+const ASSUMED_KERNEL = 3;
 
 /**
- * The call of the line itself, with its true channels and only the shape of an input.
- * @param {string} line
+ * A function such as F.conv2d does not give its filter's shape, so one is assumed.
  * @param {Reading} reading
- * @param {number[]} size
  */
-function callOf(line, reading, size) {
-  return { route: "layer", args: { layer: line, input: inputFor(reading, size) } };
+function assumedFilter({ op, dialect, arguments: args }) {
+  if (!argumentFor(dialect, op, "filter") || byRole(dialect, op, args).kernel) return undefined;
+  return { shape: range(catalog.ops[op].rank).map(() => ASSUMED_KERNEL) };
 }
 
 /** How the server reads the line, and the grid's settings for it if there are any. */
 export const readLine = remembered(async (/** @type {string} */ line) => {
   /** @type {Reading} */
   const reading = await post({ route: "layer/arguments", args: { layer: line } });
-  const call = callOf(line, reading, ROOMY_SIZE);
+  const filter = assumedFilter(reading);
+  /**
+   * The call of the line itself, with its true channels and only the shapes of its tensors.
+   * @param {number[]} size
+   */
+  const callAt = (size) => ({
+    route: "layer",
+    args: { layer: line, input: inputFor(reading, size), ...(filter && { filter }) },
+  });
+  const call = callAt(ROOMY_SIZE);
   /** @type {import("./api.js").Result} */
   const real = await post(call, "/padding");
   const { settings, note } = await settingsFor({ ...reading, input: call.args.input }, real);
-  const callAt = (/** @type {number[]} */ size) => callOf(line, reading, size);
-  return { reading, settings, call, real, callAt, note: `${note} ${reading.note || ""}`.trim() };
+  const assumption =
+    filter && `The line does not give the filter's size, so it is taken as ${times(filter.shape)}.`;
+  const notes = [assumption, note, reading.note].filter(Boolean);
+  return { reading, settings, call, real, callAt, note: notes.join(" ") };
 });
 
 /** @param {(error: unknown) => void} report */
@@ -41,9 +53,7 @@ export function lineField(report) {
     const line = field.value.trim() || field.placeholder;
     const read = await readLine(line).catch(asRefusal);
     if (read instanceof Refusal) {
-      const lacksFilter = read.field === "filter";
-      const advice = " A layer, such as nn.Conv2d, names those sizes; a function does not.";
-      byId("line-error").textContent = sentence(read.message) + (lacksFilter ? advice : "");
+      byId("line-error").textContent = sentence(read.message);
       return;
     }
     const view = state.view === "compare" && read.settings ? "compare" : "grid";

@@ -1,11 +1,11 @@
 // The model view: a network's layers, where a port parts from it, and what it makes of a photo.
 import { settingsFor } from "./adopt.js";
-import { Refusal, post, postForm, remembered, send } from "./api.js";
+import { Refusal, asRefusal, post, postForm, remembered, send } from "./api.js";
 import { field, filePicker, group, row, tabs } from "./controls.js";
 import { topCard } from "./classes.js";
 import { button, el, head, hint, replace, verdict } from "./dom.js";
 import { SHOWN, labelsOf, layerTable } from "./layers.js";
-import { counted, times } from "./numbers.js";
+import { counted, sentence, times } from "./numbers.js";
 import { reset, state, update } from "./state.js";
 import { live } from "./tensor-field.js";
 
@@ -57,6 +57,18 @@ function verdictOn({ matches, summary, first, steps }) {
   if (verdicts.includes("quantized") && !verdicts.includes("suspect"))
     return verdict(true, "They agree as closely as quantization allows.", why);
   return verdict(false, "The two models differ.", why);
+}
+
+/**
+ * The layers are worth showing even if a further question about the model is refused.
+ * @param {any} reply none if it was not asked
+ * @param {string} headline for a refusal
+ * @param {(reply: any) => HTMLElement} draw
+ */
+function cardFor(reply, headline, draw) {
+  if (reply instanceof Refusal)
+    return verdict(false, headline, el("p", {}, sentence(reply.message)));
+  return reply ? draw(reply) : "";
 }
 
 /**
@@ -196,15 +208,19 @@ export function modelView(report) {
     if (!model.file && !isServed()) return replace(stage, invitation());
     const things = [model.file, model.data, select.value, shape.value];
     const { steps } = await listLayers(...things);
-    const found = port.file && (await diagnose(...things, port.file, port.data));
-    const classes = photo && isServed() && (await classify(select.value, photo));
+    const [found, classes] = await Promise.all([
+      port.file && diagnose(...things, port.file, port.data).catch(asRefusal),
+      photo && isServed() && classify(select.value, photo).catch(asRefusal),
+    ]);
     if (!isLast()) return;
     which.sync();
     replace(
       stage,
-      found ? verdictOn(found) : "",
-      classes && photo ? topCard(photo, classes.top) : "",
-      layersCard(steps, found ? found.steps : []),
+      cardFor(found, "The two cannot be compared.", verdictOn),
+      cardFor(classes, "The photograph cannot be classified.", ({ top }) =>
+        topCard(/** @type {File} */ (photo), top),
+      ),
+      layersCard(steps, found?.steps || []),
     );
   }
 

@@ -184,6 +184,7 @@ def test_a_line_of_code_becomes_the_grid(page, server):
         ("nn.AvgPool1d(3, 2, 1, count_include_pad=False)", "top 0, bottom 0, left 1, right 1", "·"),
         ("nn.ConvTranspose2d(8, 4, 3, 2, 1, output_padding=1)", "Crops top 1, bottom 0", None),
         ("nn.Conv3d(1, 2, 3, padding=(0, 1, 2))", "2 before and 2 after on width", None),
+        ("F.conv2d(x, self.weight, None, 2, 2)", "Pads top 2, bottom 2", "0"),
         ("nn.ReLU()", "relu in PyTorch", None),
     ]:
         paste(page, line, code)

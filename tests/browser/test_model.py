@@ -67,7 +67,8 @@ def test_a_second_file_shows_where_they_part(page, server):
     expect(page.get_by_role("status")).to_contain_text("The two models agree.")
     press(page, "Remove the port")
     upload(page, "Port file", "port.onnx", b"no model")
-    expect(page.locator(".error:not(:empty), #notice:visible")).to_have_count(1)
+    expect(page.get_by_role("status")).to_contain_text("The two cannot be compared.")
+    expect(rows(page)).to_have_count(2)
 
 
 def test_a_served_classifier_names_a_photograph(page, tmp_path):
