@@ -1,53 +1,29 @@
-/* Running a plan: workers take pieces from a shared counter until none is left. */
+/* Running a plan: each worker takes the pieces of its own share, and then what is left of the
+ * others. */
 #include "core/engine/run.h"
 
 #include "core/base/arith.h"
 #include "core/base/memory.h"
+#include "core/engine/threads.h"
 #include "core/engine/tiling/tiles.h"
 #include "core/kernels/box.h"
 #include "core/ops/indices.h"
 #include "core/ops/output_stage.h"
 
 #include <assert.h>
-#include <pthreadpool.h>
-#include <sanitizer/tsan_interface.h>
-#include <sched.h>
 #include <stdatomic.h>
-#include <stdlib.h>
-#include <time.h>
 
-/* In units of sp_plan_work(). */
-#define WORK_PER_SPINNING_THREAD 0x1p19
-#define WORK_PER_SLEEPING_THREAD 0x1p22 /* waking one takes tens of microseconds */
-#define WORK_PER_REFERENCE_PIECE 0x1p24
+#define WORK_PER_REFERENCE_PIECE 0x1p24 /* in units of sp_plan_work() */
 
 enum { NO_PIECE = -1, STEPS_PER_BIAS = 64, STACK_SCRATCH_BYTES = 8 << 10 };
 
-struct sp_threads {
-    pthreadpool_t pool;
-    int count;
-    bool spin;
-    atomic_bool busy;
-};
-
-sp_threads *sp_threads_create(int count, bool spin)
-{
-    sp_threads *threads = count > 0 ? malloc(sizeof *threads) : NULL;
-    if (!threads)
-        return NULL;
-    *threads = (sp_threads){pthreadpool_create((size_t)count), count, spin, false};
-    if (threads->pool)
-        return threads;
-    free(threads);
-    return NULL;
-}
-
-void sp_threads_destroy(sp_threads *threads)
-{
-    if (threads)
-        pthreadpool_destroy(threads->pool);
-    free(threads);
-}
+/* Neighbouring pieces. In a network, a worker then mostly reads what it wrote in the layer before,
+ * which is in its own cache. */
+typedef struct share {
+    _Alignas(SP_ALIGNMENT) _Atomic int64_t next;
+    int64_t end;
+    int64_t unfinished; /* the piece that its worker left the run in, or NO_PIECE */
+} share;
 
 typedef struct job {
     sp_tile shared; /* what all tiles share */
@@ -58,23 +34,10 @@ typedef struct job {
     int64_t pieces;
     int64_t cells_per_piece; /* for the reference */
     int workers;
-    int64_t *unfinished; /* by each helper: the piece that it left unfinished, or NO_PIECE */
-    atomic_int helping;  /* how many helpers are at work */
-    atomic_bool begun;   /* by worker 0 */
-    _Atomic int64_t next, guarded, fell_back;
+    share *shares; /* by worker */
+    _Atomic int64_t guarded, fell_back;
     atomic_bool stopped, found_bad_index;
 } job;
-
-/* The pool orders memory with fences, which ThreadSanitizer cannot see. This tells it. */
-static void annotate_barrier(job *j)
-{
-#ifdef __SANITIZE_THREAD__
-    __tsan_release(j);
-    __tsan_acquire(j);
-#else
-    (void)j;
-#endif
-}
 
 static void run_reference_piece(const job *j, const sp_tile *tensors, int64_t piece)
 {
@@ -94,15 +57,23 @@ static void run_reference_piece(const job *j, const sp_tile *tensors, int64_t pi
     }
 }
 
+/* Each worker may still be busy with the last piece that it took. */
+static double finished_fraction(const job *j)
+{
+    int64_t left = j->workers;
+    for (int i = 0; i < j->workers; i++)
+        left += sp_max(j->shares[i].end - j->shares[i].next, 0);
+    return (double)sp_max(j->pieces - left, 0) / (double)j->pieces;
+}
+
 static bool may_proceed(void *context, int worker)
 {
     job *j = context;
     const sp_run_options *options = j->options;
     if (j->stopped)
         return false;
-    /* Each worker may still be busy with the last piece that it took. */
     if (worker == 0 && options->progress)
-        *options->progress = (double)sp_max(j->next - j->workers, 0) / (double)j->pieces;
+        *options->progress = finished_fraction(j);
     if (!options->proceed || options->proceed(options->context, worker))
         return true;
     if (worker == 0)
@@ -150,7 +121,7 @@ static void clamp_maxima(const sp_tile *tile)
                                  .clips = true, .low.i = q->low, .high.i = q->high}});
 }
 
-/* A worker's pieces must ascend. Returns false if it was stopped before the piece was done. */
+/* Returns false if it was stopped before the piece was done. */
 static bool run_piece(worker *w, int64_t piece)
 {
     job *j = w->job;
@@ -170,6 +141,8 @@ static bool run_piece(worker *w, int64_t piece)
         run_reference_piece(j, &tile, piece);
         return !w->meter.stopped;
     }
+    while (piece < w->passed)
+        w->passed -= (--w->pass)->tiles;
     for (; piece >= w->passed + w->pass->tiles; w->pass++)
         w->passed += w->pass->tiles;
     assert(w->pass < plan->passes + plan->pass_count);
@@ -190,65 +163,33 @@ static bool run_piece(worker *w, int64_t piece)
     return true;
 }
 
-/* Returns the piece that the worker was stopped in, or NO_PIECE. */
-static int64_t take_pieces(job *j, int number)
-{
-    worker w = make_worker(j, number);
-    while (j->next < j->pieces && sp_may_proceed(&w.meter)) {
-        int64_t piece = j->next++;
-        if (piece < j->pieces && !run_piece(&w, piece))
-            return piece;
-    }
-    return NO_PIECE;
-}
-
-/* Only worker 0 can stop the run, so it keeps asking while a helper is in a long piece. */
-static void wait_for_helpers(job *j)
-{
-    enum { YIELDS = 1000, NAP_NANOSECONDS = 100000 };
-    for (int64_t round = 0; j->helping > 0; round++) {
-        if (round < YIELDS)
-            sched_yield();
-        else
-            nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
-        if (!may_proceed(j, 0))
-            return;
-    }
-}
-
-/* The pool gives each of its threads one task, and number 0 to the calling thread. */
-static void run_task(void *context, size_t number)
+static void take_pieces(void *context, int number)
 {
     job *j = context;
-    annotate_barrier(j);
-    if (number == 0) {
-        j->begun = true;
-        take_pieces(j, 0);
-        wait_for_helpers(j);
-    } else if (number < (size_t)j->workers) {
-        j->helping++;
-        j->unfinished[number] = take_pieces(j, (int)number);
-        j->helping--;
+    worker w = make_worker(j, number);
+    for (int i = 0; i < j->workers; i++) {
+        share *s = &j->shares[(number + i) % j->workers];
+        while (s->next < s->end && sp_may_proceed(&w.meter)) {
+            int64_t piece = s->next++;
+            if (piece < s->end && !run_piece(&w, piece))
+                j->shares[number].unfinished = piece;
+        }
     }
-    /* A thread that returns steals the tasks that have not begun, and task 0 must not move. */
-    while (!j->begun)
-        sched_yield();
-    annotate_barrier(j);
 }
 
-static void run_on_threads(job *j, const sp_threads *threads)
+static void run_all_pieces(job *j)
 {
-    for (int i = 1; i < j->workers; i++)
-        j->unfinished[i] = NO_PIECE;
-    annotate_barrier(j);
-    pthreadpool_parallelize_1d(threads->pool, run_task, j, (size_t)threads->count,
-                               threads->spin ? 0 : PTHREADPOOL_FLAG_YIELD_WORKERS);
-    annotate_barrier(j);
-    for (int i = 1; i < j->workers; i++) {
-        worker w = make_worker(j, 0);
-        if (j->unfinished[i] != NO_PIECE && sp_may_proceed(&w.meter))
-            run_piece(&w, j->unfinished[i]);
+    if (j->workers == 1) {
+        take_pieces(j, 0);
+        return;
     }
+    sp_invite_helpers(j->options->threads, j->workers, take_pieces, j);
+    take_pieces(j, 0);
+    sp_await_helpers(j->options->threads, may_proceed, j);
+    worker w = make_worker(j, 0);
+    for (int i = 1; i < j->workers; i++)
+        if (j->shares[i].unfinished != NO_PIECE && sp_may_proceed(&w.meter))
+            run_piece(&w, j->shares[i].unfinished);
 }
 
 /* Outputs that no tap reaches hold the bias alone. */
@@ -267,15 +208,24 @@ static void fill_gaps(const sp_plan *plan, void *output, void *scratch, sp_meter
     sp_copy_box(meter, plan->output.copy_kernels, plan->output.size, output, scratch, spans, 3);
 }
 
-/* Returns how many workers the job gets; with more than one, the threads are now taken. */
-static int take_threads(sp_threads *threads, job *j, double work)
+/* `shares` has room for SP_MOST_WORKERS. */
+static void hire_workers(job *j, share *shares, double work)
 {
-    if (!threads || !may_proceed(j, 1))
-        return 1;
-    double share = threads->spin ? WORK_PER_SPINNING_THREAD : WORK_PER_SLEEPING_THREAD;
-    double worth = work / share;
-    int workers = (int)sp_min(j->pieces, worth < threads->count ? (int)worth : threads->count);
-    return workers > 1 && !atomic_exchange(&threads->busy, true) ? workers : 1;
+    sp_threads *threads = j->options->threads;
+    j->workers = threads && may_proceed(j, 1) ? sp_take_threads(threads, j->pieces, work) : 1;
+    j->shares = shares;
+    int64_t first = 0;
+    for (int i = 0; i < j->workers; i++) {
+        int64_t end = first + sp_ceil_div(j->pieces - first, j->workers - i);
+        shares[i] = (share){first, end, NO_PIECE};
+        first = end;
+    }
+}
+
+static void release_workers(const job *j)
+{
+    if (j->workers > 1)
+        sp_return_threads(j->options->threads);
 }
 
 /* Returns false if there is no memory for scratch space. */
@@ -286,23 +236,18 @@ static bool run_job(job *j)
     const sp_geometry *geometry = &plan->problem.geometry;
     int64_t bytes = sp_max(sp_times(j->workers, (int64_t)plan->scratch_bytes),
                            plan->has_gaps ? geometry->out_channels * plan->output.size : 0);
-    bytes = sp_round_up(bytes, SP_ALIGNMENT);
-    size_t total = (size_t)bytes + (size_t)j->workers * sizeof *j->unfinished;
+    size_t total = (size_t)sp_round_up(bytes, SP_ALIGNMENT);
     /* For a tiny op, an allocation would take a quarter of the time. */
     _Alignas(SP_ALIGNMENT) char on_stack[STACK_SCRATCH_BYTES];
     char *scratch = total <= sizeof on_stack ? on_stack : sp_allocate(&options->allocator, total);
     if (!scratch)
         return false;
     j->shared.scratch = scratch;
-    j->unfinished = (int64_t *)(scratch + bytes);
 
     sp_meter meter = {may_proceed, j, 0};
     if (plan->has_gaps)
         fill_gaps(plan, j->shared.output, scratch, &meter);
-    if (j->workers > 1)
-        run_on_threads(j, options->threads);
-    else
-        take_pieces(j, 0);
+    run_all_pieces(j);
     if (time_epilogue(j) == AFTER_ALL_TILES && sp_may_proceed(&meter))
         sp_finish_run(&meter, plan, j->shared.output, 0, geometry->output_count,
                       (sp_finishing){options->epilogue, j->activation});
@@ -332,20 +277,11 @@ static bool check_indices(job *j, sp_error *error)
 bool sp_run_pieces(const sp_run_options *options, int64_t pieces, double work,
                    sp_piece_function *function, const void *context)
 {
-    enum { MOST_WORKERS = 256 };
-    int64_t unfinished[MOST_WORKERS];
-    job j = {.options = options,
-             .function = function,
-             .context = context,
-             .pieces = pieces,
-             .unfinished = unfinished};
-    j.workers = (int)sp_min(take_threads(options->threads, &j, work), MOST_WORKERS);
-    if (j.workers > 1) {
-        run_on_threads(&j, options->threads);
-        options->threads->busy = false;
-    } else {
-        take_pieces(&j, 0);
-    }
+    job j = {.options = options, .function = function, .context = context, .pieces = pieces};
+    share shares[SP_MOST_WORKERS];
+    hire_workers(&j, shares, work);
+    run_all_pieces(&j);
+    release_workers(&j);
     return !j.stopped;
 }
 
@@ -378,10 +314,10 @@ bool sp_plan_run_with(const sp_plan *plan, const void *input, void *output, int6
         j.pieces = sp_ceil_div(geometry->output_count, j.cells_per_piece);
     }
 
-    j.workers = take_threads(chosen.threads, &j, plan->work);
+    share shares[SP_MOST_WORKERS];
+    hire_workers(&j, shares, plan->work);
     bool had_memory = run_job(&j);
-    if (j.workers > 1)
-        chosen.threads->busy = false;
+    release_workers(&j);
     if (!had_memory)
         return sp_fail(error, SP_NO_MEMORY, NULL, "out of memory for scratch space");
 

@@ -1,6 +1,7 @@
 /* Runs a runtime's tasks in order. */
 #include "core/base/arith.h"
 #include "core/base/memory.h"
+#include "core/engine/threads.h"
 #include "core/graph/nodes/classes.h"
 #include "core/graph/runtime.h"
 
@@ -112,7 +113,9 @@ bool sp_runtime_run(const sp_runtime *runtime, const void *const *inputs, void *
     if (!operands)
         return sp_fail(error, SP_NO_MEMORY, NULL, "out of memory for the values between nodes");
     const memory m = {inputs, outputs, (char *)operands + table_bytes, operands};
+    sp_begin_series(chosen.threads, runtime->work);
     bool ran = run_tasks(runtime, &m, &chosen, error);
+    sp_end_series(chosen.threads, runtime->work);
     sp_release(&chosen.allocator, operands);
     return ran;
 }

@@ -6,10 +6,12 @@
 
 #include <criterion/criterion.h>
 #include <math.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <time.h>
+#include <unistd.h>
 
 /* In seconds of a thread's CPU time. The aim is 5 ms; sanitizers make the kernels far slower. */
 #define LONGEST_GAP 0.1
@@ -307,6 +309,38 @@ Test(stopping, a_helper_stops_with_the_caller, .timeout = 60)
     cr_assert_not(
         sp_plan_run(plan, (float[CELLS]){1, 1}, (float[CELLS]){0}, NULL, &options, &error));
     cr_assert_eq(error.code, SP_STOPPED);
+    sp_threads_destroy(options.threads);
+    sp_plan_destroy(plan);
+}
+
+static atomic_bool is_helper_held;
+
+static void hold_thread(int signal)
+{
+    (void)signal;
+    is_helper_held = true;
+    while (is_helper_held)
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+}
+
+/* A signal handler holds the helper up, as a busy machine would. */
+Test(stopping, a_run_does_not_wait_for_a_helper_that_has_not_joined, .timeout = 60)
+{
+    sp_plan *plan = plan_long_pieces(1000000);
+    sp_run_options options = {.threads = sp_threads_create(2, false)};
+    sigset_t only_for_helper;
+    sigemptyset(&only_for_helper);
+    sigaddset(&only_for_helper, SIGUSR2);
+    pthread_sigmask(SIG_BLOCK, &only_for_helper, NULL);
+    sigaction(SIGUSR2, &(struct sigaction){.sa_handler = hold_thread}, NULL);
+    kill(getpid(), SIGUSR2);
+    while (!is_helper_held)
+        nanosleep(&(struct timespec){.tv_nsec = 100000}, NULL);
+
+    float output[CELLS] = {0};
+    cr_assert(sp_plan_run(plan, (float[CELLS]){1, 1}, output, NULL, &options, NULL));
+    cr_assert(output[0] == 1 && output[1] == 1);
+    is_helper_held = false;
     sp_threads_destroy(options.threads);
     sp_plan_destroy(plan);
 }
