@@ -19,6 +19,9 @@ enum { RMS_MULTIPLE = 4 };
 #define WEIGHT_NOISE 0.06
 enum { NOISE_PEAK = 12 };
 
+/* The correlation from which a dump is taken for one of a value. */
+#define NEAR_MISS 0.9999
+
 /* How much the factors of a batch norm differ between its channels, at the least. */
 #define LEAST_FOLDED_SPREAD 0.02
 
@@ -240,6 +243,35 @@ static int preference_for(const walk *w, sp_value value, const dump *d)
     return 4 * are_both_outputs(w, value, d) + 2 * matching_has_name(v->step, d) + !d->partner;
 }
 
+/* Whether an open value before this one looks like a dump that it does not agree with. */
+static bool follows_near_miss(walk *w, sp_value value, const dump *agreeing)
+{
+    for (int i = walk_list_open(w, value) - 1; i > 0; i--) {
+        const tensor *t = &w->findings[w->listed[i]].value;
+        const reading ours = {*t, t->data, .scale = 1};
+        for (const dump *d = w->port->dumps; d < w->port->dumps + w->port->count; d++) {
+            if (d->is_covered || d->rescales || d == agreeing || t->dtype != SP_FLOAT32 ||
+                is_missing(t))
+                continue;
+            for (arrangement a = AS_OURS; a < ARRANGEMENT_COUNT; a++)
+                if (matching_has_shape(t, d, a) && job_tick(w->job, 4096) &&
+                    reading_correlate(&ours, &d->numbers, a) > NEAR_MISS)
+                    return true;
+        }
+    }
+    return false;
+}
+
+/* Many layers can shrink a fault until it passes for rounding. So an agreement that is only just
+ * one does not settle a value whose own dump differs. */
+static bool may_hide_fault(walk *w, sp_value value, const match *m, const allowance *allowed)
+{
+    double usual = allowed->floor / (RMS_MULTIPLE * growth_of(&w->findings[value]));
+    if (w->port->net || w->tolerance || w->findings[value].depth == 0)
+        return false;
+    return m->distance.largest > usual && follows_near_miss(w, value, m->dump);
+}
+
 static bool find_close(walk *w, sp_value value, const reading *ours, match *out)
 {
     int best = -1;
@@ -250,7 +282,7 @@ static bool find_close(walk *w, sp_value value, const reading *ours, match *out)
         allowance allowed = matching_allow(w, value, ours, d);
         if (!compare(w, ours, d, &allowed, &m))
             return false;
-        if (!m.dump)
+        if (!m.dump || may_hide_fault(w, value, &m, &allowed))
             continue;
         m.is_close = true;
         if (preference_for(w, value, d) > best) {
@@ -367,6 +399,8 @@ bool matching_try(walk *w, sp_value value, const tensor *t, bool may_rescale, bo
         allowance allowed = matching_allow(w, value, &ours, d);
         if (!compare(w, &ours, d, &allowed, &m))
             return false;
+        if (m.dump && may_hide_fault(w, value, &m, &allowed))
+            m.dump = NULL;
     }
     if (!m.dump && ours.deviation > 0 && !find_noisy(w, value, &ours, &m))
         return false;

@@ -203,6 +203,17 @@ def test_a_kernel_bug_gets_the_diagnosis_of_one_call(server):
     assert blamed(reply) == {"inner": ["row_bounds"]}
 
 
+def test_a_fault_that_later_layers_shrink_is_still_found(server):
+    def write(slope):
+        net = onnx.Network()
+        x = net.op("LeakyRelu", [net.input("x", list(INPUT.shape))], name="leak", alpha=slope)
+        x = net.op("Conv", [x, FILTERS["stem"] / 40, np.full(8, 10, "f")])
+        return net.write([x])
+
+    dumps = disguised(ports.layer_outputs(server, write(0.01)))
+    assert blamed(diagnose(server, dumps, write(0.005))) == {"leak": ["activation"]}
+
+
 def test_one_spoilt_dump_among_right_ones(server):
     tensors = ports.layer_outputs(server, MODEL)
     tensors["outer"][0, 0, 0, 0] += 1
