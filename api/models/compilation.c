@@ -78,8 +78,30 @@ sp_graph *pipeline_compile_for(api_job *job, const pipeline *p, const sp_inferen
                                  &(sp_subgraph){inputs, outputs, p->input_count, count});
 }
 
+/* Planning takes as long as running a small network. If it fails here, a request meets the error.
+ */
+static bool plan_usual_sizes(api_job *job, pipeline *p)
+{
+    sp_shape *shapes;
+    if (!ALLOCATE(job, shapes, p->input_count))
+        return false;
+    for (int i = 0; i < p->input_count; i++) {
+        sp_shape *shape = &shapes[i];
+        *shape = sp_graph_value_type(p->graph, p->steps[i].value).shape;
+        for (int axis = 0; axis < shape->rank; axis++) {
+            if (shape->sizes[axis] == SP_ANY_SIZE && axis > 0)
+                return true;
+            shape->sizes[axis] = shape->sizes[axis] == SP_ANY_SIZE ? 1 : shape->sizes[axis];
+        }
+    }
+    sp_plan_options options = call_plan_options(job);
+    p->usual_runtime = sp_graph_reshape(p->compiled, shapes, &options, NULL);
+    p->usual_shapes = shapes;
+    return true;
+}
+
 bool pipeline_compile(api_job *job, pipeline *p)
 {
     p->compiled = pipeline_compile_for(job, p, NULL, p->outputs, p->output_count);
-    return p->compiled != NULL;
+    return p->compiled && plan_usual_sizes(job, p);
 }

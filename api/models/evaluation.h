@@ -32,7 +32,7 @@ typedef struct evaluation {
     tensor *results;
     int result_count;
 
-    sp_runtime *runtime;
+    const sp_runtime *runtime;
     bool uses_compiled; /* the runtime is that of p->compiled */
 } evaluation;
 

@@ -51,6 +51,15 @@ static bool wants_only_outputs(const evaluation *e)
     return true;
 }
 
+static bool has_usual_shapes(const evaluation *e)
+{
+    bool is_usual = e->uses_compiled && e->p->usual_runtime;
+    for (int i = 0; i < e->p->input_count && is_usual; i++)
+        for (int axis = 0; axis < e->shapes[i].rank; axis++)
+            is_usual &= e->shapes[i].sizes[axis] == e->p->usual_shapes[i].sizes[axis];
+    return is_usual;
+}
+
 bool evaluation_plan(evaluation *e)
 {
     api_job *job = e->job;
@@ -62,7 +71,8 @@ bool evaluation_plan(evaluation *e)
     if (!graph)
         return false;
     sp_plan_options options = call_plan_options(job);
-    e->runtime = sp_graph_reshape(graph, e->shapes, &options, &job->error);
+    e->runtime = has_usual_shapes(e) ? p->usual_runtime
+                                     : sp_graph_reshape(graph, e->shapes, &options, &job->error);
     job_add_time(job, &job->compute);
     if (!e->runtime)
         return pipeline_blame_node(job, p);

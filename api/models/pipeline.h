@@ -68,6 +68,10 @@ typedef struct pipeline {
      * as long as the weights last. */
     sp_graph *graph;
     sp_graph *compiled; /* it computes the outputs; NULL until pipeline_compile() */
+    /* That graph, planned for the inputs that most requests have: those of the declared sizes, with
+     * a batch of 1. It is NULL if another size is open. */
+    const sp_runtime *usual_runtime;
+    const sp_shape *usual_shapes;
     provenance *values; /* for each value of `graph` */
 
     const char *file_field; /* the argument that held the model file; NULL for JSON steps */

@@ -187,7 +187,7 @@ bool sp_find_combination(const sp_node *def, sp_dtype dtype, sp_combination *com
                         .offset = (float)y.zero_point};
     if (c.multiplies) {
         c.ratios[0] = a.scale * b.scale / y.scale;
-        c.multipliers[2] = sp_split_multiplier((double)a.scale * b.scale / y.scale);
+        c.multipliers[2] = sp_split_multiplier(c.ratios[0]);
     } else {
         double common = 2.0 * fmaxf(a.scale, b.scale);
         c.multipliers[0] = sp_split_multiplier(a.scale / common);
