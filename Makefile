@@ -49,7 +49,7 @@ include mk/kernels.mk
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $1))
 CORE_SOURCES := $(filter-out %_tmpl.c,$(wildcard core/*/*.c core/*/*/*.c))
 CORE_OBJECTS := $(KERNEL_OBJECTS) $(call objects,$(CORE_SOURCES))
-CORE_LIBS := -lpthreadpool -lm
+CORE_LIBS := -pthread -lm
 
 # ---- The service ----
 

@@ -49,25 +49,16 @@ test-tsan:
 
 .PHONY: test-browser test-arm
 
-ARM_LIBS := usr/lib/aarch64-linux-gnu
 ARM_SOURCES := $(addprefix tests/unit/,compare.c draw.c kernels_test.c options_test.c winograd_test.c \
-                                       quantized_draw.c quantized_kernels_test.c)
+                                       large_filters_test.c quantized_draw.c quantized_kernels_test.c)
 
 $(BUILD)/kernel-tests: $(call objects,$(ARM_SOURCES)) $(BUILD)/libsamepad.a
-	@$(CC) -pthread -o $@ $^ -L$(BUILD)/$(ARM_LIBS) $(CORE_LIBS)
-
-# Unpacked and not installed, since Debian's Arm package would replace the native one.
-$(BUILD)/arm/$(ARM_LIBS):
-	mkdir -p $(BUILD)/arm/lists/partial && cd $(BUILD)/arm && \
-	    apt="apt-get -qq -o APT::Architecture=arm64 -o APT::Architectures=arm64 -o Dir::Cache=$$PWD \
-	         -o Dir::State::Lists=$$PWD/lists -o Dir::State::Status=/dev/null" && \
-	    $$apt update && $$apt download libpthreadpool0 libpthreadpool-dev && \
-	    for package in *.deb; do dpkg-deb -x $$package . || exit; done
+	@$(CC) -pthread -o $@ $^ $(CORE_LIBS)
 
 # A Neoverse N1 has dot products of bytes, and a Cortex-A53 has none.
-QEMU = qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH=$(BUILD)/arm/$(ARM_LIBS)
+QEMU = qemu-aarch64 -L /usr/aarch64-linux-gnu
 
-test-arm: | $(BUILD)/arm/$(ARM_LIBS)
+test-arm:
 	@mk/need build arm
 	@$(MAKE) $(BUILD)/arm/kernel-tests BUILD=$(BUILD)/arm CC=aarch64-linux-gnu-gcc \
 	    AR=aarch64-linux-gnu-ar SERVICE_CFLAGS=-Itests/arm

@@ -2,7 +2,7 @@
 #ifndef API_MODELS_FIELDS_H
 #define API_MODELS_FIELDS_H
 
-#include "api/models/evaluation.h"
+#include "api/models/outcome.h"
 
 /* Gives each outcome its receptive field, and each of a file's a layout, where they are known. */
 bool fields_trace(evaluation *e);

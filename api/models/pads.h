@@ -3,7 +3,7 @@
 #ifndef API_MODELS_PADS_H
 #define API_MODELS_PADS_H
 
-#include "api/models/evaluation.h"
+#include "api/models/outcome.h"
 
 /* Makes each Pad node that only feeds a window that window's `pad`, if one call can say both. */
 bool pads_attach(api_job *job, pipeline *p);

@@ -5,6 +5,7 @@
 #include "core/ops/geometry.h"
 #include "core/ops/precision.h"
 #include "core/ops/quantization.h"
+#include "core/ops/quantization_checks.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -31,18 +32,6 @@ static bool check_enums(const sp_op *op, sp_error *error)
             return sp_fail(error, SP_VALUE_ERROR, enums[i].field, "%s must be in 0..%u, got %u",
                            enums[i].field, enums[i].last, enums[i].value);
     return true;
-}
-
-sp_dtype sp_operand_dtype(const sp_op *op, const sp_operand *operand)
-{
-    if (operand->has_dtype)
-        return operand->dtype;
-    return sp_is_quantized(op) ? sp_quantized_dtype(op, operand) : op->dtype;
-}
-
-sp_layout sp_operand_layout(const sp_op *op, const sp_operand *operand)
-{
-    return operand->has_layout ? operand->layout : op->layout;
 }
 
 static bool check_operand(const sp_op *op, const sp_operand *operand, const char *name,

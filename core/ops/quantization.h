@@ -1,4 +1,4 @@
-/* Which quantized ops are valid, and the types and parameters that they imply. */
+/* Reads the parameters of a quantized op. */
 #ifndef SP_QUANTIZATION_H
 #define SP_QUANTIZATION_H
 
@@ -26,11 +26,5 @@ static inline float sp_filter_scale_of(const sp_quantization *q, int64_t channel
     sp_channel_floats scales = q->filter_scales;
     return scales.count == 0 ? 1 : scales.values[scales.count == 1 ? 0 : channel];
 }
-
-/* The type of `operand`, one of a quantized op's four, if it has none of its own. */
-sp_dtype sp_quantized_dtype(const sp_op *op, const sp_operand *operand);
-
-/* Any op may be passed. One that is not quantized must have no parameters. */
-bool sp_check_quantization(const sp_op *op, int64_t out_channels, sp_error *error);
 
 #endif

@@ -52,7 +52,7 @@ def test_the_deb(dist, tmp_path):
     assert {"_samepad", "samepad.fish", "copyright", "changelog.gz"} <= names
     assert [path.name for path in root.iterdir() if path.name != "DEBIAN"] == ["usr"]
     depends = output("dpkg-deb", "--field", deb, "Depends")
-    assert all(name in depends for name in ["libc6 (>=", "libmicrohttpd", "libpthreadpool"])
+    assert all(name in depends for name in ["libc6 (>=", "libmicrohttpd", "libprotobuf-c"])
     assert set(re.findall(r"^\S+ (\S+)", output("dpkg-deb", "-c", deb), re.M)) == {"root/root"}
 
 

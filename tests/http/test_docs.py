@@ -66,7 +66,7 @@ def test_c_examples_print_what_their_comments_say(tmp_path, program):
         *os.environ.get("SANITIZE", "").split(),
     ]
     subprocess.run(
-        ["cc", *flags, "example.c", library, "-lpthreadpool", "-lm"], cwd=tmp_path, check=True
+        ["cc", *flags, "example.c", library, "-pthread", "-lm"], cwd=tmp_path, check=True
     )
     printed = subprocess.run(
         [tmp_path / "a.out"], capture_output=True, text=True, check=True

@@ -1,6 +1,8 @@
-#include "core/ops/quantization.h"
+#include "core/ops/quantization_checks.h"
 
 #include "core/ops/kinds.h"
+#include "core/ops/operands.h"
+#include "core/ops/quantization.h"
 
 #include <float.h>
 #include <inttypes.h>
@@ -26,22 +28,6 @@ static const sp_rounding_info rules[SP_ROUNDING_COUNT] = {
 sp_rounding_info sp_rounding_info_of(sp_rounding rule)
 {
     return rules[(unsigned)rule < SP_ROUNDING_COUNT ? rule : SP_UNQUANTIZED];
-}
-
-static bool gives_sums(const sp_op *op)
-{
-    if (op->quantization.rounding != SP_ROUND_NONE || (unsigned)op->kind >= SP_KIND_COUNT)
-        return false;
-    return sp_kind_info_of(op->kind)->reduction == SP_WINDOW_SUM;
-}
-
-sp_dtype sp_quantized_dtype(const sp_op *op, const sp_operand *operand)
-{
-    if (operand == &op->filter)
-        return SP_INT8;
-    if (operand == &op->bias || (operand == &op->output && gives_sums(op)))
-        return op->dtype == SP_INT16 ? SP_INT64 : SP_INT32;
-    return op->dtype;
 }
 
 /* ---- Types and rules ---- */
