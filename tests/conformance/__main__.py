@@ -17,7 +17,7 @@ import numpy as np
 from support import calls, wire
 from support.server import ROOT, Server
 
-from . import expectations, family, layers, models, quantized, translations, verdicts
+from . import expectations, family, layers, models, ports, quantized, translations, verdicts
 from .differences import KNOWN, output_fits_same
 from .frameworks import Framework, Refusal
 
@@ -196,6 +196,7 @@ def main():
         faults += layers.check(server, options)
         faults += family.check(server, options.seed, options.family, options.old_mindspore)
         faults += models.check(server)
+        faults += ports.check(server)
     print("", *faults, f"{len(faults)} unexplained differences", sep="\n")
     if options.record and not faults:
         write_answers(lines for _, lines in results)
