@@ -11,7 +11,7 @@ enum { NOISIEST_LAYERS = 5 };
 
 static double decibels_of(const layer_verdict *layer)
 {
-    if (layer->verdict != VERDICT_QUANTIZED)
+    if (!layer->shown || layer->verdict != VERDICT_QUANTIZED)
         return NAN;
     return verdicts_decibels(layer->shown->rms, &layer->shown->distance);
 }

@@ -128,7 +128,7 @@ static bool walk_to_end(walk *w)
 static bool check_named_dump(walk *w, dump *d)
 {
     for (int i = 0; i < w->net->count && !d->partner; i++) {
-        pair p = {w->net->order[i], d};
+        pair p = {d, w->net->order[i]};
         const step *s = w->net->vertices[p.value].step;
         const finding *f = &w->findings[p.value];
         if (s->value != p.value || f->partner || f->verdict != VERDICT_IMPLIED)

@@ -70,7 +70,7 @@ static allowance allow_noise(const walk *w, sp_value value, const reading *ours,
 {
     const finding *f = &w->findings[value];
     double level =
-        fmax(ours->is_quantized ? ours->scale : 0, theirs->is_quantized ? theirs->scale : 0);
+        fmaxf(ours->is_quantized ? ours->scale : 0, theirs->is_quantized ? theirs->scale : 0);
     allowance a = {.of_value = WEIGHT_NOISE, .low = -INFINITY, .high = INFINITY};
     a.rms = growth_of(f) * (WEIGHT_NOISE * fmax(ours->deviation, f->inherited / 2) + level * 0.6);
     a.floor = NOISE_PEAK * a.rms;

@@ -334,8 +334,9 @@ run_status network_run_alone(api_job *job, sp_node node, const tensor *x, tensor
 bool network_compute(const network *n, sp_value value, tensor *values)
 {
     const sp_node *node = n->vertices[value].node;
-    const tensor **operands;
-    if (!ALLOCATE(n->job, operands, node->input_count))
+    const tensor **operands =
+        job_allocate_zeroed(n->job, (size_t)node->input_count * sizeof(tensor *));
+    if (!operands)
         return false;
     for (int i = 0; i < node->input_count; i++)
         operands[i] = &values[node->inputs[i]];

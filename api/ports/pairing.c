@@ -135,7 +135,7 @@ static bool list_pairs(pairer *p, sp_value value)
                 return false;
             if (!job_charge_work(w->job, WORK_PER_PAIR))
                 return false;
-            consider(p, (pair){value, d, a}, &ours, has_shape);
+            consider(p, (pair){d, value, a}, &ours, has_shape);
         }
     }
     reading_close(w->job, &ours);

@@ -5,8 +5,8 @@
 #include "api/ports/walk.h"
 
 typedef struct pair {
-    sp_value value;
     dump *dump; /* NULL if there is no pair */
+    sp_value value;
     arrangement arrangement;
     double score;        /* the weight of the evidence, of which 1 is a likeness of the values */
     sp_value their_head; /* in a model, the last node that mixes before the dump, or SP_NO_VALUE */

@@ -210,7 +210,8 @@ def check(server):
 
     print("\nNetworks against their ports")
     with tempfile.TemporaryDirectory() as folder:
-        for path in list(onnx_networks.export(Path(folder))):
+        list(onnx_networks.export(Path(folder)))
+        for path in list(Path(folder).glob("*.plain.onnx")):
             path.rename(path.with_name(path.name.replace(".plain", "")))
         return check_folder(server, Path(folder))
 
