@@ -83,7 +83,8 @@ static bool resolve(walk *w, bool reached_end, bool *resolved)
         return false;
     if (found.first.dump && !blame_contrast(w, &found.first, &c))
         return false;
-    if (found.first.dump && is_least_epsilon(w, &found.first, &c)) {
+    /* Two that agree are still open if they are constant, or if a fault might have hidden there. */
+    if (found.first.dump && (c.distance.agrees || is_least_epsilon(w, &found.first, &c))) {
         *resolved = true;
         return accept_pair(w, &found.first, &c);
     }
@@ -155,7 +156,8 @@ static bool check_dumps(walk *w)
     for (dump *d = w->port->dumps; d < w->port->dumps + w->port->count; d++) {
         if (d->rescales && sees_unfolded && walk_is_open(w, d->rescales))
             walk_settle(w, d->rescales, VERDICT_IMPLIED);
-        if (!d->partner && !d->rescales && w->grade != GRADE_QUANTIZED && !check_named_dump(w, d))
+        bool is_noisy = w->grade == GRADE_QUANTIZED && !d->is_whole;
+        if (!d->partner && !d->rescales && !is_noisy && !check_named_dump(w, d))
             return false;
     }
     return true;

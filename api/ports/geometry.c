@@ -231,5 +231,10 @@ bool geometry_diagnose(call *c, const tensor *theirs, const field *tolerance, cJ
         return false;
     if (d.explained.count > 0)
         add_causes(c, d.explained.list, causes);
+    cJSON *words = cJSON_GetObjectItem(cJSON_GetArrayItem(causes, 0), "text");
+    if (words && d.explained.count > 1)
+        words->valuestring =
+            (char *)SAY(c, "%s. Other causes fit too, which a diagnosis of this one op lists",
+                        words->valuestring);
     return !d.inquiry.failed;
 }

@@ -21,6 +21,7 @@ enum { NOISE_PEAK = 12 };
 
 /* The correlation from which a dump is taken for one of a value. */
 #define NEAR_MISS 0.9999
+#define NEAR_MISS_OF_INTEGERS 0.99
 
 /* How much the factors of a batch norm differ between its channels, at the least. */
 #define LEAST_FOLDED_SPREAD 0.02
@@ -243,33 +244,45 @@ static int preference_for(const walk *w, sp_value value, const dump *d)
     return 4 * are_both_outputs(w, value, d) + 2 * matching_has_name(v->step, d) + !d->partner;
 }
 
-/* Whether an open value before this one looks like a dump that it does not agree with. */
-static bool follows_near_miss(walk *w, sp_value value, const dump *agreeing)
+static bool resembles(const walk *w, const reading *ours, const dump *d)
 {
-    for (int i = walk_list_open(w, value) - 1; i > 0; i--) {
-        const tensor *t = &w->findings[w->listed[i]].value;
-        const reading ours = {*t, t->data, .scale = 1};
-        for (const dump *d = w->port->dumps; d < w->port->dumps + w->port->count; d++) {
-            if (d->is_covered || d->rescales || d == agreeing || t->dtype != SP_FLOAT32 ||
-                is_missing(t))
-                continue;
-            for (arrangement a = AS_OURS; a < ARRANGEMENT_COUNT; a++)
-                if (matching_has_shape(t, d, a) && job_tick(w->job, 4096) &&
-                    reading_correlate(&ours, &d->numbers, a) > NEAR_MISS)
-                    return true;
-        }
-    }
+    double enough = is_integer(ours) ? NEAR_MISS_OF_INTEGERS : NEAR_MISS;
+    if (d->is_covered || d->rescales || is_integer(ours) != d->is_whole)
+        return false;
+    for (arrangement a = AS_OURS; a < ARRANGEMENT_COUNT; a++)
+        if (matching_has_shape(&ours->stored, d, a) && job_tick(w->job, 4096) &&
+            reading_correlate(ours, &d->numbers, a) > enough)
+            return true;
     return false;
 }
 
-/* Many layers can shrink a fault until it passes for rounding. So an agreement that is only just
- * one does not settle a value whose own dump differs. */
+/* Whether an open value before this one looks like a dump that it does not agree with. A failure
+ * shows in the job. */
+static bool follows_near_miss(walk *w, sp_value value, const dump *agreeing)
+{
+    const port *p = w->port;
+    bool found = false;
+    for (int i = walk_list_open(w, value) - 1; i > 0 && !found; i--) {
+        const tensor *t = &w->findings[w->listed[i]].value;
+        reading ours;
+        if (is_missing(t) || !reading_open(w->job, t, (sp_scaling){0}, &ours))
+            continue;
+        for (const dump *d = p->dumps; d < p->dumps + p->count && !found; d++)
+            found = d != agreeing && resembles(w, &ours, d);
+        reading_close(w->job, &ours);
+    }
+    return found;
+}
+
+/* Later layers can shrink a fault until it passes for rounding, or round it away. So an agreement
+ * that is only just one, or one of integers, does not settle a value whose own dump differs. */
 static bool may_hide_fault(walk *w, sp_value value, const match *m, const allowance *allowed)
 {
     double usual = allowed->floor / (RMS_MULTIPLE * growth_of(&w->findings[value]));
     if (w->port->net || w->tolerance || w->findings[value].depth == 0)
         return false;
-    return m->distance.largest > usual && follows_near_miss(w, value, m->dump);
+    bool is_doubtful = m->distance.largest > usual || w->grade == GRADE_QUANTIZED;
+    return is_doubtful && follows_near_miss(w, value, m->dump);
 }
 
 static bool find_close(walk *w, sp_value value, const reading *ours, match *out)

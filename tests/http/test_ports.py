@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from support import onnx, ports, wire
+from support import onnx, ports, tflite, wire
 from support.ports import FILTERS, INPUT, as_onnx, as_tflite
 
 MODEL = as_onnx()
@@ -212,6 +212,19 @@ def test_a_fault_that_later_layers_shrink_is_still_found(server):
 
     dumps = disguised(ports.layer_outputs(server, write(0.01)))
     assert blamed(diagnose(server, dumps, write(0.005))) == {"leak": ["activation"]}
+
+
+def test_integers_must_be_equal_though_the_output_hides_it(server):
+    net = tflite.Network()
+    x = net.input("x", [1, 20, 20, 3], "int8", scale=0.03, zero_point=0)
+    taps = net.constant((FILTERS["stem"] * 100).astype("int8"), scale=0.01, zero_point=0)
+    x = net.op("CONV_2D", [x, taps, None], "conv", padding="SAME", scale=0.05)
+    model = net.write([net.op("MEAN", [x, [1, 2]], "mean", scale=0.5)])
+    pixels = (INPUT.transpose(0, 2, 3, 1) * 30).astype("int8", order="C")
+    dumps = ports.layer_outputs(server, model, pixels)
+    assert diagnose(server, disguised(dumps), model, input=pixels)["matches"]
+    dumps["conv"][0, 3, 3] += 1
+    assert list(blamed(diagnose(server, disguised(dumps), model, input=pixels))) == ["conv"]
 
 
 def test_one_spoilt_dump_among_right_ones(server):
