@@ -12,7 +12,8 @@ const verb verbs[] = {
     {"padding", "/padding", "work out the padding and the output's shape, from shapes alone",
      "Examples:\n"
      "  samepad padding 'Conv2D(64, 3, strides=2, padding=\"same\")' --input.shape None,224,224,3\n"
-     "  samepad padding max_pool2d --input.shape 1,7,7,1 --ksize 3 --strides 2 --padding same\n"},
+     "  samepad padding max_pool2d --input.shape 1,7,7,1 --ksize 3 --strides 2 --padding same\n"
+     "  samepad padding net.onnx\n"},
     {"explain", "/explain", "show the arithmetic behind one cell of the output",
      "  --cell INDEX       the cell, such as 0,2,1,0\n"
      "\n"
@@ -25,12 +26,14 @@ const verb verbs[] = {
      "  samepad translate 'Conv2D(64, 3, strides=2, padding=\"same\")' --input.shape 1,224,224,3 "
      "--to pytorch\n"},
     {"diagnose", "/diagnose", "say whether your own output is right, and if not, where and why",
-     "  --candidate @FILE  your output; a raw dump needs no type or shape\n"
+     "  --candidate @FILE  your output; a raw dump needs no type or shape. For a model,\n"
+     "                     also an archive of layers' outputs, or another model file\n"
      "  --tolerance N      how far a cell may be off, in place of the usual bound\n"
      "\n"
      "Examples:\n"
      "  samepad diagnose conv2d --input @x.npy --filter @w.npy --padding same --candidate @y.npy\n"
-     "  samepad diagnose call.json --candidate @out.bin\n"},
+     "  samepad diagnose call.json --candidate @out.bin\n"
+     "  samepad diagnose net.onnx --candidate @port.onnx\n"},
     {"vectors", "/vectors", "write test vectors: inputs with their right outputs",
      "  --count N          how many cases to draw, by default 100\n"
      "  --seed N           the same seed gives the same files\n"
@@ -45,7 +48,8 @@ const verb verbs[] = {
      "Examples:\n"
      "  samepad vectors conv2d --count 20 --seed 1 -o suite\n"
      "  samepad vectors conv2d --dialect tflite --dtype int8 --kernel_size '1|3' --stride 1..2 \\\n"
-     "      --groups 1 --format hex -o suite\n"},
+     "      --groups 1 --format hex -o hex\n"
+     "  samepad vectors net.onnx --format c -o layers\n"},
     {0},
 };
 

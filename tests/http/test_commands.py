@@ -11,10 +11,10 @@ import sys
 import numpy as np
 import pytest
 
-from support import pictures
+from support import onnx, pictures
 from support.server import BINARY, ROOT, commands_environment
 
-VERBS = ["run", "padding", "explain", "translate", "diagnose"]
+VERBS = ["run", "padding", "explain", "translate", "diagnose", "vectors"]
 X = np.arange(48, dtype="float32").reshape(1, 4, 4, 3) - 20
 W = np.arange(54, dtype="float32").reshape(3, 3, 3, 2) % 7
 CALL = {"input": X.tolist(), "filter": W.tolist(), "padding": "same"}
@@ -32,6 +32,10 @@ def truth(server, tmp_path, monkeypatch):
     output.tofile("out.bin")
     (tmp_path / "call.json").write_text(json.dumps({"op": "conv2d", **CALL}))
     (tmp_path / "photo.jpg").write_bytes(pictures.save(np.eye(16, dtype="uint8") * 255, "JPEG"))
+    net = onnx.Network()
+    model = net.write([net.op("MaxPool", [net.input("x", [1, 3, 8, 8])], kernel_shape=[3, 3])])
+    for name in "net.onnx", "port.onnx":
+        (tmp_path / name).write_bytes(model)
     return output
 
 
@@ -83,7 +87,7 @@ def test_a_verb_replies_as_its_route_does(server, verb, route, more):
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_the_examples_in_the_help_work(verb):
-    examples = re.findall(r"^  (samepad .*)", samepad(verb, "--help").stdout.decode(), re.M)
+    examples = re.findall(r"^  (samepad (?:.*\\\n)*.*)", samepad(verb, "--help").stdout.decode(), re.M)
     assert examples and verb in samepad("--help").stdout.decode()
     for example in examples:
         subprocess.run(example, shell=True, env=commands_environment(), check=True)
@@ -130,6 +134,17 @@ def test_an_archive_is_the_same_in_a_file_and_in_a_pipe(tmp_path, truth):
     for target in "-", "/dev/stdout":
         piped = samepad("run", *CONV, "--format", "npz", "-o", target).stdout
         assert piped == (tmp_path / "a.npz").read_bytes()
+
+
+def test_two_suites_never_mix_in_a_folder(tmp_path):
+    def write(count):
+        return samepad("vectors", "max_pool2d", "--count", count, "-o", "new/suite")
+
+    assert [write(count).returncode for count in (2, 2, 3)] == [0, 0, 0]
+    before = {path: path.read_bytes() for path in tmp_path.glob("new/suite/*/*")}
+    assert len({path.parent for path in before}) == 3
+    assert b"new/suite holds files that are not part of this suite" in write(2).stderr
+    assert {path: path.read_bytes() for path in tmp_path.glob("new/suite/*/*")} == before
 
 
 def test_a_terminal_gets_text_and_no_binary():
