@@ -1,7 +1,7 @@
 /* Strided copies: padding, transposing and packing are all made of these. */
-#include "core/kernels/vector.h"
+#include "core/kernels/square.h"
 
-/* Squares are transposed in 16-byte vectors, whose shuffles are cheap on every CPU. */
+/* Small blocks, and narrow elements, are transposed in squares of 16-byte vectors. */
 typedef lane_bits side __attribute__((vector_size(16)));
 #define SIDE ((int64_t)(sizeof(side) / sizeof(lane)))
 
@@ -106,29 +106,18 @@ static void fill_runs(lane *to, const lane *from, sp_span rows, int64_t length)
     }
 }
 
-#if LANE_BITS < 64
-/* Takes every other element: the low half of each lane twice as wide. */
+/* Takes every other element. The last has nothing after it, so no vector may reach it. */
 static void copy_alternate(lane *to, const lane *from, sp_span rows, int64_t count)
 {
-#if LANE_BITS == 8
-    typedef uint16_t pairs __attribute__((vector_size(2 * VECTOR_BYTES)));
-#elif LANE_BITS == 16
-    typedef uint32_t pairs __attribute__((vector_size(2 * VECTOR_BYTES)));
-#else
-    typedef uint64_t pairs __attribute__((vector_size(2 * VECTOR_BYTES)));
-#endif
-    typedef pairs unaligned_pairs __attribute__((aligned(sizeof(lane)), may_alias));
-    int64_t last = count - 1; /* has nothing after it to pair with */
+    int64_t last = count - 1;
     for (int64_t r = 0; r < rows.count; r++, to += rows.to, from += rows.from) {
         for (int64_t next = 0; next < last; next += LANES) {
             int64_t i = clamp_start(next, LANES, last);
-            store(to + i, (vec) __builtin_convertvector(*(const unaligned_pairs *)(from + 2 * i),
-                                                        vec_bits));
+            store(to + i, even_lanes(load(from + 2 * i), load(from + 2 * i + LANES)));
         }
         to[last] = from[2 * last];
     }
 }
-#endif
 
 /* With constant steps the compiler turns this into shuffles. */
 INLINE void copy_elements(lane *restrict to, const lane *restrict from, sp_span rows, int64_t count,
@@ -148,10 +137,8 @@ static void copy_plane(lane *to, const lane *from, sp_span rows, sp_span run)
         fill_runs(to, from, rows, run.count);
     else if (packs && rows.from == 1 && rows.count >= SIDE && run.count >= SIDE)
         transpose(to, from, rows, run);
-#if LANE_BITS < 64
     else if (packs && run.from == 2 && run.count > LANES)
         copy_alternate(to, from, rows, run.count);
-#endif
     else if (packs && run.from == 3)
         copy_elements(to, from, rows, run.count, 1, 3);
     else if (run.count < 8 && run.count < rows.count)
@@ -160,8 +147,59 @@ static void copy_plane(lane *to, const lane *from, sp_span rows, sp_span run)
         copy_elements(to, from, rows, run.count, run.to, run.from);
 }
 
+#ifdef TRANSPOSES_VECTORS
+INLINE void transpose_whole_square(lane *to, int64_t to_step, const lane *from, int64_t from_step)
+{
+    vec rows[LANES];
+    UNROLL
+    for (int64_t i = 0; i < LANES; i++, from += from_step) {
+        IN_REGISTER(from);
+        rows[i] = load_once(from);
+    }
+    transpose_vectors(rows);
+    UNROLL
+    for (int64_t i = 0; i < LANES; i++, to += to_step) {
+        IN_REGISTER(to);
+        store(to, rows[i]);
+    }
+}
+
+/* Takes one band of the axis with the longer step at a time, so that the hardware can follow those
+ * few streams. A remainder along the other axis that fits a small square is left to those. */
+static void transpose_whole_vectors(lane *to, const lane *from, const sp_span spans[3])
+{
+    const sp_span planes = spans[0], rows = spans[1], run = spans[2];
+    bool reads_far = run.from > rows.to;
+    const sp_span far = reads_far ? run : rows, near = reads_far ? rows : run;
+    int64_t rest = near.count % LANES, end = rest <= SIDE ? near.count - rest : near.count;
+    for (int64_t band = 0; band < far.count; band += LANES) {
+        int64_t first = clamp_start(band, LANES, far.count);
+        for (int64_t plane = 0; plane < planes.count; plane++) {
+            lane *target = to + first * far.to + plane * planes.to;
+            const lane *source = from + first * far.from + plane * planes.from;
+            for (int64_t next = 0; next < end; next += LANES) {
+                int64_t i = clamp_start(next, LANES, end);
+                transpose_whole_square(target + i * near.to, rows.to, source + i * near.from,
+                                       run.from);
+            }
+            int64_t last = near.count - SIDE;
+            for (int64_t i = 0; end < near.count && i < LANES; i += SIDE)
+                transpose_square(target + last * near.to + i * far.to, rows.to,
+                                 source + last * near.from + i * far.from, run.from);
+        }
+    }
+}
+#endif
+
 static void copy(void *to, const void *from, const sp_span spans[3])
 {
+#ifdef TRANSPOSES_VECTORS
+    bool transposes = spans[2].to == 1 && spans[1].from == 1 && spans[2].from > 1;
+    if (transposes && spans[1].count >= LANES && spans[2].count >= LANES) {
+        transpose_whole_vectors(to, from, spans);
+        return;
+    }
+#endif
     for (int64_t i = 0; i < spans[0].count; i++)
         copy_plane((lane *)to + i * spans[0].to, (const lane *)from + i * spans[0].from, spans[1],
                    spans[2]);

@@ -96,16 +96,6 @@ static void multiply_spectra(float *points, int64_t count, const float *spectrum
         p[i] = multiply_complex(p[i], ((const complex_vec *)spectrum)[i]);
 }
 
-/* The first `count` lanes, and zeros. */
-INLINE vec load_some(const float *from, int64_t count)
-{
-    if (__builtin_expect(count >= LANES, 1))
-        return load(from);
-    vec some = {0};
-    memcpy(&some, from, (size_t)count * sizeof *from);
-    return some;
-}
-
 static void rows_to_points(float *points, int64_t count, const sp_lane_row *rows)
 {
     for (int64_t x = 0; x < count; x += LANES) {
@@ -114,8 +104,9 @@ static void rows_to_points(float *points, int64_t count, const sp_lane_row *rows
             vec square[LANES];
             UNROLL
             for (int64_t i = 0; i < LANES; i++)
-                square[i] =
-                    x < row[i].count ? load_some(row[i].cells + x, row[i].count - x) : splat(0);
+                square[i] = x < row[i].count
+                                ? load_first(row[i].cells + x, row[i].count - x, splat(0))
+                                : splat(0);
             transpose_vectors(square);
             UNROLL
             for (int64_t i = 0; i < LANES; i++)

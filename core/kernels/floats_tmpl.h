@@ -44,6 +44,12 @@ static void to_bfloat(uint16_t *restrict to, const void *restrict from, int64_t 
         to[i] = (uint16_t)sp_drop_bits(bits_to_round(((const lane *)from)[i]), SP_BFLOAT_DROPS);
 }
 
+static void scale_values(void *values, int64_t count, double factor)
+{
+    for (int64_t i = 0; i < count; i++)
+        ((lane *)values)[i] *= (lane)factor;
+}
+
 static void round_to_tf32(void *to, const void *from, int64_t count)
 {
     if (to != from)

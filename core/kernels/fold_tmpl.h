@@ -152,8 +152,8 @@ INLINE void slide_row(sp_fold_op op, const sp_fold *f, const lane *in, int64_t r
         running[v] = fold_in(op, load(in + row * f->sweep.in.row + v * LANES), running[v]);
 }
 
-/* After van Herk: the windows of up to `count` consecutive outputs all meet at one row. One sweep
- * goes up from there and one down, and each output joins a value of each. */
+/* After van Herk: the windows of up to count / spacing consecutive outputs all meet at one row. One
+ * sweep goes up from there and one down, and each output joins a value of each. */
 INLINE void slide_vectors(sp_fold_op op, const sp_fold *f, const lane *in, lane *out, int64_t top,
                           int64_t outputs, int vectors)
 {
@@ -162,22 +162,25 @@ INLINE void slide_vectors(sp_fold_op op, const sp_fold *f, const lane *in, lane 
     UNROLL
     for (int v = 0; v < vectors; v++)
         running[v] = start;
-    for (int64_t row = s->count - 1; row >= 0; row--) {
-        slide_row(op, f, in, top + row, running, vectors);
+    int64_t row = top + s->count - 1;
+    for (int64_t output = outputs - 1; output >= 0; output--) {
+        for (; row >= top + output * f->spacing; row--)
+            slide_row(op, f, in, row, running, vectors);
         UNROLL
         for (int v = 0; v < vectors; v++)
-            if (row < outputs)
-                store(out + row * s->out.row + v * LANES, running[v]);
+            store(out + output * s->out.row + v * LANES, running[v]);
     }
 
     UNROLL
     for (int v = 0; v < vectors; v++)
         running[v] = start;
-    for (int64_t row = 1; row < outputs; row++) {
-        slide_row(op, f, in, top + s->count - 1 + row, running, vectors);
+    row = top + s->count;
+    for (int64_t output = 1; output < outputs; output++) {
+        for (int64_t i = 0; i < f->spacing; i++)
+            slide_row(op, f, in, row++, running, vectors);
         UNROLL
         for (int v = 0; v < vectors; v++) {
-            lane *result = out + row * s->out.row + v * LANES;
+            lane *result = out + output * s->out.row + v * LANES;
             store(result, fold_in(op, load(result), running[v]));
         }
     }
@@ -188,18 +191,19 @@ INLINE void slide_with(sp_fold_op op, const sp_fold *fold)
     const sp_fold f = *fold; /* a copy that no store can alias */
     const sp_sweep *s = &f.sweep;
     const int64_t step = s->length < SLIDE_VECTORS * LANES ? LANES : SLIDE_VECTORS * LANES;
+    const int64_t together = s->count / f.spacing;
     for (int64_t cell = 0; cell < s->cells; cell++) {
-        for (int64_t row = 0; row < s->rows; row += s->count) {
+        for (int64_t row = 0; row < s->rows; row += together) {
             const lane *in = grid_at(s->in, 0, cell);
             lane *out = grid_at(s->out, row, cell);
-            int64_t outputs = s->rows - row < s->count ? s->rows - row : s->count;
+            int64_t outputs = s->rows - row < together ? s->rows - row : together;
+            int64_t top = row * f.spacing - f.omitted;
             for (int64_t next = 0; next < s->length; next += step) {
                 int64_t at = clamp_start(next, step, s->length);
                 if (step == LANES)
-                    slide_vectors(op, &f, in + at, out + at, row - f.omitted, outputs, 1);
+                    slide_vectors(op, &f, in + at, out + at, top, outputs, 1);
                 else
-                    slide_vectors(op, &f, in + at, out + at, row - f.omitted, outputs,
-                                  SLIDE_VECTORS);
+                    slide_vectors(op, &f, in + at, out + at, top, outputs, SLIDE_VECTORS);
             }
         }
     }

@@ -113,6 +113,7 @@ static void overwrite_entries(sp_kernels *table, const sp_kernels *build)
     OVERWRITE(copy);
     OVERWRITE(fold);
     OVERWRITE(slide);
+    OVERWRITE(fold_rows);
     OVERWRITE(fold_runs);
     OVERWRITE(find);
     OVERWRITE(stencil);
@@ -121,6 +122,8 @@ static void overwrite_entries(sp_kernels *table, const sp_kernels *build)
     OVERWRITE(arithmetic);
     OVERWRITE(product);
     OVERWRITE(dots);
+    OVERWRITE(multiply_planes);
+    OVERWRITE(scale);
     OVERWRITE(measure_filter);
     OVERWRITE(add_to_totals);
     OVERWRITE(round_totals);

@@ -40,7 +40,29 @@ typedef struct sp_fold {
     /* For the rows of a slide, and the cells with three_columns. The first `omitted` are padding
      * that `in` does not hold, the next `stored` are in it, and the rest are padding again. */
     int64_t omitted, stored;
+    int64_t spacing; /* of a slide: the input's rows from one output to the next */
 } sp_fold;
+
+/* Tap t of output j reads cell j x per_output + t x per_tap. `omitted` and `stored` are as in
+ * sp_fold. */
+typedef struct sp_window_axis {
+    int64_t outputs, taps, per_output, per_tap, omitted, stored;
+} sp_window_axis;
+
+/* A small unweighted window over one plane, whose rows are contiguous cells of `cell` lanes. */
+typedef struct sp_row_fold {
+    sp_fold_op op;
+    sp_scalar start;
+    sp_grid in, out;
+    sp_window_axis y, x;
+    int64_t layers, layer_step; /* the taps along z */
+    int64_t cell;
+    /* Padded rows of input that hold `start`, each followed by two more vectors. */
+    sp_grid buffer;
+    int64_t buffer_rows;
+    /* A sum is divided by its row's x its element's. A spare vector follows `divisors`. */
+    const void *row_divisors, *divisors;
+} sp_row_fold;
 
 /* Folds along a row: output i of each row is made from the cells runs[i]. */
 typedef struct sp_runs {
@@ -90,6 +112,16 @@ typedef struct sp_product {
 } sp_product;
 
 enum { SP_DOT_CHANNELS = 3 };
+
+/* The same product for whole vectors of pixels, into a plane for each output channel. A vector's
+ * terms lie at `offsets` from its place in `in`. */
+typedef struct sp_plane_product {
+    const void *in;
+    void *out;
+    const int64_t *vector_in, *vector_out, *offsets;
+    int64_t vectors, terms, channels, out_step;
+    const void *weights, *bias; /* [channel][term] and [channel] */
+} sp_plane_product;
 
 /* Winograd F(4x4, 3x3) turns a block of 6x6 inputs into 36 points, and those into 4x4 outputs.
  * F(4, 3) does the same to a single row. */
@@ -151,6 +183,7 @@ typedef struct sp_kernels {
     /* A fold whose taps are `count` consecutive rows, in a time that does not depend on their
      * number. It takes no offsets and no divisors. */
     void (*slide)(const sp_fold *fold);
+    void (*fold_rows)(const sp_row_fold *fold);
     void (*fold_runs)(const sp_runs *runs);
     /* The place of the first of `count` elements that equals *wanted, or `count` if none does. */
     int64_t (*find)(const void *values, int64_t count, const void *wanted);
@@ -165,6 +198,8 @@ typedef struct sp_kernels {
     /* A product for up to SP_DOT_CHANNELS, with weights[channel][k] and runs of a vector or more.
      */
     void (*dots)(const sp_product *product);
+    void (*multiply_planes)(const sp_plane_product *product);
+    void (*scale)(void *values, int64_t count, double factor);
     sp_filter_stats (*measure_filter)(const void *values, int64_t count);
     /* Adds lanes to float64 totals, or with `first` sets them; and rounds totals to lanes. */
     void (*add_to_totals)(double *totals, const void *from, int64_t count, bool first);

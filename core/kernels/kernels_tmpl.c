@@ -4,6 +4,7 @@
 #include "core/kernels/copy_tmpl.h"
 #include "core/kernels/finish_tmpl.h"
 #include "core/kernels/fold_tmpl.h"
+#include "core/kernels/rows_tmpl.h"
 #include "core/kernels/runs_tmpl.h"
 #include "core/kernels/scan_tmpl.h"
 #include "core/kernels/stencil_tmpl.h"
@@ -11,6 +12,7 @@
 #if LANE_KIND == 'f'
 #include "core/kernels/dots_tmpl.h"
 #include "core/kernels/floats_tmpl.h"
+#include "core/kernels/planes_tmpl.h"
 #include "core/kernels/powers_tmpl.h"
 #include "core/kernels/product_tmpl.h"
 #endif
@@ -25,6 +27,7 @@ const sp_kernels KERNELS = {
     .copy = copy,
     .fold = fold,
     .slide = slide,
+    .fold_rows = fold_rows,
     .fold_runs = fold_runs,
     .find = find,
     .stencil = stencil,
@@ -35,6 +38,8 @@ const sp_kernels KERNELS = {
     .panel = PRODUCT_VECTORS * LANES,
     .product = product,
     .dots = dots,
+    .multiply_planes = multiply_planes,
+    .scale = scale_values,
     .measure_filter = measure_filter,
     .add_to_totals = add_to_totals,
     .round_totals = round_totals,

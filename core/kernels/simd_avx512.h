@@ -5,6 +5,13 @@
 #define VECTOR_REGISTERS 32
 #define X86_OP(name) GLUE(GLUE(_mm512_, name), X86_SUFFIX)
 
+/* Each takes fewer than 64 bytes. */
+#define FIRST_BYTES(bytes) (((uint64_t)1 << (bytes)) - 1)
+#define NATIVE_LOAD_SOME(from, bytes, rest)                                                        \
+    _mm512_mask_loadu_epi8((__m512i)(rest), FIRST_BYTES(bytes), from)
+#define NATIVE_STORE_SOME(to, bytes, v)                                                            \
+    _mm512_mask_storeu_epi8(to, FIRST_BYTES(bytes), (__m512i)(v))
+
 #if LANE_KIND == 'f'
 #define NATIVE_FMA(a, b, c) X86_OP(fmadd)(a, b, c)
 #define NATIVE_SQRT(a) X86_OP(sqrt)(a)

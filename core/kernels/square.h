@@ -1,30 +1,53 @@
-/* Transposes a square of whole vectors in registers. */
+/* Moves lanes between whole vectors in registers, as in transposing a square of them. */
 #ifndef SP_SQUARE_H
 #define SP_SQUARE_H
 
 #include "core/kernels/vector.h"
 
-/* These interleave `n` lanes of two vectors, from lane `i` on. */
-#define WEAVE_1(i) (i), (i) + LANES
-#define WEAVE_2(i) WEAVE_1(i), WEAVE_1((i) + 1)
-#define WEAVE_4(i) WEAVE_2(i), WEAVE_2((i) + 2)
-#define WEAVE_8(i) WEAVE_4(i), WEAVE_4((i) + 4)
+/* Each lists f(i) for so many numbers, from `i` on. */
+#define LIST_1(f, i) f(i)
+#define LIST_2(f, i) LIST_1(f, i), LIST_1(f, (i) + 1)
+#define LIST_4(f, i) LIST_2(f, i), LIST_2(f, (i) + 2)
+#define LIST_8(f, i) LIST_4(f, i), LIST_4(f, (i) + 4)
+#define LIST_16(f, i) LIST_8(f, i), LIST_8(f, (i) + 8)
+#define LIST_32(f, i) LIST_16(f, i), LIST_16(f, (i) + 16)
 
-#if VECTOR_BYTES * 8 / LANE_BITS == 16
-#define WEAVE_HALF WEAVE_8
+#if VECTOR_BYTES * 8 / LANE_BITS == 64
+#define LIST_HALF LIST_32
+#elif VECTOR_BYTES * 8 / LANE_BITS == 32
+#define LIST_HALF LIST_16
+#elif VECTOR_BYTES * 8 / LANE_BITS == 16
+#define LIST_HALF LIST_8
 #elif VECTOR_BYTES * 8 / LANE_BITS == 8
-#define WEAVE_HALF WEAVE_4
+#define LIST_HALF LIST_4
+#elif VECTOR_BYTES * 8 / LANE_BITS == 4
+#define LIST_HALF LIST_2
 #else
-#define WEAVE_HALF WEAVE_2
+#define LIST_HALF LIST_1
 #endif
 
+/* Takes a pair of lanes, numbered through both vectors, for each number from `first` on. */
 #ifdef __clang__
-#define WEAVE(a, b, first) __builtin_shufflevector(a, b, WEAVE_HALF(first))
+#define PICK_PAIRS(a, b, pair, first) __builtin_shufflevector(a, b, LIST_HALF(pair, first))
 #else
-#define WEAVE(a, b, first) __builtin_shuffle(a, b, (vec_bits){WEAVE_HALF(first)})
+#define PICK_PAIRS(a, b, pair, first) __builtin_shuffle(a, b, (vec_bits){LIST_HALF(pair, first)})
 #endif
 
-/* For vectors of 4, 8 or 16 lanes. */
+#define WOVEN_PAIR(i) (i), (i) + LANES
+#define EVEN_PAIR(i) 4 * (i), 4 * (i) + 2
+
+/* Interleaves half of each vector, from lane `first` on. */
+#define WEAVE(a, b, first) PICK_PAIRS(a, b, WOVEN_PAIR, first)
+
+/* Every other lane of `a`, and then of `b`. */
+INLINE vec even_lanes(vec a, vec b)
+{
+    return PICK_PAIRS(a, b, EVEN_PAIR, 0);
+}
+
+#if VECTOR_BYTES * 8 / LANE_BITS <= 16
+#define TRANSPOSES_VECTORS
+
 INLINE void transpose_vectors(vec rows[LANES])
 {
     vec woven[LANES];
@@ -40,5 +63,6 @@ INLINE void transpose_vectors(vec rows[LANES])
             rows[i] = woven[i];
     }
 }
+#endif
 
 #endif

@@ -71,6 +71,19 @@ INLINE void store(lane *to, vec value)
     *(unaligned_vec *)to = value;
 }
 
+/* Loads the first `count` lanes, or all if there are fewer, and takes the others from `rest`. */
+INLINE vec load_first(const lane *from, int64_t count, vec rest)
+{
+    if (__builtin_expect(count >= LANES, 1))
+        return load(from);
+#ifdef NATIVE_LOAD_SOME
+    return (vec)NATIVE_LOAD_SOME(from, count * LANE_BITS / 8, rest);
+#else
+    memcpy(&rest, from, (size_t)count * sizeof(lane));
+    return rest;
+#endif
+}
+
 /* Stores the first `count` lanes, or all if there are fewer. */
 INLINE void store_some(lane *to, vec value, int64_t count)
 {
@@ -78,6 +91,9 @@ INLINE void store_some(lane *to, vec value, int64_t count)
         store(to, value);
         return;
     }
+#ifdef NATIVE_STORE_SOME
+    NATIVE_STORE_SOME(to, count * LANE_BITS / 8, value);
+#else
     lane lanes[LANES];
     store(lanes, value);
     const lane *from = lanes;
@@ -89,6 +105,7 @@ INLINE void store_some(lane *to, vec value, int64_t count)
             from += part;
         }
     }
+#endif
 }
 
 INLINE vec splat(lane value)

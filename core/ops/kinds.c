@@ -50,8 +50,8 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .resolve_axis = sp_resolve_forward_axis,
             .reduce = sp_add_product,
             .reduce_quantized = sp_add_quantized_product,
-            .algorithms =
-                USE(DENSE) | USE(STENCIL) | USE(DOTS) | USE(WINOGRAD) | USE(SEPARABLE) | USE(FFT),
+            .algorithms = USE(DENSE) | USE(STENCIL) | USE(DOTS) | USE(PLANES) | USE(WINOGRAD) |
+                          USE(SEPARABLE) | USE(FFT) | USE(POOLING),
             .quantized_algorithms = USE(QUANTIZED_DENSE) | USE(QUANTIZED_DEPTHWISE),
         },
     [SP_CONV_TRANSPOSE] =
@@ -65,7 +65,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .resolve_axis = sp_resolve_transposed_axis,
             .reduce = sp_add_product,
             .reduce_quantized = sp_add_quantized_product,
-            .algorithms = USE(DENSE) | USE(STENCIL) | USE(DOTS),
+            .algorithms = USE(DENSE) | USE(STENCIL) | USE(DOTS) | USE(PLANES),
             .quantized_algorithms = USE(QUANTIZED_DENSE) | USE(QUANTIZED_DEPTHWISE),
         },
     [SP_MAX_POOL] =
@@ -77,8 +77,8 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .resolve_axis = sp_resolve_forward_axis,
             .reduce = sp_keep_maximum,
             .reduce_quantized = sp_keep_maximum,
-            .algorithms = USE(POOLING) | USE(SCANNING) | USE(REGIONS),
-            .quantized_algorithms = USE(POOLING) | USE(SCANNING) | USE(REGIONS),
+            .algorithms = USE(POOLING) | USE(ROWS) | USE(SCANNING) | USE(REGIONS),
+            .quantized_algorithms = USE(POOLING) | USE(ROWS) | USE(SCANNING) | USE(REGIONS),
         },
     [SP_AVG_POOL] =
         {
@@ -89,7 +89,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .reduce = sp_add_input,
             .conclude = sp_divide_sum,
             .reduce_quantized = sp_add_quantized_input,
-            .algorithms = USE(POOLING) | USE(REGIONS),
+            .algorithms = USE(POOLING) | USE(ROWS) | USE(REGIONS),
             .quantized_algorithms = USE(QUANTIZED_AVERAGE),
         },
     [SP_DILATION] =
@@ -100,7 +100,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .takes_footprint = true,
             .resolve_axis = sp_resolve_forward_axis,
             .reduce = sp_dilate_term,
-            .algorithms = USE(STENCIL) | USE(POOLING) | USE(FOOTPRINT),
+            .algorithms = USE(STENCIL) | USE(POOLING) | USE(ROWS) | USE(FOOTPRINT),
         },
     [SP_EROSION] =
         {
@@ -111,7 +111,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .takes_footprint = true,
             .resolve_axis = sp_resolve_forward_axis,
             .reduce = sp_erode_term,
-            .algorithms = USE(STENCIL) | USE(POOLING) | USE(FOOTPRINT),
+            .algorithms = USE(STENCIL) | USE(POOLING) | USE(ROWS) | USE(FOOTPRINT),
         },
     [SP_ADAPTIVE_MAX_POOL] =
         {
@@ -150,7 +150,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .resolve_axis = sp_resolve_forward_axis,
             .reduce = sp_add_power,
             .conclude = sp_take_root,
-            .algorithms = USE(POOLING) | USE(REGIONS),
+            .algorithms = USE(POOLING) | USE(ROWS) | USE(REGIONS),
         },
     [SP_MAX_UNPOOL] =
         {

@@ -1,10 +1,11 @@
 /* Every algorithm against the reference, on seeded random ops.
  * TEST_SEED draws other ops, and TEST_ROUNDS multiplies how many. */
 #include "compare.h"
-#include "core/ops/problem.h"
+#include "core/ops/reference.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>
+#include <math.h>
 
 /* Many small ops, and a few that are large enough to be cut into tiles. */
 static void sweep(sp_kind kind, unsigned untested)
@@ -43,6 +44,48 @@ Test(kernels, pools_that_step_by_one)
     }
 }
 
+/* A window several times its stride slides, and other draws seldom have one. */
+Test(kernels, strided_pools_with_long_windows)
+{
+    rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
+    for (long i = 0; i < 60 * from_environment("TEST_ROUNDS", 1);) {
+        sp_op op = draw_op(&r, i % 2 ? SP_MAX_POOL : SP_AVG_POOL, 2e4);
+        op.index_order = SP_INDEX_NONE;
+        sp_axis *axis = &op.axes[draw_between(&r, 0, op.rank - 1)];
+        axis->dilation = draw_between(&r, 1, 2);
+        axis->stride = axis->dilation * draw_between(&r, 2, 4);
+        axis->kernel = draw_between(&r, 10, 45);
+        axis->input += draw_between(&r, 20, 150);
+        sp_problem problem;
+        if (!sp_problem_init(&problem, &op, NULL) || sp_reference_taps(&problem) > 3e5)
+            continue;
+        compare_on_random_values(&r, op);
+        i++;
+    }
+}
+
+/* With few NaNs, some tiles are folded in any order and others are scanned. */
+Test(kernels, one_nan_under_a_rule_that_depends_on_order)
+{
+    enum { HEIGHT = 60, WIDTH = 500, CHANNELS = 3, CELLS = HEIGHT * WIDTH * CHANNELS };
+    rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
+    for (int i = 0; i < 4; i++) {
+        sp_op op = {SP_MAX_POOL,
+                    SP_FLOAT32,
+                    .layout = (sp_layout)(i / 2),
+                    .rank = 2,
+                    .batch = 1,
+                    .channels = CHANNELS,
+                    .axes = {{HEIGHT, 5, 2, 1}, {WIDTH, 4, 2, 1}},
+                    .pad_mode = SP_PAD_SAME,
+                    .nan_rule = i % 2 ? SP_NAN_IF_FIRST : SP_NAN_RESTARTS};
+        float *input = draw_values(&r, SP_FLOAT32, CELLS, ORDINARY);
+        input[draw_between(&r, 0, CELLS - 1)] = NAN;
+        cr_assert(compare_with_reference(&(trial){op, input}).tested & 1U << SP_ALGORITHM_POOLING);
+        free(input);
+    }
+}
+
 Test(kernels, convolution_to_few_channels)
 {
     rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
@@ -62,8 +105,8 @@ Test(kernels, convolution_to_few_channels)
 Test(kernels, convolution)
 {
     /* winograd_test.c and large_filters_test.c draw the shapes that these take. */
-    sweep(SP_CONV,
-          1U << SP_ALGORITHM_WINOGRAD | 1U << SP_ALGORITHM_SEPARABLE | 1U << SP_ALGORITHM_FFT);
+    sweep(SP_CONV, 1U << SP_ALGORITHM_WINOGRAD | 1U << SP_ALGORITHM_SEPARABLE |
+                       1U << SP_ALGORITHM_FFT | 1U << SP_ALGORITHM_POOLING);
 }
 
 Test(kernels, transposed_convolution)

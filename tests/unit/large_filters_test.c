@@ -1,4 +1,5 @@
-/* The algorithms for large depthwise filters: two passes for those of rank 1, and the FFT. */
+/* The algorithms for large depthwise filters: two passes for those of rank 1, pooling for a box,
+ * and the FFT. */
 #include "compare.h"
 
 #include <criterion/criterion.h>
@@ -96,6 +97,36 @@ Test(large_filters, those_of_rank_one_go_axis_by_axis)
     }
 }
 
+Test(large_filters, a_box_is_pooled)
+{
+    rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
+    for (long i = 0; i < 50 * from_environment("TEST_ROUNDS", 1); i++) {
+        sp_op op = draw_depthwise(&r, 1, false);
+        op.dtype = i % 7 == 0 ? SP_FLOAT64 : SP_FLOAT32;
+        sp_geometry g;
+        cr_assert(sp_resolve(&op, &g, NULL));
+        distribution values = (distribution)(i % DISTRIBUTIONS);
+        double weight = values == WHOLE ? (double)draw_between(&r, -3, 3) : draw_signed(&r);
+        void *input = draw_values(&r, op.dtype, g.input_count, values);
+        void *filter = fill_values(op.dtype, g.filter_count, weight);
+        verdict v = compare_with_reference(&(trial){op, input, filter, NULL, values == WHOLE});
+        cr_assert(v.tested & 1U << SP_ALGORITHM_POOLING, "%s", describe(&op));
+        free(input);
+        free(filter);
+    }
+}
+
+Test(large_filters, a_box_overflows_no_sooner_than_its_products)
+{
+    enum { KERNEL = 21, SIZE = 40 };
+    float *input = fill_values(SP_FLOAT32, SIZE * SIZE, 3e38);
+    float *filter = fill_values(SP_FLOAT32, KERNEL * KERNEL, 1.0 / (KERNEL * KERNEL));
+    verdict v = compare_with_reference(&(trial){depthwise(2, 1, SIZE, KERNEL), input, filter});
+    cr_assert_str_eq(v.kernel, "pooling");
+    free(input);
+    free(filter);
+}
+
 Test(large_filters, one_odd_weight_is_not_lost)
 {
     enum { KERNEL = 9, SIZE = 40 };
@@ -104,7 +135,7 @@ Test(large_filters, one_odd_weight_is_not_lost)
         float *filter = fill_values(SP_FLOAT32, KERNEL * KERNEL, 0.3);
         filter[odd] *= 1.0001F;
         verdict v = compare_with_reference(&(trial){depthwise(2, 1, SIZE, KERNEL), input, filter});
-        cr_assert_not(v.tested & 1U << SP_ALGORITHM_SEPARABLE);
+        cr_assert_not(v.tested & (1U << SP_ALGORITHM_SEPARABLE | 1U << SP_ALGORITHM_POOLING));
         free(filter);
     }
     free(input);

@@ -51,11 +51,16 @@ Test(long_windows, averages_of_constants_do_not_drift)
     sp_op strided = window_1d(SP_AVG_POOL, 2000000, 1000000, 1, 1);
     strided.axes[0].stride = 100001;
     expect_no_drift(strided, "pooling");
+    sp_op square = window_1d(SP_AVG_POOL, 900, 896, 1, 1); /* the longest sum that slides */
+    square.rank = 2;
+    square.axes[1] = square.axes[0];
+    expect_no_drift(square, "pooling");
 }
 
 Test(long_windows, convolutions_of_constants_do_not_drift)
 {
-    expect_no_drift(window_1d(SP_CONV, 1000015, 1000000, 1, 1), "stencil");
+    expect_no_drift(window_1d(SP_CONV, 1000015, 1000000, 1, 1), "pooling");
+    expect_no_drift(window_1d(SP_CONV, 500015, 500000, 2, 1), "stencil");
     expect_no_drift(window_1d(SP_CONV, 100003, 100000, 3, 16), "dense");
     expect_no_drift(window_1d(SP_CONV, 2, 1, 300000, 16), "dense");
     expect_no_drift(window_1d(SP_CONV, 30000, 30000, 64, 1), "dots");

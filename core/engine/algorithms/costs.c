@@ -20,6 +20,31 @@ sp_window_size sp_measure_window(const sp_problem *problem)
     return size;
 }
 
+/* Measured, in cycles. */
+#define CYCLES_PER_COPIED_CELL 0.2
+#define CYCLES_PER_TRANSPOSED_CELL 0.6
+#define CYCLES_PER_SCATTERED_CELL 1.0
+
+double sp_cost_of_planar_patch(const sp_problem *problem)
+{
+    bool is_planar = problem->op.input.layout == SP_CHANNELS_FIRST || problem->op.channels == 1;
+    double per_cell = is_planar ? CYCLES_PER_COPIED_CELL : CYCLES_PER_TRANSPOSED_CELL;
+    int64_t widest_shuffle = is_planar ? 2 : 1; /* a longer stride is gathered cell by cell */
+    if (!problem->kind->is_transposed &&
+        problem->op.axes[problem->op.rank - 1].stride > widest_shuffle)
+        per_cell = CYCLES_PER_SCATTERED_CELL;
+    return per_cell * sp_measure_window(problem).new_cells;
+}
+
+double sp_cost_of_planar_canvas(const sp_problem *problem)
+{
+    double per_cell =
+        problem->op.output.layout == SP_CHANNELS_FIRST ? 0 : CYCLES_PER_TRANSPOSED_CELL;
+    if (problem->kind->is_transposed && problem->op.axes[problem->op.rank - 1].stride > 1)
+        per_cell = CYCLES_PER_SCATTERED_CELL;
+    return per_cell * (double)problem->group_out / (double)problem->group_in;
+}
+
 bool sp_can_tile_convolution(const sp_plan *plan, const sp_weights *weights)
 {
     const sp_op *op = &plan->problem.op;

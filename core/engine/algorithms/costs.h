@@ -13,6 +13,11 @@ typedef struct sp_window_size {
 
 sp_window_size sp_measure_window(const sp_problem *problem);
 
+/* What it costs, as for sp_algorithm, to copy a convolution's input into planes and its output out
+ * of them. */
+double sp_cost_of_planar_patch(const sp_problem *problem);
+double sp_cost_of_planar_canvas(const sp_problem *problem);
+
 /* What every fast algorithm requires of a convolution. */
 bool sp_can_tile_convolution(const sp_plan *plan, const sp_weights *weights);
 

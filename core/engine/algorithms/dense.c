@@ -88,6 +88,29 @@ bool sp_dense_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     return pack_bias(plan, state, weights->bias);
 }
 
+bool sp_pack_by_output(sp_plan *plan, sp_pass *pass, const sp_weights *weights, sp_layout order)
+{
+    const sp_problem *problem = &plan->problem;
+    const sp_line *z = &pass->lines[SP_Z], *y = &pass->lines[SP_Y], *x = &pass->lines[SP_X];
+    int64_t size = plan->lane_size, depth = sp_pass_taps(pass) * problem->group_in;
+    int64_t tap = order == SP_CHANNELS_LAST ? problem->group_in : 1;
+    void *packed = sp_plan_allocate(plan, sp_times(problem->geometry.out_channels, depth), size);
+    if (!packed)
+        return false;
+    sp_dense_state *state = pass->state;
+    state->weights = packed;
+    const sp_span spans[] = {
+        {problem->geometry.groups, problem->group_out * depth, problem->filter.group},
+        {problem->group_out, depth, problem->filter.out},
+        {z->taps, y->taps * x->taps * tap, z->filter_step},
+        {y->taps, x->taps * tap, y->filter_step},
+        {x->taps, tap, x->filter_step},
+        {problem->group_in, order == SP_CHANNELS_LAST ? 1 : sp_pass_taps(pass), problem->filter.in},
+    };
+    return sp_copy_box(plan->meter, plan->kernels, size, packed,
+                       (const char *)weights->filter + pass->filter_offset * size, spans, 6);
+}
+
 void sp_dense_reserve(const sp_plan *plan, sp_pass *pass)
 {
     sp_dense_state *state = pass->state;

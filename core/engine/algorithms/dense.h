@@ -1,4 +1,5 @@
-/* Direct convolution with vectors along the output channels. Winograd and dots share its parts. */
+/* Direct convolution with vectors along the output channels. Winograd, dots and planes share its
+ * parts. */
 #ifndef SP_DENSE_H
 #define SP_DENSE_H
 
@@ -26,6 +27,10 @@ typedef bool sp_packer(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
 
 /* Packs the filter as [panel][tap][input channel][width], and the bias as [panel][width]. */
 sp_packer sp_dense_pack;
+
+/* Packs the filter alone, with each output channel's weights together. `order` says whether its
+ * input channels come before its taps or after them. */
+bool sp_pack_by_output(sp_plan *plan, sp_pass *pass, const sp_weights *weights, sp_layout order);
 
 /* Takes the packed filter and bias from the pass of `owner` that has the same taps. */
 void sp_dense_share(const sp_plan *plan, sp_pass *pass, const sp_plan *owner);

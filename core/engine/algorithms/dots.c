@@ -4,7 +4,6 @@
 #include "core/engine/algorithms/costs.h"
 #include "core/engine/algorithms/dense.h"
 #include "core/engine/tiling/totals.h"
-#include "core/kernels/box.h"
 
 #include <math.h>
 
@@ -13,25 +12,7 @@ static bool pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     sp_dense_state *state = pass->state;
     state->bias = weights->bias; /* the plan's own copy */
-    if (state->weights)
-        return true;
-    const sp_problem *problem = &plan->problem;
-    const sp_line *z = &pass->lines[SP_Z], *y = &pass->lines[SP_Y], *x = &pass->lines[SP_X];
-    int64_t size = plan->lane_size, tap = problem->group_in, depth = sp_pass_taps(pass) * tap;
-    void *packed = sp_plan_allocate(plan, sp_times(problem->geometry.out_channels, depth), size);
-    const sp_span spans[] = {
-        {problem->geometry.groups, problem->group_out * depth, problem->filter.group},
-        {problem->group_out, depth, problem->filter.out},
-        {z->taps, y->taps * x->taps * tap, z->filter_step},
-        {y->taps, x->taps * tap, y->filter_step},
-        {x->taps, tap, x->filter_step},
-        {tap, 1, problem->filter.in},
-    };
-    if (packed)
-        sp_copy_box(plan->meter, plan->kernels, size, packed,
-                    (const char *)weights->filter + pass->filter_offset * size, spans, 6);
-    state->weights = packed;
-    return packed != NULL;
+    return state->weights ? true : sp_pack_by_output(plan, pass, weights, SP_CHANNELS_LAST);
 }
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)

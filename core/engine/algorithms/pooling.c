@@ -3,7 +3,11 @@
  * A small window is folded in one step, and a larger one axis by axis. An axis that runs across
  * the lanes can use the sliding kernel (fold_tmpl.h). Any other is folded in levels: first every
  * few neighbouring taps, then every few of those results. Unlike a running sum, neither lets a cell
- * outside a window touch its result. */
+ * outside a window touch its result.
+ *
+ * A box filter, whose weights are all equal, is such a sum once its patch has been weighted. A max
+ * pool whose NaN rule depends on the order of the taps is folded so that any NaN shows, and a tile
+ * in which one does is scanned instead. */
 #include "core/base/arith.h"
 #include "core/engine/algorithms/costs.h"
 #include "core/engine/algorithms/pooling_folds.h"
@@ -11,6 +15,25 @@
 #include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/norms.h"
 #include "core/engine/tiling/sweeps.h"
+
+#include <math.h>
+
+enum {
+    /* The roundings that the slides of a sum may have together. The accuracy promise leaves
+     * SP_LONGEST_FOLD more, for the axis along which the lanes run. */
+    SLIDING_ROUNDINGS = 896,
+    STEPS_PER_WEIGHT = 4,
+};
+
+/* ---- Planning ---- */
+
+static int64_t longest_sliding_sum(const sp_pass *pass)
+{
+    int64_t axes = 0;
+    for (int axis = SP_Z; axis <= (pass->contiguous_rows ? SP_Y : SP_X); axis++)
+        axes += pass->lines[axis].taps > 1;
+    return SLIDING_ROUNDINGS / sp_max(axes, 1);
+}
 
 /* Only the three-column fold and the slide along y can work without the padded cells. */
 static bool can_omit_padding(const sp_plan *plan, const sp_pass *pass)
@@ -24,11 +47,15 @@ static bool can_omit_padding(const sp_plan *plan, const sp_pass *pass)
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
-    (void)weights;
+    bool may_scan = sp_needs_tap_order(&plan->problem);
     bool sums = plan->problem.kind->reduction == SP_WINDOW_SUM;
     sp_tiling tiling = sp_choose_lane_axis(plan, pass);
     sp_pooling_state *state = pass->state;
-    state->longest_slide = sums ? SP_LONGEST_FOLD : SP_LONGEST_SLIDE;
+    state->longest_slide = sums ? longest_sliding_sum(pass) : SP_LONGEST_SLIDE;
+    pass->masked = may_scan;
+    pass->always_copies = plan->problem.kind->is_convolution;
+    if (plan->problem.kind->is_convolution)
+        state->weight = sp_load(plan->lane_type, weights->filter, 0).f;
     int64_t levels, offsets = sp_folds_whole_window(pass) ? sp_pass_taps(pass) : 1;
     for (int axis = SP_Z; axis <= SP_X; axis++) {
         /* Neighbouring tiles both read the cells between them: a tile must be larger than that. */
@@ -37,15 +64,18 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
             sp_max(tiling.least[axis], (line->taps < 64 ? 4 : 2) * (line->taps - 1) / line->stride);
         offsets = sp_max(offsets, line->taps);
     }
-    pass->may_omit_padding = can_omit_padding(plan, pass);
+    pass->may_omit_padding = !may_scan && can_omit_padding(plan, pass);
     tiling.peel_borders &= !pass->may_omit_padding;
     tiling.align[SP_Y] = 1;
-    tiling.ignores_threads = sums && !sp_folds_whole_window(pass);
+    tiling.ignores_threads = may_scan || (sums && !sp_folds_whole_window(pass));
     tiling.work = sp_count_loads(pass, &levels) * (double)plan->lane_size / 2;
     sp_prepare_norm(plan, pass, &tiling);
     sp_cut(plan, pass, &tiling);
 
-    pass->slots.offsets = sp_reserve(pass, offsets, sizeof(int64_t));
+    if (may_scan)
+        sp_scan_reserve(plan, pass); /* it has room for the offset of every tap */
+    else
+        pass->slots.offsets = sp_reserve(pass, offsets, sizeof(int64_t));
     if (offsets > SP_LONGEST_FOLD)
         sp_reserve_totals(plan, pass);
     if (!sp_folds_whole_window(pass)) {
@@ -62,14 +92,121 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     return true;
 }
 
+/* ---- Running ---- */
+
+static void weigh_patch(const sp_tile *tile, const sp_patch *patch)
+{
+    const sp_plan *plan = tile->plan;
+    sp_view packed = patch->view;
+    int64_t count = sp_view_pack(&packed, tile->pass);
+    for (int64_t done = 0, batch; (batch = sp_next_batch(tile->meter, count - done)); done += batch)
+        plan->kernels->scale(packed.data + done * plan->lane_size, batch,
+                             sp_pooling_state_of(tile->pass)->weight);
+}
+
+/* Whether every output on a canvas is a number above the identity. Then no window held a NaN, and
+ * the order of its taps does not matter. */
+static bool is_ordinary(const sp_tile *tile, const sp_view *canvas)
+{
+    const sp_plan *plan = tile->plan;
+    sp_sweep shape = sp_shape_sweep(tile, canvas, canvas);
+    int64_t size = plan->lane_size, runs = shape.rows * shape.cells;
+    for (int64_t slice = 0; slice < sp_count_slices(tile, canvas); slice++) {
+        sp_grid grid = sp_slice(tile, canvas, canvas->size[SP_Z], slice);
+        for (int64_t i = 0; i < runs && !tile->meter->stopped; i++) {
+            const char *run = (const char *)grid.data +
+                              (i / shape.cells * grid.row + i % shape.cells * grid.cell) * size;
+            for (int64_t done = 0, batch; (batch = sp_next_batch(tile->meter, shape.length - done));
+                 done += batch) {
+                double largest = plan->kernels->measure_filter(run + done * size, batch).largest;
+                if (!(largest < fabs(plan->problem.identity.f)))
+                    return false;
+            }
+        }
+    }
+    return true;
+}
+
+static void run(const sp_tile *tile)
+{
+    const sp_problem *problem = &tile->plan->problem;
+    sp_patch patch = sp_patch_open(tile);
+    sp_view canvas = sp_canvas_open(tile);
+    sp_raise_patch(tile, &patch);
+    if (problem->kind->is_convolution)
+        weigh_patch(tile, &patch);
+    sp_pool_patch(tile, &patch, &canvas);
+    if (sp_needs_tap_order(problem) && !is_ordinary(tile, &canvas)) {
+        sp_scan_tile(tile);
+        return;
+    }
+    sp_root_pooled_canvas(tile, &canvas);
+    sp_canvas_close(tile, &canvas);
+}
+
+/* ---- When to use it ---- */
+
+static bool all_equal(const sp_plan *plan, const void *values, int64_t count, double wanted)
+{
+    for (int64_t i = 0; i < count && sp_spend(plan->meter, STEPS_PER_WEIGHT); i++)
+        if (sp_load(plan->lane_type, values, i).f != wanted)
+            return false;
+    return true;
+}
+
+/* Whether a convolution is depthwise, with one finite weight for all its taps and no bias. */
+static bool is_box_filter(const sp_plan *plan, const sp_weights *weights)
+{
+    const sp_problem *problem = &plan->problem;
+    if (problem->group_in > 1 || problem->group_out > 1 || !isfinite(weights->stats.largest))
+        return false;
+    double weight = sp_load(plan->lane_type, weights->filter, 0).f;
+    return all_equal(plan, weights->filter, problem->geometry.filter_count, weight) &&
+           all_equal(plan, weights->bias, problem->geometry.out_channels, 0);
+}
+
 static bool applies(const sp_plan *plan, const sp_weights *weights)
 {
-    return weights->is_flat && !sp_needs_tap_order(&plan->problem);
+    const sp_problem *problem = &plan->problem;
+    if (problem->kind->is_convolution)
+        return is_box_filter(plan, weights);
+    if (sp_needs_tap_order(problem))
+        return problem->op.index_order == SP_INDEX_NONE && sp_can_scan(plan);
+    return weights->is_flat;
+}
+
+/* Measured, in cycles for one vector. */
+#define MOST_CYCLES_PER_AXIS 10.0  /* slides and levels keep a long window from costing more */
+#define CYCLES_PER_EXTRA_PASS 12.0 /* over the patch of a box filter, or a canvas to be checked */
+#define CYCLES_PER_COPY 4.0
+#define CYCLES_PER_TRANSPOSE 6.0
+#define CYCLES_PER_GATHERED_LANE 1.0
+
+/* Of each vector of the patch that one vector of outputs adds. */
+static double cost_of_patch(const sp_plan *plan)
+{
+    const sp_op *op = &plan->problem.op;
+    int64_t lanes = plan->kernels->lanes, stride = op->axes[op->rank - 1].stride;
+    if (op->input.layout == SP_CHANNELS_LAST && op->channels >= lanes)
+        return op->channels % lanes == 0 ? 0 : CYCLES_PER_COPY / 2;
+    if (op->input.layout == SP_CHANNELS_FIRST && !sp_prefers_planes(plan))
+        return 2 * CYCLES_PER_TRANSPOSE;
+    int64_t cell = op->input.layout == SP_CHANNELS_LAST ? op->channels : 1;
+    if (stride > 2 || (stride == 2 && cell > 1))
+        return CYCLES_PER_COPY + CYCLES_PER_GATHERED_LANE * (double)lanes / (double)cell;
+    return CYCLES_PER_COPY;
 }
 
 static double cost(const sp_plan *plan)
 {
-    return sp_measure_window(&plan->problem).separable_taps / (double)plan->kernels->lanes;
+    const sp_problem *problem = &plan->problem;
+    sp_window_size window = sp_measure_window(problem);
+    double cycles = fmin(window.separable_taps, MOST_CYCLES_PER_AXIS * problem->op.rank);
+    if (problem->kind->is_convolution || sp_needs_tap_order(problem))
+        cycles = cycles * sqrt(window.new_cells) + CYCLES_PER_EXTRA_PASS * window.new_cells;
+    else
+        cycles += cost_of_patch(plan) * window.new_cells;
+    return cycles / (double)plan->kernels->lanes;
 }
 
 const sp_algorithm sp_pooling = {
@@ -78,5 +215,5 @@ const sp_algorithm sp_pooling = {
     .applies = applies,
     .state_size = sizeof(sp_pooling_state),
     .prepare = prepare,
-    .run = sp_pool_tile,
+    .run = run,
 };

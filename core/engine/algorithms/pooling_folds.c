@@ -4,7 +4,6 @@
 #include "core/engine/algorithms/pooling_method.h"
 #include "core/engine/tiling/divisors.h"
 #include "core/engine/tiling/lanes.h"
-#include "core/engine/tiling/norms.h"
 #include "core/engine/tiling/sweeps.h"
 
 #include <assert.h>
@@ -43,7 +42,7 @@ static void run_fold_step(const piece *p, const sp_view *in, const sp_view *out,
     const sp_tile *tile = &p->tile;
     sp_fold fold = shape_fold(p, in, out, count);
     char *row_divisors = tile->scratch + sp_pooling_state_of(tile->pass)->row_divisors;
-    if (fold.op == SP_FOLD_SUM && out == &p->canvas)
+    if (fold.divisors.data && out == &p->canvas)
         fold.row_divisors = row_divisors;
     if (fold.three_columns) {
         fold.sweep.cells = out->size[SP_X];
@@ -80,6 +79,7 @@ static void slide_axis(const piece *p, int axis, const sp_view *to)
     sp_fold fold = shape_fold(p, &in, &out, p->tile.pass->lines[axis].taps);
     fold.omitted = p->omitted[axis];
     fold.stored = in.size[SP_Y];
+    fold.spacing = sp_slide_spacing(&p->tile.pass->lines[axis]);
     for (int64_t slice = 0; slice < sp_count_slices(&p->tile, &out) && !p->tile.meter->stopped;
          slice++) {
         fold.sweep.in = sp_slice(&p->tile, &in, out.size[SP_Z], slice);
@@ -195,9 +195,8 @@ static void fold_piece(piece *p)
     for (int axis = SP_Z; axis <= last; axis++) {
         if (pass->lines[axis].taps == 1)
             continue;
-        const sp_track *track = &p->patch->tracks[axis];
-        bool sliding = sp_slides(pass, axis) && track->per_tap == track->per_output;
-        bool finishes = axis == last && !(sliding && p->fold.op == SP_FOLD_SUM);
+        bool sliding = sp_slides(pass, axis);
+        bool finishes = axis == last && !(sliding && p->fold.divisors.data);
         sp_view result = buffer(p, p->results % 2, axis, p->canvas.size[axis]);
         bool needs_padding = axis == SP_Y && !sp_slides(pass, SP_X) &&
                              p->folded.size[SP_X] < p->patch->tracks[SP_X].length;
@@ -235,8 +234,10 @@ static int64_t piece_size(const piece *p, int axis)
     if (pass->lines[SP_Z].taps > 1 || sp_next_radix(pass, axis, line->taps))
         return p->canvas.size[axis];
     int64_t fitting = sp_max(PIECE_BYTES / (row_bytes * (axis == SP_Z ? in->size[SP_Y] : 1)), 1);
-    return sp_slides(pass, axis) ? sp_round_up(sp_max(fitting - line->taps / 2, 1), line->taps)
-                                 : fitting;
+    if (!sp_slides(pass, axis))
+        return fitting;
+    int64_t together = line->taps / sp_slide_spacing(line);
+    return sp_round_up(sp_max(fitting - together / 2, 1), together);
 }
 
 /* Cuts along `axis`, then along the others in turn: z, the channels, y. */
@@ -252,7 +253,7 @@ static void cut_piece(const piece *whole, int axis)
         int64_t spacing = channels ? 1 : p.patch->tracks[axis].per_output;
         int64_t cells = channels ? size : p.folded.size[axis] - (total - size) * spacing;
         if (axis == SP_Y && p.tile.pass->may_omit_padding)
-            p.omitted[axis] -= first;
+            p.omitted[axis] -= first * spacing;
         else
             crop(&p, &p.folded, axis, first * spacing, cells);
         crop(&p, &p.canvas, axis, first, size);
@@ -286,19 +287,17 @@ static void fold_three_columns(const piece *whole)
     }
 }
 
-void sp_pool_tile(const sp_tile *tile)
+void sp_pool_patch(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas)
 {
     const sp_pass *pass = tile->pass;
-    sp_patch patch = sp_patch_open(tile);
-    sp_raise_patch(tile, &patch);
     piece p = {*tile,
-               &patch,
-               patch.view,
-               sp_canvas_open(tile),
+               patch,
+               patch->view,
+               *canvas,
                {.op = sp_fold_op_of(&tile->plan->problem)},
                (int64_t *)(tile->scratch + pass->slots.offsets),
-               {0, patch.omitted[SP_Y], patch.omitted[SP_X]}};
-    if (p.fold.op == SP_FOLD_SUM) {
+               {0, patch->omitted[SP_Y], patch->omitted[SP_X]}};
+    if (p.fold.op == SP_FOLD_SUM && !tile->plan->problem.kind->is_convolution) {
         int64_t cell = pass->planar ? 1 : p.canvas.channels;
         p.fold.divisors = (sp_grid){tile->scratch + sp_pooling_state_of(pass)->divisors, 0, cell};
         sp_list_divisors(tile, SP_X, p.canvas.size[SP_X], cell, 1, p.fold.divisors.data);
@@ -308,13 +307,9 @@ void sp_pool_tile(const sp_tile *tile)
     } else if (sp_folds_whole_window(pass)) {
         const int64_t taps[] = {pass->lines[SP_Z].taps, pass->lines[SP_Y].taps,
                                 pass->lines[SP_X].taps};
-        sp_view in = sp_patch_by_output(&patch);
-        run_fold_step(&p, &in, &p.canvas, sp_patch_offsets(tile, &patch, taps, p.offsets));
+        sp_view in = sp_patch_by_output(patch);
+        run_fold_step(&p, &in, &p.canvas, sp_patch_offsets(tile, patch, taps, p.offsets));
     } else {
         cut_piece(&p, SP_Z);
     }
-    /* The sums of an Lp pool that rescales have been divided by their numbers of cells. */
-    const sp_problem *problem = &tile->plan->problem;
-    sp_root_canvas(tile, &p.canvas, problem->op.norm.rescales ? (double)problem->filter_taps : 1);
-    sp_canvas_close(tile, &p.canvas);
 }

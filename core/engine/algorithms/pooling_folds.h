@@ -1,9 +1,9 @@
-/* Computes one tile of the pooling algorithm. */
+/* Folds the windows of one tile of the pooling algorithm. */
 #ifndef SP_POOLING_FOLDS_H
 #define SP_POOLING_FOLDS_H
 
-#include "core/engine/tiling/plan.h"
+#include "core/engine/tiling/patch.h"
 
-void sp_pool_tile(const sp_tile *tile);
+void sp_pool_patch(const sp_tile *tile, const sp_patch *patch, const sp_view *canvas);
 
 #endif

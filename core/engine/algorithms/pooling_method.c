@@ -35,9 +35,10 @@ bool sp_slides(const sp_pass *pass, int axis)
     const sp_line *line = &pass->lines[axis];
     if (axis == SP_X && pass->contiguous_rows)
         return false; /* the lanes run along this axis */
-    if (line->stride != line->dilation || line->outputs == 1)
+    if (line->stride % line->dilation != 0 || line->outputs == 1)
         return false;
-    return line->taps >= LEAST_SLIDE && line->taps <= sp_pooling_state_of(pass)->longest_slide;
+    return line->taps / sp_slide_spacing(line) >= LEAST_SLIDE &&
+           line->taps <= sp_pooling_state_of(pass)->longest_slide;
 }
 
 /* A level is
@@ -71,7 +72,8 @@ double sp_count_loads(const sp_pass *pass, int64_t *levels_out)
         double level_cells = phased ? cells / (double)line->stride : cells;
         for (int64_t radix; (radix = sp_next_radix(pass, axis, terms)); terms /= radix, levels++)
             total += (double)radix * (level_cells + 1);
-        total += sp_slides(pass, axis) ? 3 + cells : (double)terms;
+        total +=
+            sp_slides(pass, axis) ? 1 + 2 * (double)sp_slide_spacing(line) + cells : (double)terms;
         *levels_out = sp_max(*levels_out, levels);
     }
     return sp_folds_whole_window(pass) ? (double)sp_pass_taps(pass) : total;

@@ -2,10 +2,12 @@
 #ifndef SP_POOLING_METHOD_H
 #define SP_POOLING_METHOD_H
 
-#include "core/engine/tiling/plan.h"
+#include "core/engine/algorithms/scanning.h"
 
 typedef struct sp_pooling_state {
+    sp_scan_state scan;    /* for the tiles whose NaNs need it; it must come first */
     int64_t longest_slide; /* in taps */
+    double weight;         /* of every tap of a convolution */
     /* Offsets into scratch memory. Two buffers hold the axes' results, and then each level has one.
      */
     size_t buffers, divisors, row_divisors;
@@ -25,6 +27,12 @@ bool sp_shares_columns(const sp_pass *pass);
 
 /* Whether the axis is folded by the sliding kernel. */
 bool sp_slides(const sp_pass *pass, int axis);
+
+/* For such an axis, how many taps one output's window lies after the last one's. */
+static inline int64_t sp_slide_spacing(const sp_line *line)
+{
+    return line->stride / line->dilation;
+}
 
 /* How many of `terms` terms the next level should fold, or 0 if it is not worth one. */
 int64_t sp_next_radix(const sp_pass *pass, int axis, int64_t terms);

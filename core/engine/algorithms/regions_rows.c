@@ -37,8 +37,6 @@ static sp_runs describe_runs(const sp_problem *problem)
     sp_runs runs = {sp_fold_op_of(problem), .start = problem->identity};
     if (!sp_needs_tap_order(problem) || sp_dtype_kind(problem->op.dtype) != 'f')
         return runs;
-    if (problem->op.nan_rule != SP_NAN_IGNORED)
-        runs.op = SP_FOLD_MAX_OR_NAN;
     if (problem->op.nan_rule == SP_NAN_IF_FIRST) /* the first tap wins, however low it is */
         runs.start.f = -INFINITY;
     return runs;

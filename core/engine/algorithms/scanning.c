@@ -1,15 +1,21 @@
 /* Max pools that must see their taps in order: for indices, or for a NaN rule that depends on it.
  */
+#include "core/engine/algorithms/scanning.h"
+
 #include "core/engine/algorithms/costs.h"
 #include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/sweeps.h"
 
-/* Offsets into scratch memory. */
-typedef struct scan_state {
-    size_t winners, index_offsets;
-} scan_state;
-
 enum { STEPS_PER_RUN = 64 };
+
+void sp_scan_reserve(const sp_plan *plan, sp_pass *pass)
+{
+    int64_t taps = sp_pass_taps(pass);
+    pass->slots.offsets = sp_reserve(pass, taps, sizeof(int64_t));
+    sp_scan_state *state = pass->state;
+    state->winners = sp_reserve(pass, sp_largest_canvas(pass), plan->lane_size);
+    state->index_offsets = sp_reserve(pass, taps + 1, sizeof(int64_t));
+}
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
@@ -19,10 +25,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     sp_tiling tiling = sp_choose_lane_axis(plan, pass);
     tiling.work = (double)(taps * plan->lane_size) * 2 + (plan->problem.op.index_order ? 32 : 0);
     sp_cut(plan, pass, &tiling);
-    pass->slots.offsets = sp_reserve(pass, taps, sizeof(int64_t));
-    scan_state *state = pass->state;
-    state->winners = sp_reserve(pass, sp_largest_canvas(pass), plan->lane_size);
-    state->index_offsets = sp_reserve(pass, taps + 1, sizeof(int64_t));
+    sp_scan_reserve(plan, pass);
     return true;
 }
 
@@ -30,7 +33,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 static const int64_t *list_index_offsets(const sp_tile *tile)
 {
     const sp_line *z = &tile->pass->lines[SP_Z], *y = z + 1, *x = z + 2;
-    const scan_state *state = tile->pass->state;
+    const sp_scan_state *state = tile->pass->state;
     int64_t *list = (int64_t *)(tile->scratch + state->index_offsets), *next = list;
     *next++ = 0;
     for (int64_t k = 0; k < z->taps; k++)
@@ -104,14 +107,14 @@ static void write_indices(const sp_tile *tile, const sp_view *winners)
     }
 }
 
-static void run(const sp_tile *tile)
+void sp_scan_tile(const sp_tile *tile)
 {
     const sp_problem *problem = &tile->plan->problem;
     const sp_pass *pass = tile->pass;
     const int64_t taps[] = {pass->lines[SP_Z].taps, pass->lines[SP_Y].taps, pass->lines[SP_X].taps};
     sp_patch patch = sp_patch_open(tile);
     sp_view in = sp_patch_by_output(&patch), canvas = sp_canvas_open(tile), winners = canvas;
-    const scan_state *state = pass->state;
+    const sp_scan_state *state = pass->state;
     winners.data = tile->scratch + state->winners;
     sp_view_pack(&winners, pass);
 
@@ -134,14 +137,19 @@ static void run(const sp_tile *tile)
         write_indices(tile, &winners);
 }
 
-static bool applies(const sp_plan *plan, const sp_weights *weights)
+bool sp_can_scan(const sp_plan *plan)
 {
-    (void)weights;
     const sp_op *op = &plan->problem.op;
     /* An index is derived from the tap's position, which is wrong for a filled padded cell. */
     if (op->index_order != SP_INDEX_NONE && op->fill != SP_FILL_IGNORED)
         return false;
     return sp_measure_window(&plan->problem).taps <= (double)sp_longest_scan(plan);
+}
+
+static bool applies(const sp_plan *plan, const sp_weights *weights)
+{
+    (void)weights;
+    return sp_can_scan(plan);
 }
 
 /* Each tap loads a cell and its mask. */
@@ -154,7 +162,7 @@ const sp_algorithm sp_scanning = {
     .name = "scanning",
     .cost = cost,
     .applies = applies,
-    .state_size = sizeof(scan_state),
+    .state_size = sizeof(sp_scan_state),
     .prepare = prepare,
-    .run = run,
+    .run = sp_scan_tile,
 };

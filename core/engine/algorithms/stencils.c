@@ -5,6 +5,7 @@
 #include "core/base/arith.h"
 #include "core/engine/algorithms/costs.h"
 #include "core/engine/tiling/lanes.h"
+#include "core/engine/tiling/passes.h"
 #include "core/engine/tiling/sweeps.h"
 #include "core/kernels/box.h"
 
@@ -140,12 +141,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 static int64_t list_columns(const sp_tile *tile, const sp_patch *patch, int64_t *offsets)
 {
     const sp_line *lines = tile->pass->lines;
-    int64_t count =
-        sp_patch_offsets(tile, patch, (int64_t[]){lines[SP_Z].taps, 1, lines[SP_X].taps}, offsets);
-    int64_t total = count * tile->plan->problem.group_in;
-    for (int64_t i = count; i < total && sp_spend(tile->meter, SP_STEPS_PER_OFFSET); i++)
-        offsets[i] = offsets[i - count] + patch->view.channel_step;
-    return total;
+    return sp_patch_terms(tile, patch, (int64_t[]){lines[SP_Z].taps, 1, lines[SP_X].taps}, offsets);
 }
 
 static int64_t list_single_taps(const sp_tile *tile, const sp_patch *patch, int64_t *offsets)
@@ -272,7 +268,7 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
     if (plan->problem.kind->is_convolution)
         return sp_can_tile_convolution(plan, weights);
     if (!weights->leaves_taps_out)
-        return true;
+        return !weights->is_flat; /* the pooling algorithm needs no sums */
     /* All channels must use the same taps, and one with a weight shows that there is any. */
     return weights->takes_tap && !weights->is_footprint;
 }
@@ -280,14 +276,12 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
 /* Measured, in cycles. */
 #define CYCLES_PER_PRODUCT 0.8 /* of two vectors */
 #define CYCLES_PER_SHORT_ROW_PRODUCT 1.2
-#define CYCLES_PER_COPIED_CELL 0.2
-#define CYCLES_PER_TRANSPOSED_CELL 0.7 /* of a channels-last input */
 
 double sp_stencil_cost(const sp_plan *plan)
 {
     const sp_problem *problem = &plan->problem;
     sp_window_size window = sp_measure_window(problem);
-    int64_t lanes = plan->kernels->lanes, row = problem->geometry.axes[problem->op.rank - 1].output;
+    int64_t lanes = plan->kernels->lanes, row = sp_outputs_in_row(problem);
     if (!problem->kind->is_convolution) /* a sum and a comparison for each tap */
         return 2 * window.taps / (double)lanes;
     if (problem->group_in == 1 && problem->group_out == 1)
@@ -298,10 +292,8 @@ double sp_stencil_cost(const sp_plan *plan)
     /* Vectors run along a row, which needs the input copied into planes. */
     double vectors_per_cell = (double)sp_ceil_div(row, lanes) / (double)row;
     double per_product = row < 2 * lanes ? CYCLES_PER_SHORT_ROW_PRODUCT : CYCLES_PER_PRODUCT;
-    double per_cell = problem->op.input.layout == SP_CHANNELS_FIRST ? CYCLES_PER_COPIED_CELL
-                                                                    : CYCLES_PER_TRANSPOSED_CELL;
     return per_product * window.taps * (double)problem->group_out * vectors_per_cell +
-           per_cell * window.new_cells;
+           sp_cost_of_planar_patch(problem) + sp_cost_of_planar_canvas(problem);
 }
 
 const sp_algorithm sp_stencils = {

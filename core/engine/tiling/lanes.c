@@ -1,6 +1,7 @@
 #include "core/engine/tiling/lanes.h"
 
 #include "core/base/arith.h"
+#include "core/engine/tiling/passes.h"
 
 /* Leaves room in a 512 kB second-level cache for the intermediate results of a separable window. */
 enum { TILE_BYTES = 192 << 10 };
@@ -10,12 +11,12 @@ sp_fold_op sp_fold_op_of(const sp_problem *problem)
     static const sp_fold_op folds[] = {[SP_WINDOW_SUM] = SP_FOLD_SUM,
                                        [SP_WINDOW_MAX] = SP_FOLD_MAX,
                                        [SP_WINDOW_MIN] = SP_FOLD_MIN};
-    if (problem->kind->takes_nan_rule && problem->op.nan_rule == SP_NAN_PROPAGATES)
+    if (problem->kind->takes_nan_rule && problem->op.nan_rule != SP_NAN_IGNORED)
         return SP_FOLD_MAX_OR_NAN;
     return folds[problem->kind->reduction];
 }
 
-static bool prefers_planes(const sp_plan *plan, const sp_pass *pass)
+bool sp_prefers_planes(const sp_plan *plan)
 {
     const sp_problem *problem = &plan->problem;
     int64_t lanes = plan->kernels->lanes, channels = problem->op.channels;
@@ -23,7 +24,7 @@ static bool prefers_planes(const sp_plan *plan, const sp_pass *pass)
         return true;
     /* Short rows waste lanes, and are worth transposing if there are enough channels. */
     return problem->op.input.layout == SP_CHANNELS_FIRST &&
-           (pass->lines[SP_X].outputs >= 3 * lanes || channels < lanes);
+           (sp_outputs_in_row(problem) >= 3 * lanes || channels < lanes);
 }
 
 sp_tiling sp_choose_lane_axis(const sp_plan *plan, sp_pass *pass)
@@ -31,7 +32,7 @@ sp_tiling sp_choose_lane_axis(const sp_plan *plan, sp_pass *pass)
     const sp_problem *problem = &plan->problem;
     int64_t lanes = plan->kernels->lanes, channels = problem->op.channels;
     int64_t per_line = pass->line_lanes;
-    pass->planar = prefers_planes(plan, pass);
+    pass->planar = sp_prefers_planes(plan);
     /* A few channels that end in part of a vector are better taken with the whole row. */
     bool wastes_lanes = channels % lanes != 0 && channels < 4 * lanes &&
                         pass->lines[SP_X].stride == 1 &&

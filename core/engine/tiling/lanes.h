@@ -6,8 +6,11 @@
 #include "core/engine/tiling/patch.h"
 #include "core/engine/tiling/tiles.h"
 
-/* The fold that computes the op's reduction. */
+/* The fold that computes the op's reduction. Unless NaN is ignored, it lets any NaN show. */
 sp_fold_op sp_fold_op_of(const sp_problem *problem);
+
+/* Whether the vectors should run along the rows of each plane. */
+bool sp_prefers_planes(const sp_plan *plan);
 
 /* Sets the pass's planar, contiguous_rows and min_width, and returns a tiling to match, without its
  * work. */

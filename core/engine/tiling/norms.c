@@ -113,3 +113,9 @@ void sp_root_canvas(const sp_tile *tile, const sp_view *canvas, double scale)
         }
     }
 }
+
+void sp_root_pooled_canvas(const sp_tile *tile, const sp_view *canvas)
+{
+    const sp_problem *problem = &tile->plan->problem;
+    sp_root_canvas(tile, canvas, problem->op.norm.rescales ? (double)problem->filter_taps : 1);
+}

@@ -14,4 +14,7 @@ void sp_raise_patch(const sp_tile *tile, const sp_patch *patch);
 /* Multiplies each sum by `scale`, and takes its root. */
 void sp_root_canvas(const sp_tile *tile, const sp_view *canvas, double scale);
 
+/* The same for sums that have been divided by the counts of divisors.h. */
+void sp_root_pooled_canvas(const sp_tile *tile, const sp_view *canvas);
+
 #endif

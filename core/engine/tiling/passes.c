@@ -195,6 +195,13 @@ int64_t sp_count_passes(const sp_op *op)
     return count_passes(op, usual_split(op));
 }
 
+int64_t sp_outputs_in_row(const sp_problem *problem)
+{
+    int last = problem->op.rank - 1;
+    return sp_ceil_div(problem->geometry.axes[last].output,
+                       problem->kind->is_transposed ? problem->op.axes[last].stride : 1);
+}
+
 bool sp_lower(sp_plan *plan)
 {
     return lower(plan, usual_split(&plan->problem.op));

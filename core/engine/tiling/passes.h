@@ -10,6 +10,9 @@ enum { SP_MAX_PASSES = 4096 };
 /* At most how many passes sp_lower() makes. */
 int64_t sp_count_passes(const sp_op *op);
 
+/* How many outputs the longest of those passes has along x. */
+int64_t sp_outputs_in_row(const sp_problem *problem);
+
 /* One pass for a forward op. A transposed convolution gets one for each set of outputs that share
  * their taps, a stride apart. False means out of memory, or stopped. */
 bool sp_lower(sp_plan *plan);

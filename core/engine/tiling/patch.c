@@ -9,6 +9,8 @@
 /* Mirrored and wrapped cells are located one by one. */
 enum { LONGEST_SEARCH = 4096, STEPS_PER_SEARCH = 16 };
 
+enum { SMALL_PATCH_BYTES = 24 << 10 }; /* measured */
+
 int64_t sp_view_pack(sp_view *view, const sp_pass *pass)
 {
     int64_t cell = pass->planar ? 1 : view->channels, row = sp_times(cell, view->size[SP_X]);
@@ -33,6 +35,15 @@ static bool suits_kernels(const sp_storage *storage, const sp_pass *pass, const 
     if (view->channel_step != 1 && view->channels > 1)
         return false;
     return !pass->contiguous_rows || view->step[SP_X] == view->channels;
+}
+
+/* The spans that copy as many cells and channels as `shape` has between two views. */
+static void list_spans(const sp_view *to, const sp_view *from, const sp_view *shape,
+                       sp_span spans[4])
+{
+    for (int axis = SP_Z; axis <= SP_X; axis++)
+        spans[axis] = (sp_span){shape->size[axis], to->step[axis], from->step[axis]};
+    spans[3] = (sp_span){shape->channels, to->channel_step, from->channel_step};
 }
 
 /* ---- Input ---- */
@@ -77,7 +88,7 @@ static void lay_out_track(sp_track *track, const sp_pass *pass, int axis, int64_
     int64_t stride = line->stride / gap, dilation = line->dilation / gap;
     int64_t reach = (line->taps - 1) * dilation;
     *track = (sp_track){1, (outputs - 1) * stride + reach + 1, 0, gap, stride, dilation, false};
-    if (axis == SP_X && pass->contiguous_rows && stride > 1)
+    if (axis == SP_X && pass->contiguous_rows && !pass->keeps_strides && stride > 1)
         *track = (sp_track){stride, outputs + reach / stride, gap, line->stride, 1, dilation, true};
     /* Windows that are mostly gaps take less room tap by tap. */
     if (sp_times(line->taps, outputs) < sp_times(track->bands, track->length))
@@ -121,7 +132,7 @@ bool sp_can_read_in_place(const sp_plan *plan, const sp_pass *pass)
 {
     const sp_line *x = &pass->lines[SP_X];
     sp_view whole = {.channels = plan->problem.op.channels,
-                     .step[SP_X] = x->input_step * x->stride,
+                     .step[SP_X] = x->input_step * (pass->keeps_strides ? 1 : x->stride),
                      .channel_step = plan->problem.input.channel};
     return !pass->always_copies && suits_kernels(&plan->input, pass, &whole);
 }
@@ -161,6 +172,7 @@ typedef struct patch_copy {
     const sp_kernels *copy_kernels;
     int64_t size; /* of an element */
     sp_span spans[SP_MAX_RANK + 1];
+    int64_t prefilled; /* boxes with this filler or a lower one hold it already */
 } patch_copy;
 
 static void copy_box(const patch_copy *s, int64_t to, int64_t from, int64_t filler)
@@ -199,11 +211,25 @@ static void copy_axis(patch_copy *s, int axis, int64_t to, int64_t from, int64_t
             if (!sp_spend(s->tile->meter, STEPS_PER_SEARCH * searched))
                 return;
             s->spans[axis] = (sp_span){run.count, step, run.source_step * line->input_step};
-            copy_axis(s, axis + 1, to + (band * track->length + cell) * step,
-                      from + run.source * line->input_step, sp_min(filler, run.source));
+            if (run.source > s->prefilled)
+                copy_axis(s, axis + 1, to + (band * track->length + cell) * step,
+                          from + run.source * line->input_step, sp_min(filler, run.source));
             cell += run.count;
         }
     }
+}
+
+/* In a small patch a box costs more than its cells do, so one box fills all the padding first. */
+static void copy_boxes(patch_copy *s, int64_t elements)
+{
+    s->prefilled = INT64_MIN;
+    if (elements * s->size <= SMALL_PATCH_BYTES) {
+        bool are_alike = memcmp(&s->constant, &s->ignored, (size_t)s->size) == 0;
+        s->prefilled = are_alike ? SP_CONSTANT_CELL : SP_IGNORED_CELL;
+        s->copy_kernels->copy(s->to, &s->ignored,
+                              (sp_span[]){{1, 0, 0}, {1, 0, 0}, {elements, 1, 0}});
+    }
+    copy_axis(s, SP_Z, 0, 0, 0);
 }
 
 static bool has_ignored_cells(const sp_tile *tile)
@@ -221,15 +247,29 @@ static bool has_ignored_cells(const sp_tile *tile)
     return false;
 }
 
+/* Where a patch is copied to while it has the input's type. */
+static char *unconverted_patch(const sp_tile *tile)
+{
+    bool is_narrow = tile->plan->input.size < tile->plan->lane_size;
+    return tile->scratch + (is_narrow ? tile->pass->slots.narrow : tile->pass->slots.patch);
+}
+
+static void convert_patch(const sp_tile *tile, sp_patch *patch, int64_t elements)
+{
+    const sp_plan *plan = tile->plan;
+    char *lanes = patch->view.data = tile->scratch + tile->pass->slots.patch;
+    if (plan->input.size < plan->lane_size)
+        sp_widen_to_lanes(tile->meter, plan, plan->input.type, lanes, unconverted_patch(tile),
+                          elements);
+    if (plan->input.rounded)
+        sp_round_lanes(tile->meter, plan, lanes, lanes, elements);
+}
+
 static void copy_patch(const sp_tile *tile, sp_patch *patch, const char *input, int64_t elements)
 {
     const sp_plan *plan = tile->plan;
     const sp_problem *problem = &plan->problem;
-    const sp_slots *slots = &tile->pass->slots;
-    void *narrow = tile->scratch + slots->narrow;
-    patch->view.data = tile->scratch + slots->patch;
-
-    patch_copy s = {.tile = tile, .patch = patch, .input = input, .to = patch->view.data};
+    patch_copy s = {.tile = tile, .patch = patch, .input = input, .to = unconverted_patch(tile)};
     s.copy_kernels = plan->input.copy_kernels;
     s.size = plan->input.size;
     s.spans[3] = (sp_span){patch->view.channels, patch->view.channel_step, problem->input.channel};
@@ -239,53 +279,65 @@ static void copy_patch(const sp_tile *tile, sp_patch *patch, const char *input, 
         fill.u = (uint8_t)fill.f;
     sp_store(plan->input.type, &s.constant, 0, fill);
     sp_store(plan->input.type, &s.ignored, 0, plan->ignored);
-    if (plan->input.size < plan->lane_size)
-        s.to = narrow;
-    copy_axis(&s, SP_Z, 0, 0, 0);
-
-    if (plan->input.size < plan->lane_size)
-        sp_widen_to_lanes(tile->meter, plan, plan->input.type, patch->view.data, narrow, elements);
-    if (plan->input.rounded)
-        sp_round_lanes(tile->meter, plan, patch->view.data, patch->view.data, elements);
+    copy_boxes(&s, elements);
+    convert_patch(tile, patch, elements);
     if (tile->pass->masked && has_ignored_cells(tile)) {
-        patch->mask = s.to = tile->scratch + slots->mask;
+        patch->mask = s.to = tile->scratch + tile->pass->slots.mask;
         s.copy_kernels = plan->kernels;
         s.size = plan->lane_size;
         s.input = NULL;
         s.constant.u = UINT64_MAX;
         s.ignored.u = 0;
-        copy_axis(&s, SP_Z, 0, 0, 0);
+        copy_boxes(&s, elements);
     }
 }
 
-/* Points the patch at the input itself, if it lies inside and has the right form. */
-static bool read_in_place(const sp_tile *tile, sp_patch *patch, const char *input)
+/* Shrinks the patch to the cells that lie on the input. Returns false, and leaves it as it is, if
+ * it needs its padding. */
+static bool omit_padding(const sp_tile *tile, sp_patch *patch)
 {
-    sp_view view = patch->view;
-    int64_t offset = 0, omitted[SP_MAX_RANK];
+    int64_t omitted[SP_MAX_RANK], size[SP_MAX_RANK];
     for (int axis = SP_Z; axis <= SP_X; axis++) {
-        const sp_line *line = &tile->pass->lines[axis];
         const sp_track *track = &patch->tracks[axis];
-        int64_t first = sp_patch_origin(tile, patch, axis);
-        int64_t gap = track->cell_gap;
+        int64_t first = sp_patch_origin(tile, patch, axis), gap = track->cell_gap;
+        int64_t end = sp_ceil_div(tile->pass->lines[axis].input - first, gap);
         omitted[axis] = first < 0 ? sp_ceil_div(-first, gap) : 0;
-        view.size[axis] =
-            sp_min(track->length, sp_ceil_div(line->input - first, gap)) - omitted[axis];
+        size[axis] = sp_min(track->length, end) - omitted[axis];
         int64_t least = track->length;
         if (tile->pass->may_omit_padding && axis != SP_Z)
             least = axis == SP_X ? tile->pass->min_width : 1;
-        if (track->bands > 1 || view.size[axis] < least)
+        if (track->bands > 1 || size[axis] < least)
             return false;
-        view.step[axis] = gap * line->input_step;
-        offset += (first + omitted[axis] * gap) * line->input_step;
+    }
+    memcpy(patch->omitted, omitted, sizeof omitted);
+    memcpy(patch->view.size, size, sizeof size);
+    return true;
+}
+
+/* The input's cells under a patch that has no padding. They are never written. */
+static sp_view view_input(const sp_tile *tile, const sp_patch *patch, const char *input)
+{
+    sp_view view = patch->view;
+    int64_t offset = 0;
+    for (int axis = SP_Z; axis <= SP_X; axis++) {
+        int64_t gap = patch->tracks[axis].cell_gap, step = tile->pass->lines[axis].input_step;
+        view.step[axis] = gap * step;
+        offset += (sp_patch_origin(tile, patch, axis) + patch->omitted[axis] * gap) * step;
     }
     view.channel_step = tile->plan->problem.input.channel;
-    if (tile->pass->always_copies || !suits_kernels(&tile->plan->input, tile->pass, &view))
-        return false;
-    view.data = (char *)input + offset * tile->plan->input.size; /* never written through */
-    patch->view = view;
-    memcpy(patch->omitted, omitted, sizeof omitted);
-    return true;
+    view.data = (char *)input + offset * tile->plan->input.size;
+    return view;
+}
+
+/* Copies a patch that has no padding, which is a single box. */
+static void copy_inner_patch(const sp_tile *tile, sp_patch *patch, const sp_view *source)
+{
+    int64_t elements = sp_view_pack(&patch->view, tile->pass);
+    sp_span spans[4];
+    list_spans(&patch->view, source, source, spans);
+    sp_copy_box(tile->meter, tile->plan->input.copy_kernels, tile->plan->input.size,
+                unconverted_patch(tile), source->data, spans, 4);
+    convert_patch(tile, patch, elements);
 }
 
 sp_patch sp_patch_open(const sp_tile *tile)
@@ -296,8 +348,15 @@ sp_patch sp_patch_open(const sp_tile *tile)
     const char *input = tile->input + offset * tile->plan->input.size;
     sp_patch patch = {0};
     int64_t elements = lay_out_patch(&patch, tile->plan, tile->pass, tile->count);
-    if (!read_in_place(tile, &patch, input))
+    if (!omit_padding(tile, &patch)) {
         copy_patch(tile, &patch, input, elements);
+        return patch;
+    }
+    sp_view source = view_input(tile, &patch, input);
+    if (tile->pass->always_copies || !suits_kernels(&tile->plan->input, tile->pass, &source))
+        copy_inner_patch(tile, &patch, &source);
+    else
+        patch.view = source;
     return patch;
 }
 
@@ -326,6 +385,16 @@ int64_t sp_patch_offsets(const sp_tile *tile, const sp_patch *patch,
         }
     }
     return count;
+}
+
+int64_t sp_patch_terms(const sp_tile *tile, const sp_patch *patch, const int64_t taps[SP_MAX_RANK],
+                       int64_t *offsets)
+{
+    int64_t count = sp_patch_offsets(tile, patch, taps, offsets);
+    int64_t total = count * tile->plan->problem.group_in;
+    for (int64_t i = count; i < total && sp_spend(tile->meter, SP_STEPS_PER_OFFSET); i++)
+        offsets[i] = offsets[i - count] + patch->view.channel_step;
+    return total;
 }
 
 /* ---- Output ---- */
@@ -378,9 +447,8 @@ static void finish_canvas(const sp_tile *tile, const sp_view *canvas, int64_t el
     if (other) {
         sp_view output = sp_tile_output(tile);
         int64_t first = sp_first_output(tile, &output);
-        sp_span spans[4] = {[3] = {output.channels, canvas->channel_step, output.channel_step}};
-        for (int axis = SP_Z; axis <= SP_X; axis++)
-            spans[axis] = (sp_span){output.size[axis], canvas->step[axis], output.step[axis]};
+        sp_span spans[4];
+        list_spans(canvas, &output, &output, spans);
         sp_copy_box(tile->meter, plan->kernels, size, addend, other + first * size, spans, 4);
     }
     sp_epilogue part = *tile->epilogue;
@@ -412,9 +480,8 @@ void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
         }
     }
     sp_view output = sp_tile_output(tile);
-    sp_span spans[4] = {[3] = {output.channels, output.channel_step, canvas->channel_step}};
-    for (int axis = SP_Z; axis <= SP_X; axis++)
-        spans[axis] = (sp_span){output.size[axis], output.step[axis], canvas->step[axis]};
+    sp_span spans[4];
+    list_spans(&output, canvas, &output, spans);
     sp_copy_box(tile->meter, plan->output.copy_kernels, plan->output.size, output.data, from, spans,
                 4);
 }

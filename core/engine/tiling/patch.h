@@ -60,6 +60,10 @@ sp_view sp_patch_by_output(const sp_patch *patch);
 int64_t sp_patch_offsets(const sp_tile *tile, const sp_patch *patch,
                          const int64_t taps[SP_MAX_RANK], int64_t *offsets);
 
+/* The same for each input channel of a group in turn. */
+int64_t sp_patch_terms(const sp_tile *tile, const sp_patch *patch, const int64_t taps[SP_MAX_RANK],
+                       int64_t *offsets);
+
 /* The tile's part of the caller's output. */
 sp_view sp_tile_output(const sp_tile *tile);
 

@@ -50,9 +50,10 @@ typedef struct sp_pass {
     /* What the algorithm needs of a patch. */
     bool planar;             /* channels are the outermost axis, not the innermost */
     bool contiguous_rows;    /* a row of outputs reads a contiguous run of cells and channels */
+    bool keeps_strides;      /* with contiguous_rows: a strided row is not split into phases */
     bool masked;             /* ignored cells must be marked */
     bool always_copies;      /* it lies in scratch memory, never in the input */
-    bool may_omit_padding;   /* if it is read in place, it may lack its padding along y and x */
+    bool may_omit_padding;   /* it may lack its padding along y and x */
     int64_t min_width;       /* narrower tiles are widened, and the surplus is thrown away */
     int64_t min_patch_width; /* of an adaptive line: a narrower patch gets ignored cells */
 

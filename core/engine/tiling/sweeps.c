@@ -196,12 +196,13 @@ void sp_run_stencil(const sp_tile *tile, const sp_stencil *stencil, const void *
         tile->plan->kernels->stencil(stencil);
 }
 
-/* The kernel takes `count` rows at a time, so cutting between those keeps the order of each sum. */
+/* The kernel takes count / spacing rows at a time, so cutting between those keeps the order of each
+ * sum. */
 static void slide_in_parts(const sp_tile *tile, const sp_fold *whole, int64_t loads)
 {
-    sp_parts part =
-        cut_outputs(tile, &whole->sweep, (int64_t[]){whole->sweep.count, 1, SLIDE_VECTORS},
-                    vectors_per_call(loads, false));
+    sp_parts part = cut_outputs(tile, &whole->sweep,
+                                (int64_t[]){whole->sweep.count / whole->spacing, 1, SLIDE_VECTORS},
+                                vectors_per_call(loads, false));
     while (sp_next_part(&part)) {
         sp_fold fold = *whole;
         fold.sweep = sweep_of_part(tile, &whole->sweep, &part);
@@ -209,7 +210,7 @@ static void slide_in_parts(const sp_tile *tile, const sp_fold *whole, int64_t lo
         fold.sweep.in.data =
             (void *)skip_lanes(tile, whole->sweep.in.data,
                                part.first[CELL] * whole->sweep.in.cell + part.first[ELEMENT]);
-        fold.omitted -= part.first[ROW];
+        fold.omitted -= part.first[ROW] * whole->spacing;
         if (!sp_spend(tile->meter, count_steps(tile, &fold.sweep, loads)))
             return;
         tile->plan->kernels->slide(&fold);
@@ -218,7 +219,7 @@ static void slide_in_parts(const sp_tile *tile, const sp_fold *whole, int64_t lo
 
 void sp_run_slide(const sp_tile *tile, const sp_fold *fold)
 {
-    int64_t loads = 3 + fold->sweep.count / fold->sweep.rows;
+    int64_t loads = 1 + 2 * fold->spacing + fold->sweep.count / fold->sweep.rows;
     int64_t steps = count_steps(tile, &fold->sweep, loads);
     if (steps > SP_STEPS_PER_CALL)
         slide_in_parts(tile, fold, loads);
