@@ -36,6 +36,8 @@ static const struct {
      "\r\n--b--"},
     /* Its first line is the rest of the query, which describes the inputs. */
     {"tflite", TEXT("POST /v1/pipeline?outputs=*&"), "\r\n--b--"},
+    /* Its first line is the rest of the path, which compares two models or makes vectors of one. */
+    {"ports", TEXT("POST /v1/pipeline/")},
     {"layer",
      TEXT("POST /v1/layer/padding?input.shape=1,8,8,8\n"
           "--b\r\nContent-Disposition: form-data; name=layer\r\n\r\n"),

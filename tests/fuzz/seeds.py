@@ -146,6 +146,19 @@ def tflite_request(case):
     return f"{wire.to_query(query)}\n{part}".encode() + case.file
 
 
+def port_requests():
+    """Each model beside itself, so that a mutation plants a fault in one of the two."""
+    files = [*operators.as_files(), *(tflite_cases.Case(name).file for name in tflite_cases.CASES)]
+    dumps = wire.to_npz({"input": operators.X, "y": np.maximum(operators.X, 0)})
+    for index, file in enumerate(files):
+        size = "?input.shape=2,4,3,5&input.random=1" if index == 0 else ""
+        bodies = [("diagnose", {"candidate": file}), ("vectors", {})]
+        if index < 2:
+            bodies += [("diagnose", {"candidate": c}) for c in (dumps, wire.to_npy(operators.X))]
+        for route, parts in bodies:
+            yield f"{route}{size}\n".encode() + wire.to_multipart({"model": file} | parts)[0]
+
+
 def main(folder):
     seeds = {
         "request": list(requests()),
@@ -156,6 +169,7 @@ def main(folder):
         "pipeline": [PIPELINE, *operators.as_bodies()],
         "onnx": list(operators.as_files()),
         "tflite": [tflite_request(tflite_cases.Case(name)) for name in tflite_cases.CASES],
+        "ports": list(port_requests()),
         "inference": INFERENCE,
         "image": IMAGES,
         "npy": NPY,
