@@ -218,6 +218,24 @@ sp_value builder_node(builder *b, sp_node node, const sp_value *inputs, int coun
                   (provenance){.step = is_static ? NULL : b->current, .is_static = is_static});
 }
 
+sp_value builder_cast(builder *b, sp_value x, sp_dtype dtype)
+{
+    if (builder_type(b, x).dtype == dtype)
+        return x;
+    return BUILD(b, ((sp_node){.kind = SP_NODE_CAST, .cast.dtype = dtype}), x);
+}
+
+sp_value builder_repeat(builder *b, sp_value x, int axis, int count)
+{
+    sp_value copies[MOST_COPIES];
+    assert(count >= 1 && count <= MOST_COPIES);
+    if (count == 1)
+        return x;
+    for (int i = 0; i < count; i++)
+        copies[i] = x;
+    return builder_node(b, (sp_node){SP_NODE_CONCAT, .concat.axis = axis}, copies, count);
+}
+
 sp_value builder_activation(builder *b, const activation *a, sp_value x)
 {
     if (!a)

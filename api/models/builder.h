@@ -60,6 +60,13 @@ sp_value builder_node(builder *b, sp_node node, const sp_value *inputs, int coun
     builder_node(b, node, (const sp_value[]){__VA_ARGS__},                                         \
                  COUNT_OF(((const sp_value[]){__VA_ARGS__})))
 
+/* Adds no node if `x` has that type already. */
+sp_value builder_cast(builder *b, sp_value x, sp_dtype dtype);
+
+/* Joins 1..MOST_COPIES copies of `x` along an axis. */
+enum { MOST_COPIES = 1024 };
+sp_value builder_repeat(builder *b, sp_value x, int axis, int count);
+
 /* Clips a value that is not quantized, and notes that as the step's activation. `a` may be NULL. */
 sp_value builder_activation(builder *b, const activation *a, sp_value x);
 

@@ -21,6 +21,11 @@ bool pipeline_load(api_job *job, const pipeline *p)
     return true;
 }
 
+const pipeline *pipeline_with_weights(api_job *job, const pipeline *p)
+{
+    return p->origin ? p->read_again(job, p->origin) : p;
+}
+
 /* Fails with the first step that cannot run, among those that `wanted` need. */
 static bool check_runnable(api_job *job, const pipeline *p, const step *const *wanted, int count)
 {
@@ -49,7 +54,8 @@ sp_graph *pipeline_compile_part(api_job *job, const pipeline *p, const sp_infere
         sp_fail(&job->error, SP_VALUE_ERROR, p->file_field, "%s", p->refusal);
         return NULL;
     }
-    if (!pipeline_load(job, p))
+    p = pipeline_with_weights(job, p);
+    if (!p || !pipeline_load(job, p))
         return NULL;
     sp_graph_options options = {arena_allocator(job->arena), .single_use = sizes != NULL};
     options.most_folded_bytes = (size_t)job->limits->max_tensor;
@@ -78,8 +84,7 @@ sp_graph *pipeline_compile_for(api_job *job, const pipeline *p, const sp_inferen
                                  &(sp_subgraph){inputs, outputs, p->input_count, count});
 }
 
-/* Planning takes as long as running a small network. If it fails here, a request meets the error.
- */
+/* Planning takes as long as running a small network. A failure is left for a request to meet. */
 static bool plan_usual_sizes(api_job *job, pipeline *p)
 {
     sp_shape *shapes;

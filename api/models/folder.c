@@ -9,6 +9,9 @@
 
 static const char *const extensions[] = {".onnx", ".tflite"};
 
+static const char name_characters[] =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
+
 /* ---- Files ---- */
 
 bool folder_has(const char *path)
@@ -23,12 +26,27 @@ static bool is_folder(const char *path)
     return stat(path, &status) == 0 && S_ISDIR(status.st_mode);
 }
 
-bool folder_read_file(api_job *job, const char *path, text *contents_out)
+/* A stamp is a polynomial hash, with the 64-bit prime of FNV as its base. */
+static void add_to_stamp(const char *path, file_stamp *stamp)
+{
+    struct stat status = {0};
+    stat(path, &status);
+    const int64_t facts[] = {(int64_t)status.st_ino, status.st_size, status.st_mtim.tv_sec,
+                             status.st_mtim.tv_nsec};
+    for (int i = 0; i < COUNT_OF(facts); i++)
+        *stamp = *stamp * 0x100000001b3 + (uint64_t)facts[i];
+}
+
+/* The file is stamped twice, since it may change while it is read. */
+bool folder_read_file(api_job *job, const char *path, file_stamp *stamp, text *contents_out)
 {
     struct stat status;
     if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
         return FAIL(job, SP_VALUE_ERROR, NULL, "%s is not a plain file", path);
-    return file_read(job->arena, path, contents_out, &job->error);
+    add_to_stamp(path, stamp);
+    bool read = file_read(job->arena, path, contents_out, &job->error);
+    add_to_stamp(path, stamp);
+    return read;
 }
 
 /* ---- One model's folder ---- */
@@ -76,13 +94,28 @@ static int may_be_model(const struct dirent *entry)
     return name[0] != '.' && strcmp(name, "lost+found") != 0 && strcmp(name, "__MACOSX") != 0;
 }
 
-/* A model file is named without its extension, unless another model would have that name too.
- * Returns NULL for any other file. */
+/* Makes any name a model's, with _ for each byte that those may not have. */
+static const char *make_name(arena *a, text name)
+{
+    char *copy = (char *)text_copy(a, name);
+    for (char *c = copy; *c; c++)
+        if (!strchr(name_characters, *c))
+            *c = '_';
+    return copy;
+}
+
+const char *folder_name_with_extension(arena *a, const model_place *place)
+{
+    return make_name(a, text_of(strrchr(place->path, '/') + 1));
+}
+
+/* A model file is named without its extension, unless a folder or a file of the other format would
+ * have that name too. Returns NULL for any other file. */
 static const char *name_file(arena *a, const char *parent, const char *file)
 {
     const char *dot = strrchr(file, '.');
-    const char *stem = text_copy(a, text_between(file, dot ? dot : file));
-    const char *twin = text_format(a, "%s/%s", parent, stem);
+    text stem = text_between(file, dot ? dot : file);
+    const char *twin = text_format(a, "%s/%s", parent, text_copy(a, stem));
     bool is_model = false, has_twin = is_folder(twin);
     for (int i = 0; dot && i < COUNT_OF(extensions); i++) {
         if (strcmp(dot, extensions[i]) == 0)
@@ -90,13 +123,12 @@ static const char *name_file(arena *a, const char *parent, const char *file)
         else
             has_twin |= folder_has(text_format(a, "%s%s", twin, extensions[i]));
     }
-    return !is_model ? NULL : has_twin ? text_copy(a, text_of(file)) : stem;
+    return is_model ? make_name(a, has_twin ? text_of(file) : stem) : NULL;
 }
 
 /* Leaves place->name NULL if the entry is no model. */
 static bool examine(api_job *job, const char *parent, const char *entry, model_place *place)
 {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
     struct stat status;
     if (strcmp(entry, "model.json") == 0)
         return FAIL(job, SP_VALUE_ERROR, NULL,
@@ -104,11 +136,11 @@ static bool examine(api_job *job, const char *parent, const char *entry, model_p
     if (stat(place->path, &status) != 0)
         return FAIL(job, SP_VALUE_ERROR, NULL, "%s", strerror(errno));
     place->is_folder = S_ISDIR(status.st_mode);
-    place->name = place->is_folder ? text_copy(job->arena, text_of(entry))
-                                   : name_file(job->arena, parent, entry);
-    if (place->name && place->name[strspn(place->name, plain)])
+    if (place->is_folder && entry[strspn(entry, name_characters)])
         return FAIL(job, SP_VALUE_ERROR, NULL,
                     "a model's name may have only letters, digits, _, - and .");
+    place->name = place->is_folder ? text_copy(job->arena, text_of(entry))
+                                   : name_file(job->arena, parent, entry);
     return true;
 }
 

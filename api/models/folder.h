@@ -20,10 +20,16 @@ bool folder_list_models(api_job *job, const char *parent, model_place **first_ou
  * file lies in a numbered folder, *version_out becomes that number. */
 const char *folder_find_model_file(arena *a, const char *folder, const char **version_out);
 
+/* The name that a model file has where its shorter one is taken. */
+const char *folder_name_with_extension(arena *a, const model_place *place);
+
 /* Whether anything has that path, even a broken link. */
 bool folder_has(const char *path);
 
-/* Reads a file, and refuses a pipe or a device, which might never end. */
-bool folder_read_file(api_job *job, const char *path, text *contents_out);
+/* Begins at 0, and differs if the same files are read again after one was written or replaced. */
+typedef uint64_t file_stamp;
+
+/* Reads a file, and adds it to the stamp. Refuses a pipe or a device, which might never end. */
+bool folder_read_file(api_job *job, const char *path, file_stamp *stamp, text *contents_out);
 
 #endif

@@ -1,242 +1,35 @@
-/* Loads the built-in models, model files and model folders. A model keeps its weights as its files
- * had them, since any part of it may be computed later. They are read and not mapped, so that
- * replacing a file cannot harm a running server. */
+/* Makes the list of stored models: those that are built in, and those in a folder. */
 #include "api/models/load.h"
 
 #include "api/base/assets.h"
 #include "api/formats/json_list.h"
-#include "api/formats/safetensors.h"
-#include "api/models/definition.h"
-#include "api/models/folder.h"
-#include "api/models/model_file.h"
-#include "api/models/preprocessing.h"
-#include "api/request/arguments.h"
+#include "api/models/loader.h"
+#include "api/models/spare_weights.h"
 #include "api/request/json.h"
 
-#include <libgen.h>
 #include <math.h>
-
-enum { FORMAT = 1 };
 
 #define BUILT_IN "api/models/builtin/"
 
-typedef struct loader {
-    api_job job; /* its arena is the one that the models live in */
-    model *models;
-    const char *file; /* the file that an error is about */
-} loader;
-
-/* ---- model.json ---- */
-
-static bool read_declaration(api_job *job, const field *f, form *body, tensor *input)
-{
-    form members = {0};
-    integers shape = {0};
-    if (f && !json_read_members(job, f, &members))
-        return false;
-    if (!form_check_names(job, &members, "input", (const char *const[]){"dtype", "shape", NULL}))
-        return false;
-    const field *dtype = form_find(&members, "dtype"), *sizes = form_find(&members, "shape");
-    if (!dtype || !sizes)
-        return FAIL(job, SP_VALUE_ERROR, NULL, "a model needs an input with a dtype and a shape");
-    *input = (tensor){.name = "input", .typed = true};
-    if (!tensor_parse_dtype(job, dtype, &input->dtype))
-        return false;
-    if (!read_integers(job, sizes, &shape))
-        return false;
-    for (int i = 0; i < shape.count; i++) {
-        bool is_size = shape.values[i] == SP_ANY_SIZE || shape.values[i] > 0;
-        if (!shape.is_list || shape.count > SP_MAX_RANK + 2 || !is_size)
-            return refuse_value(job, sizes, "a list of up to 5 sizes, each -1 or above 0");
-        input->shape[input->rank++] = shape.values[i];
-    }
-    /* The weights are converted to the input's type, unless the file names another. */
-    if (!form_find(body, "dtype") && !form_add(job, body, *dtype))
-        return false;
-    return form_add(job, body, (field){.name = "input", .binary = input});
-}
-
-static bool read_json(api_job *job, text json, form *body)
-{
-    field whole = {.name = "the file", .value = json, .origin = json.data};
-    int64_t format = 0;
-    if (!strip_text_file(job, whole.name, &whole.value))
-        return false;
-    if (!json_read_members(job, &whole, body))
-        return false;
-    if (!read_integer(job, form_take(body, "format"), &format))
-        return false;
-    if (format != FORMAT)
-        return FAIL(job, SP_VALUE_ERROR, NULL,
-                    format > FORMAT ? "its format is newer than this release reads"
-                                    : "a model needs \"format\": 1");
-    return true;
-}
-
-/* From now on errors are about this file. */
-static bool read_file(loader *l, const char *path, text *bytes_out)
-{
-    l->file = path;
-    return folder_read_file(&l->job, path, bytes_out);
-}
-
-/* ---- Steps ---- */
-
-static bool read_weights(loader *l, const char *folder, weights *w)
-{
-    api_job *job = &l->job;
-    const char *path = text_format(job->arena, "%s/weights.safetensors", folder);
-    bool exists = folder_has(path);
-    w->place = text_format(job->arena, "in %s%s", path, exists ? "" : ", which does not exist");
-    if (!exists)
-        return true;
-    const char *json_path = l->file;
-    text bytes;
-    if (!read_file(l, path, &bytes))
-        return false;
-    if (!safetensors_detect(bytes))
-        return FAIL(job, SP_VALUE_ERROR, NULL, "it is not a safetensors file%s",
-                    text_starts(bytes, "version https://git-lfs")
-                        ? " but a Git LFS pointer; run git lfs pull"
-                        : "");
-    if (!safetensors_read(job, &w->tensors, path, bytes))
-        return false;
-    l->file = json_path;
-    return true;
-}
-
-/* `folder` is NULL for a built-in model. */
-static bool read_steps(loader *l, const char *folder, form *body, pipeline *p)
-{
-    api_job *job = &l->job;
-    tensor *input;
-    weights stored = {.place = "beside the steps"};
-    if (!ALLOCATE(job, input, 1) || !read_declaration(job, form_take(body, "input"), body, input))
-        return false;
-    if (folder && !read_weights(l, folder, &stored))
-        return false;
-    return pipeline_read(job, body, &stored, p);
-}
-
-/* ---- Model files ---- */
-
-static bool read_model_file(loader *l, const char *path, const field *rounding, pipeline *p)
-{
-    api_job *job = &l->job;
-    model_file file = {"model", .rounding = rounding};
-    const char *data_name;
-    if (!read_file(l, path, &file.bytes) || !model_file_name_data(job, file.bytes, &data_name))
-        return false;
-    if (data_name) {
-        const char *folder = dirname((char *)text_copy(job->arena, text_of(path)));
-        const char *data_path = text_format(job->arena, "%s/%s", folder, data_name);
-        if (!folder_read_file(job, data_path, &file.data))
-            return false;
-    }
-    if (!model_file_read(job, &file, p))
-        return false;
-    if (!model_file_is_borrowed(file.bytes))
-        arena_free(job->arena, (void *)file.bytes.data);
-    return true;
-}
-
-/* Reads the file that model.json names, or else the one that has a usual name. */
-static bool read_named_file(loader *l, const char *folder, form *body, model *m)
-{
-    api_job *job = &l->job;
-    const field *named = form_find(body, "model");
-    const char *name = NULL;
-    if (!form_check_names(job, body, "a model without steps",
-                          (const char *const[]){"model", "image", "rounding", NULL}))
-        return false;
-    if (form_find(body, "image"))
-        return refuse_type(job, form_find(body, "image"), "an object such as {\"resize\": 256}");
-    if (!read_string(job, named, &name))
-        return false;
-    if (name && (!name[0] || strchr(name, '/')))
-        return refuse_value(job, named, "the name of a file beside model.json");
-    const char *path = name ? text_format(job->arena, "%s/%s", folder, name)
-                            : folder_find_model_file(job->arena, folder, &m->version);
-    if (!path)
-        return FAIL(job, SP_VALUE_ERROR, NULL,
-                    "a model needs steps, or a model that names an ONNX or TFLite file");
-    return read_model_file(l, path, form_find(body, "rounding"), &m->pipeline);
-}
+typedef struct stock {
+    model_loader loader;
+    model *models; /* sorted by name */
+} stock;
 
 /* ---- One model ---- */
 
-/* `json` must last, and be followed by a NUL. */
-static bool read_described(loader *l, const char *folder, text json, model *m)
-{
-    api_job *job = &l->job;
-    const char *json_path = l->file;
-    form body = {0};
-    field image;
-    if (!read_json(job, json, &body) || !preprocessing_take(job, &body, &image))
-        return false;
-    bool has_steps = form_find(&body, "steps");
-    if (has_steps ? !read_steps(l, folder, &body, &m->pipeline)
-                  : !read_named_file(l, folder, &body, m))
-        return false;
-    const char *network_path = l->file;
-    l->file = json_path;
-    if (!preprocessing_read(job, &image, &m->pipeline))
-        return false;
-    l->file = network_path;
-    return true;
-}
-
-/* A folder of steps opens whatever other files it holds, so there a fault waits for a request that
- * needs the labels. */
-static bool read_labels(loader *l, const char *folder, pipeline *p)
-{
-    api_job *job = &l->job;
-    const char *path = text_format(job->arena, "%s/labels.txt", folder), *network_path = l->file;
-    text bytes;
-    if (!folder_has(path))
-        return true;
-    bool is_sound = read_file(l, path, &bytes) && labels_read(job, bytes, &p->labels);
-    if (!is_sound && p->file_field)
-        return false;
-    if (!is_sound)
-        p->labels.fault = "the model's labels.txt is not UTF-8 text with a label on each line";
-    l->file = network_path;
-    return true;
-}
-
-static bool read_folder(loader *l, const char *folder, model *m)
-{
-    arena *a = l->job.arena;
-    const char *json_path = text_format(a, "%s/model.json", folder);
-    const char *file =
-        folder_has(json_path) ? NULL : folder_find_model_file(a, folder, &m->version);
-    text json;
-    bool read = file ? read_model_file(l, file, NULL, &m->pipeline)
-                     : read_file(l, json_path, &json) && read_described(l, folder, json, m);
-    return read && read_labels(l, folder, &m->pipeline);
-}
-
-static model *begin_model(loader *l, const char *name)
+static model *begin_model(model_loader *l, const char *name)
 {
     model *m;
-    l->job.lists = NULL;
-    if (ALLOCATE(&l->job, m, 1))
+    l->job->lists = NULL;
+    l->stamp = 0;
+    if (ALLOCATE(l->job, m, 1))
         *m = (model){name, "1"};
     return m;
 }
 
-/* Replaces a model of the same name. */
-static void insert(model **link, model *m)
+static bool compile_model(api_job *job, model *m)
 {
-    while (*link && strcmp((*link)->name, m->name) < 0)
-        link = &(*link)->next;
-    m->next = *link && strcmp((*link)->name, m->name) == 0 ? (*link)->next : *link;
-    *link = m;
-}
-
-static bool finish_model(loader *l, model *m)
-{
-    api_job *job = &l->job;
     pipeline *p = &m->pipeline;
     if (!pipeline_compile(job, p) || !json_list_check_unread(job))
         return false;
@@ -244,95 +37,169 @@ static bool finish_model(loader *l, model *m)
         return false;
     for (int i = 0; i < p->output_count; i++)
         m->outputs[i] = pipeline_describe_output(p, i);
-    insert(&l->models, m);
     return true;
 }
 
-static bool load_place(loader *l, const model_place *place)
+/* A model that `stays` will answer more than one request. */
+static bool load_place(model_loader *l, const model_place *place, bool stays, model *m)
 {
-    model *m = begin_model(l, place->name);
-    if (!m)
+    l->file = place->path;
+    if (!loader_read_network(l, place, m))
         return false;
-    bool read = place->is_folder ? read_folder(l, place->path, m)
-                                 : read_model_file(l, place->path, NULL, &m->pipeline);
-    return read && finish_model(l, m);
+    file_stamp stamp = l->stamp;
+    budget_release_spares(l->job->arena->budget); /* An ONNX file has been copied. */
+    if (place->is_folder && !loader_read_labels(l, place->path, &m->pipeline))
+        return false;
+    if (!compile_model(l->job, m))
+        return false;
+    return !stays || spare_weights_drop(l->job, place, stamp, &m->pipeline);
 }
 
-/* ---- All models ---- */
-
-static bool load_built_in(loader *l)
+/* Makes the job's error name its file, and safe for a terminal. */
+static void explain_failure(const model_loader *l)
 {
+    api_job *job = l->job;
+    if (job->arena->state != ARENA_OK)
+        sp_fail(&job->error, SP_NO_MEMORY, NULL, "out of memory");
+    if (!strstr(job->error.message, l->file))
+        sp_fail(&job->error, job->error.code, NULL, "%s: %s", l->file, job->error.message);
+    for (char *c = job->error.message; *c; c++)
+        *c = (char)((unsigned char)*c < ' ' ? ' ' : *c);
+}
+
+/* ---- The list ---- */
+
+/* Returns the link to the model of that name, or to where it would be. */
+static model **find_link(model **link, const char *name)
+{
+    while (*link && strcmp((*link)->name, name) < 0)
+        link = &(*link)->next;
+    return link;
+}
+
+static bool is_named(const model *m, const char *name)
+{
+    return m && strcmp(m->name, name) == 0;
+}
+
+/* Replaces a model of the same name. */
+static void insert(stock *s, model *m)
+{
+    model **link = find_link(&s->models, m->name);
+    m->next = is_named(*link, m->name) ? (*link)->next : *link;
+    *link = m;
+}
+
+static bool add_built_in(stock *s)
+{
+    model_loader *l = &s->loader;
     for (const asset *file = assets; file->path; file++) {
         l->file = file->path;
         text path = text_of(file->path);
         if (!text_starts(path, BUILT_IN))
             continue;
         text name = text_between(path.data + strlen(BUILT_IN), text_end(path) - strlen(".json"));
-        model *m = begin_model(l, text_copy(l->job.arena, name));
-        if (!m || !read_described(l, NULL, (text){file->data, file->size}, m))
+        model *m = begin_model(l, text_copy(l->job->arena, name));
+        if (!m || !loader_read_built_in(l, (text){file->data, file->size}, m))
             return false;
-        if (!finish_model(l, m))
+        if (!compile_model(l->job, m))
             return false;
+        insert(s, m);
     }
     return true;
 }
 
-static void report_failure(loader *l, sp_error *error)
+static bool add_folder(stock *s, const model_place *place, bool stays)
 {
-    char *message = l->job.error.message;
-    for (char *c = message; *c; c++) /* it quotes the file, and goes to a terminal */
-        *c = (char)((unsigned char)*c < ' ' ? ' ' : *c);
-    if (strstr(message, l->file))
-        sp_fail(error, l->job.error.code, NULL, "%s", message);
-    else
-        sp_fail(error, l->job.error.code, NULL, "%s: %s", l->file, message);
+    model *m = begin_model(&s->loader, place->name);
+    if (!m || !load_place(&s->loader, place, stays, m))
+        return false;
+    insert(s, m);
+    return true;
 }
 
-static bool load_all(loader *l, const char *parent)
+/* Clients read a fault, and need not learn where the models lie. */
+static const char *without_folder(arena *a, const char *message, const char *parent)
 {
-    if (!load_built_in(l))
+    const char *prefix = text_format(a, "%s/", parent), *at = strstr(message, prefix);
+    if (!at)
+        return text_copy(a, text_of(message));
+    return text_format(a, "%.*s%s", (int)(at - message), message, at + strlen(prefix));
+}
+
+/* A file may lie in the folder without being meant as a model. So it never replaces another model,
+ * and its fault stops nothing. */
+static bool add_file(stock *s, const char *parent, model_place *place)
+{
+    model_loader *l = &s->loader;
+    api_job *job = l->job;
+    if (is_named(*find_link(&s->models, place->name), place->name))
+        place->name = folder_name_with_extension(job->arena, place);
+    while (is_named(*find_link(&s->models, place->name), place->name))
+        place->name = text_format(job->arena, "%s_", place->name);
+    model *m = begin_model(l, place->name);
+    if (!m)
+        return false;
+    const arena mark = *job->arena;
+    if (!load_place(l, place, true, m)) {
+        explain_failure(l);
+        job_rewind(job, &mark);
+        *m = (model){place->name, "1"};
+        m->fault = without_folder(job->arena, job->error.message, parent);
+        job->error = (sp_error){0};
+    }
+    insert(s, m);
+    return true;
+}
+
+static bool add_all(stock *s, const char *parent)
+{
+    if (!add_built_in(s))
         return false;
     model_place *places = NULL;
-    if (parent && !folder_list_models(&l->job, parent, &places, &l->file))
+    if (parent && !folder_list_models(s->loader.job, parent, &places, &s->loader.file))
         return false;
-    for (const model_place *place = places; place; place = place->next)
-        if (!load_place(l, place))
+    for (model_place *place = places; place; place = place->next)
+        if (place->is_folder && !add_folder(s, place, true))
+            return false;
+    for (model_place *place = places; place; place = place->next)
+        if (!place->is_folder && !add_file(s, parent, place))
             return false;
     return true;
 }
 
-static bool load_one(loader *l, const char *folder)
+static bool add_one(stock *s, const char *folder)
 {
-    l->file = folder;
-    return load_place(l, &(model_place){"the model", folder, .is_folder = true});
+    return add_folder(s, &(model_place){"the model", folder, .is_folder = true}, false);
 }
 
-static bool load(bool (*load_models)(loader *, const char *), const char *folder, int threads,
+static bool load(bool (*add)(stock *, const char *), const char *folder, int threads,
                  arena *model_arena, const model **models_out, sp_error *error)
 {
     const job_limits unlimited = {
         .max_tensor = INT64_MAX, .max_work = INFINITY, .thread_count = threads};
-    loader l = {.job = {&unlimited, .arena = model_arena}};
+    api_job job = {&unlimited, .arena = model_arena};
+    stock s = {{&job, BUILT_IN}};
     json_use_arena(model_arena);
-    bool loaded = load_models(&l, folder);
+    bool loaded = add(&s, folder) && model_arena->state == ARENA_OK;
     json_use_arena(NULL);
-    if (model_arena->state != ARENA_OK)
-        loaded = FAIL(&l.job, SP_NO_MEMORY, NULL, "out of memory");
-    if (!loaded)
-        report_failure(&l, error);
+    if (!loaded) {
+        explain_failure(&s.loader);
+        sp_fail(error, job.error.code, NULL, "%s", job.error.message);
+    }
     budget_release_spares(model_arena->budget);
-    *models_out = l.models;
+    *models_out = s.models;
     return loaded;
 }
 
 bool models_load(const char *folder, int threads, arena *model_arena, const model **models_out,
                  sp_error *error)
 {
-    return load(load_all, folder, threads, model_arena, models_out, error);
+    return load(add_all, folder, threads, model_arena, models_out, error);
 }
 
 bool models_load_one(const char *folder, int threads, arena *model_arena, const model **model_out,
                      sp_error *error)
 {
-    return load(load_one, folder, threads, model_arena, model_out, error);
+    return load(add_one, folder, threads, model_arena, model_out, error);
 }

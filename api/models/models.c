@@ -3,12 +3,18 @@
 
 #include "api/base/spelling.h"
 
+static bool check_sound(api_job *job, const model *m)
+{
+    return !m->fault ||
+           FAIL(job, API_NOT_FOUND, NULL, "the model %s is unavailable: %s", m->name, m->fault);
+}
+
 const model *model_find(api_job *job, const model *models, text name)
 {
     spelling guess = {.typed = name};
     for (const model *m = models; m; m = m->next) {
         if (text_is(name, m->name))
-            return m;
+            return check_sound(job, m) ? m : NULL;
         spelling_offer(&guess, m->name);
     }
     sp_fail(&job->error, API_NOT_FOUND, NULL, "there is no model \"%s\"; %s",

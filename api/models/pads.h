@@ -15,4 +15,8 @@ void pads_merge(const evaluation *e, const step *s, call *c);
 /* If the step is a Pad node that pads only spatial axes, gives its outcome a window of one cell. */
 bool pads_describe(const evaluation *e, const step *s, outcome *o);
 
+/* Moves the padding of each `distant_pad` to its window's call. Those calls then describe the
+ * layers for a report, and no longer fit their nodes. */
+void pads_report_distant(evaluation *e);
+
 #endif

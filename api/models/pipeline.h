@@ -32,7 +32,10 @@ typedef struct step {
      * tensors may be shapes alone. */
     call *window;
     sp_value window_input, window_output; /* of the node that does the call's work */
-    const struct step *pad;  /* the Pad node that only feeds the window; `inputs` skips it */
+    const struct step *pad; /* the Pad node that only feeds the window; `inputs` skips it */
+    /* One that reaches the window through transposes or reshapes, as in Keras's 1-D layers. It
+     * stays a layer, since those have its padded cells. */
+    const struct step *distant_pad;
     const struct step *pool; /* the one whose indices it unpools by, or NULL */
     bool reports_padding;
 
@@ -92,6 +95,9 @@ typedef struct pipeline {
     const char **output_names; /* a file's; in JSON "output" and those names */
     int output_count;
     constant *constants;
+    /* Both are NULL unless the graph has lost its large filters. See spare_weights.h. */
+    const struct weights_origin *origin;
+    const struct pipeline *(*read_again)(api_job *job, const struct weights_origin *origin);
 
     const struct preprocessing *image; /* how a photograph becomes the first input, or NULL */
     labels labels;                     /* of the classes that it scores */
@@ -105,6 +111,10 @@ typedef struct weights {
 
 /* Loads the constants that JSON steps name. */
 bool pipeline_load(api_job *job, const pipeline *p);
+
+/* Returns `p` if it has all its weights, and otherwise a pipeline in the job's arena that has them,
+ * with the same steps and values. Returns NULL on failure. */
+const pipeline *pipeline_with_weights(api_job *job, const pipeline *p);
 
 /* Prepares a pipeline that will run many times. Fails if an output needs a step that cannot run. */
 bool pipeline_compile(api_job *job, pipeline *p);

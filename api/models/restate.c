@@ -22,9 +22,18 @@ static cJSON *spell_amounts(const call *c)
     return list;
 }
 
+/* A window with a distant pad has no padding of its own. */
+static bool has_padding_of_node(const step *s, const call *c)
+{
+    bool is_padded = false;
+    for (int i = 0; i < c->op.rank; i++)
+        is_padded |= c->geometry.axes[i].before > 0 || c->geometry.axes[i].after > 0;
+    return s->pad || (s->distant_pad && is_padded);
+}
+
 void restate_padding(const step *s, call *c, field arguments[2])
 {
-    if (!s->pad || !c->parameters[ROLE_PADDING])
+    if (!has_padding_of_node(s, c) || !c->parameters[ROLE_PADDING])
         return;
     cJSON *fill = cJSON_CreateArray();
     padding_add_fill(fill, NULL, &c->op);

@@ -2,6 +2,7 @@
 #include "api/replies/inference.h"
 
 #include "api/models/models.h"
+#include "api/models/pads.h"
 #include "api/models/report.h"
 #include "api/request/json.h"
 #include "api/routes/route.h"
@@ -75,11 +76,12 @@ bool answer_models(api_job *job, route_input *in, api_reply *out)
 {
     cJSON *reply = cJSON_CreateObject(), *list = json_add(reply, "models", cJSON_CreateArray());
     for (const model *m = in->models; m; m = m->next)
-        json_add(list, NULL, describe(job, m, false));
+        if (!m->fault)
+            json_add(list, NULL, describe(job, m, false));
     return reply_json(reply, out);
 }
 
-/* Every model is ready, so the body's one option changes nothing. */
+/* The body is not read, so every model is listed with its state. */
 bool answer_repository(api_job *job, route_input *in, api_reply *out)
 {
     (void)job;
@@ -87,8 +89,8 @@ bool answer_repository(api_job *job, route_input *in, api_reply *out)
     for (const model *m = in->models; m; m = m->next) {
         cJSON *entry = json_add(list, NULL, named(m->name));
         json_add_string(entry, "version", m->version);
-        json_add_string(entry, "state", "READY");
-        json_add_string(entry, "reason", "");
+        json_add_string(entry, "state", m->fault ? "UNAVAILABLE" : "READY");
+        json_add_string(entry, "reason", m->fault ? m->fault : "");
     }
     return reply_json(list, out);
 }
@@ -165,6 +167,7 @@ bool answer_infer(api_job *job, route_input *in, api_reply *out)
     if (!compute(&e, &request, chosen))
         return false;
 
+    pads_report_distant(&e);
     cJSON *head = cJSON_CreateObject(), *padding = report_last_padding(&e);
     json_add_string(head, "model_name", m->name);
     json_add_string(head, "model_version", m->version);

@@ -1,6 +1,7 @@
 /* POST /v1/pipeline and /v1/models/NAME, which run steps, a model file or a stored model. With
  * /padding, each reports only shapes and padding. */
 #include "api/models/definition.h"
+#include "api/models/pads.h"
 #include "api/models/report.h"
 #include "api/models/request.h"
 #include "api/replies/drawing.h"
@@ -45,6 +46,7 @@ static bool answer(api_job *job, route_input *in, api_reply *out, bool computes)
                  .fields = evaluation_outcome(&e, e.wanted[0])->field};
     if (computes && !compute(&e, &in->style, &r))
         return false;
+    pads_report_distant(&e);
     job_add_time(job, &job->decode);
 
     if (in->style.format != FORMAT_TEXT) {

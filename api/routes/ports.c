@@ -5,21 +5,24 @@
 #include "api/routes/route.h"
 #include "api/vectors/layers.h"
 
-static const pipeline *stored_pipeline(const route_input *in)
+/* Leaves *stored_out NULL if the request brings its own model. */
+static bool read_stored(api_job *job, const route_input *in, const pipeline **stored_out)
 {
-    return in->model ? &in->model->pipeline : NULL;
+    *stored_out = in->model ? pipeline_with_weights(job, &in->model->pipeline) : NULL;
+    return !in->model || *stored_out;
 }
 
 bool answer_pipeline_diagnose(api_job *job, route_input *in, api_reply *out)
 {
     const field *taken = form_take(&in->fields, "tolerance");
     const field tolerance = taken ? *taken : (field){0};
+    const pipeline *stored;
     network ours;
     port theirs;
     walk w;
     drift *drifts;
     verdicts v;
-    if (!port_read(job, stored_pipeline(in), &in->fields, &ours, &theirs))
+    if (!read_stored(job, in, &stored) || !port_read(job, stored, &in->fields, &ours, &theirs))
         return false;
     job_add_time(job, &job->decode);
     if (!walk_begin(&ours, &theirs, taken ? &tolerance : NULL, &w))
@@ -37,13 +40,13 @@ bool answer_pipeline_diagnose(api_job *job, route_input *in, api_reply *out)
 
 bool answer_pipeline_vectors(api_job *job, route_input *in, api_reply *out)
 {
-    const pipeline *p;
+    const pipeline *stored, *p;
     network n;
     suite s;
     bool drew;
     if (!suite_begin(job, in->style.format, &s))
         return false;
-    if (!inputs_read_model(job, stored_pipeline(in), &in->fields, &p))
+    if (!read_stored(job, in, &stored) || !inputs_read_model(job, stored, &in->fields, &p))
         return false;
     if (!inputs_open_network(job, p, &in->fields, NULL, NULL, &n, &drew))
         return false;

@@ -327,10 +327,31 @@ def test_onnx_runtimes_own_quantized_ops(server):
         assert np.array_equal(outputs[name], requantized(values)), name
 
 
+# ---- Pads that lie before transposes and reshapes ----
+
+
+@pytest.mark.parametrize(
+    ("shape", "reads_pad_twice", "expected"),
+    [([1, 1, 12, 3], False, [3, 1]), ([1, 1, 12, 3], True, [0, 0]), ([1, 2, 6, 3], False, [0, 0])],
+)
+def test_a_pad_reaches_its_window_through_moved_axes(server, shape, reads_pad_twice, expected):
+    net = Network()
+    padded = net.op("Pad", [net.input("x", [1, 8, 3]), [0, 3, 0, 0, 1, 0]])
+    y = net.op("Transpose", [net.op("Reshape", [padded, shape])], perm=[0, 3, 1, 2])
+    file = net.write([net.op("Conv", [y, W[:, :, :1]]), *[padded] * reads_pad_twice])
+    window = post(server, file, "/padding").json["steps"][-1]
+    before_after = [[0, 0], expected]
+    assert pads_of(window) == before_after
+    call = window["call"]
+    tensors = {name: call[name] for name in ("input", "filter")}
+    alone = server.post("conv2d/padding", dialect="onnx", **tensors, **call["arguments"])
+    assert alone.pads == before_after and alone.json["output"]["shape"] == window["shape"]
+
+
 # ---- What cannot run ----
 
 
-@pytest.mark.parametrize("op_type", ["Selu", "Declared", "Mystery"])
+@pytest.mark.parametrize("op_type", ["Cos", "Declared", "Mystery"])
 def test_padding_is_reported_around_an_op_that_cannot_run(server, op_type):
     net = Network()
     y = net.op("Conv", [net.input("x", X.shape), W], "before", pads=[1] * 4)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from support import networks, pictures, wire
+from support import networks, onnx, pictures, wire
 from support.server import BINARY, Server
 from support.tflite import Network, upload
 
@@ -208,3 +208,61 @@ def test_a_model_outlives_its_file(tmp_path):
         ones = wire.to_npy(np.ones(4096, "float32"))
         got = server.send("/v1/models/m?outputs=inner&format=npz", ones).tensors
         assert np.array_equal(got["inner"], networks.draw_input(4096))
+
+
+def test_a_stray_file_stops_and_replaces_nothing(tmp_path):
+    files = {"cut.tflite": COLOURS[:99], "lstm.tflite": one_op("LSTM", [1]), "empty.onnx": b""}
+    files |= {"edges.tflite": COLOURS, "net (1).tflite": COLOURS, "m (2).onnx": b"text"}
+    write(tmp_path, files | {"net__1_/model.tflite": two_ends(), "z/model.tflite": COLOURS})
+    with Server("--models", tmp_path) as server:
+        listed = {m["name"]: m["inputs"] for m in server.send("/v1/models").json["models"]}
+        inputs = [listed[name][0]["name"] for name in ("edges", "net__1_", "net__1_.tflite")]
+        assert inputs == ["input", "a:0", "pixels"] and {"edges.tflite", "z"} < set(listed)
+        index = server.send("/v2/repository/index", b"{}").json
+        faults = {m["name"]: m["reason"] for m in index if m["state"] == "UNAVAILABLE"}
+        assert set(faults) == {"cut", "lstm", "empty", "m__2_"} and not set(faults) & set(listed)
+        assert faults["lstm"].startswith("lstm.tflite: ") and "LSTM" in faults["lstm"]
+        for name, fault in faults.items():
+            for reply in server.post(f"models/{name}"), server.send(f"/v2/models/{name}/ready"):
+                assert reply.status == 404 and fault in reply.json["error"]
+
+
+WIDE = networks.draw_input(1536, 1536, 1, 1) / 40  # 9 MB
+
+
+def wide_files(kind):
+    if kind == "tflite":
+        net = Network()
+        x = net.input("x", [1, 1, 1, 1536])
+        y = net.op("CONV_2D", [x, WIDE.reshape(1536, 1, 1, 1536), None], "inner")
+        return {"model.tflite": net.write([net.op("NEG", [y])])}
+    if kind == "steps":
+        steps = [{"name": "inner", "op": "conv2d", "filter": "w"}, {"op": "negate"}]
+        model = {"format": 1, "dialect": "pytorch", "steps": steps}
+        model |= {"input": {"dtype": "float32", "shape": [1, 1536, 1, 1]}}
+        return {"model.json": model, "weights.safetensors": wire.to_safetensors({"w": WIDE})}
+    net = onnx.Network(storage=kind)
+    y = net.op("Conv", [net.input("x", [1, 1536, 1, 1]), WIDE], "inner")
+    return {"model.onnx": net.write([net.op("Neg", [y])])} | ({kind: net.data} if net.data else {})
+
+
+@pytest.mark.parametrize("kind", ["tflite", "steps", "raw", "weights.data"])
+def test_a_large_model_reads_its_files_again_to_look_inside(tmp_path, kind):
+    files = wide_files(kind)
+    write(tmp_path / "m", files)
+    x = networks.draw_input(1536)
+    expected = WIDE[..., 0, 0] @ x
+    body = wire.to_npy(x.reshape((1, 1, 1, -1) if kind == "tflite" else (1, -1, 1, 1)))
+    with Server("--models", tmp_path) as server:
+        inside = server.send("/v1/models/m?outputs=inner&format=npz", body).tensors
+        assert np.allclose(inside["inner"].ravel(), expected, atol=1e-4)
+        parts = {"input": body, "candidate": wire.to_npy(inside["output"])}
+        assert server.send("/v1/models/m/diagnose", *wire.to_multipart(parts)).json["matches"]
+
+        name, contents = list(files.items())[-1]
+        write(tmp_path, {"other": contents})
+        (tmp_path / "other").replace(tmp_path / "m" / name)
+        refused = server.send("/v1/models/m?outputs=inner", body)
+        assert refused.status == 422 and "changed since start-up" in refused.json["error"]
+        assert np.allclose(server.send("/v1/models/m", body).output.ravel(), -expected, atol=1e-4)
+        assert server.send("/v1/models/m/padding", body).status == 200

@@ -122,29 +122,12 @@ static const named_tensor *use_tensor(onnx_reader *r, const char *name)
 
 static bool keeps_shape(const Onnx__Node *node)
 {
-    static const char *const names[] = {"Acos",
-                                        "Acosh",
-                                        "Asin",
-                                        "Asinh",
-                                        "Atan",
-                                        "Atanh",
-                                        "Celu",
-                                        "Cos",
-                                        "Cosh",
-                                        "CumSum",
-                                        "Hardmax",
-                                        "GroupNormalization",
-                                        "LpNormalization",
-                                        "MeanVarianceNormalization",
-                                        "RMSNormalization",
-                                        "Selu",
-                                        "Shrink",
-                                        "Sin",
-                                        "Sinh",
-                                        "Softsign",
-                                        "Tan",
-                                        "ThresholdedRelu",
-                                        "Trilu"};
+    /* clang-format off */
+    static const char *const names[] = {
+        "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Cos", "Cosh", "Sin", "Sinh", "Tan",
+        "Celu", "CumSum", "Hardmax", "Shrink", "ThresholdedRelu", "Trilu", "GroupNormalization",
+        "LpNormalization", "MeanVarianceNormalization", "RMSNormalization"};
+    /* clang-format on */
     for (int i = 0; i < COUNT_OF(names) && !normal_domain(node->domain)[0]; i++)
         if (strcmp(node->op, names[i]) == 0)
             return true;

@@ -32,6 +32,38 @@ static sp_value build_elu(operation *o)
     return apply(o, SP_FUNCTION_ELU, operation_number(o, "alpha", 1), 0);
 }
 
+/* A constant of the input's type, which must be a float. */
+static sp_value number(operation *o, double value)
+{
+    sp_dtype dtype = operation_input_type(o).dtype;
+    if (sp_dtype_kind(dtype) != 'f')
+        return operation_decline(o, "it on integers");
+    return builder_scalar(o->b, dtype, (sp_scalar){.f = value});
+}
+
+static sp_value build_selu(operation *o)
+{
+    sp_value elu = apply(o, SP_FUNCTION_ELU, operation_number(o, "alpha", 1.67326324F), 0);
+    return combine(o, SP_NODE_MULTIPLY, elu, number(o, operation_number(o, "gamma", 1.05070099F)));
+}
+
+static sp_value build_celu(operation *o)
+{
+    double alpha = operation_number(o, "alpha", 1);
+    if (alpha <= 0)
+        return operation_decline(o, "it with an alpha of 0 or less");
+    sp_node elu = {.kind = SP_NODE_FUNCTION, .function = {SP_FUNCTION_ELU, 1}};
+    sp_value scale = number(o, alpha);
+    sp_value bent = BUILD(o->b, elu, combine(o, SP_NODE_DIVIDE, o->inputs[0], scale));
+    return combine(o, SP_NODE_MULTIPLY, bent, scale);
+}
+
+static sp_value build_softsign(operation *o)
+{
+    sp_value divisor = combine(o, SP_NODE_ADD, apply(o, SP_FUNCTION_ABS, 0, 0), number(o, 1));
+    return combine(o, SP_NODE_DIVIDE, o->inputs[0], divisor);
+}
+
 static sp_value build_hard_sigmoid(operation *o)
 {
     double alpha = operation_number(o, "alpha", 0.2F);
@@ -148,20 +180,13 @@ static sp_value build_modulo(operation *o)
     return build_binary(o);
 }
 
-static sp_value cast(operation *o, sp_value x, sp_dtype dtype)
-{
-    if (builder_type(o->b, x).dtype == dtype)
-        return x;
-    return BUILD(o->b, ((sp_node){.kind = SP_NODE_CAST, .cast.dtype = dtype}), x);
-}
-
 static sp_value build_power(operation *o)
 {
     sp_dtype dtype = operation_input_type(o).dtype;
     sp_value exponent = second_operand(o);
     if (sp_dtype_kind(dtype) != 'f' && sp_dtype_kind(builder_type(o->b, exponent).dtype) == 'f')
         return operation_decline(o, "an integer to the power of a float");
-    return combine(o, SP_NODE_POWER, o->inputs[0], cast(o, exponent, dtype));
+    return combine(o, SP_NODE_POWER, o->inputs[0], builder_cast(o->b, exponent, dtype));
 }
 
 /* ---- Types ---- */
@@ -179,13 +204,13 @@ static sp_value build_cast(operation *o)
     skip_float8_options(o);
     if (dtype == OWN_DTYPE)
         return operation_fail(o, "to", "it needs to, an element type");
-    return cast(o, o->inputs[0], dtype);
+    return builder_cast(o->b, o->inputs[0], dtype);
 }
 
 static sp_value build_cast_like(operation *o)
 {
     skip_float8_options(o);
-    return cast(o, o->inputs[0], builder_type(o->b, second_operand(o)).dtype);
+    return builder_cast(o->b, o->inputs[0], builder_type(o->b, second_operand(o)).dtype);
 }
 
 /* A JSON step has a value of its own, which its precision may round. */
@@ -218,6 +243,9 @@ static const operator_row rows[] = {
     UNARY("relu", "Relu", build_relu),
     UNARY("leaky_relu", "LeakyRelu", build_leaky_relu),
     UNARY("elu", "Elu", build_elu),
+    UNARY("selu", "Selu", build_selu),
+    UNARY("celu", "Celu", build_celu),
+    UNARY("softsign", "Softsign", build_softsign),
     UNARY("gelu", "Gelu", build_gelu),
     UNARY("swish", "Swish", build_swish),
     UNARY("mish", "Mish", build_mish),

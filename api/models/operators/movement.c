@@ -71,6 +71,25 @@ static sp_value build_concat(operation *o)
     return builder_node(o->b, node, o->inputs, o->input_count);
 }
 
+static sp_value build_tile(operation *o)
+{
+    sp_value x = o->inputs[0];
+    tensor repeats = operation_tensor(o, required_list(o, 1, "repeats"));
+    if (sp_dtype_kind(repeats.dtype) != 'i' || repeats.count != operation_input_type(o).shape.rank)
+        return operation_fail(o, "repeats", "repeats must have an integer for each axis");
+    if (!repeats.data)
+        return operation_decline(o, "it when repeats depends on a size");
+    for (int axis = 0; axis < repeats.count; axis++) {
+        int64_t count = tensor_at(&repeats, axis).i;
+        if (count < 1 || count > MOST_COPIES)
+            return operation_decline(
+                o, text_format(o->b->job->arena, "it with repeats outside 1..%d", MOST_COPIES));
+        x = builder_repeat(o->b, x, axis, (int)count);
+    }
+    /* A JSON step needs a value of its own. */
+    return x == o->inputs[0] ? BUILD(o->b, (sp_node){.kind = SP_NODE_CONCAT}, x) : x;
+}
+
 static sp_value build_split(operation *o)
 {
     sp_value sizes = operation_parameter(o, 1, "split", SP_INT64);
@@ -256,6 +275,7 @@ static const operator_row rows[] = {
     {"depth_to_space", "DepthToSpace", build_blocks, 1, SP_DEPTH_TO_SPACE, .keeps_all_axes = true},
     {"space_to_depth", "SpaceToDepth", build_blocks, 1, SP_SPACE_TO_DEPTH, .keeps_all_axes = true},
     {"concat", "Concat", build_concat, MANY},
+    {"tile", "Tile", build_tile, 2},
     {"split", "Split", build_split, 2, .more_outputs = MANY},
     {"slice", "Slice", build_slice, 5},
     {"gather", "Gather", build_gather, 2},

@@ -6,15 +6,33 @@ static sp_node node_of_kind(const operation *o, sp_node_kind kind)
     return (sp_node){.kind = kind, .precision = o->precision};
 }
 
-static sp_value build_reduce(operation *o)
+static sp_value reduce(operation *o, sp_value x)
 {
     sp_node node = node_of_kind(o, SP_NODE_REDUCE);
     node.reduce.kind = (sp_reduce_kind)o->row->variant;
     node.axes = operation_axes(o, 1, "axes");
     node.reduce.keeps_axes = operation_flag(o, "keepdims", true);
     if (operation_flag(o, "noop_with_empty_axes", false) && node.axes.count == 0)
-        return o->inputs[0];
-    return BUILD(o->b, node, o->inputs[0]);
+        return x;
+    return BUILD(o->b, node, x);
+}
+
+static sp_value build_reduce(operation *o)
+{
+    return reduce(o, o->inputs[0]);
+}
+
+/* The squares of 16-bit floats are taken in float32, since they soon overflow. */
+static sp_value build_reduce_l2(operation *o)
+{
+    sp_dtype dtype = operation_input_type(o).dtype;
+    if (sp_dtype_kind(dtype) != 'f')
+        return operation_decline(o, "it on integers");
+    sp_value x = builder_cast(o->b, o->inputs[0], dtype == SP_FLOAT64 ? dtype : SP_FLOAT32);
+    sp_value sum = reduce(o, BUILD(o->b, (sp_node){.kind = SP_NODE_MULTIPLY}, x, x));
+    sp_node root = node_of_kind(o, SP_NODE_FUNCTION);
+    root.function.kind = SP_FUNCTION_SQRT;
+    return builder_cast(o->b, BUILD(o->b, root, sum), dtype);
 }
 
 /* Before opset 13, a softmax covers all the axes from `axis` on. */
@@ -158,6 +176,7 @@ static const operator_row rows[] = {
     {"product", "ReduceProd", build_reduce, 2, SP_REDUCE_PRODUCT},
     {"reduce_max", "ReduceMax", build_reduce, 2, SP_REDUCE_MAX},
     {"reduce_min", "ReduceMin", build_reduce, 2, SP_REDUCE_MIN},
+    {"reduce_l2", "ReduceL2", build_reduce_l2, 2, SP_REDUCE_SUM},
     {"softmax", "Softmax", build_softmax, 1, false},
     {"log_softmax", "LogSoftmax", build_softmax, 1, true},
     {"batch_norm", "BatchNormalization", build_batch_norm, 5},

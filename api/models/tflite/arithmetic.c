@@ -144,7 +144,7 @@ sp_value tflite_cast(lowering *o)
     if (narrows_integers)
         return lowering_refuse(o, "a cast from %s to %s is not supported", sp_dtype_name(from),
                                sp_dtype_name(to));
-    return lowering_cast(o, x, to);
+    return builder_cast(o->b, x, to);
 }
 
 sp_value tflite_quantize(lowering *o)
@@ -164,7 +164,7 @@ sp_value tflite_dequantize(lowering *o)
 {
     const net_tensor *x = lowering_tensor(o, 0);
     if (sp_dtype_kind(x->type.dtype) == 'f')
-        return lowering_cast(o, x->value, SP_FLOAT32);
+        return builder_cast(o->b, x->value, SP_FLOAT32);
     if (x->scale_count == 0)
         return lowering_refuse(o, "its input has no scale");
     return lowering_dequantize(o, x);

@@ -136,12 +136,6 @@ sp_value lowering_function(lowering *o, sp_function kind, sp_value x)
     return BUILD(o->b, node, x);
 }
 
-sp_value lowering_cast(lowering *o, sp_value x, sp_dtype dtype)
-{
-    sp_node node = {SP_NODE_CAST, .cast.dtype = dtype};
-    return builder_type(o->b, x).dtype == dtype ? x : BUILD(o->b, node, x);
-}
-
 sp_value lowering_on_axis(lowering *o, sp_node_kind kind, sp_value x, int axis)
 {
     sp_node node = {kind, .axes = {1, {axis}}};

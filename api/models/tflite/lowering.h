@@ -84,7 +84,6 @@ sp_value lowering_compute(lowering *o, sp_node node, const sp_value *values, int
 /* Shorthands for single nodes. */
 sp_value lowering_binary(lowering *o, sp_node_kind kind, sp_value a, sp_value b);
 sp_value lowering_function(lowering *o, sp_function kind, sp_value x);
-sp_value lowering_cast(lowering *o, sp_value x, sp_dtype dtype);
 sp_value lowering_on_axis(lowering *o, sp_node_kind kind, sp_value x, int axis);
 sp_value lowering_reshape(lowering *o, sp_value x, sp_shape shape);
 sp_value lowering_float(lowering *o, double value);

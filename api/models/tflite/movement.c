@@ -1,8 +1,6 @@
 /* The TFLite ops that pad, rearrange or join tensors, and those that make shapes. */
 #include "api/models/tflite/readers.h"
 
-enum { MOST_COPIES = 64 }; /* of a TILE along one axis */
-
 /* ---- Padding and blocks ---- */
 
 /* A quantized tensor is padded with the integer that stands for 0. */
@@ -130,7 +128,7 @@ sp_value tflite_pack(lowering *o)
 
 sp_value tflite_tile(lowering *o)
 {
-    sp_value x = lowering_input(o, 0), copies[MOST_COPIES];
+    sp_value x = lowering_input(o, 0);
     fixed_integers multiples;
     if (!lowering_integers(o, 1, "multiples", SP_MAX_AXES, &multiples))
         return SP_NO_VALUE;
@@ -140,11 +138,7 @@ sp_value tflite_tile(lowering *o)
         int64_t count = multiples.values[axis];
         if (count < 1 || count > MOST_COPIES)
             return lowering_refuse(o, "its multiples must be in 1..%d", MOST_COPIES);
-        for (int i = 0; i < count; i++)
-            copies[i] = x;
-        if (count > 1)
-            x = builder_node(o->b, (sp_node){SP_NODE_CONCAT, .concat.axis = axis}, copies,
-                             (int)count);
+        x = builder_repeat(o->b, x, axis, (int)count);
     }
     return x;
 }
@@ -164,7 +158,7 @@ sp_value tflite_fill(lowering *o)
 sp_value tflite_shape(lowering *o)
 {
     sp_value sizes = BUILD(o->b, (sp_node){SP_NODE_SHAPE}, lowering_input(o, 0));
-    return lowering_cast(o, sizes, o->output->type.dtype);
+    return builder_cast(o->b, sizes, o->output->type.dtype);
 }
 
 sp_value tflite_range(lowering *o)

@@ -50,8 +50,8 @@ static const op_row rows[] = {
     {"MEAN",             "mean",        2, 2, FIXED_POINT, tflite_reduce, SP_REDUCE_MEAN},
     {"SUM",              "sum",         2, 2, FLOATS,      tflite_reduce, SP_REDUCE_SUM},
     {"REDUCE_PROD",      "product",     2, 2, FLOATS,      tflite_reduce, SP_REDUCE_PRODUCT},
-    {"REDUCE_MAX",       "max",         2, 2, MOVES,       tflite_reduce, SP_REDUCE_MAX},
-    {"REDUCE_MIN",       "min",         2, 2, MOVES,       tflite_reduce, SP_REDUCE_MIN},
+    {"REDUCE_MAX",       "reduce_max",  2, 2, MOVES,       tflite_reduce, SP_REDUCE_MAX},
+    {"REDUCE_MIN",       "reduce_min",  2, 2, MOVES,       tflite_reduce, SP_REDUCE_MIN},
 
     {"RESIZE_BILINEAR",         "resize",     2, 2, FIXED_POINT, tflite_resize, SP_LINEAR},
     {"RESIZE_NEAREST_NEIGHBOR", "resize",     2, 2, MOVES,       tflite_resize, SP_NEAREST},

@@ -133,7 +133,7 @@ static sp_value add_opaque(const lowering *o)
 static sp_value add_nodes(lowering *o, const net_operator *op)
 {
     if (!o->row) {
-        lowering_refuse(o, "the op %s is not supported", op->name);
+        lowering_refuse(o, "samepad does not compute the op %s", op->name);
         return add_opaque(o);
     }
     check_operands(o);

@@ -53,8 +53,8 @@ sp_value tflite_unpack(lowering *o)
 /* A size of -1 takes the rest of its axis. The remainder turns it into a very large size. */
 sp_value tflite_slice(lowering *o)
 {
-    sp_value starts = lowering_cast(o, lowering_input(o, 1), SP_INT64);
-    sp_value sizes = lowering_cast(o, lowering_input(o, 2), SP_INT64);
+    sp_value starts = builder_cast(o->b, lowering_input(o, 1), SP_INT64);
+    sp_value sizes = builder_cast(o->b, lowering_input(o, 2), SP_INT64);
     sizes = lowering_binary(o, SP_NODE_MODULO, sizes, lowering_list_of(o, INT64_C(1) << 60));
     return BUILD(o->b, (sp_node){SP_NODE_SLICE}, lowering_input(o, 0), starts,
                  lowering_binary(o, SP_NODE_ADD, starts, sizes));
@@ -116,7 +116,7 @@ static sp_value insert_new_axes(const subscript *s, sp_value x)
 /* One entry's element of an input, as a list of one int64. */
 static sp_value bound(const subscript *s, int input, int entry)
 {
-    sp_value bounds = lowering_cast(s->o, lowering_input(s->o, input), SP_INT64);
+    sp_value bounds = builder_cast(s->o->b, lowering_input(s->o, input), SP_INT64);
     return gather(s->o, bounds, 0, lowering_list_of(s->o, entry));
 }
 
