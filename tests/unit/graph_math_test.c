@@ -194,7 +194,7 @@ static int64_t plain_result(const sp_node *node, int64_t a, int64_t b)
     if (node->kind == SP_NODE_MULTIPLY && node->quantized.rule == SP_IN_FLOAT)
         return lrintf((float)(x * w) * (p.scale * q.scale / y.scale) + (float)y.zero_point);
     if (node->kind == SP_NODE_MULTIPLY)
-        return times(x * w, (double)p.scale * q.scale / y.scale) + y.zero_point;
+        return times(x * w, p.scale * q.scale / y.scale) + y.zero_point;
     float first = p.scale / y.scale, second = q.scale / y.scale;
     float offset =
         (float)y.zero_point - fmaf(first, (float)p.zero_point, second * (float)q.zero_point);
