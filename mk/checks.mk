@@ -74,7 +74,7 @@ test-browser:
 
 .PHONY: fuzz run-fuzzers
 FUZZ_TARGETS ?= request json npy safetensors multipart gzip query headers pipeline onnx tflite inference image \
-                npz text layer
+                npz text layer ports
 FUZZ_SECONDS ?= 600
 
 fuzz:

@@ -156,6 +156,9 @@ static bool run(server *s, sp_error *error)
         return false;
     if (!models_load(s->config.models, (int)s->config.threads, &settings, &s->api.models, error))
         return false;
+    for (const model *m = s->api.models; m; m = m->next)
+        if (m->fault)
+            fprintf(stderr, "samepad: the model %s is unavailable: %s\n", m->name, m->fault);
     if (s->config.access_log && !log_writer_open(&s->log, error))
         return false;
     if (!run_loops(s, error))
