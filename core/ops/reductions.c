@@ -55,10 +55,47 @@ void sp_divide_sum(sp_accumulator *accumulator)
         accumulator->result.f /= (double)(divisor ? divisor : accumulator->cells);
 }
 
+/* The last bit of pow() differs between C libraries and CPUs. So the usual powers and their roots
+ * take only operations whose results IEEE 754 fixes. */
+static bool is_small_whole(double p)
+{
+    return p >= 1 && p <= 8 && p == floor(p);
+}
+
+static double power_of(double x, double p)
+{
+    if (!is_small_whole(p))
+        return pow(x, p);
+    double power = x;
+    for (int i = 1; i < (int)p; i++)
+        power *= x;
+    return power;
+}
+
+static double root_of(double x, double p)
+{
+    if (p == 1)
+        return x;
+    if (!is_small_whole(p) || x <= 0 || !isfinite(x))
+        return pow(x, 1 / p);
+    if (p == 2)
+        return sqrt(x);
+    /* Newton's method starts above the root, and descends until rounding stops it. */
+    int exponent;
+    frexp(x, &exponent);
+    double root, next = ldexp(1, (int)ceil(exponent / p));
+    do {
+        root = next;
+        next = root - (root - x / power_of(root, p - 1)) / p;
+    } while (next < root);
+    return root;
+}
+
 void sp_add_power(sp_accumulator *accumulator, sp_term term)
 {
     const sp_norm *norm = &accumulator->op->norm;
-    accumulator->result.f += pow(norm->keeps_signs ? term.input.f : fabs(term.input.f), norm->p);
+    double base = norm->keeps_signs ? term.input.f : fabs(term.input.f);
+    accumulator->result.f += power_of(base, norm->p);
 }
 
 void sp_take_root(sp_accumulator *accumulator)
@@ -69,7 +106,7 @@ void sp_take_root(sp_accumulator *accumulator)
         taps *= (double)op->axes[i].kernel;
     if (op->norm.rescales && accumulator->cells > 0)
         sum *= taps / (double)accumulator->cells;
-    accumulator->result.f = pow(sum, 1 / op->norm.p);
+    accumulator->result.f = root_of(sum, op->norm.p);
 }
 
 void sp_keep_last(sp_accumulator *accumulator, sp_term term)
