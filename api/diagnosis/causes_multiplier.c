@@ -87,8 +87,8 @@ static int compare_factor(const computation *k, int64_t channel)
         cell c = next;
         grid_advance(&cells, &next);
         c.at[AXIS_CHANNEL] = channel == ALL_CHANNELS ? c.at[AXIS_CHANNEL] : channel;
-        exact sum = window_is_irregular(k, &c)
-                        ? window_trace(k, &c).value
+        exact sum = estimate_needs_tracing(k, &c)
+                        ? estimate_by_tracing(k, &c).value
                         : evaluation_at(&q->truth, grid_offset(&k->output, &c)).value;
         requantized r = quantized_convolve(k, c.at[AXIS_CHANNEL], sum,
                                            computation_exact_bias(k, c.at[AXIS_CHANNEL]));

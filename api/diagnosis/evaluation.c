@@ -1,16 +1,11 @@
 #include "api/diagnosis/evaluation.h"
 
 #include "api/calls/compute.h"
-#include "api/diagnosis/tolerance.h"
+#include "api/diagnosis/integer_sum.h"
+#include "api/diagnosis/nearby.h"
 #include "api/diagnosis/unpooling.h"
 
 #include <math.h>
-
-/* How far a cell can be from another of its block, in Winograd's F(6x6). */
-enum { WINOGRAD_RADIUS = 5 };
-
-/* The same in an FFT, in windows. */
-enum { FFT_RADIUS = 4 };
 
 typedef exact operand_reader(const computation *k, int64_t offset);
 
@@ -100,7 +95,8 @@ static exact read_pointwise(const computation *k, int64_t offset)
 }
 
 /* Replaces the depthwise stage's `results` with the pointwise stage's. */
-static void run_pointwise(const computation *k, const tensor *filter, tensor *results)
+static void run_pointwise(const computation *k, const tensor *filter, bool has_margins,
+                          tensor *results)
 {
     sp_op op = {.kind = SP_CONV,
                 .dtype = results->dtype,
@@ -113,7 +109,8 @@ static void run_pointwise(const computation *k, const tensor *filter, tensor *re
                 .groups = 1,
                 .fill = SP_FILL_CONSTANT};
     for (int i = 0; i < op.rank; i++)
-        op.axes[i] = (sp_axis){k->geometry.axes[i].output, 1, 1, 1};
+        op.axes[i] =
+            (sp_axis){has_margins ? nearby_size(k, i) : k->geometry.axes[i].output, 1, 1, 1};
     tensor middle = *results;
     *results = (tensor){0};
     run(k->inquiry, &op, &middle, filter, results);
@@ -125,30 +122,21 @@ static void add_pointwise_stage(const computation *k, evaluation *out)
     inquiry *q = k->inquiry;
     tensor filter;
     read_operand(k, read_pointwise, NULL, SP_FLOAT64, q->call->pointwise->filter.count, &filter);
-    run_pointwise(k, &filter, &out->values);
+    run_pointwise(k, &filter, false, &out->values);
     take_magnitudes(q, &filter, scale_type(k));
-    run_pointwise(k, &filter, &out->scales);
+    run_pointwise(k, &filter, nearby_is_needed(k), &out->scales);
     inquiry_release(q, &filter);
 }
 
+/* Replaces the scales, which have margins, with those of the output's own cells. */
 static void find_nearby_scales(const computation *k, evaluation *out)
 {
-    sp_op widest = {.kind = SP_MAX_POOL,
-                    .dtype = out->scales.dtype,
-                    .layout = k->op.layout,
-                    .rank = k->op.rank,
-                    .batch = k->op.batch,
-                    .channels = k->geometry.out_channels,
-                    .pad_mode = SP_PAD_SAME};
-    for (int i = 0; i < widest.rank; i++) {
-        int64_t size = k->geometry.axes[i].output, dilation = k->op.axes[i].dilation;
-        int64_t radius = tolerance_block_method(k) == FFT_BLOCKS ? FFT_RADIUS * k->op.axes[i].kernel
-                                                                 : WINOGRAD_RADIUS;
-        radius = size / dilation < radius ? size / dilation : radius;
-        widest.axes[i] =
-            (sp_axis){.input = size, .kernel = 2 * radius + 1, .stride = 1, .dilation = dilation};
-    }
-    run(k->inquiry, &widest, &out->scales, NULL, &out->nearby);
+    tensor widened = out->scales;
+    sp_op largest = nearby_maximum(k, widened.dtype), crop = nearby_crop(k, widened.dtype);
+    out->scales = (tensor){0};
+    run(k->inquiry, &largest, &widened, NULL, &out->nearby);
+    run(k->inquiry, &crop, &widened, NULL, &out->scales);
+    inquiry_release(k->inquiry, &widened);
 }
 
 /* The op on the operands less their zero points, without what follows its windows. */
@@ -180,6 +168,10 @@ bool evaluation_compute(const computation *k, evaluation *out)
         unpooling_scatter(k, &out->values);
         return !q->failed;
     }
+    if (integer_sum_is_needed(k)) {
+        integer_sum_all(k, &out->values);
+        return !q->failed;
+    }
     bool changes_input =
         k->moves_input || k->input_rounding.format || k->norm.p != 0 || k->input_zero != 0;
     read_operand(k, computation_input, changes_input ? NULL : &q->call->input, op.dtype,
@@ -191,13 +183,15 @@ bool evaluation_compute(const computation *k, evaluation *out)
         op.fill_value.f = fabs(op.fill_value.f);
         take_magnitudes(q, &input, op.dtype);
         take_magnitudes(q, &filter, op.dtype);
+        if (nearby_is_needed(k))
+            nearby_add_margins(k, &op);
         run(q, &op, &input, &filter, &out->scales);
     }
     inquiry_release(q, &input);
     inquiry_release(q, &filter);
     if (q->call->pointwise)
         add_pointwise_stage(k, out);
-    if (tolerance_block_method(k) != NO_BLOCKS)
+    if (nearby_is_needed(k))
         find_nearby_scales(k, out);
     return !q->failed;
 }

@@ -2,7 +2,7 @@
 #ifndef API_DIAGNOSIS_EVALUATION_H
 #define API_DIAGNOSIS_EVALUATION_H
 
-#include "api/diagnosis/window.h"
+#include "api/diagnosis/estimate.h"
 
 #include <math.h>
 

@@ -82,11 +82,9 @@ static void carry(const computation *k, const cell *c, estimate *e)
 static estimate estimate_window(const judge *j, const cell *c)
 {
     const computation *k = j->k;
-    if (hypothesis_sums_pairs(k->h))
-        return (estimate){.value = quantized_sum_pairs(k, c)};
-    if (j->results && (j->is_plain || !window_is_irregular(k, c)))
+    if (j->results && (j->is_plain || !estimate_needs_tracing(k, c)))
         return evaluation_at(j->results, grid_offset(&k->output, c));
-    return window_trace(k, c);
+    return estimate_by_tracing(k, c);
 }
 
 /* The candidate does not show the sums that it carries, so those of the earlier channels are added

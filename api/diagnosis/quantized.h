@@ -3,7 +3,7 @@
 #ifndef API_DIAGNOSIS_QUANTIZED_H
 #define API_DIAGNOSIS_QUANTIZED_H
 
-#include "api/diagnosis/window.h"
+#include "api/diagnosis/estimate.h"
 
 typedef struct requantized {
     int64_t output;
@@ -15,8 +15,5 @@ requantized quantized_convolve(const computation *k, int64_t channel, exact sum,
 
 /* A pool's output from the result of its window. */
 int64_t quantized_pool(const computation *k, const cell *c, const estimate *window);
-
-/* The sum of a convolution's window when each pair of its products saturates at 16 bits. */
-exact quantized_sum_pairs(const computation *k, const cell *c);
 
 #endif

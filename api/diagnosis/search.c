@@ -192,6 +192,14 @@ static bool is_scant(const variants *v)
     return v->found->wrong < LEAST_CELLS_TO_INFER || v->at_lowest + v->at_highest >= cells;
 }
 
+/* A quantized cell has few bits, and one at an end of the range says still less. */
+static bool is_thin(const variants *v)
+{
+    enum { ENOUGH_CELLS = 24 };
+    int64_t cells = v->truth->inquiry->theirs.values.count;
+    return call_is_quantized(v->call) && cells - v->at_lowest - v->at_highest < ENOUGH_CELLS;
+}
+
 static bool has_one_value_per_channel(const computation *truth)
 {
     inquiry *q = truth->inquiry;
@@ -261,6 +269,7 @@ bool search_causes(const computation *truth, const comparison *found, explanatio
     run_rounds(&s);
     *out = s.plain.count > 0 ? s.plain : s.rounded;
     out->is_scant = s.is_scant;
+    out->is_thin = is_thin(&s.variants);
     out->is_blank = s.is_blank;
     out->cut_short = inquiry_is_over(q);
     return !q->failed;

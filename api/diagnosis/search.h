@@ -11,6 +11,7 @@ typedef struct explanations {
     hypothesis list[MOST_EXPLANATIONS]; /* each reproduces every cell; the first is preferred */
     int count;
     bool is_scant;  /* the candidate shows too little to rule out other mistakes */
+    bool is_thin;   /* few cells escape the clamp, so a wrong cause may fit a quantized call */
     bool is_blank;  /* it hardly varies, and so shows nothing of its windows */
     bool cut_short; /* the search used up its share of work before it had tried everything */
 } explanations;

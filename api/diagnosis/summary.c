@@ -226,7 +226,8 @@ static void write_outcome(const diagnosis *d, writer *w)
         writer_printf(
             w, " This data cannot tell %d explanations apart, since each reproduces every cell.",
             explained->count);
-    if (explained->count == 1 && explained->is_scant)
+    bool is_lone_and_scant = explained->count == 1 && explained->is_scant;
+    if (is_lone_and_scant || (explained->count > 0 && explained->is_thin))
         writer_puts(w, " Other mistakes could give the same few values; confirm the cause on "
                        "larger, random data.");
     if (explained->cut_short)

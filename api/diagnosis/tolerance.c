@@ -1,6 +1,7 @@
 #include "api/diagnosis/tolerance.h"
 
 #include "api/diagnosis/drift.h"
+#include "api/diagnosis/nearby.h"
 
 #include <float.h>
 #include <math.h>
@@ -9,24 +10,10 @@
  * the partial sums of terms that cancel. The second covers the transforms of blocks. */
 enum { ROUNDINGS_OF_SCALE = 32, ROUNDINGS_OF_NEARBY = 128 };
 
-enum { LEAST_WINOGRAD_CHANNELS = 8, LEAST_FFT_TAPS = 64, MOST_REFUTED_DRIFTS = 16 };
+enum { MOST_REFUTED_DRIFTS = 16 };
 
 /* A sum that has drifted further than this share of its scale is wrong, however it came about. */
 #define MOST_DRIFT 0x1p-4
-
-block_method tolerance_block_method(const computation *k)
-{
-    const sp_op *op = &k->op;
-    int64_t channels = op->channels / k->geometry.groups;
-    if (op->kind != SP_CONV || computation_is_quantized(k) || k->taps <= (double)channels)
-        return NO_BLOCKS;
-    for (int i = 0; i < op->rank; i++)
-        if (op->axes[i].stride != 1)
-            return NO_BLOCKS;
-    if (channels >= LEAST_WINOGRAD_CHANNELS)
-        return WINOGRAD_BLOCKS;
-    return channels == 1 && k->taps >= LEAST_FFT_TAPS ? FFT_BLOCKS : NO_BLOCKS;
-}
 
 /* A dilation or an erosion rounds one sum, and may have done so in a wider type. */
 static tolerance_rule for_extremes(const inquiry *q)
@@ -82,13 +69,13 @@ static tolerance_rule for_sums(const computation *k)
     double largest_whole = 1 / unit_of(in_float32 ? SP_FLOAT32 : q->value_type) - 1;
     bool stays_whole = q->whole && !computation_averages(k);
     /* A transform goes through fractions, and leaves some. A direct sum never does. */
-    if (q->has_fractions && tolerance_block_method(k) != NO_BLOCKS)
+    if (q->has_fractions && nearby_is_needed(k))
         stays_whole = false;
     tolerance_rule t = {
         .floor = k->taps * (wide ? DBL_MIN : FLT_MIN), /* Each term may be flushed to zero. */
         .of_value = 2 * sqrt(k->taps) * unit,
         .of_scale = ROUNDINGS_OF_SCALE * unit,
-        .of_nearby = tolerance_block_method(k) != NO_BLOCKS ? ROUNDINGS_OF_NEARBY * unit : 0,
+        .of_nearby = nearby_is_needed(k) ? ROUNDINGS_OF_NEARBY * unit : 0,
         .exact_below = stays_whole ? largest_whole : -1,
         .sum_type = wide ? SP_FLOAT64 : SP_FLOAT32,
         .most_drift = fmin(k->taps * unit, MOST_DRIFT),

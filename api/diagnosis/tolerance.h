@@ -2,7 +2,7 @@
 #ifndef API_DIAGNOSIS_TOLERANCE_H
 #define API_DIAGNOSIS_TOLERANCE_H
 
-#include "api/diagnosis/window.h"
+#include "api/diagnosis/estimate.h"
 
 #include <math.h>
 
@@ -19,12 +19,6 @@ typedef struct tolerance_rule {
 } tolerance_rule;
 
 tolerance_rule tolerance_begin(const computation *k);
-
-typedef enum block_method { NO_BLOCKS, WINOGRAD_BLOCKS, FFT_BLOCKS } block_method;
-
-/* How implementations, this one included, are known to compute blocks of the op's cells together.
- */
-block_method tolerance_block_method(const computation *k);
 
 static inline double tolerance_of(const tolerance_rule *t, double value, double scale,
                                   double nearby, double bias)

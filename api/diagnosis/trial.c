@@ -87,7 +87,7 @@ outcome trial_run(trial *t, const hypothesis *h)
     computation k;
     if (inquiry_is_over(q) || !computation_fit(q, h, &k))
         return TRIAL_MISFITS;
-    bool has_own_results = causes_change_windows(h);
+    bool has_own_results = causes_change_windows(h) || hypothesis_sums_pairs(h);
     judge j = judge_begin(&k, has_own_results ? NULL : &q->truth);
     outcome result = try_probes(t, &j);
     if (result != TRIAL_PASSES)

@@ -4,29 +4,18 @@
 
 #include "api/diagnosis/computation.h"
 
-/* A window's result, without its bias. */
-typedef struct estimate {
-    exact value;
-    double scale;  /* of a sum: the same sum of magnitudes */
-    double nearby; /* the largest scale in the block that it may have been computed with */
-    double bias;   /* the magnitude of the bias, once a judge has added that */
-    /* Of a quantized average. Only window_trace() sets them. */
-    bool is_traced;
-    int64_t cells;
-    float dequantized; /* as sp_window_sum has it */
-} estimate;
-
 /* Takes the taps that count. A pool's weight is 1. */
 typedef void tap_taker(void *context, exact input, exact weight);
 
 /* Walks the op's own window, which leaves out a pointwise stage. The channels are innermost. */
 void window_walk(const computation *k, const cell *c, tap_taker *take, void *context);
 
-/* If the inquiry fails, the result means nothing. */
-estimate window_trace(const computation *k, const cell *c);
+/* Walks a separable convolution's window, in which a weight is the product of both stages'. */
+void window_walk_both_stages(const computation *k, const cell *c, tap_taker *take, void *context);
 
-/* Whether the window differs from the op's own, so that only window_trace() can compute it. */
-bool window_is_irregular(const computation *k, const cell *c);
+/* Gives the op's own taps by their offsets, without regard to wrong bounds. */
+typedef void tap_visitor(void *context, const sp_tap *tap);
+void window_visit(const computation *k, const cell *c, tap_visitor *visit, void *context);
 
 /* The cells of an average's window that are not ignored. */
 double window_count_cells(const computation *k, const cell *c);

@@ -147,3 +147,20 @@ def test_a_blank_output_gets_no_cause(server):
     case = conv(server, size=[1, 9])
     reply = diagnose(server, case, np.zeros_like(case.output))
     assert reply["causes"] == [] and "hardly varies" in reply["summary"]
+
+
+@pytest.mark.parametrize("dialect", ["tflite", "onnx", "pytorch"])
+@pytest.mark.parametrize("op", ["conv2d", "depthwise_conv2d", "conv_transpose2d"])
+def test_a_filter_zero_point_for_each_channel(server, dialect, op):
+    for case in suites.draw(server, op, dialect=dialect, dtype="uint8", count=6):
+        channels = case.output.shape[-1 if dialect == "tflite" else 1]
+        varied = changed(case, filter_zero_point=[i * 7 % 11 for i in range(channels)])
+        assert diagnose(server, varied, varied.post(server, "").output)["matches"], varied.request
+
+
+@pytest.mark.parametrize(("size", "is_thin"), [([2, 2], True), ([9, 10], False)])
+def test_a_small_output_is_called_thin_evidence(server, size, is_thin):
+    case = conv(server, size=size, batch=1, groups=1, out_channels=5)
+    reply = diagnose(server, case, changed(case, pad_fill=0).post(server, "").output)
+    assert [("zero_point", "padding")] in explanations(reply)
+    assert ("confirm the cause on larger" in reply["summary"]) == is_thin

@@ -116,13 +116,44 @@ def test_the_servers_own_outputs_match(server):
 )
 def test_the_servers_own_transforms_of_sparse_data_match(server, op, shapes):
     r = np.random.default_rng(1)
-    x, w = (r.standard_normal(shape, "float32") * (r.random(shape) < 0.05) for shape in shapes)
+    x, w = (r.standard_normal(shape, "float32") * (r.random(shape) < 0.03) for shape in shapes)
     call = {"input": x, "filter": w, "padding": "SAME"}
     output = server.post_binary(op, **call).output.copy()
     verdict = diagnose(server, op, output, **call)
     assert verdict["matches"], verdict["summary"]
     output.flat[5000] += 0.01
     assert not diagnose(server, op, output, **call)["matches"]
+
+
+@pytest.mark.parametrize("padding", ["SAME", "VALID"])
+def test_products_beyond_the_border_count_only_near_it(server, padding):
+    """The first cell meets only the last tap, so no window has that product. A transform does."""
+    x, w = np.zeros((1, 40, 8), "float32"), np.zeros((3, 8, 1), "float32")
+    x[0, 0], w[2] = 1000.5, 1.5
+    call = {"input": x, "filter": w, "padding": padding}
+    for cell, matches in [(1, True), (-1, False)]:
+        output = server.post_binary("conv1d", **call, precision="exact").output.copy()
+        output[0, cell] += 0.001
+        assert diagnose(server, "conv1d", output, **call)["matches"] == matches
+
+
+@pytest.mark.parametrize(("kernel", "outputs"), [(3, 2), (3, 64), (9, 2), (9, 64)])
+def test_separable_convolutions_that_change_their_channels(server, kernel, outputs):
+    r = np.random.default_rng(2)
+    shapes = {
+        "input": (1, 12, 13, 8),
+        "depthwise_filter": (kernel, kernel, 8, 1),
+        "pointwise_filter": (1, 1, 8, outputs),
+    }
+    call = {name: r.standard_normal(shape, "float32") for name, shape in shapes.items()}
+    call["input"][0, 0, 0] *= 1e6
+    call |= {"padding": "SAME", "strides": 1}
+    output = server.post_binary("separable_conv2d", **call).output.copy()
+    assert diagnose(server, "separable_conv2d", output, **call)["matches"]
+    output[0, -1, -1, -1] += 1e6
+    verdict = diagnose(server, "separable_conv2d", output, **call)
+    assert verdict["mismatches"] == 1
+    assert (verdict["tolerance"] > 1) == (kernel == 9), "only an FFT spreads the outlier that far"
 
 
 @pytest.mark.parametrize(
