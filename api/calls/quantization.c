@@ -190,12 +190,17 @@ static bool read_convolution(call *c)
 
 /* ---- Pools ---- */
 
-static bool covers_unpadded_input(const call *c)
+bool call_covers_unpadded_input(const call *c)
 {
     if (c->info->family & GLOBAL_POOLS)
         return true;
     for (int i = 0; i < c->op.rank; i++) {
         const sp_axis *axis = &c->op.axes[i];
+        if (c->info->family & ADAPTIVE_POOLS) {
+            if ((axis->output ? axis->output : axis->input) != 1)
+                return false;
+            continue;
+        }
         sp_extent extent;
         if (axis->kernel != axis->input || !padding_resolve_axis(c->op, i, axis->input, &extent))
             return false;
@@ -214,7 +219,7 @@ static bool choose_average_rule(call *c)
     if (!read_rule(c, &q->rounding))
         return false;
     bool is_open = !c->args[ROLE_ROUNDING] || q->rounding == SP_ROUND_FLOAT;
-    if (is_open && rules->whole_average != SP_UNQUANTIZED && covers_unpadded_input(c))
+    if (is_open && rules->whole_average != SP_UNQUANTIZED && call_covers_unpadded_input(c))
         q->rounding = rules->whole_average;
     return true;
 }

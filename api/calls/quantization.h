@@ -8,4 +8,7 @@
  * op's clamp, and a constant fill the input's zero point. sp_resolve() checks the ranges. */
 bool quantization_read(call *c);
 
+/* Whether a pool has one window, which is the whole input and no padding. */
+bool call_covers_unpadded_input(const call *c);
+
 #endif

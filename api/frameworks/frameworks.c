@@ -100,6 +100,32 @@ static const char *callable_with(const call *c, const char *name)
     return NULL;
 }
 
+/* What the kernels of TensorFlow Lite and CMSIS-NN, and our own replies and suites, call the
+ * arguments of a quantized call. Returns NULL for any other name. */
+static const char *advice_on_kernel_name(const call *c, const char *name)
+{
+    static const struct {
+        const char *name;
+        role role;
+        const char *remark;
+    } rows[] = {
+        {"input_offset", ROLE_INPUT_ZERO_POINT, ", which is minus that offset"},
+        {"filter_offset", ROLE_FILTER_ZERO_POINT, ", which is minus that offset"},
+        {"weights_offset", ROLE_FILTER_ZERO_POINT, ", which is minus that offset"},
+        {"output_offset", ROLE_OUTPUT_ZERO_POINT, ", which is that offset"},
+        {"multiplier", ROLE_OUTPUT_MULTIPLIER, ""},
+        {"shift", ROLE_OUTPUT_SHIFT, ", which is negative for a right shift"},
+        {"quantized_activation_min", ROLE_ACTIVATION_MIN, ""},
+        {"quantized_activation_max", ROLE_ACTIVATION_MAX, ""},
+    };
+    for (int i = 0; i < COUNT_OF(rows); i++) {
+        const parameter *p = c->parameters[rows[i].role];
+        if (p && strcmp(rows[i].name, name) == 0)
+            return text_format(c->job->arena, "use %s%s", p->name, rows[i].remark);
+    }
+    return NULL;
+}
+
 static const char *advice_on_name(const call *c, const char *name)
 {
     arena *a = c->job->arena;
@@ -110,6 +136,9 @@ static const char *advice_on_name(const call *c, const char *name)
     if (owners)
         return text_format(a, "set dialect to %s%s%s", owners, own ? ", or use " : "",
                            own ? own : "");
+    const char *advice = advice_on_kernel_name(c, name);
+    if (advice)
+        return advice;
     const char *nearest = nearest_name(c, name);
     if (nearest)
         return text_format(a, "did you mean %s?", nearest);

@@ -65,6 +65,9 @@ typedef struct framework {
      * the framework has no such op. */
     bool (*spell_whole)(translation *t);
 
+    bool quantizes_to_uint8;    /* its quantized ops take no int8 input */
+    bool has_symmetric_filters; /* with int8 input, a filter's zero point must be 0 */
+
     bool takes_bias;                           /* its convolutions add one themselves */
     bool works_on_arrays;                      /* its tensors are NumPy's own */
     const char *to_tensor, *ones_like;         /* Python functions */
@@ -76,17 +79,15 @@ typedef struct framework {
     const char *(*apply)(translation *t, const char *name, const char *x, bool with_bias);
 } framework;
 
-/* The result has a `refusal` if the target cannot make the call. */
-translation translate(const call *source, const framework *target);
+static inline int64_t smaller(int64_t a, int64_t b)
+{
+    return a < b ? a : b;
+}
 
-/* Sizes from `least`, up to `most` unless it is 0, that leave one of the remainders. */
-enum { MOST_REMAINDERS = 64 };
-typedef struct size_rule {
-    int64_t least, most, modulus, remainders[MOST_REMAINDERS];
-    int count;
-} size_rule;
-
-size_rule translation_sizes(const translation *t, int axis);
+static inline int64_t larger(int64_t a, int64_t b)
+{
+    return a > b ? a : b;
+}
 
 /* ---- For frameworks ---- */
 

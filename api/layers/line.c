@@ -4,6 +4,7 @@
 #include "api/frameworks/pytorch/dialect.h"
 #include "api/frameworks/script.h"
 #include "api/frameworks/tensorflow/dialect.h"
+#include "api/frameworks/translate.h"
 
 typedef struct line {
     const translation *t; /* of the window alone, without an activation or a second stage */
@@ -287,6 +288,8 @@ const char *line_write(const translation *t, bool has_bias)
     const call *source = t->source;
     unsigned family = source->info->family;
     if (t->refusal || source->footprint.name || !(family & (CONV_LAYERS | POOLS | MORPHOLOGY)))
+        return NULL;
+    if (call_is_quantized(source))
         return NULL;
     if (source->activation && family & POOLS) /* No framework's pooling layer has one. */
         return NULL;

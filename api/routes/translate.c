@@ -1,7 +1,10 @@
 /* POST /v1/OP/translate */
+#include "api/frameworks/translate.h"
 #include "api/calls/padding.h"
+#include "api/frameworks/conversion.h"
 #include "api/frameworks/frameworks.h"
 #include "api/frameworks/script.h"
+#include "api/frameworks/size_rule.h"
 #include "api/layers/layer.h"
 #include "api/layers/line.h"
 #include "api/request/json.h"
@@ -60,6 +63,8 @@ static void add_sides(cJSON *parent, const char *name, int rank, const sides *mo
 /* What even a right translation does not carry over, or NULL. */
 static const char *caveat(const translation *t)
 {
+    if (call_is_quantized(t->source))
+        return conversion_note(t);
     sp_precision precision = t->source->op.precision;
     writer w = {.arena = t->arena};
     if (t->source->returns_indices)
@@ -71,10 +76,25 @@ static const char *caveat(const translation *t)
     return w.size ? writer_join(&w).data + 1 : NULL;
 }
 
+/* With no code to show them, the text lists the members that say what to do. */
+static void describe_conversion(cJSON *entry, const translation *t, writer *w)
+{
+    static const char *const shown[] = {"pad", "crop", "input_permutation", "filter_permutation",
+                                        "quantization"};
+    conversion_add_members(t, entry);
+    for (int i = 0; i < COUNT_OF(shown); i++) {
+        const cJSON *member = cJSON_GetObjectItemCaseSensitive(entry, shown[i]);
+        if (member)
+            writer_printf(w, "  %s: %s\n", shown[i], json_print(member));
+    }
+}
+
 static void describe(cJSON *entry, translation *t, bool has_bias, writer *w)
 {
     writer_printf(w, "%s## %s\n\n", w->size ? "\n" : "", t->target->dialect->title);
-    json_add(entry, "args", t->arguments_suffice && !t->refusal ? t->args : cJSON_CreateNull());
+    bool is_quantized = call_is_quantized(t->source);
+    bool shows_arguments = !t->refusal && (t->arguments_suffice || is_quantized);
+    json_add(entry, "args", shows_arguments ? t->args : cJSON_CreateNull());
     const char *line = line_write(t, has_bias);
     json_add(entry, "layer", line ? cJSON_CreateStringReference(line) : cJSON_CreateNull());
     if (t->refusal) {
@@ -91,20 +111,23 @@ static void describe(cJSON *entry, translation *t, bool has_bias, writer *w)
     json_add_integers(entry, "input_permutation", order, script_input_order(t, order));
     if (t->source->filter.name)
         json_add_integers(entry, "filter_permutation", order, script_filter_order(t, order));
-    const char *code = script_write(t), *note = caveat(t);
-    json_add_string(entry, "code", code);
     if (line)
         writer_printf(w, "Layer: %s\n", line);
-    writer_printf(w, "%s\nHolds for %s.\n",
-                  t->arguments_suffice
-                      ? text_format(t->arena, "Arguments: %s", script_arguments(t, "[]"))
-                      : "No arguments alone can say it.",
-                  add_sizes(entry, t));
+    if (shows_arguments)
+        writer_printf(w, "Arguments: %s\n", script_arguments(t, "[]"));
+    else
+        writer_puts(w, "No arguments alone can say it.\n");
+    if (is_quantized)
+        describe_conversion(entry, t, w);
+    const char *code = is_quantized ? NULL : script_write(t), *note = caveat(t);
+    json_add(entry, "code", code ? cJSON_CreateStringReference(code) : cJSON_CreateNull());
+    writer_printf(w, "Holds for %s.\n", add_sizes(entry, t));
     if (note) {
         json_add_string(entry, "note", note);
         writer_printf(w, "%s\n", note);
     }
-    writer_printf(w, "\n%s", code);
+    if (code)
+        writer_printf(w, "\n%s", code);
 }
 
 bool answer_translate(api_job *job, route_input *in, api_reply *out)

@@ -246,11 +246,85 @@ def test_each_step_of_an_explanation_is_true_and_the_last_is_the_output(server, 
     assert len(names) == 8
 
 
-def test_a_quantized_call_has_no_translation(server):
-    reply = post(server, conv(), "/translate").json
-    for target in ("tensorflow", "mindspore", "pytorch", "onnx", "tflite"):
-        assert (reply[target]["code"], reply[target]["layer"]) == (None, None)
-        assert "quantized" in reply[target]["note"]
+@pytest.mark.parametrize(
+    "name, advice",
+    [
+        ("input_offset", "use input_zero_point, which is minus that offset"),
+        ("output_offset", "use output_zero_point, which is that offset"),
+        ("shift", "use output_shift"),
+    ],
+)
+def test_a_kernels_name_for_an_argument_gets_advice(server, name, advice):
+    reply = post(server, conv(**{name: 1}))
+    assert reply.json["field"] == name and advice in reply.body.decode()
+
+
+def call_as_translated(request, entry, to):
+    """Follows a translation's members and its note. Returns the target's request."""
+    arguments, offsets, note = entry["quantization"], entry["offsets"], entry["note"]
+    x = (request["input"].astype(int) + offsets["input"]).transpose(entry["input_permutation"])
+    if "pad" in entry:
+        pairs = [[0, 0], *entry["pad"]]
+        pairs.insert(len(pairs) if to == "tflite" else 1, [0, 0])
+        lowest = np.iinfo(arguments["dtype"]).min
+        fill = arguments["input_zero_point"] if "with its zero point" in note else lowest
+        x = np.pad(x, pairs, constant_values=fill)
+    ported = {"dialect": to, "input": x.astype(arguments["dtype"])} | entry["args"] | arguments
+    if "filter" not in request:
+        return ported
+    w = (request["filter"].astype(int) + offsets["filter"]).transpose(entry["filter_permutation"])
+    dtype = {0: request["filter"].dtype, 128: "uint8", -128: "int8"}[offsets["filter"]]
+    step = np.float32(arguments["input_scale"]) * np.float32(arguments["filter_scale"])
+    bias = request["bias"]
+    if "multiply it" in note:
+        bias = (bias * step).astype("float32")
+    if "divide it" in note:
+        bias = np.rint(bias / step).astype("int32")
+    return ported | {"filter": w.astype(dtype), "bias": bias}
+
+
+@pytest.mark.parametrize("source", ["tflite", "onnx", "pytorch"])
+def test_translations_of_quantized_calls(server, source):
+    r, checked = random.Random(5), []
+    for _ in range(60):
+        route, request = getattr(quantized, f"draw_{source}")(r)
+        request["dialect"] = source
+        answer = server.post(route, **request)
+        reply = server.post(f"{route}/translate", **request).json
+        assert reply["tensorflow"]["holds_for"] is reply["mindspore"]["holds_for"] is None
+        for to in ("tflite", "onnx", "pytorch"):
+            entry = reply[to]
+            assert entry["code"] is entry["layer"] is None
+            if entry["holds_for"] is None:
+                continue
+            ported = server.post(entry["op"], **call_as_translated(request, entry, to))
+            assert ported.status == 200, (ported.body, entry)
+            expected = answer.output.astype(int).transpose(entry["input_permutation"])
+            got = ported.output.astype(int) - entry["offsets"]["output"]
+            first = 1 if to == "tflite" else 2
+            for axis, (before, after) in enumerate(entry.get("crop", []), first):
+                got = got.take(range(before, got.shape[axis] - after), axis)
+            rules = [each.json["quantization"]["rounding"] for each in (answer, ported)]
+            differs = rules[0] != rules[1]
+            assert differs == (f"rule {rules[1]}, and this call by {rules[0]}," in entry["note"])
+            assert got.shape == expected.shape
+            assert np.abs(got - expected).max() <= differs, (route, request, entry)
+            checked.append(to)
+    assert min(checked.count(to) for to in ("tflite", "onnx", "pytorch")) >= 15
+
+
+@pytest.mark.parametrize(
+    "to, call, words",
+    [
+        ("onnx", conv(**NO_SCALES), "scales"),
+        ("pytorch", conv(dtype="int16"), "int16"),
+        ("tflite", conv(filter_zero_point=[1, 2]), "one zero point"),
+        ("tensorflow", conv(), "no quantized calls"),
+    ],
+)
+def test_quantized_calls_that_have_no_translation(server, to, call, words):
+    entry = post(server, call, "/translate").json[to]
+    assert entry["args"] is None and words in entry["note"]
 
 
 @pytest.mark.parametrize("name, lowest", [("QuantizedConv2d", 0), ("QuantizedConvReLU2d", 64)])

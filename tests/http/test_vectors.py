@@ -84,6 +84,7 @@ DIGESTS = {
     "conv2d --dialect pytorch --dtype uint8 --format c --stride 1..2": "2808f6929704a2e6",
     "conv2d --seed 18446744073709551615 --format c": "9698770beb4e1a39",
     "avg_pool2d --dialect onnx --dtype float16": "d9b5d64a81cb1fbb",
+    "lp_pool2d --dialect onnx --dtype float64": "4106771fd1124bd2",
 }
 
 

@@ -108,9 +108,15 @@ static bool spell_conv(translation *t, const sp_op *op)
         spell_integer(t, ROLE_GROUPS, op->groups);
     if (has_usual_fill(op))
         return true;
-    if (!fill_word(op->fill) || !is_narrow(t, &padding))
+    if (call_is_quantized(t->source) || !fill_word(op->fill) || !is_narrow(t, &padding))
         return false;
     return spell_keyword(t, ROLE_BORDER, (int)op->fill);
+}
+
+/* The quantized modules take their padding only as numbers. */
+static bool takes_same(const translation *t, const sp_op *op)
+{
+    return op->kind == SP_CONV && !is_strided(op) && !call_is_quantized(t->source);
 }
 
 static bool spell(translation *t, const sp_op *op)
@@ -123,7 +129,7 @@ static bool spell(translation *t, const sp_op *op)
     SPELL_SIZES(t, ROLE_STRIDE, op, stride);
     if (op->pad_mode == SP_PAD_EXPLICIT)
         SPELL_SIZES(t, ROLE_PADDING, op, before);
-    else if (op->pad_mode == SP_PAD_SAME && op->kind == SP_CONV && !is_strided(op))
+    else if (op->pad_mode == SP_PAD_SAME && takes_same(t, op))
         spell_keyword(t, ROLE_PADDING, SP_PAD_SAME);
     else if (op->pad_mode != SP_PAD_VALID)
         return false;
@@ -172,6 +178,7 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
 
 const framework pytorch_framework = {
     .dialect = &pytorch_dialect,
+    .quantizes_to_uint8 = true,
     .imports = "import torch\nimport torch.nn.functional as F\n",
     .takes_bias = true,
     .adapt = adapt,

@@ -154,6 +154,7 @@ static const char *apply(translation *t, const char *name, const char *x, bool w
 
 const framework tflite_framework = {
     .dialect = &tflite_dialect,
+    .has_symmetric_filters = true,
     .imports = imports,
     .takes_bias = true,
     .works_on_arrays = true,
