@@ -9,13 +9,14 @@ import { codeBlock } from "./snippets.js";
  * @typedef {object} Port
  * @property {string | null} code
  * @property {string | null} [layer]
- * @property {{text: string}} holds_for
+ * @property {{text: string} | null} holds_for
  * @property {string} [note]
  */
 
 /** @param {Port} port */
-function termsOf({ code, holds_for: holdsFor, note = "" }) {
-  return hint(code ? `Holds for ${holdsFor.text}. ${note}` : `There is no translation: ${note}.`);
+function termsOf({ holds_for: holdsFor, note = "" }) {
+  if (!holdsFor) return hint(`There is no translation: ${note}.`);
+  return hint(`Holds for ${holdsFor.text}. ${note}`);
 }
 
 /**
