@@ -12,27 +12,6 @@ typedef int32_t vec_ints __attribute__((vector_size(VECTOR_BYTES)));
 /* x is a vector of the first run. p and q are vectors of further runs, or constants. */
 typedef vec lane_function(vec x, vec p, vec q);
 
-/* The first `count` lanes, which are fewer than a vector's. The others hold `rest`. */
-INLINE vec load_some(const float *from, int64_t count, vec rest)
-{
-#ifdef __AVX512F__
-    return _mm512_mask_loadu_ps(rest, (__mmask16)((1U << count) - 1), from);
-#else
-    memcpy(&rest, from, (size_t)count * sizeof *from);
-    return rest;
-#endif
-}
-
-/* As store_some(), which takes several steps where one masked store will do. */
-INLINE void store_up_to(float *to, vec value, int64_t count)
-{
-#ifdef __AVX512F__
-    _mm512_mask_storeu_ps(to, (__mmask16)(count < LANES ? (1U << count) - 1 : ~0U), value);
-#else
-    store_some(to, value, count);
-#endif
-}
-
 /* Reads `runs` runs. `alpha` and `beta` stand in for the second and the third. */
 INLINE void map(lane_function apply, int runs, float *to, const void *const *from, int64_t count,
                 float alpha, float beta)
@@ -45,11 +24,11 @@ INLINE void map(lane_function apply, int runs, float *to, const void *const *fro
     if (i == count)
         return;
     int64_t left = count - i;
-    store_up_to(to + i,
-                apply(load_some(x + i, left, splat(1)),
-                      runs > 1 ? load_some(p + i, left, splat(1)) : splat(alpha),
-                      runs > 2 ? load_some(q + i, left, splat(1)) : splat(beta)),
-                left);
+    store_some(to + i,
+               apply(load_first(x + i, left, splat(1)),
+                     runs > 1 ? load_first(p + i, left, splat(1)) : splat(alpha),
+                     runs > 2 ? load_first(q + i, left, splat(1)) : splat(beta)),
+               left);
 }
 
 /* NaN stays. */

@@ -1,41 +1,16 @@
 /* Kernels for quantized values. They give the same bits on every instruction set. */
-#include "core/kernels/math_map_tmpl.h"
+#include "core/kernels/math_integers_tmpl.h"
 
-static void widen(sp_dtype dtype, float *restrict to, const void *restrict from, int64_t count)
+static void widen(sp_dtype dtype, float *to, const void *from, int64_t count)
 {
-    if (dtype == SP_INT8)
-        for (int64_t i = 0; i < count; i++)
-            to[i] = ((const int8_t *)from)[i];
-    else
-        for (int64_t i = 0; i < count; i++)
-            to[i] = ((const uint8_t *)from)[i];
-}
-
-typedef uint8_t vec_bytes __attribute__((vector_size(VECTOR_BYTES / 4)));
-
-INLINE vec_bytes narrow_vector(vec x, float low)
-{
-    vec within = blend(is_nan(x), splat(0), clamp(x, low, low + 255));
-    return __builtin_convertvector(__builtin_convertvector(within, vec_ints), vec_bytes);
+    for (int64_t i = 0; i < count; i += LANES)
+        store_some(to + i, load_as_floats(dtype, (const char *)from + i, count - i), count - i);
 }
 
 static void narrow(sp_dtype dtype, void *to, const float *from, int64_t count)
 {
-    float low = dtype == SP_INT8 ? INT8_MIN : 0;
-    int64_t i = 0;
-    for (; i + LANES <= count; i += LANES) {
-        vec_bytes bytes = narrow_vector(load(from + i), low);
-        memcpy((char *)to + i, &bytes, sizeof bytes);
-    }
-    vec_bytes last = narrow_vector(load_some(from + i, count - i, splat(0)), low);
-    if (i < count)
-        memcpy((char *)to + i, &last, (size_t)(count - i));
-}
-
-/* The clamp is far outside every type that a node quantizes to. */
-INLINE vec round_to_even(vec x)
-{
-    return clamp(x, -0x1p21F, 0x1p21F) + ROUNDER - ROUNDER;
+    for (int64_t i = 0; i < count; i += LANES)
+        store_as_bytes(dtype, (char *)to + i, load_first(from + i, count - i, splat(0)), count - i);
 }
 
 INLINE vec quantize_to_even(vec x, vec scale, vec zero_point)
@@ -45,8 +20,7 @@ INLINE vec quantize_to_even(vec x, vec scale, vec zero_point)
 
 INLINE vec quantize_away(vec x, vec scale, vec zero_point)
 {
-    vec ratio = x / scale, size = magnitude(ratio), even = round_to_even(size);
-    return with_sign_of(blend((vec_bits)(size - even == 0.5F), even + 1, even), ratio) + zero_point;
+    return round_away(x / scale) + zero_point;
 }
 
 static void quantize(bool ties_away, float *to, const void *const *from, int64_t count)
@@ -114,17 +88,27 @@ INLINE vec_ints scale_term(vec_ints x, sp_multiplier m, int headroom)
     return shift_away(x * (m.multiplier >> bits) + (low >> bits), -m.shift);
 }
 
-INLINE vec combine_fixed(const sp_combination *c, vec a, vec b)
+INLINE vec_ints clamp_integers(vec_ints x, int32_t low, int32_t high)
 {
-    vec_ints x = __builtin_convertvector(a, vec_ints) - c->zero_points[0];
-    vec_ints y = __builtin_convertvector(b, vec_ints) - c->zero_points[1];
+    for (int i = 0; i < LANES; i++) { /* the compiler vectorises this form */
+        int32_t raised = x[i] > low ? x[i] : low;
+        x[i] = raised < high ? raised : high;
+    }
+    return x;
+}
+
+INLINE vec_ints combine_fixed(const sp_combination *c, vec_ints a, vec_ints b)
+{
+    vec_ints x = a - c->zero_points[0], y = b - c->zero_points[1];
     if (!c->multiplies) {
         x = scale_term(x, c->multipliers[0], c->headroom);
         y = scale_term(y, c->multipliers[1], c->headroom);
     }
     vec_ints whole = c->multiplies ? x * y : c->subtracts ? x - y : x + y;
-    return __builtin_convertvector(scale_fixed(whole, c->multipliers[2]), vec) +
-           (float)c->zero_points[2];
+    int32_t zero_point = c->zero_points[2];
+    return clamp_integers(scale_fixed(whole, c->multipliers[2]), c->low - zero_point,
+                          c->high - zero_point) +
+           zero_point;
 }
 
 /* Rounds once, on every instruction set. */
@@ -147,38 +131,55 @@ INLINE vec combine_in_float(const sp_combination *c, vec a, vec b)
            c->offset;
 }
 
-INLINE vec combine_vectors(const sp_combination *c, vec a, vec b)
+INLINE void combine_some(const sp_combination *c, char *to, const char *a, const char *b,
+                         int64_t count)
 {
-    if (!c->in_float)
-        return clamp(combine_fixed(c, a, b), (float)c->low, (float)c->high);
-    return clamp(combine_in_float(c, a, b), (float)c->low, (float)c->high) + ROUNDER - ROUNDER;
+    vec_ints x = load_integers(c->dtype, a, count), y = load_integers(c->dtype, b, count), result;
+    if (c->in_float) {
+        vec real = combine_in_float(c, to_floats(x), to_floats(y));
+        result = to_integers(clamp(real, (float)c->low, (float)c->high) + ROUNDER - ROUNDER);
+    } else {
+        result = combine_fixed(c, x, y);
+    }
+    store_integers(c->dtype, to, result, count);
 }
 
-/* The two flags are constants, so that each of the four loops has only its own steps. */
-INLINE void combine_as(bool in_float, bool multiplies, sp_combination c, float *to, const float *a,
-                       const float *b, int64_t count)
+/* The first three arguments are constants, so that each loop has only its own steps. */
+INLINE void combine_as(sp_dtype dtype, bool in_float, bool multiplies, sp_combination c, char *to,
+                       const void *const *from, int64_t count)
 {
+    c.dtype = dtype;
     c.in_float = in_float;
     c.multiplies = multiplies;
-    int64_t i = 0;
-    for (; i + LANES <= count; i += LANES)
-        store(to + i, combine_vectors(&c, load(a + i), load(b + i)));
-    int64_t left = count - i;
-    vec last_a = load_some(a + i, left, splat(0)), last_b = load_some(b + i, left, splat(0));
-    store_some(to + i, combine_vectors(&c, last_a, last_b), left);
+    const char *a = from[0], *b = from[1];
+    int64_t at = 0;
+    for (; count >= LANES; count -= LANES, at += LANES * size_of(dtype))
+        combine_some(&c, to + at, a + at, b + at, LANES);
+    if (count > 0)
+        combine_some(&c, to + at, a + at, b + at, count);
 }
 
-static void combine(const sp_combination *c, float *to, const float *a, const float *b,
-                    int64_t count)
+INLINE void combine_type(sp_dtype dtype, const sp_combination *c, void *to, const void *const *from,
+                         int64_t count)
 {
     if (c->in_float && c->multiplies)
-        combine_as(true, true, *c, to, a, b, count);
+        combine_as(dtype, true, true, *c, to, from, count);
     else if (c->in_float)
-        combine_as(true, false, *c, to, a, b, count);
+        combine_as(dtype, true, false, *c, to, from, count);
     else if (c->multiplies)
-        combine_as(false, true, *c, to, a, b, count);
+        combine_as(dtype, false, true, *c, to, from, count);
     else
-        combine_as(false, false, *c, to, a, b, count);
+        combine_as(dtype, false, false, *c, to, from, count);
+}
+
+static void combine(const sp_combination *c, void *to, const void *const *from, int64_t count)
+{
+    if (c->dtype == SP_INT8)
+        combine_type(SP_INT8, c, to, from, count);
+    else if (c->dtype == SP_UINT8)
+        combine_type(SP_UINT8, c, to, from, count);
+    else
+        combine_type(SP_INT16, c, to, from, count);
 }
 
 /* ---- Tables ---- */

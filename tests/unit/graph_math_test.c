@@ -184,7 +184,7 @@ static int64_t times(int64_t integer, double real)
 }
 
 /* Before the clamp. */
-static int64_t plain_result(const sp_node *node, int64_t a, int64_t b)
+static int64_t plain_result(const sp_node *node, int headroom, int64_t a, int64_t b)
 {
     const sp_scaling p = node->quantized.inputs[0], q = node->quantized.inputs[1],
                      y = node->quantized.output;
@@ -201,10 +201,10 @@ static int64_t plain_result(const sp_node *node, int64_t a, int64_t b)
     if (node->quantized.rule == SP_IN_FLOAT)
         return lrintf(fmaf((float)a, first, fmaf((float)b, second, offset)));
     double common = 2.0 * fmaxf(p.scale, q.scale);
-    int64_t left = times(x * (1 << 20), p.scale / common),
-            right = times(w * (1 << 20), q.scale / common);
+    int64_t left = times(x * (1 << headroom), p.scale / common),
+            right = times(w * (1 << headroom), q.scale / common);
     return times(node->kind == SP_NODE_ADD ? left + right : left - right,
-                 common / (0x1p20 * y.scale)) +
+                 common / ldexp(y.scale, headroom)) +
            y.zero_point;
 }
 
@@ -215,28 +215,79 @@ static void check_quantized_arithmetic(void)
     rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
     for (int round = 0; round < 96; round++) {
         sp_dtype dtype = draw_one_in(&r, 2) ? SP_INT8 : SP_UINT8;
+        bool is_wide = round % 24 >= 20; /* these rounds are in fixed point */
+        dtype = is_wide ? SP_INT16 : dtype;
         int64_t lowest = sp_dtype_lowest(dtype).i, count = draw_between(&r, 1, 3000);
         sp_scaling scalings[3];
         for (int i = 0; i < 3; i++)
             scalings[i] = (sp_scaling){(float)draw_between(&r, 1, 99) / 256,
-                                       (int32_t)(lowest + draw_between(&r, 0, 255))};
+                                       is_wide ? 0 : (int32_t)(lowest + draw_between(&r, 0, 255))};
+        if (is_wide && round % 4 == 1)
+            scalings[2].scale *= 4096;
         sp_node node = {kinds[round % 4], .input_count = round % 4 == 3 ? 1 : 2, .cast = {dtype},
                         .quantized = {round % 8 < 2 ? SP_IN_FLOAT : SP_IN_FIXED_POINT, scalings,
                                       scalings[2], true, (int32_t)lowest + 3,
-                                      (int32_t)lowest + 250}};
-        uint8_t a[3000], b[3000], got[3000];
+                                      (int32_t)sp_dtype_highest(dtype).i - 5}};
+        uint16_t a[3000], b[3000], got[3000];
         for (int64_t i = 0; i < count; i++) {
-            a[i] = (uint8_t)draw_bits(&r);
-            b[i] = (uint8_t)draw_bits(&r);
+            a[i] = (uint16_t)draw_bits(&r);
+            b[i] = (uint16_t)draw_bits(&r);
         }
         run_node(node, dtype, (sp_shape){1, {count}}, (const void *[]){a, b}, NULL, got);
         for (int64_t i = 0; i < count; i++) {
-            double expected =
-                (double)plain_result(&node, sp_load(dtype, a, i).i, sp_load(dtype, b, i).i);
+            double expected = (double)plain_result(&node, is_wide ? 15 : 20, sp_load(dtype, a, i).i,
+                                                   sp_load(dtype, b, i).i);
             if ((double)sp_load(dtype, got, i).i !=
                 fmin(fmax(expected, node.quantized.low), node.quantized.high))
                 cr_assert_fail("round %d, element %ld", round, i);
         }
+    }
+}
+
+enum { MOST_BYTES = 1 << 15 };
+
+/* Doubling a size gives weights in quarters, so the float32 node's sums are exact. */
+static void check_resized_bytes(rng *r, sp_dtype dtype, sp_quantized_rule rule)
+{
+    sp_shape shape = {3, {draw_between(r, 1, 9), draw_between(r, 1, 9), draw_between(r, 1, 40)}};
+    const int64_t sizes[] = {2 * shape.sizes[0], draw_between(r, 1, 2) * shape.sizes[1],
+                             shape.sizes[2]};
+    static uint8_t x[MOST_BYTES], got[MOST_BYTES];
+    static float reals[MOST_BYTES], exact[MOST_BYTES];
+    for (int64_t i = 0; i < shape.sizes[0] * shape.sizes[1] * shape.sizes[2]; i++) {
+        x[i] = (uint8_t)draw_bits(r);
+        reals[i] = (float)sp_load(dtype, x, i).i;
+    }
+    sp_node node = {SP_NODE_RESIZE, .input_count = 1, .resize = {SP_LINEAR}};
+    run_node(node, SP_FLOAT32, shape, (const void *[]){reals}, sizes, exact);
+    node.quantized = (sp_quantized){rule, &(sp_scaling){1}, {1}};
+    run_node(node, dtype, shape, (const void *[]){x}, sizes, got);
+    for (int64_t i = 0; i < sizes[0] * sizes[1] * sizes[2]; i++)
+        if (sp_load(dtype, got, i).i !=
+            (rule == SP_IN_FLOAT ? lrintf(exact[i]) : lroundf(exact[i])))
+            cr_assert_fail("element %ld", i);
+}
+
+static void check_folded_bytes(rng *r, sp_dtype dtype, sp_reduce_kind kind)
+{
+    int64_t rows = draw_between(r, 1, 150), columns = draw_between(r, 1, 200);
+    static uint8_t x[MOST_BYTES], got[MOST_BYTES];
+    for (int64_t i = 0; i < rows * columns; i++)
+        x[i] = (uint8_t)draw_bits(r);
+    sp_node node = {
+        SP_NODE_REDUCE, .input_count = 1, .reduce = {kind}, .axes = {1, {0}},
+        .quantized = {SP_IN_FIXED_POINT, &(sp_scaling){1}, {kind == SP_REDUCE_SUM ? 150 : 1}}};
+    run_node(node, dtype, (sp_shape){2, {rows, columns}}, (const void *[]){x}, NULL, got);
+    for (int64_t column = 0; column < columns; column++) {
+        int64_t sum = 0, largest = INT8_MIN;
+        for (int64_t row = 0; row < rows; row++) {
+            int64_t element = sp_load(dtype, x, row * columns + column).i;
+            sum += element;
+            largest = element > largest ? element : largest;
+        }
+        if (sp_load(dtype, got, column).i !=
+            (kind == SP_REDUCE_SUM ? times(sum, 1 / 150.0) : largest))
+            cr_assert_fail("column %ld", column);
     }
 }
 
@@ -246,6 +297,12 @@ static void check_kernels(const char *isa)
     setenv("SAMEPAD_ISA", isa, true);
     check_functions();
     check_quantized_arithmetic();
+    rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
+    for (int round = 0; round < 24; round++) {
+        sp_dtype dtype = round % 2 ? SP_INT8 : SP_UINT8;
+        check_resized_bytes(&r, dtype, round % 4 < 2 ? SP_IN_FIXED_POINT : SP_IN_FLOAT);
+        check_folded_bytes(&r, dtype, round % 4 < 2 ? SP_REDUCE_SUM : SP_REDUCE_MAX);
+    }
 }
 
 Test(graph_math, baseline_kernels_match_plain_formulas)

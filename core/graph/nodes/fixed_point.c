@@ -23,6 +23,15 @@ static int64_t shift_left(int64_t x, int bits, int64_t most)
     return sp_min(sp_max(x * ((int64_t)1 << bits), -most - 1), most);
 }
 
+int64_t sp_fixed_scale(int64_t x, sp_multiplier m)
+{
+    if (m.shift < SP_LEAST_SHIFT)
+        return 0;
+    int left = (int)sp_max(m.shift, 0);
+    int32_t wrapped = (int32_t)((uint32_t)x << left);
+    return shift_right(multiply(wrapped, m.multiplier, 31), left - m.shift);
+}
+
 /* ---- Hard swish, in 16 bits ---- */
 
 static sp_multiplier short_multiplier(float real)
@@ -89,9 +98,7 @@ void sp_fill_exp_table(double factor, sp_exp_table *table)
     sp_multiplier m = sp_split_multiplier(ldexp(factor, DISTANCE_BITS));
     double farthest = floor(ldexp(31, DISTANCE_BITS - m.shift)); /* that does not overflow */
     for (int i = 0; i < 256; i++)
-        table->entries[i] =
-            i > farthest ? 0
-                         : (int32_t)exp_of_negative(sp_apply_multiplier(SP_ROUND_DOUBLE, -i, m));
+        table->entries[i] = i > farthest ? 0 : (int32_t)exp_of_negative(sp_fixed_scale(-i, m));
 }
 
 int64_t sp_softmax_term(int32_t entry)
@@ -109,6 +116,6 @@ sp_multiplier sp_softmax_multiplier(int64_t sum)
         int64_t miss = (1 << 29) - multiply(half, inverse, 31);
         inverse += shift_left(multiply(inverse, miss, 31), 2, INT32_MAX);
     }
-    /* Past the least shift, every output rounds to 0, and sp_apply_multiplier() gives that. */
+    /* Past the least shift, every output rounds to 0, and sp_fixed_scale() gives that. */
     return (sp_multiplier){(int32_t)shift_left(inverse, 1, INT32_MAX), SUM_BITS - top - 23};
 }

@@ -4,6 +4,9 @@
 
 #include "samepad/graph.h"
 
+/* What sp_apply_multiplier() gives by SP_ROUND_DOUBLE, without the stages that explain it. */
+int64_t sp_fixed_scale(int64_t x, sp_multiplier m);
+
 /* `x` and the result are without their zero points. */
 int64_t sp_fixed_hard_swish(int32_t x, float input_scale, float output_scale);
 

@@ -59,7 +59,7 @@ static void apply_dequantize(const sp_formula *f, void *to, const void *const *f
     f->math->dequantize(to, from, count);
 }
 
-/* ---- Quantized numbers, in float32 lanes unless there is a table ---- */
+/* ---- Quantized numbers, ---- */
 
 static void apply_table(const sp_formula *f, void *to, const void *const *from, int64_t count)
 {
@@ -68,9 +68,10 @@ static void apply_table(const sp_formula *f, void *to, const void *const *from, 
 
 static void apply_combination(const sp_formula *f, void *to, const void *const *from, int64_t count)
 {
-    f->math->combine(&f->combination, to, from[0], from[1], count);
+    f->math->combine(&f->combination, to, from, count);
 }
 
+/* Its lanes are float32. */
 static void apply_quantized(const sp_formula *f, void *to, const void *const *from, int64_t count)
 {
     const float *a = from[0], *b = from[f->operand_count - 1];
@@ -98,14 +99,14 @@ bool sp_prepare_table(sp_task *task, const sp_preparation *preparation)
 
 static void choose_quantized(sp_formula *f, sp_dtype input)
 {
-    f->keeps_bits = f->table != NULL;
-    f->lane_type = f->table ? input : SP_FLOAT32;
     if (f->table)
         f->apply = apply_table;
     else if (sp_find_combination(f->def, f->output_type, &f->combination))
         f->apply = apply_combination;
     else
         f->apply = apply_quantized;
+    f->keeps_bits = f->apply != apply_quantized;
+    f->lane_type = f->keeps_bits ? input : SP_FLOAT32;
 }
 
 static void choose_plain(sp_formula *f)

@@ -99,7 +99,7 @@ static bool is_fixed(const sp_node *def)
 static int64_t scale_by(int64_t integer, double real)
 {
     sp_multiplier m = sp_split_multiplier(fabs(real));
-    return sp_apply_multiplier(SP_ROUND_DOUBLE, real < 0 ? -integer : integer, m);
+    return sp_fixed_scale(real < 0 ? -integer : integer, m);
 }
 
 float sp_dequantize(sp_scaling scaling, int64_t integer)
@@ -177,7 +177,8 @@ bool sp_find_combination(const sp_node *def, sp_dtype dtype, sp_combination *com
         return false;
     const sp_scaling a = def->quantized.inputs[0], b = def->quantized.inputs[1];
     const sp_scaling y = def->quantized.output;
-    sp_combination c = {.multiplies = def->kind == SP_NODE_MULTIPLY,
+    sp_combination c = {.dtype = dtype,
+                        .multiplies = def->kind == SP_NODE_MULTIPLY,
                         .subtracts = def->kind == SP_NODE_SUBTRACT,
                         .in_float = !is_fixed(def),
                         .zero_points = {a.zero_point, b.zero_point, y.zero_point},
@@ -241,6 +242,5 @@ int64_t sp_conclude_reduction(const sp_node *def, sp_dtype dtype, const sp_concl
     int64_t total = folded - conclusion->offset;
     if (!is_fixed(def))
         return sp_round_quantized(def, dtype, (float)total * conclusion->ratio);
-    return sp_finish_quantized(def, dtype,
-                               sp_apply_multiplier(SP_ROUND_DOUBLE, total, conclusion->multiplier));
+    return sp_finish_quantized(def, dtype, sp_fixed_scale(total, conclusion->multiplier));
 }

@@ -94,20 +94,19 @@ static void fold_stretch(const job *j, sp_reduce_kind kind, const char *from, in
                          int64_t columns, float *results)
 {
     float lanes[ROWS * COLUMNS];
-    const float *first = (const float *)from;
-    int64_t step = j->runs.inner;
-    if (j->dtype != SP_FLOAT32) {
-        int64_t parts = step == columns ? 1 : rows;
+    sp_rows stretch = {j->dtype, from, rows, j->runs.inner, columns};
+    bool is_readable = j->dtype == SP_FLOAT32 || (sp_is_byte(j->dtype) && j->runs.inner > 1);
+    if (!is_readable) {
+        int64_t parts = stretch.step == columns ? 1 : rows;
         for (int64_t i = 0; i < parts; i++)
-            sp_convert_run(SP_FLOAT32, lanes + i * columns, j->dtype, from + i * step * j->size,
-                           rows / parts * columns);
-        first = lanes;
-        step = columns;
+            sp_convert_run(SP_FLOAT32, lanes + i * columns, j->dtype,
+                           from + i * stretch.step * j->size, rows / parts * columns);
+        stretch = (sp_rows){SP_FLOAT32, lanes, rows, columns, columns};
     }
     if (j->runs.inner == 1)
-        sp_math_kernels()->fold_runs(kind, results, first, 1, rows);
+        sp_math_kernels()->fold_runs(kind, results, stretch.data, 1, rows);
     else
-        sp_math_kernels()->fold_rows(kind, results, first, rows, step, columns);
+        sp_math_kernels()->fold_rows(kind, results, &stretch);
 }
 
 static void fold_vectors(const job *j, const char *from, int64_t columns, sp_scalar *totals,

@@ -19,7 +19,7 @@ typedef struct pass {
     const sp_node *def;
     const sp_resized_axis *axis;
     sp_dtype lanes;
-    int64_t size; /* of a lane */
+    sp_dtype from_type, to_type; /* those of the lanes, or bytes that the kernel converts */
     int64_t outer, inner;
     bool rounds; /* it is the last pass of a quantized node */
     const char *from;
@@ -36,7 +36,8 @@ typedef struct stretch {
 static void copy_cells(const pass *p, const stretch *s)
 {
     const int64_t *sources = p->axis->sources + s->first;
-    int64_t step = p->inner * p->size, bytes = s->length * p->size;
+    int64_t size = (int64_t)sp_dtype_size(p->lanes), step = p->inner * size,
+            bytes = s->length * size;
     for (int64_t i = 0; i < s->cells; i++) {
         if (bytes == sizeof(float)) /* a constant size saves the call */
             memcpy(s->to + i * step, s->from + sources[i] * step, sizeof(float));
@@ -82,8 +83,11 @@ static void make_stretch(const pass *p, const stretch *s, sp_meter *meter)
                                 s->cells,
                                 axis->taps,
                                 s->length,
-                                p->inner};
-        sp_math_kernels()->blend(&blend, (float *)s->to, (const float *)s->from);
+                                p->inner,
+                                p->from_type,
+                                p->to_type,
+                                p->def->quantized.rule == SP_IN_FIXED_POINT};
+        sp_math_kernels()->blend(&blend, s->to, s->from);
     }
 }
 
@@ -92,15 +96,17 @@ static void make_cells(const void *context, int64_t first, int64_t end, sp_meter
 {
     const pass *p = context;
     const sp_resized_axis *axis = p->axis;
-    int64_t step = p->inner * p->size, most = sp_max(SP_ELEMENTS_PER_CALL / axis->taps, 1);
+    int64_t from_size = (int64_t)sp_dtype_size(p->from_type),
+            to_size = (int64_t)sp_dtype_size(p->to_type);
+    int64_t most = sp_max(SP_ELEMENTS_PER_CALL / axis->taps, 1);
     bool may_be_outside = p->def->resize.coordinates == SP_WITHIN_REGION;
     for (stretch s; first < end && !meter->stopped; first += s.cells) {
         s.first = first % axis->output;
         s.cells = may_be_outside ? 1 : sp_min(end - first, axis->output - s.first);
         for (int64_t lane = 0; lane < p->inner; lane += most) {
             s.length = sp_min(most, p->inner - lane);
-            s.to = p->to + first * step + lane * p->size;
-            s.from = p->from + first / axis->output * axis->input * step + lane * p->size;
+            s.to = p->to + (first * p->inner + lane) * to_size;
+            s.from = p->from + (first / axis->output * axis->input * p->inner + lane) * from_size;
             if (!sp_spend(meter, s.cells * s.length * axis->taps))
                 return;
             make_stretch(p, &s, meter);
@@ -170,7 +176,9 @@ bool sp_run_resize(const sp_task *task, const sp_run *run)
     if (count == 0)
         return sp_run_copy(task, run);
     sp_dtype dtype = input->type->dtype, lanes = choose_lanes(def, dtype, task->state, count);
-    bool converts = lanes != dtype;
+    bool blends_bytes =
+        def->quantized.rule && lanes == SP_FLOAT32 && def->resize.coordinates != SP_WITHIN_REGION;
+    bool converts = lanes != dtype && !blends_bytes;
     int64_t size = (int64_t)sp_dtype_size(lanes);
 
     /* Stage 0 is the input as lanes, and stage i the result of pass i. Scratch memory holds those
@@ -189,7 +197,8 @@ bool sp_run_resize(const sp_task *task, const sp_run *run)
     for (int i = 1; i <= count; i++) {
         pass *p = &passes[i - 1];
         p->lanes = lanes;
-        p->size = size;
+        p->from_type = blends_bytes && i == 1 ? dtype : lanes;
+        p->to_type = blends_bytes && i == count ? dtype : lanes;
         p->rounds = i == count && def->quantized.rule;
         p->from = from;
         from = p->to = i == count && !converts ? output->data : scratch + i % 2 * halves[0] * size;

@@ -189,22 +189,35 @@ static void softmax_floats(const job *j, void *to, const void *from, int64_t row
         j->math->shift_and_scale(y + i, y + i, rows, count, NULL, parts);
 }
 
-static void softmax_fixed(const job *j, void *to, const void *from, sp_meter *meter)
+/* Each step takes all the rows, so that the CPU can overlap their long chains of products. */
+static void softmax_fixed(const job *j, void *to, const void *from, int64_t rows, sp_meter *meter)
 {
     const int32_t *entries = ((const sp_exp_table *)j->state)->entries;
     const uint8_t *x = from, flip = j->dtype == SP_INT8 ? 0x80 : 0; /* orders bytes as unsigned */
-    int64_t largest = 0, sum = 0;
-    for (int64_t i = 0; has_element(j, i, meter); i++)
-        largest = sp_max(largest, x[i] ^ flip);
-    for (int64_t i = 0; has_element(j, i, meter); i++)
-        sum += sp_softmax_term(entries[largest - (x[i] ^ flip)]);
+    int64_t largest[BATCH] = {0}, sums[BATCH] = {0};
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
+        for (int64_t row = 0, at = i; row < rows; row++)
+            for (int64_t end = at + count; at < end; at++)
+                largest[row] = sp_max(largest[row], x[at] ^ flip);
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count)
+        for (int64_t row = 0, at = i; row < rows; row++)
+            for (int64_t end = at + count; at < end; at++)
+                sums[row] += sp_softmax_term(entries[largest[row] - (x[at] ^ flip)]);
     if (meter->stopped)
         return;
-    sp_multiplier share = sp_softmax_multiplier(sum);
-    for (int64_t i = 0; has_element(j, i, meter); i++) {
-        int64_t result =
-            sp_apply_multiplier(SP_ROUND_DOUBLE, entries[largest - (x[i] ^ flip)], share);
-        ((uint8_t *)to)[i] = (uint8_t)sp_finish_quantized(j->def, j->dtype, result);
+    sp_multiplier shares[BATCH];
+    for (int64_t row = 0; row < rows; row++)
+        shares[row] = sp_softmax_multiplier(sums[row]);
+    int64_t zero_point = j->def->quantized.output.zero_point;
+    int64_t low = sp_finish_quantized(j->def, j->dtype, INT32_MIN);
+    int64_t high = sp_finish_quantized(j->def, j->dtype, INT32_MAX);
+    for (int64_t i = 0, count; (count = stretch_at(j, i, meter)); i += count) {
+        for (int64_t row = 0, at = i; row < rows; row++) {
+            for (int64_t end = at + count; at < end; at++) {
+                int64_t share = sp_fixed_scale(entries[largest[row] - (x[at] ^ flip)], shares[row]);
+                ((uint8_t *)to)[at] = (uint8_t)sp_min(sp_max(share + zero_point, low), high);
+            }
+        }
     }
 }
 
@@ -223,11 +236,10 @@ bool sp_run_softmax(const sp_task *task, const sp_run *run)
 {
     const sp_node *def = &task->node->def;
     bool is_plain = suits_kernels(task, run) && !def->softmax.takes_log && beta_of(def) > 0;
-    run_rows(task, run,
-             task->state ? softmax_fixed
-             : is_plain  ? NULL
-                         : softmax_scalars,
-             softmax_floats);
+    if (task->state)
+        run_rows(task, run, NULL, softmax_fixed);
+    else
+        run_rows(task, run, is_plain ? NULL : softmax_scalars, softmax_floats);
     return true;
 }
 
@@ -324,7 +336,8 @@ static void normalize_floats_locally(const job *j, void *to, const void *from, s
         sp_kernels_for(SP_FLOAT32, SP_ISA_DEFAULT)
             ->arithmetic(SP_ARITHMETIC_MULTIPLY, squares + (first - i + before),
                          (const void *[]){x + first, x + first}, end - first);
-        j->math->fold_rows(SP_REDUCE_SUM, bases, squares, before + 1 + after, 1, count);
+        j->math->fold_rows(SP_REDUCE_SUM, bases,
+                           &(sp_rows){SP_FLOAT32, squares, before + 1 + after, 1, count});
         j->math->shift_and_scale(bases, bases, 1, count, NULL,
                                  &(float){(float)def->local_norm.alpha});
         j->math->shift_and_scale(bases, bases, 1, count, &(float){(float)-def->local_norm.bias},

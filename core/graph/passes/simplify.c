@@ -182,15 +182,12 @@ static bool tabulate_gate(sp_graph *graph, sp_node_entry *node)
         sp_byte_table *table = sp_keep(graph, NULL, 1, sizeof *table);
         if (!table)
             return false;
-        const sp_math *math = sp_math_kernels();
-        float lanes[2][256];
+        sp_byte_table operands[2];
         for (int k = 0; k < 256; k++)
-            table->entries[k] = (uint8_t)k;
-        math->widen(dtype, lanes[1 - i], table, 256);
-        sp_fill_table(&gate->def, 0, dtype, dtype, table);
-        math->widen(dtype, lanes[i], table, 256);
-        math->combine(&combination, lanes[0], lanes[0], lanes[1], 256);
-        math->narrow(dtype, table, lanes[0], 256);
+            operands[1 - i].entries[k] = (uint8_t)k;
+        sp_fill_table(&gate->def, 0, dtype, dtype, &operands[i]);
+        sp_math_kernels()->combine(&combination, table, (const void *[]){operands, operands + 1},
+                                   256);
         node->table = table;
         node->def.kind = SP_NODE_CAST;
         node->def.input_count = 1;
