@@ -5,6 +5,7 @@
 #include "core/base/arith.h"
 #include "core/base/memory.h"
 #include "core/engine/threads.h"
+#include "core/engine/tiling/patch.h"
 #include "core/engine/tiling/tiles.h"
 #include "core/kernels/box.h"
 #include "core/ops/indices.h"
@@ -121,6 +122,25 @@ static void clamp_maxima(const sp_tile *tile)
                                  .clips = true, .low.i = q->low, .high.i = q->high}});
 }
 
+static void run_tile(const job *j, sp_tile *tile)
+{
+    const sp_algorithm *algorithm = tile->plan->algorithm;
+    sp_finishing after = {0};
+    if (time_epilogue(j) == AFTER_EACH_TILE)
+        after = (sp_finishing){j->options->epilogue, j->activation};
+    if (after.epilogue && algorithm->takes_epilogue) {
+        const sp_view canvas = sp_canvas_open(tile);
+        if (sp_is_output(tile, &canvas)) {
+            tile->epilogue = after.epilogue;
+            after.epilogue = NULL;
+        }
+    }
+    algorithm->run(tile);
+    clamp_maxima(tile);
+    if (after.epilogue || after.activation)
+        sp_finish_tile(tile, after);
+}
+
 /* Returns false if it was stopped before the piece was done. */
 static bool run_piece(worker *w, int64_t piece)
 {
@@ -148,10 +168,7 @@ static bool run_piece(worker *w, int64_t piece)
     assert(w->pass < plan->passes + plan->pass_count);
     tile.pass = w->pass;
     sp_place_tile(&tile, piece - w->passed);
-    plan->algorithm->run(&tile);
-    clamp_maxima(&tile);
-    if (time_epilogue(j) == AFTER_EACH_TILE)
-        sp_finish_tile(&tile, (sp_finishing){j->options->epilogue, j->activation});
+    run_tile(j, &tile);
     if (w->meter.stopped)
         return false;
     if (found_bad_index)

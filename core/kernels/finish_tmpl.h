@@ -1,4 +1,7 @@
 /* An epilogue over one contiguous run. */
+#ifndef SP_FINISH_TMPL_H
+#define SP_FINISH_TMPL_H
+
 #include "core/kernels/vector.h"
 
 INLINE vec finish_vector(const sp_epilogue *e, vec value, vec other)
@@ -22,3 +25,5 @@ static void finish(void *to, const void *from, int64_t count, const sp_epilogue 
     memcpy(&last_other, other + i, (size_t)(count - i) * sizeof(lane));
     store_some((lane *)to + i, finish_vector(&e, last, last_other), count - i);
 }
+
+#endif

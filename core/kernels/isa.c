@@ -139,6 +139,7 @@ static void overwrite_entries(sp_kernels *table, const sp_kernels *build)
     OVERWRITE(transform_filter);
     OVERWRITE(transform_input);
     OVERWRITE(multiply_points);
+    OVERWRITE(multiply_taps);
     OVERWRITE(transform_output);
     OVERWRITE(magnitudes);
     OVERWRITE(sum_channel_peaks);

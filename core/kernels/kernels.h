@@ -105,8 +105,10 @@ typedef struct sp_product {
     int64_t pixels, runs, run_length;
     int64_t channels;           /* at most sp_kernels.panel */
     const void *weights, *bias; /* rows are `channels` rounded up to whole vectors */
+    /* For `product` only. The epilogue may be NULL, and its `other` is laid out like `out`. */
+    const sp_epilogue *epilogue;
+    int64_t next_panel; /* from `weights` to those that it should prefetch, or 0 */
     /* For multiply_points only. */
-    bool accumulates;     /* the result is added to what `out` holds */
     bool prefetches_next; /* the next product's weights follow these, and are not in cache */
     int64_t weight_step;  /* between the channels of `weights`; dots only */
 } sp_product;
@@ -139,8 +141,20 @@ typedef struct sp_transform {
     int64_t point_step, channels;
     bool is_row;
     int64_t rows, cells; /* how many of the taps or outputs exist; other taps are 0 */
-    const float *bias;   /* outputs only */
+    /* For outputs only. The epilogue may be NULL, and its `other` is laid out like the block. */
+    const float *bias;
+    const sp_epilogue *epilogue;
 } sp_transform;
+
+/* Multiplies the points of some blocks by those of a filter, which it makes as it goes. */
+typedef struct sp_tap_product {
+    sp_transform taps;    /* [input channel][width] for each tap; it has no points */
+    int64_t depth, width; /* at most SP_PART_LENGTH input channels, and whole vectors */
+    int64_t next_taps;    /* from the taps to those that it should prefetch, or 0 */
+    sp_grid in, out;      /* a row for each point, and a cell for each block */
+    int64_t blocks;
+    bool accumulates; /* the result is added to what `out` holds */
+} sp_tap_product;
 
 /* One stage of an FFT by decimation in frequency. It splits each run of radix x length x inner
  * points into `radix` runs, whose transforms are independent. */
@@ -217,6 +231,7 @@ typedef struct sp_kernels {
     /* float32 only. */
     void (*from_bytes)(float *to, const uint8_t *from, int64_t count);
     void (*to_bytes)(uint8_t *to, const float *from, int64_t count);
+    void (*multiply_taps)(const sp_tap_product *product);
     void (*transform_filter)(const sp_transform *transform); /* 3x3 taps to points */
     void (*transform_input)(const sp_transform *transform);
     /* A product of one run from offset 0, with no bias, into whole vectors. It is summed in parts

@@ -19,6 +19,7 @@
 #if LANE_KIND == 'f' && LANE_BITS == 32
 #include "core/kernels/bytes_tmpl.h"
 #include "core/kernels/fft_tmpl.h"
+#include "core/kernels/winograd_taps_tmpl.h"
 #include "core/kernels/winograd_tmpl.h"
 #endif
 
@@ -56,6 +57,7 @@ const sp_kernels KERNELS = {
     .to_bytes = to_bytes,
     .transform_filter = transform_filter,
     .multiply_points = multiply_points,
+    .multiply_taps = multiply_taps,
     .transform_input = transform_input,
     .transform_output = transform_output,
     .magnitudes = magnitudes,

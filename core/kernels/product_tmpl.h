@@ -3,7 +3,7 @@
 #ifndef SP_PRODUCT_TMPL_H
 #define SP_PRODUCT_TMPL_H
 
-#include "core/kernels/vector.h"
+#include "core/kernels/finish_tmpl.h"
 
 enum { PRODUCT_PIXELS = 8, PRODUCT_VECTORS = VECTOR_REGISTERS / 8 };
 
@@ -15,13 +15,12 @@ typedef struct product_form {
     bool in_parts;
 } product_form;
 
-INLINE void product_store(const sp_product *p, lane *out, const vec *sums, product_form form,
-                          bool adds)
+INLINE void product_store(const sp_product *p, lane *out, const vec *sums, product_form form)
 {
     int whole = form.vectors - !form.in_parts;
     UNROLL
     for (int v = 0; v < whole; v++)
-        store(out + v * LANES, adds ? sums[v] + load(out + v * LANES) : sums[v]);
+        store(out + v * LANES, sums[v]);
     if (!form.in_parts)
         store_some(out + whole * LANES, sums[whole], p->channels - whole * LANES);
 }
@@ -43,11 +42,14 @@ INLINE void product_step(product_block sums, const lane *const *in, int64_t k, c
 }
 
 INLINE void product_steps(product_block sums, const lane *const *in, int64_t k, int64_t end,
-                          const lane *weight, product_form form)
+                          const lane *weight, int64_t ahead, product_form form)
 {
 #pragma GCC unroll 2
-    for (; k < end; k++, weight += form.vectors * LANES)
+    for (; k < end; k++, weight += form.vectors * LANES) {
         product_step(sums, in, k, weight, form.pixels, form.vectors);
+        if (form.vectors == PRODUCT_VECTORS && !form.in_parts)
+            __builtin_prefetch(weight + ahead, 0, 2);
+    }
 }
 
 /* The first blocks of pixels each fetch a share of the weights that follow this product's, which
@@ -74,7 +76,7 @@ INLINE void product_in_parts(product_block sums, const lane *const *in, const sp
         if (p->prefetches_next)
             product_prefetch_next(p, first, k, form);
         product_steps(sums, in, k, last ? p->run_length : k + SP_PART_LENGTH,
-                      (const lane *)p->weights + k * form.vectors * LANES, form);
+                      (const lane *)p->weights + k * form.vectors * LANES, 0, form);
         if (k > 0) {
             UNROLL
             for (int i = 0; i < form.pixels * form.vectors; i++)
@@ -87,6 +89,49 @@ INLINE void product_in_parts(product_block sums, const lane *const *in, const sp
         for (int i = 0; i < form.pixels * form.vectors; i++) {
             totals[i / form.vectors][i % form.vectors] = sums[i / form.vectors][i % form.vectors];
             sums[i / form.vectors][i % form.vectors] = splat(0);
+        }
+    }
+}
+
+INLINE const lane *product_other(const sp_product *p, int64_t pixel)
+{
+    return (const lane *)p->epilogue->other + p->pixel_out[clamp_start(pixel, 1, p->pixels)];
+}
+
+INLINE void product_prefetch_other(const sp_product *p, int64_t first, product_form form)
+{
+    UNROLL
+    for (int i = 0; i < form.pixels; i++) {
+        UNROLL
+        for (int at = 0; at < form.vectors * VECTOR_BYTES; at += SP_ALIGNMENT)
+            __builtin_prefetch((const char *)product_other(p, first + i) + at);
+    }
+}
+
+INLINE void product_finish(product_block sums, const sp_product *p, int64_t first,
+                           product_form form)
+{
+    const sp_epilogue *e = p->epilogue;
+    if (e->other) {
+        const vec sign = splat(e->subtracts ? -1 : 1);
+        UNROLL
+        for (int i = 0; i < form.pixels; i++) {
+            const lane *other = product_other(p, first + i);
+            UNROLL
+            for (int v = 0; v < form.vectors; v++) {
+                int64_t count = v + 1 < form.vectors ? LANES : p->channels - v * LANES;
+                sums[i][v] =
+                    multiply_add(load_first(other + v * LANES, count, splat(0)), sign, sums[i][v]);
+            }
+        }
+    }
+    if (e->clips) {
+        const vec low = splat_scalar(e->low), high = splat_scalar(e->high);
+        UNROLL
+        for (int i = 0; i < form.pixels; i++) {
+            UNROLL
+            for (int v = 0; v < form.vectors; v++)
+                sums[i][v] = minimum(high, maximum(low, sums[i][v]));
         }
     }
 }
@@ -104,18 +149,25 @@ INLINE void product_run_block(const sp_product *p, int64_t first, product_form f
             sums[i][v] = form.in_parts ? splat(0) : load((const lane *)p->bias + v * LANES);
     }
 
+    /* Each block fetches other cache lines of the next panel. */
+    int64_t ahead = p->next_panel + (int64_t)((uint32_t)first / form.pixels % form.vectors) * LANES;
+    if (!form.in_parts && p->epilogue && p->epilogue->other)
+        product_prefetch_other(p, first, form);
     if (form.in_parts)
         product_in_parts(sums, in, p, first, form);
     for (int64_t run = 0; !form.in_parts && run < p->runs; run++)
         product_steps(sums, in, p->run_offsets[run], p->run_offsets[run] + p->run_length,
-                      (const lane *)p->weights + p->run_weights[run] * form.vectors * LANES, form);
+                      (const lane *)p->weights + p->run_weights[run] * form.vectors * LANES, ahead,
+                      form);
+    if (!form.in_parts && p->epilogue)
+        product_finish(sums, p, first, form);
 
     UNROLL
     for (int i = 0; i < form.pixels; i++) {
         if (form.in_parts && first + i >= p->pixels)
             break;
         product_store(p, (lane *)p->out + p->pixel_out[clamp_start(first + i, 1, p->pixels)],
-                      sums[i], form, form.in_parts && p->accumulates);
+                      sums[i], form);
     }
 }
 

@@ -3,6 +3,9 @@
  * A row is read as a polynomial and evaluated at 0, +-P, +-Q and infinity. The textbook's 1 and 2
  * magnify rounding errors several times more than this pair, whose product is near 1 and whose
  * powers are all exact in float32. */
+#ifndef SP_WINOGRAD_TMPL_H
+#define SP_WINOGRAD_TMPL_H
+
 #include "core/kernels/product_tmpl.h"
 
 #define P 0.625F
@@ -121,6 +124,8 @@ INLINE void points_to_block(const sp_transform *transform, bool is_row)
 {
     const int point_rows = is_row ? 1 : SP_BLOCK_IN, rows = is_row ? 1 : SP_BLOCK_OUT;
     const sp_transform t = *transform;
+    const sp_epilogue e = t.epilogue ? *t.epilogue : (sp_epilogue){0};
+    const sp_grid others = {(void *)e.other, t.block.row, t.block.cell};
     for (int64_t channel = 0; channel < t.channels; channel += LANES) {
         vec columns[SP_BLOCK_IN][SP_BLOCK_OUT], in[SP_BLOCK_IN], out[SP_BLOCK_OUT];
         UNROLL
@@ -143,10 +148,16 @@ INLINE void points_to_block(const sp_transform *transform, bool is_row)
                 in[x] = columns[x][y];
             points_to_output(out, in);
             UNROLL
-            for (int x = 0; x < SP_BLOCK_OUT; x++)
-                if (x < t.cells)
-                    store_some(grid_at(t.block, y, x) + channel, out[x] + bias,
-                               t.channels - channel);
+            for (int x = 0; x < SP_BLOCK_OUT; x++) {
+                if (x >= t.cells)
+                    break;
+                int64_t count = t.channels - channel;
+                vec other = splat(0);
+                if (e.other)
+                    other = load_first(grid_at(others, y, x) + channel, count, other);
+                store_some(grid_at(t.block, y, x) + channel,
+                           finish_vector(&e, out[x] + bias, other), count);
+            }
         }
     }
 }
@@ -224,3 +235,5 @@ static void weigh_channels(const sp_transform *piece, int64_t width, double *res
         }
     }
 }
+
+#endif

@@ -1,5 +1,6 @@
 /* Tries to make the guarded Winograd kernel break the accuracy promise. */
 #include "compare.h"
+#include "core/engine/create.h"
 #include "draw.h"
 
 #include <criterion/criterion.h>
@@ -96,6 +97,44 @@ Test(winograd, a_large_filter_that_is_transformed_as_it_is_used)
     pieces.axes[0].kernel = 5;
     pieces.axes[1].kernel = 4;
     cr_assert_str_eq(try_distribution(&r, pieces, ORDINARY).kernel, "winograd");
+    for (int axis = 0; axis < 2; axis++) {
+        sp_op row = conv3x3(5, 290, 309);
+        row.axes[axis] = (sp_axis){3, 1, 1, 1};
+        cr_assert_str_eq(try_distribution(&r, row, axis ? OUTLIERS : ORDINARY).kernel, "winograd");
+    }
+}
+
+/* Outliers send some blocks to the direct method, whose sums are long in the second op. */
+Test(winograd, an_epilogue_gives_the_bits_of_a_pass_of_its_own)
+{
+    rng r = {6};
+    for (int round = 0; round < 8; round++) {
+        sp_op op = round % 4 ? conv3x3(draw_between(&r, 12, 19), 17, draw_between(&r, 16, 70))
+                             : conv3x3(11, 180, 167);
+        sp_geometry g;
+        cr_assert(sp_resolve(&op, &g, NULL));
+        float *input = draw_values(&r, SP_FLOAT32, g.input_count, ORDINARY);
+        float *filter = draw_values(&r, SP_FLOAT32, g.filter_count, ORDINARY);
+        float *other = draw_values(&r, SP_FLOAT32, g.output_count, ORDINARY);
+        size_t bytes = (size_t)g.output_count * sizeof(float);
+        float *expected = malloc(bytes), *got = malloc(bytes);
+        input[0] = 1e6F;
+        const sp_epilogue e = {round % 3 ? other : NULL, round % 2, round != 1, {-0.5}, {2}};
+        sp_run_stats stats = {0};
+        const sp_plan_choices choices = {.excluded = ~(1U << SP_ALGORITHM_WINOGRAD)};
+        sp_plan *plan =
+            sp_plan_create_with(&op, filter, NULL, &(sp_plan_options){0}, &choices, NULL);
+        cr_assert(
+            sp_plan_run(plan, input, expected, NULL, &(sp_run_options){.stats = &stats}, NULL));
+        cr_assert(stats.fell_back > 0 && stats.fell_back < stats.guarded);
+        sp_finish(SP_FLOAT32, expected, expected, g.output_count, &e);
+        cr_assert(sp_plan_run(plan, input, got, NULL, &(sp_run_options){.epilogue = &e}, NULL));
+        cr_assert_arr_eq(got, expected, bytes, "round %d", round);
+        sp_plan_destroy(plan);
+        void *const blocks[] = {input, filter, other, expected, got};
+        for (size_t i = 0; i < sizeof blocks / sizeof *blocks; i++)
+            free(blocks[i]);
+    }
 }
 
 Test(winograd, the_guard_passes_ordinary_data_and_no_other)

@@ -8,7 +8,6 @@
 #include "core/kernels/box.h"
 
 #include <assert.h>
-#include <string.h>
 
 enum {
     PIXEL_GRAIN = 24,     /* a multiple of the kernels' register blocks */
@@ -208,6 +207,7 @@ static void multiply_long(const sp_tile *tile, const sp_patch *patch, const sp_p
     sp_product product = *whole;
     product.out = totals.partial;
     product.pixel_out = places;
+    product.epilogue = NULL;
 
     sp_parts part =
         sp_parts_of(TERM_AXES, terms, (int64_t[]){1, 1, 1, method->least_run}, method->longest_sum);
@@ -220,9 +220,13 @@ static void multiply_long(const sp_tile *tile, const sp_patch *patch, const sp_p
         product.bias = no_bias;
     }
     const char *sums = sp_totals_close(&totals);
-    for (int64_t i = 0; i < whole->pixels; i++)
-        memcpy((char *)whole->out + whole->pixel_out[i] * size, sums + places[i] * size,
-               (size_t)(whole->channels * size));
+    for (int64_t i = 0; i < whole->pixels; i++) {
+        int64_t at = whole->pixel_out[i] * size;
+        sp_epilogue e = whole->epilogue ? *whole->epilogue : (sp_epilogue){0};
+        e.other = e.other ? (const char *)e.other + at : NULL;
+        tile->plan->kernels->finish((char *)whole->out + at, sums + places[i] * size,
+                                    whole->channels, &e);
+    }
 }
 
 void sp_dense_multiply(const sp_tile *tile, const sp_patch *patch, const sp_pixels *pixels,
@@ -265,6 +269,10 @@ void sp_dense_compute(const sp_tile *tile, const sp_patch *patch, const sp_view 
         product.channels = panel.channels;
         product.weights = (const char *)state->weights + panel.place * depth * size;
         product.bias = (const char *)state->bias + panel.place * size;
+        sp_epilogue epilogue;
+        product.epilogue = sp_epilogue_at(tile, canvas, product.out, &epilogue);
+        bool has_next = done + 2 * panel.width <= tile->count[SP_OUT];
+        product.next_panel = has_next ? panel.width * depth : 0;
         sp_dense_multiply(tile, patch, pixels, &method, product);
     }
 }
@@ -388,6 +396,7 @@ const sp_algorithm sp_dense = {
     .applies = sp_can_tile_convolution,
     .state_size = sizeof(sp_dense_state),
     .shares_weights = true,
+    .takes_epilogue = true,
     .prepare = prepare,
     .run = run,
 };

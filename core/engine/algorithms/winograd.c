@@ -1,5 +1,4 @@
-#include "core/engine/algorithms/winograd.h"
-
+/* Plans and runs the convolution that winograd_form.h describes. */
 #include "core/base/arith.h"
 #include "core/engine/algorithms/winograd_filter.h"
 #include "core/engine/algorithms/winograd_guard.h"
@@ -63,58 +62,50 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     state->points_out = sp_reserve(pass, form->points * (blocks * panel + STAGGER), sizeof(float));
     state->rows_in = sp_reserve(pass, blocks, sizeof(int64_t));
     state->rows_out = sp_reserve(pass, blocks, sizeof(int64_t));
-    if (!sp_keeps_points(plan))
-        state->filter_points =
-            sp_reserve(pass, form->points * sp_point_rows(plan, pass) * panel, sizeof(float));
     return sp_winograd_pack(plan, pass, weights);
 }
 
 /* ---- Running ---- */
 
-/* One point's share of the taps that follow `done`. GCC would drop a call that only prefetches. */
-static inline __attribute__((always_inline)) void prefetch_taps(const sp_transform *done, int point)
+/* `product` is that of the first point, and each next one lies `steps` further on. */
+static void multiply_kept_points(const sp_tile *tile, sp_panel panel, sp_product product,
+                                 sp_span steps)
 {
-    enum { SHARES = SP_POINTS / (SP_PIECE_TAPS * SP_PIECE_TAPS) };
-    int64_t length = done->channels / SHARES, tap = point / SHARES;
-    if (tap / SP_PIECE_TAPS >= done->rows || tap % SP_PIECE_TAPS >= done->cells)
-        return;
-    const float *next = (const float *)done->block.data + done->channels + point % SHARES * length +
-                        tap / SP_PIECE_TAPS * done->block.row +
-                        tap % SP_PIECE_TAPS * done->block.cell;
-    for (int64_t i = 0; i < length; i += SP_ALIGNMENT / sizeof(float))
-        __builtin_prefetch(next + i, 0, 2);
+    const sp_winograd_state *state = tile->pass->state;
+    int64_t points = state->form.points, rows = sp_point_rows(tile->pass);
+    const float *in = product.in, *weights = state->points + points * rows * panel.place;
+    float *out = product.out;
+    product.channels = panel.width;
+    product.run_length = state->form.depth;
+    for (int point = 0; point < points; point++) {
+        if (!sp_spend(tile->meter, product.pixels * product.run_length))
+            return;
+        product.in = in + point * steps.from;
+        product.out = out + point * steps.to;
+        product.weights = weights + point * rows * panel.width;
+        product.prefetches_next = tile->plan->cold && point < points - 1;
+        tile->plan->kernels->multiply_points(&product);
+    }
 }
 
-/* `product` is that of the first point, and each next one lies `steps` further on. */
-static void multiply_panel(const sp_tile *tile, sp_panel panel, sp_product product, sp_span steps)
+/* The same for a filter that is transformed as it is used. */
+static void multiply_taps(const sp_tile *tile, sp_panel panel, sp_product whole, sp_span steps)
 {
     const sp_plan *plan = tile->plan;
-    const sp_winograd_state *state = tile->pass->state;
-    const float *in = product.in, *kept = state->points;
-    float *out = product.out, *made = (void *)(tile->scratch + state->filter_points);
-    int64_t channels = plan->problem.group_in, rows = sp_point_rows(plan, tile->pass);
-    int64_t points = state->form.points, depth = state->form.depth;
-    const float *weights = kept ? kept + points * rows * panel.place : made;
-    product.channels = panel.width;
-    for (int64_t first = 0; first < depth; first += product.run_length) {
-        int64_t left = kept ? depth : channels - first % channels;
-        product.run_length = sp_min(rows - 1, left);
+    const sp_winograd_form *form = &sp_winograd_state_of(tile->pass)->form;
+    sp_tap_product product = {.width = panel.width,
+                              .out = {whole.out, steps.to, plan->kernels->panel},
+                              .blocks = whole.pixels};
+    for (int64_t first = 0; first < form->depth; first += product.depth) {
+        int64_t left = plan->problem.group_in - first % plan->problem.group_in;
+        product.depth = sp_min(left, SP_PART_LENGTH);
+        if (!sp_spend(tile->meter, form->points * product.blocks * product.depth))
+            return;
+        product.taps = sp_filter_transform(plan, tile->pass, panel, first, product.depth, NULL);
+        product.next_taps = sp_min(left - product.depth, product.depth) * panel.width;
+        product.in = (sp_grid){(float *)whole.in + first, steps.from, form->depth};
         product.accumulates = first > 0;
-        sp_transform part =
-            sp_filter_transform(plan, tile->pass, panel, first, product.run_length, made);
-        if (!kept)
-            plan->kernels->transform_filter(&part);
-        for (int point = 0; point < points; point++) {
-            if (!sp_spend(tile->meter, product.pixels * product.run_length))
-                return;
-            if (2 * product.run_length <= left)
-                prefetch_taps(&part, point);
-            product.in = in + point * steps.from + first;
-            product.out = out + point * steps.to;
-            product.weights = weights + point * rows * panel.width;
-            product.prefetches_next = kept && plan->cold && point < points - 1;
-            plan->kernels->multiply_points(&product);
-        }
+        plan->kernels->multiply_taps(&product);
     }
 }
 
@@ -172,7 +163,7 @@ static void compute_blocks(const sp_tile *tile, const sp_patch *patch, const sp_
                           .pixels = blocks};
     for (int64_t done = 0; done < tile->count[SP_OUT]; done += kernels->panel) {
         sp_panel panel = sp_panel_at(tile->plan, tile->first[SP_GROUP], tile->first[SP_OUT] + done);
-        multiply_panel(tile, panel, product, steps);
+        (state->points ? multiply_kept_points : multiply_taps)(tile, panel, product, steps);
         if (!sp_spend(tile->meter, blocks * state->form.points * panel.width))
             return;
         for (int64_t b = 0; b < blocks; b++) {
@@ -181,6 +172,8 @@ static void compute_blocks(const sp_tile *tile, const sp_patch *patch, const sp_
             t.point_step = steps.to;
             t.channels = panel.channels;
             t.bias = (const float *)state->dense.bias + panel.place;
+            sp_epilogue epilogue;
+            t.epilogue = sp_epilogue_at(tile, canvas, t.block.data, &epilogue);
             kernels->transform_output(&t);
         }
     }
@@ -266,6 +259,7 @@ const sp_algorithm sp_winograd = {
     .applies = applies,
     .state_size = sizeof(sp_winograd_state),
     .shares_weights = true,
+    .takes_epilogue = true,
     .lower = sp_lower_by_dilation,
     .prepare = prepare,
     .run = run,

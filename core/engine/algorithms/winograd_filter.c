@@ -5,25 +5,23 @@
 #include <assert.h>
 #include <math.h>
 
-/* Measured: up to this many outputs per channel, a large filter is best transformed as it is used.
- */
-enum { FEW_OUTPUTS = 128, FEW_COLD_OUTPUTS = 512 };
+/* Measured: for up to this many blocks, a large filter is best transformed as it is used. */
+enum { FEW_BLOCKS = 8, FEW_COLD_BLOCKS = 32 };
 
-/* A transformed filter is up to four times the size. If few outputs share it, making it anew, a few
- * input channels at a time, is quicker than fetching it. */
-bool sp_keeps_points(const sp_plan *plan)
+/* A transformed filter is up to four times the size. If few blocks share it, making it anew in
+ * registers is quicker than fetching it. */
+static bool keeps_points(const sp_plan *plan, const sp_winograd_form *form)
 {
     const sp_geometry *geometry = &plan->problem.geometry;
-    if (plan->weights_owner)
-        return sp_winograd_state_of(plan->weights_owner->passes)->points != NULL;
+    int64_t outputs = geometry->output_count / geometry->out_channels;
+    int64_t few = plan->cold ? FEW_COLD_BLOCKS : FEW_BLOCKS;
     return geometry->filter_count <= SP_LARGE_FILTER ||
-           geometry->output_count / geometry->out_channels >
-               (plan->cold ? FEW_COLD_OUTPUTS : FEW_OUTPUTS);
+           outputs > few * form->block[SP_Y] * form->block[SP_X];
 }
 
-int64_t sp_point_rows(const sp_plan *plan, const sp_pass *pass)
+int64_t sp_point_rows(const sp_pass *pass)
 {
-    return (sp_keeps_points(plan) ? sp_winograd_state_of(pass)->form.depth : SP_PART_LENGTH) + 1;
+    return sp_winograd_state_of(pass)->form.depth + 1;
 }
 
 sp_transform sp_filter_transform(const sp_plan *plan, const sp_pass *pass, sp_panel panel,
@@ -40,7 +38,7 @@ sp_transform sp_filter_transform(const sp_plan *plan, const sp_pass *pass, sp_pa
         form, (sp_grid){taps + first % channels * panel.width, width * step, step},
         sp_min(height - tap.at[SP_Y], SP_PIECE_TAPS), sp_min(width - tap.at[SP_X], SP_PIECE_TAPS));
     t.points = points;
-    t.point_step = sp_point_rows(plan, pass) * panel.width;
+    t.point_step = sp_point_rows(pass) * panel.width;
     t.channels = count * panel.width;
     return t;
 }
@@ -66,7 +64,7 @@ static bool pack_points(sp_plan *plan, sp_pass *pass)
     const sp_problem *problem = &plan->problem;
     sp_winograd_state *state = pass->state;
     int64_t columns = sp_panel_at(plan, problem->geometry.groups, 0).place;
-    int64_t rows = state->form.points * sp_point_rows(plan, pass);
+    int64_t rows = state->form.points * sp_point_rows(pass);
     float *points = sp_plan_allocate(plan, sp_times(columns, rows), sizeof(float));
     for (int64_t group = 0; points && group < problem->geometry.groups; group++) {
         for (int64_t first = 0; first < problem->group_out; first += plan->kernels->panel) {
@@ -125,5 +123,5 @@ bool sp_winograd_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     if (owner)
         return true;
     measure_filter(plan, pass);
-    return !sp_keeps_points(plan) || pack_points(plan, pass);
+    return !keeps_points(plan, &state->form) || pack_points(plan, pass);
 }

@@ -2,14 +2,11 @@
 #ifndef SP_WINOGRAD_FILTER_H
 #define SP_WINOGRAD_FILTER_H
 
-#include "core/engine/algorithms/winograd.h"
+#include "core/engine/algorithms/winograd_form.h"
 
-/* Whether the plan holds the transformed filter, and does not make it as it is used. */
-bool sp_keeps_points(const sp_plan *plan);
-
-/* Each point of a panel holds this many rows of weights: all of form.depth if the plan keeps them,
- * or else a few, and one spare row for a stagger. */
-int64_t sp_point_rows(const sp_plan *plan, const sp_pass *pass);
+/* Each point of a panel holds this many rows of weights: form.depth, and a spare one as a stagger.
+ */
+int64_t sp_point_rows(const sp_pass *pass);
 
 /* Describes the transform of `count` rows from row `first` on, which must belong to one piece. */
 sp_transform sp_filter_transform(const sp_plan *plan, const sp_pass *pass, sp_panel panel,

@@ -5,7 +5,7 @@
 #ifndef SP_WINOGRAD_GUARD_H
 #define SP_WINOGRAD_GUARD_H
 
-#include "core/engine/algorithms/winograd.h"
+#include "core/engine/algorithms/winograd_form.h"
 
 typedef struct sp_block_lists {
     sp_corner *corners; /* of the blocks that passed the guard */

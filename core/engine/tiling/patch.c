@@ -437,6 +437,17 @@ sp_view sp_canvas_open(const sp_tile *tile)
     return view;
 }
 
+const sp_epilogue *sp_epilogue_at(const sp_tile *tile, const sp_view *canvas, const void *to,
+                                  sp_epilogue *room)
+{
+    if (!tile->epilogue || !sp_is_output(tile, canvas))
+        return NULL;
+    *room = *tile->epilogue;
+    if (room->other)
+        room->other = (const char *)room->other + ((const char *)to - tile->output);
+    return room;
+}
+
 /* Applies the tile's epilogue to a canvas of `elements` lanes in scratch memory. */
 static void finish_canvas(const sp_tile *tile, const sp_view *canvas, int64_t elements)
 {
@@ -463,7 +474,7 @@ static void finish_canvas(const sp_tile *tile, const sp_view *canvas, int64_t el
 void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
 {
     const sp_plan *plan = tile->plan;
-    if (canvas->data != tile->scratch + tile->pass->slots.canvas)
+    if (sp_is_output(tile, canvas))
         return;
     const void *from = canvas->data;
     if (plan->output.converted) {

@@ -76,6 +76,16 @@ static inline int64_t sp_first_output(const sp_tile *tile, const sp_view *output
 /* Its size is the tile's, widened to the pass's min_width. */
 sp_view sp_canvas_open(const sp_tile *tile);
 
+static inline bool sp_is_output(const sp_tile *tile, const sp_view *canvas)
+{
+    return canvas->data != tile->scratch + tile->pass->slots.canvas;
+}
+
+/* The epilogue for a kernel that writes from `to` on within the canvas, or NULL if it has none to
+ * apply. The result lies in `room`. */
+const sp_epilogue *sp_epilogue_at(const sp_tile *tile, const sp_view *canvas, const void *to,
+                                  sp_epilogue *room);
+
 /* If the canvas is in scratch memory, finishes the output stage and copies it to the output. */
 void sp_canvas_close(const sp_tile *tile, const sp_view *canvas);
 

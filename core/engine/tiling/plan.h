@@ -74,7 +74,9 @@ typedef struct sp_tile {
     char *output;
     int64_t *indices;
     char *scratch;
-    const sp_epilogue *epilogue; /* for sp_canvas_close() to apply, or NULL */
+    /* It may be NULL. sp_canvas_close() applies it to a canvas in scratch memory, and the algorithm
+     * to any other. */
+    const sp_epilogue *epilogue;
     sp_run_stats *stats;
     bool *found_bad_index; /* for unpooling to set */
     sp_meter *meter;       /* the worker's; once it stops, the tile is left unfinished */
@@ -116,6 +118,7 @@ typedef struct sp_algorithm {
     /* Its packed filter suits any size, so `prepare` takes that of plan->weights_owner if there is
      * one. For a resized plan `weights` is NULL, and it takes the owner's bias too. */
     bool shares_weights;
+    bool takes_epilogue; /* its kernels can apply one to a canvas that is the output itself */
 } sp_algorithm;
 
 /* How a tensor's elements are stored, and the kernels that copy them. */

@@ -3,8 +3,8 @@
  * It is applied along y, along x or along both, wherever the filter has more than one tap. A longer
  * filter is cut into pieces of 3 taps, and into its planes along z. Each piece reads its own block
  * of input, so the pieces are summed as if they were more input channels. */
-#ifndef SP_WINOGRAD_H
-#define SP_WINOGRAD_H
+#ifndef SP_WINOGRAD_FORM_H
+#define SP_WINOGRAD_FORM_H
 
 #include "core/engine/algorithms/dense.h"
 
@@ -24,7 +24,7 @@ typedef struct sp_winograd_state {
     const float *points; /* the transformed filter, or NULL if it is transformed as it is used */
     float unevenness;    /* of the filter; see measure_unevenness() */
     /* Offsets into scratch memory. */
-    size_t points_in, points_out, magnitudes, corners, rows_in, rows_out, filter_points;
+    size_t points_in, points_out, magnitudes, corners, rows_in, rows_out;
 } sp_winograd_state;
 
 static inline sp_winograd_state *sp_winograd_state_of(const sp_pass *pass)
