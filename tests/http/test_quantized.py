@@ -30,6 +30,7 @@ CONVOLUTION_RULES = [
 AVERAGE_RULES = ["away", "float", "float_global", "float_offset", "dequantized"]
 SCALES = {"input_scale": 0.5, "filter_scale": 0.25, "output_scale": 0.5}
 NO_SCALES = dict.fromkeys(SCALES)
+PER_CHANNEL_TRANSPOSED = {"filter_scale": [1, 2], "output_shape": [1, 3, 3, 2]}
 
 
 def conv(**changes):
@@ -319,6 +320,7 @@ def test_translations_of_quantized_calls(server, source):
         ("onnx", conv(**NO_SCALES), "scales"),
         ("pytorch", conv(dtype="int16"), "int16"),
         ("tflite", conv(filter_zero_point=[1, 2]), "one zero point"),
+        ("pytorch", ("conv_transpose2d", conv(**PER_CHANNEL_TRANSPOSED)[1]), "whole filter"),
         ("tensorflow", conv(), "no quantized calls"),
     ],
 )

@@ -20,12 +20,21 @@ void pytorch_adapt_lp_pool(translation *t)
             text_format(t->arena, "%s's Lp pools have no dilation", t->target->dialect->title);
 }
 
+static bool quantizes_per_channel(const call *c)
+{
+    const sp_quantization *q = &c->op.quantization;
+    return q->filter_scales.count > 1 || q->filter_zero_points.count > 1;
+}
+
 static void adapt(translation *t)
 {
     if (t->source->info->family & MORPHOLOGY)
         t->refusal = "PyTorch has no grayscale dilation or erosion";
     else if (t->op.kind == SP_AVG_POOL && is_dilated(&t->op))
         t->refusal = "PyTorch's average pools have no dilation";
+    else if (t->op.kind == SP_CONV_TRANSPOSE && quantizes_per_channel(t->source))
+        t->refusal = "PyTorch's quantized transposed convolution takes one scale and one zero "
+                     "point for its whole filter";
     else if (t->op.kind == SP_LP_POOL)
         pytorch_adapt_lp_pool(t);
 }
