@@ -119,7 +119,7 @@ tidy = clang-tidy --quiet --checks='clang-diagnostic-*' $1 -- $(LINT_FLAGS) -fno
 
 lint-source/%: | $(SCHEMA_HEADERS)
 	@echo "LINT $*"
-	@gcc $(LINT_FLAGS) -O2 -S -o /dev/null $*
+	@gcc $(LINT_FLAGS) -fsyntax-only $*
 	@$(call tidy,$*)
 
 CXX_LINT_FLAGS = $(CXX_ONLY) $(COMMON) -Werror -isystem $(SCHEMAS)
