@@ -361,3 +361,14 @@ def test_a_pad_step_takes_the_arguments_of_onnx_and_crops(server):
     step = {"op": "pad", "pads": [0, 1, 0, 0, 0, 0, 0, 0]}
     reply = server.post("pipeline", dialect="onnx", input=GRID, steps=[step])
     assert "0 on the batch and channel axes" in reply.json["error"]
+
+
+def test_a_quantized_layer_after_a_quantize_step(server):
+    line = "QuantizedConv2d(1, 1, kernel_size=(1, 1), stride=(1, 1), scale=0.5, zero_point=64)"
+    layer = {"layer": line, "weight": [[[[2]]]], "weight_scale": 0.5}
+    steps = [
+        {"op": "quantize", "scale": 0.25, "zero_point": 3},
+        layer | {"input_scale": 0.25, "input_zero_point": 3},
+    ]
+    output = server.post("pipeline", dialect="pytorch", input=[[[[1.5, 4]]]], steps=steps).output
+    assert (output.dtype, output.ravel().tolist()) == ("uint8", [67, 72])

@@ -128,12 +128,15 @@ static bool take_for_good(api_job *job, entry *e, const char *name, const field 
     return true;
 }
 
-/* The first layer that has a type gives it to the pipeline, unless the request does. */
-static bool share_dtype(reader *r, entry *e)
+/* The first layer that has a type gives it to the pipeline, unless the request does. A quantized
+ * layer's type is only that of its own input, which an earlier step may have quantized. */
+static bool share_dtype(reader *r, entry *e, bool is_first)
 {
     const field *own;
     if (!take_for_good(r->job, e, "dtype", &own))
         return false;
+    if (own && !is_first && text_is(field_unquoted(own), sp_dtype_name(SP_UINT8)))
+        return true;
     if (own && !r->dtype) {
         r->dtype = own;
         r->dtype_is_from_layer = true;
@@ -182,7 +185,7 @@ bool entry_expand(reader *r, entry *entries, int count, int index)
                     r->p->rank, l->source.callee, l->callable.rank);
     if (!layer_expand(l, r->p->rank, &e->arguments))
         return false;
-    if (!share_dtype(r, e) || !share_data_format(r, e, index == 0))
+    if (!share_dtype(r, e, index == 0) || !share_data_format(r, e, index == 0))
         return false;
     if (!supply(r->job, e, "op", l->expansion.op))
         return false;
