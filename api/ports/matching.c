@@ -290,7 +290,7 @@ static bool find_close(walk *w, sp_value value, const reading *ours, match *out)
     int best = -1;
     for (dump *d = w->port->dumps; d < w->port->dumps + w->port->count; d++) {
         match m;
-        if (!may_pair(w, value, ours, d))
+        if (!may_pair(w, value, ours, d) || (d->partner && preference_for(w, value, d) <= best))
             continue;
         allowance allowed = matching_allow(w, value, ours, d);
         if (!compare(w, ours, d, &allowed, &m))

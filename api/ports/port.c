@@ -11,6 +11,8 @@
 
 void port_cover(const port *p, dump *d)
 {
+    if (d->is_covered)
+        return;
     d->is_covered = true;
     /* A dump's inputs come before it, so one pass backwards reaches them all. */
     for (const dump *each = d; p->net && each > p->dumps; each--) {

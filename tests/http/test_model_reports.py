@@ -165,3 +165,14 @@ def test_vectors_are_the_layers_and_replay(server, model):
     whole = ports.post(server, "", "format=npy", model=model, input=cases[0].tensors["input"])
     assert np.allclose(whole.output, cases[-1].output, atol=1e-4)
     assert cases[-1].tensors["filter"].size == ports.DENSE.size
+
+
+def test_the_tolerance_of_a_large_layer_admits_an_honest_sum(server):
+    random, net = np.random.default_rng(0), onnx.Network()
+    w = random.normal(size=(64, 512, 1, 1)).astype("float32")
+    x = random.normal(size=(1, 512, 32, 32)).astype("float32")
+    x[..., 19, 7] *= 1000  # A sample of the windows must not miss this one.
+    model = net.write([net.op("Conv", [net.input("x", x.shape), w])])
+    (case,) = suites.cases_of(ports.post(server, "/vectors", model=model, input=x))
+    plain = sum(w[:, i] * x[:, i : i + 1] for i in range(512))
+    assert abs(plain - case.output).max() < case.reply["tolerance"] < 1e-4 * abs(plain).max()

@@ -283,3 +283,11 @@ def test_text_keeps_names_as_text(server):
 def test_refusals(server, parts, field, words):
     error = ports.post(server, "/diagnose", model=MODEL, **parts).json
     assert error["field"] == field and words in error["error"]
+
+
+def test_thousands_of_equal_layers_are_compared_within_the_deadline(server):
+    net = onnx.Network()
+    y = net.input("x", [1, 4])
+    for _ in range(2000):
+        y = net.op("Neg", [y])
+    assert diagnose(server, net.write([y]), net.write([y]))["compared"] == 2000

@@ -225,6 +225,7 @@ def test_a_stray_file_stops_and_replaces_nothing(tmp_path):
         for name, fault in faults.items():
             for reply in server.post(f"models/{name}"), server.send(f"/v2/models/{name}/ready"):
                 assert reply.status == 404 and fault in reply.json["error"]
+            assert fault in server.stderr
 
 
 WIDE = networks.draw_input(1536, 1536, 1, 1) / 40  # 9 MB
