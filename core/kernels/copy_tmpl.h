@@ -106,16 +106,14 @@ static void fill_runs(lane *to, const lane *from, sp_span rows, int64_t length)
     }
 }
 
-/* Takes every other element. The last has nothing after it, so no vector may reach it. */
-static void copy_alternate(lane *to, const lane *from, sp_span rows, int64_t count)
+INLINE void copy_spaced(lane *to, const lane *from, sp_span rows, int64_t count, int to_step,
+                        int from_step)
 {
-    int64_t last = count - 1;
     for (int64_t r = 0; r < rows.count; r++, to += rows.to, from += rows.from) {
-        for (int64_t next = 0; next < last; next += LANES) {
-            int64_t i = clamp_start(next, LANES, last);
-            store(to + i, even_lanes(load(from + 2 * i), load(from + 2 * i + LANES)));
+        for (int64_t next = 0; next < count; next += LANES) {
+            int64_t i = clamp_start(next, LANES, count);
+            store_spaced(to + i * to_step, load_spaced(from + i * from_step, from_step), to_step);
         }
-        to[last] = from[2 * last];
     }
 }
 
@@ -137,8 +135,10 @@ static void copy_plane(lane *to, const lane *from, sp_span rows, sp_span run)
         fill_runs(to, from, rows, run.count);
     else if (packs && rows.from == 1 && rows.count >= SIDE && run.count >= SIDE)
         transpose(to, from, rows, run);
-    else if (packs && run.from == 2 && run.count > LANES)
-        copy_alternate(to, from, rows, run.count);
+    else if (packs && run.from == 2 && run.count >= LANES)
+        copy_spaced(to, from, rows, run.count, 1, 2);
+    else if (run.to == 2 && run.from == 1 && run.count >= LANES)
+        copy_spaced(to, from, rows, run.count, 2, 1);
     else if (packs && run.from == 3)
         copy_elements(to, from, rows, run.count, 1, 3);
     else if (run.count < 8 && run.count < rows.count)
@@ -148,30 +148,33 @@ static void copy_plane(lane *to, const lane *from, sp_span rows, sp_span run)
 }
 
 #ifdef TRANSPOSES_VECTORS
-INLINE void transpose_whole_square(lane *to, int64_t to_step, const lane *from, int64_t from_step)
+INLINE void transpose_whole_square(lane *to, int64_t to_step, int to_spacing, const lane *from,
+                                   int64_t from_step, int from_spacing)
 {
     vec rows[LANES];
     UNROLL
     for (int64_t i = 0; i < LANES; i++, from += from_step) {
         IN_REGISTER(from);
-        rows[i] = load_once(from);
+        rows[i] = load_spaced(from, from_spacing);
     }
     transpose_vectors(rows);
     UNROLL
     for (int64_t i = 0; i < LANES; i++, to += to_step) {
         IN_REGISTER(to);
-        store(to, rows[i]);
+        store_spaced(to, rows[i], to_spacing);
     }
 }
 
 /* Takes one band of the axis with the longer step at a time, so that the hardware can follow those
  * few streams. A remainder along the other axis that fits a small square is left to those. */
-static void transpose_whole_vectors(lane *to, const lane *from, const sp_span spans[3])
+INLINE void transpose_whole_vectors(lane *to, const lane *from, const sp_span spans[3],
+                                    int to_spacing, int from_spacing)
 {
     const sp_span planes = spans[0], rows = spans[1], run = spans[2];
     bool reads_far = run.from > rows.to;
     const sp_span far = reads_far ? run : rows, near = reads_far ? rows : run;
-    int64_t rest = near.count % LANES, end = rest <= SIDE ? near.count - rest : near.count;
+    int64_t rest = near.count % LANES;
+    int64_t end = rest <= SIDE && to_spacing == from_spacing ? near.count - rest : near.count;
     for (int64_t band = 0; band < far.count; band += LANES) {
         int64_t first = clamp_start(band, LANES, far.count);
         for (int64_t plane = 0; plane < planes.count; plane++) {
@@ -179,8 +182,8 @@ static void transpose_whole_vectors(lane *to, const lane *from, const sp_span sp
             const lane *source = from + first * far.from + plane * planes.from;
             for (int64_t next = 0; next < end; next += LANES) {
                 int64_t i = clamp_start(next, LANES, end);
-                transpose_whole_square(target + i * near.to, rows.to, source + i * near.from,
-                                       run.from);
+                transpose_whole_square(target + i * near.to, rows.to, to_spacing,
+                                       source + i * near.from, run.from, from_spacing);
             }
             int64_t last = near.count - SIDE;
             for (int64_t i = 0; end < near.count && i < LANES; i += SIDE)
@@ -189,16 +192,30 @@ static void transpose_whole_vectors(lane *to, const lane *from, const sp_span sp
         }
     }
 }
+
+/* Every other element is what a dilation or a transposed stride of 2 leads to. */
+static bool try_whole_vectors(lane *to, const lane *from, const sp_span spans[3])
+{
+    const sp_span rows = spans[1], run = spans[2];
+    if (rows.count < LANES || run.count < LANES || run.from <= 2)
+        return false;
+    if (run.to == 1 && rows.from == 1)
+        transpose_whole_vectors(to, from, spans, 1, 1);
+    else if (run.to == 1 && rows.from == 2)
+        transpose_whole_vectors(to, from, spans, 1, 2);
+    else if (run.to == 2 && rows.from == 1)
+        transpose_whole_vectors(to, from, spans, 2, 1);
+    else
+        return false;
+    return true;
+}
 #endif
 
 static void copy(void *to, const void *from, const sp_span spans[3])
 {
 #ifdef TRANSPOSES_VECTORS
-    bool transposes = spans[2].to == 1 && spans[1].from == 1 && spans[2].from > 1;
-    if (transposes && spans[1].count >= LANES && spans[2].count >= LANES) {
-        transpose_whole_vectors(to, from, spans);
+    if (try_whole_vectors(to, from, spans))
         return;
-    }
 #endif
     for (int64_t i = 0; i < spans[0].count; i++)
         copy_plane((lane *)to + i * spans[0].to, (const lane *)from + i * spans[0].from, spans[1],

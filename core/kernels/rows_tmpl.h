@@ -1,15 +1,16 @@
-/* Folds a small window over rows that lack their padding. Each row of outputs is first folded down
+/* Folds a window over rows that lack their padding. Each row of outputs is first folded down
  * into a buffer whose margins stand for the padding, and then across from there. */
-#include "core/kernels/fold_tmpl.h"
+#include "core/kernels/runs_tmpl.h"
 #include "core/kernels/square.h"
 
 enum { ROWS_AT_ONCE = 4 };
 
-/* Folds `taps` of `rows` windows, from the input's row `in` on. */
+/* Folds `taps` of `rows` windows, from the input's row `in` on. If they `are_adjacent`, they lie
+ * side by side in one row. */
 INLINE void fold_down_vector(sp_fold_op op, const sp_row_fold *f, const lane *in, lane *out,
-                             int64_t taps, int rows, int64_t present)
+                             int64_t taps, int rows, bool are_adjacent, int64_t present)
 {
-    const int64_t next_output = f->y.per_output * f->in.row;
+    const int64_t next_output = are_adjacent ? LANES : f->y.per_output * f->in.row;
     vec start = splat_scalar(f->start), results[ROWS_AT_ONCE];
     UNROLL
     for (int r = 0; r < rows; r++)
@@ -25,7 +26,7 @@ INLINE void fold_down_vector(sp_fold_op op, const sp_row_fold *f, const lane *in
     }
     UNROLL
     for (int r = 0; r < rows; r++)
-        store(out + r * f->buffer.row, results[r]);
+        store(out + r * (are_adjacent ? LANES : f->buffer.row), results[r]);
 }
 
 INLINE void fold_down(sp_fold_op op, const sp_row_fold *f, int64_t top, int64_t taps, lane *out,
@@ -34,34 +35,48 @@ INLINE void fold_down(sp_fold_op op, const sp_row_fold *f, int64_t top, int64_t 
     const lane *in = grid_at(f->in, top, 0);
     const int64_t length = f->x.stored * f->cell;
     if (length < LANES) {
-        fold_down_vector(op, f, in, out, taps, rows, length);
+        fold_down_vector(op, f, in, out, taps, rows, false, length);
         return;
     }
-    for (int64_t next = 0; next < length; next += LANES) {
+    int64_t next = 0;
+    for (; rows == 1 && next + ROWS_AT_ONCE * LANES <= length; next += ROWS_AT_ONCE * LANES)
+        fold_down_vector(op, f, in + next, out + next, taps, ROWS_AT_ONCE, true, LANES);
+    for (; next < length; next += LANES) {
         int64_t at = clamp_start(next, LANES, length);
-        fold_down_vector(op, f, in + at, out + at, taps, rows, LANES);
+        fold_down_vector(op, f, in + at, out + at, taps, rows, false, LANES);
     }
+}
+
+/* The taps of a row near the border are those that lie on the input. */
+INLINE void fold_down_alone(sp_fold_op op, const sp_row_fold *f, int64_t row, lane *out)
+{
+    const sp_window_axis *y = &f->y;
+    int64_t top = row * y->per_output - y->omitted, taps = y->taps;
+    for (; taps > 0 && top < 0; taps--)
+        top += y->per_tap;
+    while (taps > 0 && top + (taps - 1) * y->per_tap >= y->stored)
+        taps--;
+    fold_down(op, f, taps > 0 ? top : 0, taps, out, 1);
 }
 
 INLINE void fill_buffer(sp_fold_op op, const sp_row_fold *f, int64_t first, int64_t end)
 {
     const sp_window_axis *y = &f->y;
-    const int64_t reach = (y->taps - 1) * y->per_tap;
-    for (int64_t row = first; row < end;) {
+    const int64_t last_top = y->stored - 1 - (y->taps - 1) * y->per_tap;
+    int64_t inner = first, outer = end; /* the rows between them have all their taps */
+    while (inner < end && inner * y->per_output < y->omitted)
+        inner++;
+    while (outer > inner && (outer - 1) * y->per_output - y->omitted > last_top)
+        outer--;
+    for (int64_t next = first; next < end;) {
+        bool is_block = next >= inner && next < outer && outer - inner >= ROWS_AT_ONCE;
+        int64_t row = is_block ? clamp_start(next, ROWS_AT_ONCE, outer) : next;
         lane *out = grid_at(f->buffer, row - first, 0) + f->x.omitted * f->cell;
-        int64_t top = row * y->per_output - y->omitted, taps = y->taps;
-        bool is_inside = top >= 0 && top + (ROWS_AT_ONCE - 1) * y->per_output + reach < y->stored;
-        if (is_inside && row + ROWS_AT_ONCE <= end) {
-            fold_down(op, f, top, taps, out, ROWS_AT_ONCE);
-            row += ROWS_AT_ONCE;
-            continue;
-        }
-        for (; taps > 0 && top < 0; taps--)
-            top += y->per_tap;
-        while (taps > 0 && top + (taps - 1) * y->per_tap >= y->stored)
-            taps--;
-        fold_down(op, f, taps > 0 ? top : 0, taps, out, 1);
-        row++;
+        if (is_block)
+            fold_down(op, f, row * y->per_output - y->omitted, y->taps, out, ROWS_AT_ONCE);
+        else
+            fold_down_alone(op, f, row, out);
+        next = row + (is_block ? ROWS_AT_ONCE : 1);
     }
 }
 
@@ -112,6 +127,19 @@ INLINE void fold_across_cells(sp_fold_op op, const sp_row_fold *f, const lane *i
             fold_across_vector(op, f, in + i, row, cell + i, length - cell - i, rows, 1);
 }
 
+/* A window that is a long run of lanes is folded along that run. */
+INLINE void fold_across_runs(sp_fold_op op, const sp_row_fold *f, const lane *in, int64_t row)
+{
+    const vec_bits numbers = lane_numbers();
+    const lane *row_divisors = f->row_divisors, *divisors = f->divisors;
+    for (int64_t x = 0; x < f->x.outputs; x++, in += f->x.per_output) {
+        lane result = fold_run_of(op, in, 1, f->x.taps, splat_scalar(f->start), numbers);
+        if (op == SP_FOLD_SUM)
+            result = (lane)(result / (divisors[x] * row_divisors[row]));
+        grid_at(f->out, row, 0)[x] = result;
+    }
+}
+
 INLINE void drain_rows(sp_fold_op op, const sp_row_fold *f, const lane *in, int64_t row, int rows)
 {
     if (f->x.per_output == 1)
@@ -125,12 +153,17 @@ INLINE void drain_rows(sp_fold_op op, const sp_row_fold *f, const lane *in, int6
 INLINE void fold_rows_with(sp_fold_op op, const sp_row_fold *fold)
 {
     const sp_row_fold f = *fold; /* a copy that no store can alias */
+    bool has_runs = f.cell * f.x.per_tap == 1 && f.x.per_output > 2 && f.x.taps >= LANES;
     for (int64_t first = 0; first < f.y.outputs; first += f.buffer_rows) {
         int64_t end = first + f.buffer_rows < f.y.outputs ? first + f.buffer_rows : f.y.outputs;
         fill_buffer(op, &f, first, end);
         int64_t row = first;
-        for (; row + ROWS_AT_ONCE <= end; row += ROWS_AT_ONCE)
+        for (; has_runs && row < end; row++)
+            fold_across_runs(op, &f, grid_at(f.buffer, row - first, 0), row);
+        for (; row < end && end - first >= ROWS_AT_ONCE; row += ROWS_AT_ONCE) {
+            row = clamp_start(row, ROWS_AT_ONCE, end);
             drain_rows(op, &f, grid_at(f.buffer, row - first, 0), row, ROWS_AT_ONCE);
+        }
         for (; row < end; row++)
             drain_rows(op, &f, grid_at(f.buffer, row - first, 0), row, 1);
     }

@@ -1,4 +1,7 @@
 /* Folds and searches along a run of consecutive elements, across the lanes of a vector. */
+#ifndef SP_RUNS_TMPL_H
+#define SP_RUNS_TMPL_H
+
 #include "core/kernels/fold_tmpl.h"
 
 #include <math.h>
@@ -10,6 +13,8 @@ INLINE lane fold_lane(sp_fold_op op, lane value, lane result)
 {
     if (op == SP_FOLD_SUM)
         return (lane)(value + result);
+    if (op == SP_FOLD_MIN)
+        return (lane)(value < result ? value : result);
     lane larger = (lane)(value > result ? value : result);
     return (lane)(op == SP_FOLD_MAX_OR_NAN && isnan((double)value) ? value : larger);
 }
@@ -108,3 +113,5 @@ static int64_t find(const void *values, int64_t count, const void *wanted)
         at++;
     return at;
 }
+
+#endif

@@ -12,6 +12,9 @@
 #define NATIVE_STORE_SOME(to, bytes, v)                                                            \
     _mm512_mask_storeu_epi8(to, FIRST_BYTES(bytes), (__m512i)(v))
 
+#define EVEN_LANES (UINT64_MAX / ((1U << LANE_BITS / 8) + 1)) /* as a mask of bytes */
+#define NATIVE_STORE_EVEN(to, v) _mm512_mask_storeu_epi8(to, EVEN_LANES, (__m512i)(v))
+
 #if LANE_KIND == 'f'
 #define NATIVE_FMA(a, b, c) X86_OP(fmadd)(a, b, c)
 #define NATIVE_SQRT(a) X86_OP(sqrt)(a)

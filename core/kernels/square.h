@@ -35,6 +35,7 @@
 
 #define WOVEN_PAIR(i) (i), (i) + LANES
 #define EVEN_PAIR(i) 4 * (i), 4 * (i) + 2
+#define SPACED_PAIR(i) 4 * (i) + (4 * (i) >= LANES), 4 * (i) + 2 + (4 * (i) + 2 >= LANES)
 
 /* Interleaves half of each vector, from lane `first` on. */
 #define WEAVE(a, b, first) PICK_PAIRS(a, b, WOVEN_PAIR, first)
@@ -43,6 +44,31 @@
 INLINE vec even_lanes(vec a, vec b)
 {
     return PICK_PAIRS(a, b, EVEN_PAIR, 0);
+}
+
+/* These two take elements that lie 1 or 2 apart. The first reads nothing outside their span, and
+ * the second writes nothing between them. */
+INLINE vec load_spaced(const lane *from, int spacing)
+{
+    if (spacing == 1)
+        return load_once(from);
+    return PICK_PAIRS(load(from), load(from + LANES - 1), SPACED_PAIR, 0);
+}
+
+INLINE void store_spaced(lane *to, vec value, int spacing)
+{
+    if (spacing == 1) {
+        store(to, value);
+        return;
+    }
+#ifdef NATIVE_STORE_EVEN
+    NATIVE_STORE_EVEN(to, WEAVE(value, value, 0));
+    NATIVE_STORE_EVEN(to + LANES, WEAVE(value, value, LANES / 2));
+#else
+    UNROLL
+    for (int64_t i = 0; i < LANES; i++)
+        to[2 * i] = value[i];
+#endif
 }
 
 #if VECTOR_BYTES * 8 / LANE_BITS <= 16

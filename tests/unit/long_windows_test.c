@@ -72,6 +72,61 @@ Test(long_windows, convolutions_of_constants_do_not_drift)
     expect_no_drift(layer, "winograd");
 }
 
+/* Such tiles are folded in pieces and bands. The reference would take long, so it checks a sample.
+ */
+Test(long_windows, wide_windows_over_large_tensors)
+{
+    static const struct {
+        int rank;
+        int64_t channels, input, kernel, stride;
+    } shapes[] = {{3, 1, 45, 15, 1},
+                  {2, 1, 700, 131, 1},
+                  {2, 3, 400, 75, 3},
+                  {2, 20, 150, 61, 2},
+                  {2, 1, 300, 151, 75}};
+    rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
+    for (size_t i = 0; i < 4 * sizeof shapes / sizeof *shapes; i++) {
+        sp_op op = {i % 2 ? SP_MAX_POOL : SP_AVG_POOL,
+                    SP_FLOAT32,
+                    .layout = (sp_layout)(i / 2 % 2),
+                    .rank = shapes[i / 4].rank,
+                    .batch = 1,
+                    .channels = shapes[i / 4].channels,
+                    .pad_mode = SP_PAD_SAME};
+        for (int axis = 0; axis < op.rank; axis++)
+            op.axes[axis] =
+                (sp_axis){shapes[i / 4].input, shapes[i / 4].kernel, shapes[i / 4].stride, 1};
+        sp_geometry g;
+        cr_assert(sp_resolve(&op, &g, NULL));
+        float *input = draw_values(&r, SP_FLOAT32, g.input_count, ORDINARY);
+        float *output = fill_values(SP_FLOAT32, g.output_count, 0);
+        sp_plan *plan = sp_plan_create(&op, NULL, NULL, NULL, NULL);
+        cr_assert(sp_plan_run(plan, input, output, NULL, NULL, NULL));
+        for (int sample = 0; sample < 40; sample++) {
+            int64_t cell = draw_between(&r, 0, g.output_count - 1);
+            sp_trace exact = {0};
+            cr_assert(sp_trace_cell(&op, input, NULL, NULL, cell, &exact, NULL));
+            cr_assert_leq(fabs(output[cell] - exact.value.f), i % 2 ? 0 : 1e-6, "%s",
+                          describe(&op));
+        }
+        sp_plan_destroy(plan);
+        free(input);
+        free(output);
+    }
+}
+
+Test(long_windows, a_transposed_convolution_of_many_passes_is_tiled)
+{
+    rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
+    sp_op op = window_1d(SP_CONV_TRANSPOSE, 8, 5000, 1, 1);
+    op.axes[0].stride = 5000;
+    float *input = draw_values(&r, SP_FLOAT32, 8, ORDINARY),
+          *filter = draw_values(&r, SP_FLOAT32, 5000, ORDINARY);
+    cr_assert_str_neq(compare_with_reference(&(trial){op, input, filter}).kernel, "reference");
+    free(input);
+    free(filter);
+}
+
 Test(long_windows, tiny_weights_keep_their_bits)
 {
     rng r = {1};

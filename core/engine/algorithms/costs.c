@@ -1,6 +1,7 @@
 #include "core/engine/algorithms/costs.h"
 
 #include "core/base/arith.h"
+#include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/passes.h"
 
 #include <math.h>
@@ -21,18 +22,23 @@ sp_window_size sp_measure_window(const sp_problem *problem)
 }
 
 /* Measured, in cycles. */
-#define CYCLES_PER_COPIED_CELL 0.2
+#define CYCLES_PER_COPIED_CELL 0.15
+#define CYCLES_PER_COPIED_ROW 8.0
 #define CYCLES_PER_TRANSPOSED_CELL 0.6
 #define CYCLES_PER_SCATTERED_CELL 1.0
+enum { SHORT_ROW = 16 }; /* too few cells for a shuffle */
 
 double sp_cost_of_planar_patch(const sp_problem *problem)
 {
     bool is_planar = problem->op.input.layout == SP_CHANNELS_FIRST || problem->op.channels == 1;
     double per_cell = is_planar ? CYCLES_PER_COPIED_CELL : CYCLES_PER_TRANSPOSED_CELL;
     int64_t widest_shuffle = is_planar ? 2 : 1; /* a longer stride is gathered cell by cell */
-    if (!problem->kind->is_transposed &&
-        problem->op.axes[problem->op.rank - 1].stride > widest_shuffle)
+    int64_t stride =
+        problem->kind->is_transposed ? 1 : problem->op.axes[problem->op.rank - 1].stride;
+    if (stride > widest_shuffle || (stride > 1 && sp_outputs_in_row(problem) <= SHORT_ROW))
         per_cell = CYCLES_PER_SCATTERED_CELL;
+    if (is_planar)
+        per_cell += CYCLES_PER_COPIED_ROW / (double)(sp_outputs_in_row(problem) * stride);
     return per_cell * sp_measure_window(problem).new_cells;
 }
 
@@ -45,6 +51,31 @@ double sp_cost_of_planar_canvas(const sp_problem *problem)
     return per_cell * (double)problem->group_out / (double)problem->group_in;
 }
 
+/* Measured, in cycles for one vector. */
+#define CYCLES_PER_COPY 3.0
+#define CYCLES_PER_TRANSPOSE 4.0
+#define CYCLES_PER_NARROW_TRANSPOSE 24.0 /* of 8 or 16 bits, in small squares */
+
+double sp_cost_of_lane_patch(const sp_plan *plan)
+{
+    const sp_op *op = &plan->problem.op;
+    int64_t lanes = plan->kernels->lanes, stride = op->axes[op->rank - 1].stride;
+    double vectors = sp_measure_window(&plan->problem).new_cells;
+    if (op->input.layout == SP_CHANNELS_LAST && op->channels >= lanes)
+        return op->channels % lanes == 0 ? 0 : vectors * CYCLES_PER_COPY;
+    if (op->input.layout == SP_CHANNELS_FIRST && !sp_prefers_planes(plan))
+        return (vectors + 1) *
+               (plan->lane_size < 4 ? CYCLES_PER_NARROW_TRANSPOSE : CYCLES_PER_TRANSPOSE);
+    /* A longer stride, or a row too short for a shuffle, is gathered cell by cell. */
+    int64_t cell = op->input.layout == SP_CHANNELS_LAST ? op->channels : 1;
+    bool is_shuffled = stride == 2 && cell == 1 && sp_outputs_in_row(&plan->problem) > lanes;
+    if (stride == 1 || is_shuffled)
+        return vectors * CYCLES_PER_COPY;
+    return vectors * (CYCLES_PER_COPY + CYCLES_PER_SCATTERED_CELL * (double)lanes / (double)cell);
+}
+
+enum { ELEMENTS_PER_PASS = 32 };
+
 bool sp_can_tile_convolution(const sp_plan *plan, const sp_weights *weights)
 {
     const sp_op *op = &plan->problem.op;
@@ -52,7 +83,10 @@ bool sp_can_tile_convolution(const sp_plan *plan, const sp_weights *weights)
     bool ignores_cells = op->fill == SP_FILL_IGNORED || op->ceil_mode;
     if (ignores_cells && !isfinite(weights->stats.largest))
         return false;
-    return sp_count_passes(op) <= SP_MAX_PASSES;
+    /* A pass pays for itself if it has a few weights or outputs. */
+    const sp_geometry *geometry = &plan->problem.geometry;
+    int64_t paid_for = (geometry->filter_count + geometry->output_count) / ELEMENTS_PER_PASS;
+    return sp_count_passes(op) <= SP_MAX_PASSES + paid_for;
 }
 
 bool sp_needs_tap_order(const sp_problem *problem)

@@ -18,6 +18,9 @@ sp_window_size sp_measure_window(const sp_problem *problem);
 double sp_cost_of_planar_patch(const sp_problem *problem);
 double sp_cost_of_planar_canvas(const sp_problem *problem);
 
+/* The cycles that sp_choose_lane_axis() leads to in copying, for one vector of a pool's outputs. */
+double sp_cost_of_lane_patch(const sp_plan *plan);
+
 /* What every fast algorithm requires of a convolution. */
 bool sp_can_tile_convolution(const sp_plan *plan, const sp_weights *weights);
 

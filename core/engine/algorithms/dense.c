@@ -374,7 +374,7 @@ static void run(const sp_tile *tile)
 
 /* Measured, in cycles. */
 #define CYCLES_PER_TAP 0.6             /* for each vector of output channels */
-#define CYCLES_PER_TRANSPOSED_CELL 0.5 /* of a channels-first input */
+#define CYCLES_PER_TRANSPOSED_CELL 0.3 /* of a channels-first input */
 #define CYCLES_PER_OUTPUT_CELL 4.0
 
 double sp_dense_cost(const sp_plan *plan)
@@ -386,7 +386,8 @@ double sp_dense_cost(const sp_plan *plan)
     if (problem->op.input.layout == SP_CHANNELS_FIRST)
         reading += CYCLES_PER_TRANSPOSED_CELL * window.new_cells;
     if (problem->op.output.layout == SP_CHANNELS_FIRST)
-        writing += (double)problem->group_out;
+        writing += (problem->kind->is_transposed ? 1 : CYCLES_PER_TRANSPOSED_CELL) *
+                   (double)problem->group_out;
     return reading + writing / (double)problem->group_in;
 }
 

@@ -58,7 +58,7 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
 #define CYCLES_PER_LOAD 1.1     /* of a vector, which serves SP_DOT_CHANNELS outputs */
 #define CYCLES_PER_OUTPUT 7.0   /* to add up its lanes */
 #define CYCLES_PER_INPUT 0.2
-#define CYCLES_PER_TRANSPOSED_CELL 0.6
+#define CYCLES_PER_TRANSPOSED_CELL 0.25
 
 static double cost(const sp_plan *plan)
 {

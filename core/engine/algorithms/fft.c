@@ -18,6 +18,7 @@
 #include <math.h>
 
 enum { MOST_BLOCKS = 2 * SP_ALIGNMENT / sizeof(float) }; /* in a batch */
+enum { GRAINS_PER_WINDOW = 4 };
 
 typedef struct fft_state {
     sp_stencil_state stencil; /* for the outputs that the guard turns away; it must come first */
@@ -88,7 +89,7 @@ static bool pack_spectra(sp_plan *plan, sp_pass *pass, const sp_weights *weights
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
-    enum { GRAINS_PER_WINDOW = 4, WORK_PER_CYCLE = 32 };
+    enum { WORK_PER_CYCLE = 32 };
     fft_state *state = pass->state;
     sp_fft_blocks chosen = sp_choose_fft_blocks(plan);
     if (!sp_fft_plan(plan, chosen.size, &state->transform))
@@ -376,9 +377,15 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
     return isfinite(sp_choose_fft_blocks(plan).cycles);
 }
 
+#define GUARD_CYCLES_PER_AXIS 16.0 /* for each grain; measured */
+
 static double cost(const sp_plan *plan)
 {
-    return sp_choose_fft_blocks(plan).cycles / (double)plan->problem.geometry.output_count;
+    const sp_op *op = &plan->problem.op;
+    double guard = GUARD_CYCLES_PER_AXIS * op->rank;
+    for (int i = 0; i < op->rank; i++)
+        guard /= (double)sp_max(op->axes[i].kernel / GRAINS_PER_WINDOW, 1);
+    return guard + sp_choose_fft_blocks(plan).cycles / (double)plan->problem.geometry.output_count;
 }
 
 const sp_algorithm sp_fft = {

@@ -9,7 +9,10 @@
 #include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/sweeps.h"
 
-enum { MOST_STRIPS = 256, NO_STRIP = -1, STEPS_PER_WEIGHT = 16 };
+#include <string.h>
+
+enum { FEW_STRIPS = 256, MOST_STRIPS = 1 << 14, NO_STRIP = -1 };
+enum { STEPS_PER_WEIGHT = 16, STEPS_PER_SEARCH = 64 };
 
 typedef struct strip {
     int64_t top, height;
@@ -23,13 +26,13 @@ typedef struct term {
 } term;
 
 typedef struct shape {
-    strip strips[MOST_STRIPS]; /* shortest first */
-    int64_t strip_count, term_count, loads;
-    term terms[];
+    strip *strips; /* in the order of precedes() */
+    term *terms;
+    int64_t most_strips, strip_count, term_count, loads;
 } shape;
 
 typedef struct footprint_state {
-    const shape *shape;
+    shape shape;
     size_t strip_rows; /* an offset into scratch memory */
 } footprint_state;
 
@@ -64,7 +67,7 @@ static bool next_run(const reader *r, int64_t column, strip *found)
             break;
     }
     /* This pays for the caller's search among the strips. */
-    sp_spend(r->plan->meter, MOST_STRIPS);
+    sp_spend(r->plan->meter, STEPS_PER_SEARCH);
     return found->height > 0;
 }
 
@@ -75,30 +78,51 @@ static bool contains(const strip *outer, const strip *inner)
     return inner->top >= outer->top && inner->top + inner->height <= outer->top + outer->height;
 }
 
-static int64_t find_strip(const shape *s, strip run)
+/* Shorter strips come first. */
+static bool precedes(const strip *a, const strip *b)
 {
-    for (int64_t i = 0; i < s->strip_count; i++)
-        if (s->strips[i].height == run.height && contains(&s->strips[i], &run))
-            return i;
-    return NO_STRIP;
+    if (a->height != b->height)
+        return a->height < b->height;
+    return a->layer != b->layer ? a->layer < b->layer : a->top < b->top;
 }
 
-static void add_strip(shape *s, strip run)
+/* Where the run is among the strips, or where it belongs. */
+static int64_t place_of(const shape *s, strip run)
 {
-    if (run.height < 2 || s->strip_count == MOST_STRIPS || find_strip(s, run) != NO_STRIP)
+    int64_t low = 0, high = s->strip_count;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (precedes(&s->strips[middle], &run))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static int64_t find_strip(const shape *s, strip run)
+{
+    int64_t at = place_of(s, run);
+    return at == s->strip_count || precedes(&run, &s->strips[at]) ? NO_STRIP : at;
+}
+
+static void add_strip(sp_meter *meter, shape *s, strip run)
+{
+    if (run.height < 2 || s->strip_count == s->most_strips || find_strip(s, run) != NO_STRIP)
         return;
-    int64_t at = s->strip_count++;
-    for (; at > 0 && s->strips[at - 1].height > run.height; at--)
-        s->strips[at] = s->strips[at - 1];
+    int64_t at = place_of(s, run), later = s->strip_count++ - at;
+    sp_spend(meter, later);
+    memmove(s->strips + at + 1, s->strips + at, (size_t)later * sizeof run);
     s->strips[at] = run;
 }
 
-static void nest_strips(shape *s)
+static void nest_strips(sp_meter *meter, shape *s)
 {
-    for (strip *outer = s->strips; outer < s->strips + s->strip_count; outer++) {
-        for (const strip *inner = s->strips; inner < outer; inner++)
-            if (contains(outer, inner))
-                outer->inner = inner - s->strips;
+    for (int64_t i = 0; i < s->strip_count && sp_spend(meter, i); i++) {
+        strip *outer = &s->strips[i];
+        outer->inner = i - 1;
+        while (outer->inner != NO_STRIP && !contains(outer, &s->strips[outer->inner]))
+            outer->inner--;
         s->loads +=
             2 + outer->height - (outer->inner == NO_STRIP ? 0 : s->strips[outer->inner].height);
     }
@@ -122,29 +146,32 @@ static int64_t list_terms(const reader *r, const shape *s, term *terms)
     return count;
 }
 
-static const shape *read_shape(sp_plan *plan, const reader *r)
+static bool read_shape(sp_plan *plan, const reader *r, shape *s)
 {
-    shape head = {0};
+    /* Each strip takes a row of scratch memory. A convex shape has at most two for each row. */
+    int64_t rows = r->pass->lines[SP_Z].taps * r->pass->lines[SP_Y].taps;
+    s->most_strips = sp_clamp(2 * rows, FEW_STRIPS, MOST_STRIPS);
+    s->strips = sp_plan_allocate(plan, s->most_strips, sizeof(strip));
+    if (!s->strips)
+        return false;
     for (int64_t column = 0; column < count_columns(r) && !plan->meter->stopped; column++)
         for (strip run = {0}; next_run(r, column, &run);)
-            add_strip(&head, run);
-    nest_strips(&head);
-    head.term_count = list_terms(r, &head, NULL);
-    head.loads += head.term_count;
-    shape *s =
-        sp_plan_allocate(plan, 1, (int64_t)sizeof head + head.term_count * (int64_t)sizeof(term));
-    if (s) {
-        *s = head;
-        list_terms(r, s, s->terms);
-    }
-    return s;
+            add_strip(plan->meter, s, run);
+    nest_strips(plan->meter, s);
+    s->term_count = list_terms(r, s, NULL);
+    s->loads += s->term_count;
+    s->terms = sp_plan_allocate(plan, s->term_count, sizeof(term));
+    if (!s->terms)
+        return false;
+    list_terms(r, s, s->terms);
+    return true;
 }
 
 static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 {
     footprint_state *state = pass->state;
-    const shape *s = state->shape = read_shape(plan, &(reader){plan, pass, weights});
-    if (!s)
+    shape *s = &state->shape;
+    if (!read_shape(plan, &(reader){plan, pass, weights}, s))
         return false;
     sp_tiling tiling = sp_choose_lane_axis(plan, pass);
     /* Neighbouring tiles both read the cells between them, so a tile must be larger than that. */
@@ -190,7 +217,7 @@ static void fold_row(row_job *j, char *in, char *out)
 {
     const sp_plan *plan = j->tile->plan;
     const footprint_state *state = j->tile->pass->state;
-    const shape *s = state->shape;
+    const shape *s = &state->shape;
     char *rows = j->tile->scratch + state->strip_rows;
     int64_t first_row = (rows - in) / plan->lane_size, pitch = j->patch->view.step[SP_Y];
     sp_sweep *sweep = &j->across_patch.sweep;
@@ -251,7 +278,7 @@ static void run(const sp_tile *tile)
 static bool applies(const sp_plan *plan, const sp_weights *weights)
 {
     (void)plan;
-    return weights->is_footprint;
+    return weights->is_footprint && !weights->is_flat; /* a box is pooled */
 }
 
 /* A convex shape takes the loads of a box, and a store for its strips. */

@@ -14,6 +14,7 @@
 #include "core/engine/algorithms/pooling_method.h"
 #include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/norms.h"
+#include "core/engine/tiling/passes.h"
 #include "core/engine/tiling/sweeps.h"
 
 #include <math.h>
@@ -176,37 +177,35 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
 }
 
 /* Measured, in cycles for one vector. */
-#define MOST_CYCLES_PER_AXIS 10.0  /* slides and levels keep a long window from costing more */
-#define CYCLES_PER_EXTRA_PASS 12.0 /* over the patch of a box filter, or a canvas to be checked */
-#define CYCLES_PER_COPY 4.0
-#define CYCLES_PER_TRANSPOSE 6.0
-#define CYCLES_PER_GATHERED_LANE 1.0
-
-/* Of each vector of the patch that one vector of outputs adds. */
-static double cost_of_patch(const sp_plan *plan)
-{
-    const sp_op *op = &plan->problem.op;
-    int64_t lanes = plan->kernels->lanes, stride = op->axes[op->rank - 1].stride;
-    if (op->input.layout == SP_CHANNELS_LAST && op->channels >= lanes)
-        return op->channels % lanes == 0 ? 0 : CYCLES_PER_COPY / 2;
-    if (op->input.layout == SP_CHANNELS_FIRST && !sp_prefers_planes(plan))
-        return 2 * CYCLES_PER_TRANSPOSE;
-    int64_t cell = op->input.layout == SP_CHANNELS_LAST ? op->channels : 1;
-    if (stride > 2 || (stride == 2 && cell > 1))
-        return CYCLES_PER_COPY + CYCLES_PER_GATHERED_LANE * (double)lanes / (double)cell;
-    return CYCLES_PER_COPY;
-}
+#define MOST_CYCLES_PER_AXIS 6.0 /* slides and levels keep a long window from costing more */
+#define CYCLES_PER_ROW 12.0
+#define CYCLES_PER_STEP 2.0       /* to store one axis's result */
+#define CYCLES_PER_EXTRA_PASS 5.0 /* over the patch of a box filter, or a canvas to be checked */
 
 static double cost(const sp_plan *plan)
 {
     const sp_problem *problem = &plan->problem;
     sp_window_size window = sp_measure_window(problem);
-    double cycles = fmin(window.separable_taps, MOST_CYCLES_PER_AXIS * problem->op.rank);
-    if (problem->kind->is_convolution || sp_needs_tap_order(problem))
-        cycles = cycles * sqrt(window.new_cells) + CYCLES_PER_EXTRA_PASS * window.new_cells;
+    double cycles = 0;
+    for (const sp_axis *axis = problem->op.axes; axis < problem->op.axes + problem->op.rank;
+         axis++) {
+        double cells = (double)sp_min(axis->kernel, axis->stride); /* for each output */
+        cycles = cycles * cells + fmin((double)axis->kernel, MOST_CYCLES_PER_AXIS * cells) +
+                 CYCLES_PER_STEP;
+    }
+    if (window.taps <= SP_SMALL_WINDOW)
+        cycles = window.taps;
+    if (problem->kind->is_convolution)
+        cycles += 2 * CYCLES_PER_EXTRA_PASS * window.new_cells;
     else
-        cycles += cost_of_patch(plan) * window.new_cells;
-    return cycles / (double)plan->kernels->lanes;
+        cycles += sp_cost_of_lane_patch(plan);
+    if (sp_needs_tap_order(problem))
+        cycles += CYCLES_PER_EXTRA_PASS;
+    if (!sp_prefers_planes(plan))
+        return cycles / (double)plan->kernels->lanes;
+    /* A row takes whole vectors, and a short one is mostly overhead. */
+    int64_t row = sp_outputs_in_row(problem);
+    return (cycles * (double)sp_ceil_div(row, plan->kernels->lanes) + CYCLES_PER_ROW) / (double)row;
 }
 
 const sp_algorithm sp_pooling = {

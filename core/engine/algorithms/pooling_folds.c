@@ -10,6 +10,7 @@
 
 /* A piece's intermediate results should stay in the first-level cache. */
 enum { PIECE_BYTES = 20 << 10, PIECE_CHANNEL_VECTORS = 4 };
+enum { BAND_BYTES = 128 << 10 };
 
 enum { MOST_LEVELS = 24 };
 
@@ -188,6 +189,25 @@ static sp_view slide_and_pad(const piece *p)
     return whole;
 }
 
+/* Rows are independent along x, so a few at a time keep their levels in the second-level cache. */
+static void fold_along_x(const piece *whole)
+{
+    const sp_view *in = &whole->folded;
+    int64_t row_bytes =
+        in->size[SP_Z] * in->size[SP_X] * in->channels * whole->tile.plan->lane_size;
+    int64_t rows = whole->canvas.size[SP_Y], most = sp_ceil_div(BAND_BYTES, row_bytes);
+    /* A band of several slices would lack the steps of the levels that are read with it. */
+    if (sp_count_slices(&whole->tile, in) > 1)
+        most = rows;
+    for (int64_t first = 0; first < rows && !whole->tile.meter->stopped; first += most) {
+        piece p = *whole;
+        crop(&p, &p.folded, SP_Y, first, sp_min(rows - first, most));
+        crop(&p, &p.canvas, SP_Y, first, sp_min(rows - first, most));
+        p.tile.first[SP_Y] += first;
+        fold_axis_in_levels(&p, SP_X, &p.canvas);
+    }
+}
+
 static void fold_piece(piece *p)
 {
     const sp_pass *pass = p->tile.pass;
@@ -205,6 +225,8 @@ static void fold_piece(piece *p)
             result = slide_and_pad(p);
         else if (sliding)
             slide_axis(p, axis, out);
+        else if (axis == SP_X)
+            fold_along_x(p);
         else
             fold_axis_in_levels(p, axis, out);
         if (finishes)

@@ -6,7 +6,6 @@
 
 /* Measured, in taps. */
 enum {
-    SMALL_WINDOW = 9,
     SMALL_DISJOINT_WINDOW = 64,
     MOST_TERMS = 7, /* more are worth another level */
     LARGEST_RADIX = 8,
@@ -20,7 +19,7 @@ bool sp_folds_whole_window(const sp_pass *pass)
         overlaps |=
             line->stride < line->taps * line->dilation && line->taps > 1 && line->outputs > 1;
     /* Without overlap no partial result is used twice, but the offsets must stay few. */
-    return sp_pass_taps(pass) <= (overlaps ? SMALL_WINDOW : SMALL_DISJOINT_WINDOW);
+    return sp_pass_taps(pass) <= (overlaps ? SP_SMALL_WINDOW : SMALL_DISJOINT_WINDOW);
 }
 
 bool sp_shares_columns(const sp_pass *pass)

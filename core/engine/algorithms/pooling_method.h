@@ -4,6 +4,8 @@
 
 #include "core/engine/algorithms/scanning.h"
 
+enum { SP_SMALL_WINDOW = 9 }; /* taps; measured */
+
 typedef struct sp_pooling_state {
     sp_scan_state scan;    /* for the tiles whose NaNs need it; it must come first */
     int64_t longest_slide; /* in taps */

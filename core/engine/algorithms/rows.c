@@ -1,21 +1,24 @@
-/* Small unweighted windows with vectors along the rows: pools of planes, and of cells with a few
- * channels. The input is read in place, borders and strides included, so nothing is transposed or
- * padded. */
+/* Unweighted windows that overlap little, with vectors along the rows: pools of planes, and of
+ * cells with a few channels. The input is read in place, borders and strides included, so nothing
+ * is transposed or padded. */
 #include "core/base/arith.h"
 #include "core/engine/algorithms/costs.h"
 #include "core/engine/tiling/divisors.h"
 #include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/norms.h"
+#include "core/engine/tiling/sweeps.h"
 #include "core/kernels/box.h"
 
 #include <math.h>
 
 enum {
-    MOST_TAPS = 16,         /* along x, and along z and y together */
-    MOST_CELL_VECTORS = 8,  /* of interleaved channels */
-    WIDEST_SPAN = 64,       /* a stride or a dilation along x, which the buffer holds in full */
-    TILE_BYTES = 384 << 10, /* measured, like the next three */
-    BUFFER_BYTES = 6 << 10,
+    MOST_OVERLAP = 16,     /* the windows along an axis that read one cell */
+    WIDEST_GAP = 8,        /* the cells that a patch holds for each one that is read */
+    MOST_CELL_VECTORS = 8, /* of interleaved channels */
+    LONGEST_RUN =
+        16 * SP_LONGEST_FOLD, /* the kernel keeps 16 or more sums side by side in float32 */
+    TILE_BYTES = 384 << 10,   /* measured, like the next three */
+    BUFFER_BYTES = 16 << 10,
     LEAST_TILE_ROWS = 8,
     LEAST_ROW_VECTORS = 128,
     ROW_GRAIN = 4, /* the kernel's register block */
@@ -40,10 +43,11 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     pass->planar = cell == 1;
     pass->contiguous_rows = pass->keeps_strides = true;
     pass->may_omit_padding = plan->padding_has_no_effect;
-    int64_t down = lines[SP_Z].taps * lines[SP_Y].taps * lines[SP_X].stride;
+    int64_t height = lines[SP_Z].taps * lines[SP_Y].taps, down = height * lines[SP_X].stride;
+    bool is_tall = height > MOST_OVERLAP;
     sp_tiling tiling = {.bytes = TILE_BYTES,
-                        .align[SP_Y] = ROW_GRAIN,
-                        .least[SP_Y] = LEAST_TILE_ROWS,
+                        .align[SP_Y] = is_tall ? 1 : ROW_GRAIN,
+                        .least[SP_Y] = is_tall ? 1 : LEAST_TILE_ROWS,
                         .least[SP_X] = LEAST_ROW_VECTORS * lanes / cell / lines[SP_X].stride,
                         .least[SP_GROUP] = cell,
                         .work = (double)((down + lines[SP_X].taps) * size) / 2};
@@ -52,14 +56,14 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
 
     /* The kernel reads up to two vectors past the last window. */
     rows_state *state = pass->state;
-    int64_t width = pass->cuts[SP_X].largest, height = pass->cuts[SP_Y].largest;
+    int64_t width = pass->cuts[SP_X].largest, rows = pass->cuts[SP_Y].largest;
     state->pitch = sp_round_up(sp_largest_row(plan, pass), lanes) + 3 * lanes;
     int64_t fitting = BUFFER_BYTES / size / state->pitch / ROW_GRAIN * ROW_GRAIN;
-    state->buffer_rows = sp_min(sp_max(fitting, ROW_GRAIN), height);
+    state->buffer_rows = sp_min(sp_max(fitting, ROW_GRAIN), rows);
     state->buffer = sp_reserve(pass, state->buffer_rows * state->pitch + lanes, size);
     if (plan->problem.kind->reduction == SP_WINDOW_SUM) {
         state->divisors = sp_reserve(pass, (width + lanes) * cell, size);
-        state->row_divisors = sp_reserve(pass, height, size);
+        state->row_divisors = sp_reserve(pass, rows, size);
     }
     return true;
 }
@@ -117,7 +121,8 @@ static void run(const sp_tile *tile)
                          fold.cell, 1, divisors);
 
     int64_t depth = canvas.size[SP_Z], slices = sp_count_slices(tile, &canvas);
-    int64_t steps = fold.y.outputs * state->pitch;
+    int64_t steps =
+        fold.y.outputs * state->pitch * (1 + fold.layers * fold.y.taps / plan->kernels->lanes);
     double listed_for = 0;
     for (int64_t slice = 0; slice < slices; slice++) {
         double along_z = sums ? sp_count_cells(tile, SP_Z, slice % depth) : 0;
@@ -134,6 +139,15 @@ static void run(const sp_tile *tile)
     sp_canvas_close(tile, &canvas);
 }
 
+/* Whether the kernel takes a window's taps along x a vector at a time. */
+static bool has_runs(const sp_plan *plan)
+{
+    const sp_axis *x = &plan->problem.op.axes[plan->problem.op.rank - 1];
+    if (lanes_per_cell(&plan->problem) > 1 || x->dilation > 1)
+        return false;
+    return x->stride > 2 && x->kernel >= plan->kernels->lanes;
+}
+
 static bool applies(const sp_plan *plan, const sp_weights *weights)
 {
     const sp_problem *problem = &plan->problem;
@@ -142,15 +156,25 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
         return false;
     if (lanes_per_cell(problem) > MOST_CELL_VECTORS * plan->kernels->lanes)
         return false;
-    if (x->kernel > MOST_TAPS || sp_max(x->stride, x->dilation) > WIDEST_SPAN)
+    for (const sp_axis *axis = problem->op.axes; axis <= x; axis++) {
+        if (axis->kernel / axis->stride > MOST_OVERLAP)
+            return false;
+        if (sp_max(axis->stride / axis->kernel, axis->dilation) > WIDEST_GAP)
+            return false;
+    }
+    /* These keep each sum accurate, and each call of the kernel short. */
+    bool is_one_run = has_runs(plan) && problem->geometry.axes[problem->op.rank - 1].output > 1;
+    if (x->kernel > (is_one_run ? LONGEST_RUN : SP_LONGEST_FOLD))
         return false;
-    return sp_measure_window(problem).taps <= (double)(MOST_TAPS * x->kernel);
+    return sp_measure_window(problem).taps <= (double)(SP_LONGEST_FOLD * x->kernel);
 }
 
 /* Measured, in cycles. */
-#define CYCLES_PER_LOAD 0.8
+#define CYCLES_PER_LOAD 0.9
 #define CYCLES_PER_STORE 1.5
-#define CYCLES_PER_ROW 3.0
+#define CYCLES_PER_ROW 8.0
+#define CYCLES_PER_RUN 16.0
+#define LONE_ROW_FACTOR 2.5 /* the kernel needs several rows to hide its latencies */
 
 static double cost(const sp_plan *plan)
 {
@@ -158,15 +182,18 @@ static double cost(const sp_plan *plan)
     const sp_axis *x = &problem->op.axes[problem->op.rank - 1];
     int64_t lanes = plan->kernels->lanes, cell = lanes_per_cell(problem);
     int64_t outputs = problem->geometry.axes[problem->op.rank - 1].output;
-    if (cell % lanes == 0)
-        return INFINITY; /* the pooling algorithm reads whole vectors in place too */
     double height = sp_measure_window(problem).taps / (double)x->kernel;
     double down = (double)sp_ceil_div(x->input * cell, lanes);
     bool takes_whole_rows = x->stride == 1 || (x->stride == 2 && cell == 1);
     double across = (double)(takes_whole_rows ? sp_ceil_div(outputs * cell, lanes) * x->stride
                                               : outputs * sp_ceil_div(cell, lanes));
-    double cycles = down * (CYCLES_PER_LOAD * height + CYCLES_PER_STORE) +
-                    across * (CYCLES_PER_LOAD * (double)x->kernel + CYCLES_PER_STORE);
+    double cycles = across * (CYCLES_PER_LOAD * (double)x->kernel + CYCLES_PER_STORE);
+    if (problem->op.rank == 1 && problem->op.batch < ROW_GRAIN)
+        cycles *= LONE_ROW_FACTOR;
+    if (has_runs(plan))
+        cycles = (double)outputs *
+                 (CYCLES_PER_LOAD * (double)sp_ceil_div(x->kernel, lanes) + CYCLES_PER_RUN);
+    cycles += down * (CYCLES_PER_LOAD * height + CYCLES_PER_STORE);
     return (cycles + CYCLES_PER_ROW) / (double)(outputs * cell);
 }
 

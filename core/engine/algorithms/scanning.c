@@ -6,6 +6,8 @@
 #include "core/engine/tiling/lanes.h"
 #include "core/engine/tiling/sweeps.h"
 
+#include <math.h>
+
 enum { STEPS_PER_RUN = 64 };
 
 void sp_scan_reserve(const sp_plan *plan, sp_pass *pass)
@@ -155,7 +157,10 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
 /* Each tap loads a cell and its mask. */
 static double cost(const sp_plan *plan)
 {
-    return 2 * sp_measure_window(&plan->problem).taps / (double)plan->kernels->lanes;
+    if (!sp_needs_tap_order(&plan->problem))
+        return INFINITY; /* a fold does less */
+    double cycles = 2 * sp_measure_window(&plan->problem).taps + sp_cost_of_lane_patch(plan);
+    return cycles / (double)plan->kernels->lanes;
 }
 
 const sp_algorithm sp_scanning = {

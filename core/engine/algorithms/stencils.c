@@ -276,6 +276,7 @@ static bool applies(const sp_plan *plan, const sp_weights *weights)
 /* Measured, in cycles. */
 #define CYCLES_PER_PRODUCT 0.8 /* of two vectors */
 #define CYCLES_PER_SHORT_ROW_PRODUCT 1.2
+#define CYCLES_PER_LONE_PRODUCT 1.3 /* whose load serves no other row */
 
 double sp_stencil_cost(const sp_plan *plan)
 {
@@ -284,14 +285,19 @@ double sp_stencil_cost(const sp_plan *plan)
     int64_t lanes = plan->kernels->lanes, row = sp_outputs_in_row(problem);
     if (!problem->kind->is_convolution) /* a sum and a comparison for each tap */
         return 2 * window.taps / (double)lanes;
+    const sp_axis *y = problem->op.rank > 1 ? &problem->op.axes[problem->op.rank - 2] : NULL;
+    bool reuses_loads =
+        y && y->kernel > 1 && (y->stride == y->dilation || problem->kind->is_transposed);
+    double per_product = reuses_loads ? CYCLES_PER_PRODUCT : CYCLES_PER_LONE_PRODUCT;
     if (problem->group_in == 1 && problem->group_out == 1)
-        return CYCLES_PER_PRODUCT * window.taps / (double)lanes;
+        return per_product * window.taps / (double)lanes;
     if (problem->group_out >= lanes)
         return INFINITY; /* the dense algorithm fills its vectors */
 
     /* Vectors run along a row, which needs the input copied into planes. */
     double vectors_per_cell = (double)sp_ceil_div(row, lanes) / (double)row;
-    double per_product = row < 2 * lanes ? CYCLES_PER_SHORT_ROW_PRODUCT : CYCLES_PER_PRODUCT;
+    if (row < 2 * lanes)
+        per_product = fmax(per_product, CYCLES_PER_SHORT_ROW_PRODUCT);
     return per_product * window.taps * (double)problem->group_out * vectors_per_cell +
            sp_cost_of_planar_patch(problem) + sp_cost_of_planar_canvas(problem);
 }

@@ -4,7 +4,7 @@
 
 #include "core/engine/tiling/plan.h"
 
-/* Each pass costs a few hundred bytes and its own packing. */
+/* Each pass costs a few hundred bytes and its own packing, so a small op gets at most so many. */
 enum { SP_MAX_PASSES = 4096 };
 
 /* At most how many passes sp_lower() makes. */

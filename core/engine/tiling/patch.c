@@ -88,7 +88,9 @@ static void lay_out_track(sp_track *track, const sp_pass *pass, int axis, int64_
     int64_t stride = line->stride / gap, dilation = line->dilation / gap;
     int64_t reach = (line->taps - 1) * dilation;
     *track = (sp_track){1, (outputs - 1) * stride + reach + 1, 0, gap, stride, dilation, false};
-    if (axis == SP_X && pass->contiguous_rows && !pass->keeps_strides && stride > 1)
+    if (pass->keeps_strides)
+        return;
+    if (axis == SP_X && pass->contiguous_rows && stride > 1)
         *track = (sp_track){stride, outputs + reach / stride, gap, line->stride, 1, dilation, true};
     /* Windows that are mostly gaps take less room tap by tap. */
     if (sp_times(line->taps, outputs) < sp_times(track->bands, track->length))

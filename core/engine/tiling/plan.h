@@ -48,13 +48,13 @@ typedef struct sp_pass {
     int64_t line_lanes; /* how many lanes fill a cache line */
 
     /* What the algorithm needs of a patch. */
-    bool planar;             /* channels are the outermost axis, not the innermost */
-    bool contiguous_rows;    /* a row of outputs reads a contiguous run of cells and channels */
-    bool keeps_strides;      /* with contiguous_rows: a strided row is not split into phases */
-    bool masked;             /* ignored cells must be marked */
-    bool always_copies;      /* it lies in scratch memory, never in the input */
-    bool may_omit_padding;   /* it may lack its padding along y and x */
-    int64_t min_width;       /* narrower tiles are widened, and the surplus is thrown away */
+    bool planar;           /* channels are the outermost axis, not the innermost */
+    bool contiguous_rows;  /* a row of outputs reads a contiguous run of cells and channels */
+    bool keeps_strides;    /* its cells stay in the input's order, and are never split into bands */
+    bool masked;           /* ignored cells must be marked */
+    bool always_copies;    /* it lies in scratch memory, never in the input */
+    bool may_omit_padding; /* it may lack its padding along y and x */
+    int64_t min_width;     /* narrower tiles are widened, and the surplus is thrown away */
     int64_t min_patch_width; /* of an adaptive line: a narrower patch gets ignored cells */
 
     /* Along each axis, patches cover whole multiples of `block` outputs unless that is 0, and then
