@@ -1,8 +1,10 @@
 """The C library against the peers' kernels, on as many threads as this process has cores."""
 
+import dataclasses
 import os
 import random
 import statistics
+import time
 
 import numpy as np
 
@@ -18,6 +20,19 @@ def agree(a, b):
         return np.array_equal(a, b)
     share = 2e-2 if a.dtype == "float16" else 1e-4
     return np.abs(a.astype("float32") - b).max() <= share * np.abs(a).max()
+
+
+def agrees_at_corner(load, x, w, output):
+    """Checks against the plain definition: everywhere if that is quick, or else a few outputs."""
+    if load.weights == "disk":
+        x, w = x.astype("float64"), w + np.where(load.mask, 0, -np.inf)
+    if load.outputs or load.direct_steps < 2e9:
+        return agree(output, plain.run(load.op, x, w).astype(output.dtype))
+    read = (..., *(slice(load.kernel + 2 * load.stride),) * (x.ndim - 2))
+    kept = (..., *(slice(2),) * (x.ndim - 2))
+    op = dataclasses.replace(load.op, pads=[[before, 0] for before, _ in load.op.pads])
+    corner = plain.run(op, x[read], w)[kept].astype(output.dtype)
+    return agree(output[kept], corner)
 
 
 class Bench:
@@ -40,8 +55,10 @@ class Bench:
             confirmed |= form.same_borders
             if all(0 <= a - b <= 1 for a, b in zip(other.shape, output.shape)):
                 theirs.append(form)
-        assert confirmed or agree(output, plain.run(load.op, x, w)), load.name
-        race(ours + theirs, rounds, pause=0.03 * (self.threads > 1))
+        assert confirmed or agrees_at_corner(load, x, w, output), load.name
+        # On one thread, CPU time leaves out whatever else the machine is doing.
+        clock = time.perf_counter if self.threads > 1 else time.process_time
+        race(ours + theirs, rounds, pause=0.03 * (self.threads > 1), clock=clock)
         return ours, theirs
 
     def limit(self, load, x):
@@ -106,7 +123,8 @@ class Bench:
             "Peer",
             "Channels last",
             "Channels first",
-            "Ratio",
+            "Ratio last",
+            "Ratio first",
         )
         ratios = {}
         for load in workloads.sweep(random.Random(seed), count):
@@ -115,9 +133,9 @@ class Bench:
             ours, theirs = self.contest(load, load.random_input(), 2)
             last, first = (form.seconds for form in ours if not form.one_off)
             peer = fastest(theirs) or Form("none", None, seconds=np.nan)
-            ratio = peer.seconds / min(last, first)
-            if theirs:
-                ratios.setdefault(load.dtype, []).append(ratio)
+            by_layout = {"last": peer.seconds / last, "first": peer.seconds / first}
+            for layout, ratio in by_layout.items() if theirs else ():
+                ratios.setdefault((load.dtype, layout), []).append(ratio)
             print_row(
                 load.name,
                 self.library.kernel,
@@ -125,12 +143,14 @@ class Bench:
                 peer.seconds * 1e3,
                 last * 1e3,
                 first * 1e3,
-                f"{ratio:.2f}",
+                *(f"{ratio:.2f}" for ratio in by_layout.values()),
             )
-        print_heading("By type", "Type", "Shapes", "Lowest ratio", "Geometric mean", "Below 0.9")
-        for dtype, found in sorted(ratios.items()):
+        print_heading(
+            "By type", "Type", "Channels", "Shapes", "Lowest ratio", "Geometric mean", "Below 0.9"
+        )
+        for group, found in sorted(ratios.items()):
             print_row(
-                dtype,
+                *group,
                 len(found),
                 min(found),
                 statistics.geometric_mean(found),

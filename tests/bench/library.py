@@ -87,7 +87,8 @@ class Library:
 
     @property
     def kernel(self):
-        return shim.sp_plan_kernel(self.plans[0]).decode()
+        """The algorithm, or that of each layout if they differ."""
+        return ", ".join(dict.fromkeys(shim.sp_plan_kernel(plan).decode() for plan in self.plans))
 
     def forms_in(self, last, load, x, w):
         op, output = load.op, np.zeros(load.output_shape, x.dtype)
@@ -104,11 +105,12 @@ class Library:
             self.stats,
         ]
         description, filter, input, result, stats = (a.ctypes.data for a in arrays)
-        plan = shim.bench_plan(description, filter, None, self.threads, False)
+        mask = None if load.mask is None else load.mask.tobytes()
+        plan = shim.bench_plan(description, filter, mask, self.threads, False)
         self.plans.append(plan)
 
         def once():
-            fresh = shim.bench_plan(description, filter, None, self.threads, True)
+            fresh = shim.bench_plan(description, filter, mask, self.threads, True)
             shim.bench_run(fresh, input, result, None, self.pool, None)
             shim.sp_plan_destroy(fresh)
 

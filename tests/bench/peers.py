@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import onnxruntime
 import openvino
+import scipy.ndimage
 import scipy.signal
 import tensorflow as tf
 import torch
@@ -218,7 +219,7 @@ def opencv(load, x, w):
         return
     image = channels_last(x)[0]
     out, anchor = aligned(image), (op.pads[1][0], op.pads[0][0])
-    box = np.ones(op.kernel, "uint8")
+    box = np.ones(op.kernel, "uint8") if load.mask is None else load.mask
     if load.weights == "box":
         run = functools.partial(cv2.blur, image, op.kernel, out, anchor, cv2.BORDER_CONSTANT)
     elif load.weights == "gaussian":
@@ -232,7 +233,7 @@ def opencv(load, x, w):
         )
     elif op.kind == "avg_pool":
         run = functools.partial(cv2.blur, image, op.kernel, out, anchor)
-    elif op.kind == "max_pool" or load.weights == "flat":
+    elif op.kind == "max_pool" or load.weights in ("flat", "disk"):
         run = functools.partial(
             cv2.erode if op.kind == "erosion" else cv2.dilate, image, box, out, anchor
         )
@@ -259,11 +260,31 @@ def signal(load, x, w):
         yield Form("SciPy", run, lambda y: y[tuple(full)], True)
 
 
+def ndimage(load, x, w):
+    """SciPy's filters that go axis by axis. They centre an even window one cell further on."""
+    op = load.op
+    if load.outputs or max(op.stride + op.dilation) > 1:
+        return
+    size, origin = [1, 1, *op.kernel], [0, 0, *[load.kernel % 2 - 1] * len(op.kernel)]
+    options = {"output": aligned(x), "origin": origin}
+    if op.kind == "avg_pool" or load.weights == "box":
+        function, mode = scipy.ndimage.uniform_filter, "constant"
+    elif op.kind == "max_pool" or load.weights == "flat":
+        is_erosion = op.kind == "erosion"
+        function = scipy.ndimage.minimum_filter if is_erosion else scipy.ndimage.maximum_filter
+        mode = "nearest"
+    else:
+        return
+    run = functools.partial(function, x, size, mode=mode, **options)
+    yield Form("SciPy", run, lambda y: y, True, op.kind != "avg_pool")
+
+
 def forms(load, x, w):
     """Yields each working form with its output."""
     # Their direct methods would take seconds, and gigabytes, on a plane with such a filter.
-    is_huge = not load.outputs and load.multiply_adds > 2e9
-    for peer in (opencv, signal) + (() if is_huge else (pytorch, tensorflow, runtime, vino)):
+    is_huge = not load.outputs and load.direct_steps > 5e9
+    frameworks = () if is_huge or load.weights == "disk" else (pytorch, tensorflow, runtime, vino)
+    for peer in (opencv, signal, ndimage, *frameworks):
         with contextlib.suppress(Exception):
             for form in peer(load, x, w):
                 with contextlib.suppress(Exception):

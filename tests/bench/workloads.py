@@ -30,7 +30,7 @@ class Workload:
     dilation: int = 1
     groups: int = 1
     dtype: str = "float32"
-    weights: str = "own"  # or shared by the channels, flat, gaussian or box
+    weights: str = "own"  # or shared by the channels, flat, disk, gaussian or box
     target: Optional[float] = None
 
     @functools.cached_property
@@ -51,12 +51,25 @@ class Workload:
     @property
     def multiply_adds(self):
         """Of the direct method. An add and a maximum count as two; pools have none."""
-        if "pool" in self.kind or self.weights == "flat":
+        if "pool" in self.kind or self.weights in ("flat", "disk"):
             return 0
         taps = math.prod(self.op.kernel) * self.shape[1] / self.op.groups
         if self.kind == "conv_transpose":
             taps /= math.prod(self.op.stride)
         return math.prod(self.output_shape) * taps * (1 if "conv" in self.kind else 2)
+
+    @property
+    def direct_steps(self):
+        """Roughly the work of a peer that visits every tap, in multiply-adds of a dense layer."""
+        taps = math.prod(self.output_shape) * math.prod(self.op.kernel)
+        return self.multiply_adds if self.outputs else 10 * taps
+
+    @property
+    def mask(self):
+        if self.weights != "disk":
+            return None
+        offsets = np.arange(self.kernel) - (self.kernel - 1) / 2
+        return (np.hypot(*np.meshgrid(offsets, offsets)) <= self.kernel / 2).astype("uint8")
 
     def filter(self):
         if "pool" in self.kind:
@@ -77,7 +90,7 @@ class Workload:
             w[:] = functools.reduce(np.multiply.outer, [bell / bell.sum()] * len(self.op.kernel))
             return w.astype(self.dtype)
         if self.weights != "own":
-            w[:] = 0 if self.weights == "flat" else w[0]
+            w[:] = 0 if self.weights in ("flat", "disk") else w[0]
         return (np.abs(w) * 9 if "int" in self.dtype else w / w[0].size ** 0.5).astype(self.dtype)
 
     def random_input(self):
@@ -165,7 +178,8 @@ DILATIONS = [
 ]
 
 
-def draw_workload(r):
+def draw_layer(r):
+    """A layer of a network, with a small window."""
     kind = r.choice(
         ["conv"] * 4 + ["conv_transpose", "max_pool", "max_pool", "avg_pool", "dilation", "erosion"]
     )
@@ -185,8 +199,31 @@ def draw_workload(r):
     elif rank < 3 and load.stride == 1 and r.random() < 0.3:
         load.kernel = r.choice([9, 15, 25])
     load.weights = r.choice(["own", "flat"]) if kind in ("dilation", "erosion") else "own"
+    return load
+
+
+def draw_filtering(r):
+    """A picture, a volume or a long signal, under a window of any size."""
+    kind, weights = r.choice(
+        [("conv", weights) for weights in ("gaussian", "box", "shared", "own")]
+        + [("max_pool", "own"), ("avg_pool", "own")]
+        + [("dilation", "flat"), ("erosion", "flat"), ("dilation", "disk")]
+    )
+    rank = 2 if kind in ("dilation", "erosion") else r.choice([1, 1, 2, 2, 2, 3])
+    channels = r.choice([1, 1, 2] if rank == 1 else [1, 1, 3, 4] if rank == 2 else [1])
+    side = (2 ** r.uniform(13, 21.5) / channels) ** (1 / rank)
+    sizes = [round(side * r.uniform(0.7, 1.4)) for _ in range(rank)]
+    longest = min([8191, 255, 21][rank - 1], *sizes)
+    load = Workload("", kind, (1, channels, *sizes), round(longest ** r.random()), weights=weights)
+    if "pool" in kind:
+        load.stride = r.choice([1, 1, 2, 3, max(load.kernel // 2, 1), load.kernel])
+    return load
+
+
+def draw_workload(r):
+    load = r.choice([draw_layer, draw_filtering])(r)
     others = ["float16", "float64"]
-    if kind in ("max_pool", "dilation", "erosion"):
+    if load.kind in ("max_pool", "dilation", "erosion"):
         others += ["uint8"] * 5 + ["int8", "int16", "uint16", "int32", "int64"]
     load.dtype = r.choice(["float32"] * (len(others) + 2) + others)
     details = {
@@ -203,11 +240,11 @@ def draw_workload(r):
     ]
     load.name = " ".join(
         [
-            kind,
+            load.kind,
             "x".join(map(str, load.shape)),
             *words,
             load.dtype,
-            *["flat"] * (load.weights == "flat"),
+            *[load.weights] * (load.weights != "own"),
         ]
     )
     return load
@@ -217,10 +254,9 @@ def sweep(r, count):
     while count:
         load = draw_workload(r)
         largest = max(math.prod(load.shape), math.prod(load.output_shape))
-        if (
-            load.multiply_adds < 2e9
-            and largest < 2.6e7
-            and largest * math.prod(load.op.kernel) < 1e9
-        ):
+        # Beyond the peers' direct methods, only OpenCV and SciPy can check the output.
+        is_checked = load.shape[0] == 1 and load.stride == 1 and load.dtype in ("float32", "uint8")
+        is_checked &= len(load.shape) < 5 or load.kind == "conv"
+        if largest < 2.6e7 and (load.direct_steps < 2e9 or (is_checked and not load.outputs)):
             count -= 1
             yield load
