@@ -1,5 +1,6 @@
 import collections
 import itertools
+import os
 import random
 
 import numpy as np
@@ -33,7 +34,11 @@ def draw_calls(server, r):
             yield call
 
 
-@pytest.mark.parametrize(("count", "share"), [(1, 0.99), (2, 0.95)])
+# Pairs run the code that single faults and noise do, and would take minutes under a sanitizer.
+UNSANITIZED = pytest.mark.skipif(bool(os.environ.get("SANITIZE")), reason="too slow")
+
+
+@pytest.mark.parametrize(("count", "share"), [(1, 0.99), pytest.param(2, 0.95, marks=UNSANITIZED)])
 def test_planted_faults_are_found(server, count, share):
     r, tally, planted = random.Random(count), collections.Counter(), set()
     drawn = ((call, faults.draw_faulty(r, call, count)) for call in draw_calls(server, r))
