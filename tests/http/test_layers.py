@@ -425,3 +425,22 @@ def test_each_mindspore_max_pool_has_its_own_nan_rule(server, line, rank, first,
     x[2] = -np.inf
     output = server.post("layer", layer=line, dialect="mindspore", input=x).output
     np.testing.assert_array_equal(output.reshape(3, -1)[:, 0], [first, last, infinite])
+
+
+CELLS = np.float32([-4, -1, 2, 5]).reshape(1, 4, 1, 1)
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        (["nn.Sigmoid()"], 1 / (1 + np.exp(-CELLS))),
+        (["nn.SiLU(inplace=True)"], CELLS / (1 + np.exp(-CELLS))),
+        (["LeakyReLU(negative_slope=0.25)"], np.maximum(CELLS, CELLS / 4)),
+        (["nn.Hardsigmoid()"], np.clip(CELLS / 6 + 0.5, 0, 1)),
+        (["nn.PixelShuffle(2)"], CELLS.reshape(1, 1, 2, 2)),
+        (["nn.PixelShuffle(2)", "nn.PixelUnshuffle(2)"], CELLS),
+    ],
+)
+def test_pytorchs_activations_and_shuffles_are_steps(server, lines, expected):
+    output = server.post("pipeline", input=CELLS, steps=lines).output
+    assert output.shape == expected.shape and np.allclose(output, expected)

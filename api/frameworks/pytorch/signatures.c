@@ -39,6 +39,25 @@ static bool adapt_quantized_relu(expansion *e)
     return adapt_quantized(e) && expansion_set(e, "activation", "\"relu\"");
 }
 
+static bool adapt_leaky_relu(expansion *e)
+{
+    expansion_rename(e, "negative_slope", "alpha");
+    return true;
+}
+
+/* PyTorch's slope is 1/6, where that of a step is 0.2. */
+static bool adapt_hard_sigmoid(expansion *e)
+{
+    return expansion_set(e, "alpha", "0.16666666666666666");
+}
+
+static bool adapt_shuffle(expansion *e)
+{
+    expansion_rename(e, "upscale_factor", "blocksize");
+    expansion_rename(e, "downscale_factor", "blocksize");
+    return expansion_set(e, "mode", "\"CRD\"");
+}
+
 #define CONV_OPTIONS                                                                               \
     "out_channels, kernel_size, stride=1, padding=0, dilation=1, groups=1, bias=True, "            \
     "padding_mode='zeros', device=None, dtype=None"
@@ -75,6 +94,18 @@ static const signature classes[] = {
      adapt_batch_norm},
     {"ReLU", NULL, "relu", "input", "inplace=False"},
     {"ReLU6", NULL, "clip", "input", "inplace=False", adapt_relu6},
+    {"LeakyReLU", NULL, "leaky_relu", "input", "negative_slope=0.01, inplace=False",
+     adapt_leaky_relu},
+    {"ELU", NULL, "elu", "input", "alpha=1.0, inplace=False"},
+    {"GELU", NULL, "gelu", "input", "approximate='none'"},
+    {"SiLU", NULL, "swish", "input", "inplace=False"},
+    {"Mish", NULL, "mish", "input", "inplace=False"},
+    {"Hardswish", NULL, "hard_swish", "input", "inplace=False"},
+    {"Hardsigmoid", NULL, "hard_sigmoid", "input", "inplace=False", adapt_hard_sigmoid},
+    {"Sigmoid", NULL, "sigmoid", "input", ""},
+    {"Tanh", NULL, "tanh", "input", ""},
+    {"PixelShuffle", "2", "depth_to_space", "input", "upscale_factor", adapt_shuffle},
+    {"PixelUnshuffle", "2", "space_to_depth", "input", "downscale_factor", adapt_shuffle},
     {"Identity", NULL, "identity", "input", ""},
     {"Dropout", NULL, "identity", "input", "p=0.5, inplace=False", adapt_identity},
     {"Dropout#d", "123", "identity", "input", "p=0.5, inplace=False", adapt_identity},
