@@ -22,7 +22,7 @@ from support.server import Server
 
 from .timing import print_heading, print_row
 
-SECONDS = 1.0
+SECONDS = 0.5
 EXPORTED = ["resnet18", "mobilenet_v2", "efficientnet", "segmenter"]
 FREE_SIZE = 224
 DTYPES = {"FP32": "float32", "INT8": "int8", "UINT8": "uint8"}
