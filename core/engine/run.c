@@ -128,7 +128,8 @@ static void run_tile(const job *j, sp_tile *tile)
     sp_finishing after = {0};
     if (time_epilogue(j) == AFTER_EACH_TILE)
         after = (sp_finishing){j->options->epilogue, j->activation};
-    if (after.epilogue && algorithm->takes_epilogue) {
+    if (after.epilogue && algorithm->takes_epilogue &&
+        algorithm->takes_epilogue(tile, after.epilogue)) {
         const sp_view canvas = sp_canvas_open(tile);
         if (sp_is_output(tile, &canvas)) {
             tile->epilogue = after.epilogue;

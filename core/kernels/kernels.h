@@ -85,6 +85,7 @@ typedef struct sp_stencil {
     const void *weights; /* [column][height][weight_step] */
     const void *bias;    /* like one tap's weights; multiply-add only */
     int64_t weight_step; /* 1: one weight for all lanes; else a weight per element of `length` */
+    const sp_epilogue *clip; /* multiply-add only; it may be NULL, and has no `other` */
 } sp_stencil;
 
 /* A maximum that visits the taps in order, for rules and results that depend on the order. */

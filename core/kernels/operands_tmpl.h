@@ -33,9 +33,28 @@ INLINE void pack_term_by_step(const sp_term_weights *t, int64_t step)
     }
 }
 
+/* Steps of bytes are used only if subtracting the zero point at most inverts the sign bit. */
+INLINE void pack_whole_step(const sp_term_weights *t)
+{
+    lane_bits *restrict packed = (lane_bits *)t->packed, *restrict totals = (lane_bits *)t->totals;
+    const char *filter = t->filter;
+    const int64_t count = t->count, step = t->step;
+    for (int64_t i = 0; i < count; i++)
+        memcpy(packed + i, filter + i * step, sizeof *packed);
+    const lane_bits flip = t->is_signed ? 0 : 0x01010101U * SP_SIGN_BIT;
+    for (int64_t i = 0; i < count; i++) {
+        packed[i] ^= flip;
+        UNROLL
+        for (int term = 0; term < SP_BYTE_TERMS; term++)
+            totals[i] += (lane_bits)((lane)(packed[i] << 8 * term) >> 24);
+    }
+}
+
 static void pack_term(const sp_term_weights *term)
 {
-    if (term->step == 1)
+    if (term->is_whole_step)
+        pack_whole_step(term);
+    else if (term->step == 1)
         pack_term_by_step(term, 1);
     else
         pack_term_by_step(term, term->step);

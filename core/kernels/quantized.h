@@ -42,6 +42,8 @@ typedef struct sp_integer_sums {
 /* One term of one step, in `count` columns of packed weights. */
 typedef struct sp_term_weights {
     int terms, term;
+    bool is_whole_step; /* it takes all the terms of a step of bytes, which lie together in the
+                           filter */
     const void *filter; /* the first column's weight */
     int64_t step, count;
     bool is_signed;

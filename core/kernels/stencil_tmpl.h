@@ -112,6 +112,14 @@ INLINE void stencil_run_block(stencil_form form, const sp_stencil *s, const lane
         left -= height;
     } while (left > 0);
 
+    if (form.op == SP_MULTIPLY_ADD && s->clip) {
+        const vec low = splat_scalar(s->clip->low), high = splat_scalar(s->clip->high);
+        UNROLL
+        for (int i = 0; i < form.rows * form.cells; i++) {
+            vec *result = &block[i / form.cells][i % form.cells];
+            *result = minimum(high, maximum(low, *result));
+        }
+    }
     UNROLL
     for (int row = 0; row < form.rows; row++, out += s->sweep.out.row) {
         IN_REGISTER(out);
@@ -125,15 +133,18 @@ INLINE void stencil_run_block(stencil_form form, const sp_stencil *s, const lane
 INLINE int64_t stencil_run_cells(stencil_form form, const sp_stencil *s, int64_t row, int64_t first)
 {
     int64_t cell = first, length = form.shared ? LANES : s->sweep.length;
-    const lane *in = grid_at(s->sweep.in, row, cell);
-    lane *out = grid_at(s->sweep.out, row, cell);
-    for (; cell + form.cells <= s->sweep.cells; cell += form.cells) {
+    int64_t in_step = form.shared ? LANES : s->sweep.in.cell;
+    int64_t out_step = form.shared ? LANES : s->sweep.out.cell;
+    /* A last block that lacks only one cell moves back, which is quicker than two single cells. */
+    int64_t end = s->sweep.cells + (form.cells > 2 && s->sweep.cells > form.cells);
+    for (; cell + form.cells <= end; cell += form.cells) {
+        cell = clamp_start(cell, form.cells, s->sweep.cells);
+        const lane *in = grid_at(s->sweep.in, row, 0) + cell * in_step;
+        lane *out = grid_at(s->sweep.out, row, 0) + cell * out_step;
         for (int64_t next = 0; next < length; next += LANES) {
             int64_t at = clamp_start(next, LANES, length);
             stencil_run_block(form, s, in + at, out + at, at);
         }
-        in += form.cells * (form.shared ? LANES : s->sweep.in.cell);
-        out += form.cells * (form.shared ? LANES : s->sweep.out.cell);
     }
     return cell;
 }

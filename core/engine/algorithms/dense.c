@@ -367,6 +367,13 @@ void sp_dense_visit(const sp_tile *tile, sp_pixel_function *compute)
     sp_canvas_close(tile, &canvas);
 }
 
+bool sp_takes_any_epilogue(const sp_tile *tile, const sp_epilogue *epilogue)
+{
+    (void)tile;
+    (void)epilogue;
+    return true;
+}
+
 static void run(const sp_tile *tile)
 {
     sp_dense_visit(tile, sp_dense_compute);
@@ -397,7 +404,7 @@ const sp_algorithm sp_dense = {
     .applies = sp_can_tile_convolution,
     .state_size = sizeof(sp_dense_state),
     .shares_weights = true,
-    .takes_epilogue = true,
+    .takes_epilogue = sp_takes_any_epilogue,
     .prepare = prepare,
     .run = run,
 };

@@ -32,6 +32,9 @@ sp_packer sp_dense_pack;
  * input channels come before its taps or after them. */
 bool sp_pack_by_output(sp_plan *plan, sp_pass *pass, const sp_weights *weights, sp_layout order);
 
+/* As in sp_algorithm. */
+bool sp_takes_any_epilogue(const sp_tile *tile, const sp_epilogue *epilogue);
+
 /* Takes the packed filter and bias from the pass of `owner` that has the same taps. */
 void sp_dense_share(const sp_plan *plan, sp_pass *pass, const sp_plan *owner);
 

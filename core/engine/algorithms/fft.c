@@ -255,7 +255,8 @@ static void redo(const batch *b, const region *block, const int64_t at[SP_MAX_RA
     out.channels = 1;
     in.data += sp_view_offset(&in, r.first) * (int64_t)sizeof(float);
     out.data += sp_view_offset(&out, r.first) * (int64_t)sizeof(float);
-    sp_stencil_compute(b->tile, b->patch, &in, &out, b->tile->first[SP_GROUP] + r.first[SP_GROUP]);
+    sp_stencil_compute(b->tile, b->patch, &in, &out, b->tile->first[SP_GROUP] + r.first[SP_GROUP],
+                       NULL);
 }
 
 static void guard_block(const batch *b, int64_t number, uint32_t least)

@@ -217,7 +217,7 @@ static const sp_stencil_op stencil_ops[] = {[SP_WINDOW_SUM] = SP_MULTIPLY_ADD,
                                             [SP_WINDOW_MIN] = SP_SUBTRACT_MIN};
 
 void sp_stencil_compute(const sp_tile *tile, const sp_patch *patch, const sp_view *in,
-                        const sp_view *out, int64_t channel)
+                        const sp_view *out, int64_t channel, const sp_epilogue *clip)
 {
     const sp_plan *plan = tile->plan;
     const sp_problem *problem = &plan->problem;
@@ -236,6 +236,7 @@ void sp_stencil_compute(const sp_tile *tile, const sp_patch *patch, const sp_vie
         .height = state->taps ? 1 : pass->lines[SP_Y].taps,
         .tap_row = patch->tracks[SP_Y].per_tap * patch->view.step[SP_Y],
         .weight_step = weight_step(plan, pass),
+        .clip = clip,
     };
     int64_t channel_weights = pass->planar ? stencil.sweep.count * stencil.height : 1;
     int64_t depth = out->size[SP_Z], planes = pass->planar ? out->channels : 1;
@@ -259,8 +260,18 @@ static void run(const sp_tile *tile)
     sp_patch patch = sp_patch_open(tile);
     sp_view in = sp_patch_by_output(&patch), canvas = sp_canvas_open(tile);
     sp_stencil_compute(tile, &patch, &in, &canvas,
-                       tile->first[SP_GROUP] * tile->plan->problem.group_out);
+                       tile->first[SP_GROUP] * tile->plan->problem.group_out,
+                       sp_is_output(tile, &canvas) ? tile->epilogue : NULL);
     sp_canvas_close(tile, &canvas);
+}
+
+static bool takes_epilogue(const sp_tile *tile, const sp_epilogue *epilogue)
+{
+    const sp_stencil_state *state = tile->pass->state;
+    bool is_summed_in_parts = state->zeros != NULL;
+    if (!tile->plan->problem.kind->is_convolution || is_summed_in_parts)
+        return false;
+    return epilogue->clips && !epilogue->other;
 }
 
 static bool applies(const sp_plan *plan, const sp_weights *weights)
@@ -309,4 +320,5 @@ const sp_algorithm sp_stencils = {
     .state_size = sizeof(sp_stencil_state),
     .prepare = prepare,
     .run = run,
+    .takes_epilogue = takes_epilogue,
 };

@@ -18,9 +18,9 @@ typedef struct sp_stencil_state {
 bool sp_stencil_pack(sp_plan *plan, sp_pass *pass, const sp_weights *weights);
 
 /* Computes `out`, which is part of the canvas, from `in`, which is the matching part of
- * sp_patch_by_output(). They begin at `channel` of the output. */
+ * sp_patch_by_output(). They begin at `channel` of the output. `clip` is as in sp_stencil. */
 void sp_stencil_compute(const sp_tile *tile, const sp_patch *patch, const sp_view *in,
-                        const sp_view *out, int64_t channel);
+                        const sp_view *out, int64_t channel, const sp_epilogue *clip);
 
 /* Applies the stencil to rows of `width` cells, which is at least the pass's min_width. It sets the
  * sweep's grids and cells. A `mask` is laid out like `in`. */

@@ -92,6 +92,7 @@ bool sp_pack_term(sp_plan *plan, const sp_pass *pass, const void *filter, sp_ter
     plan->quantized_kernels->pack_term(&(sp_term_weights){
         .terms = packed->terms,
         .term = place.term,
+        .is_whole_step = place.is_whole_step,
         .filter = (const char *)filter + place.weight,
         .step = place.step,
         .count = place.count,

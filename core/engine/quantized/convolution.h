@@ -46,7 +46,8 @@ typedef struct sp_term_place {
     int64_t weight, step, column, count;
     int32_t *packed;
     int term;
-    bool is_repeated; /* another row has the same weights, which have been counted there */
+    bool is_whole_step; /* as in sp_term_weights */
+    bool is_repeated;   /* another row has the same weights, which have been counted there */
 } sp_term_place;
 
 bool sp_pack_term(sp_plan *plan, const sp_pass *pass, const void *filter, sp_term_place place);

@@ -66,16 +66,21 @@ static bool pack_panel(sp_plan *plan, const sp_pass *pass, const void *weights, 
                                sp_min(plan->quantized_kernels->panel, problem->group_out - first)};
     int64_t width = sp_round_up(place.count, plan->quantized_kernels->lanes);
     place.packed = filter->weights + place.column * filter->steps;
+    bool has_steps_in_filter = filter->terms == SP_BYTE_TERMS && problem->filter.in == 1;
     for (int64_t tap = 0; tap < sp_pass_taps(pass); tap++) {
         const int64_t at[] = {tap / x->taps / y->taps, tap / x->taps % y->taps, tap % x->taps};
         place.weight = sp_weight_of_tap(pass, at) + group * problem->filter.group +
                        first * problem->filter.out;
         bool ends_run = (tap + 1) % state->run_taps == 0;
-        for (int64_t left = problem->group_in; left > 0; left--) {
+        for (int64_t left = problem->group_in; left > 0;) {
+            place.is_whole_step = has_steps_in_filter && place.term == 0 && left >= SP_BYTE_TERMS;
             if (!sp_pack_term(plan, pass, weights, place))
                 return false;
-            place.weight += problem->filter.in;
-            if (++place.term == filter->terms || (ends_run && left == 1)) {
+            int taken = place.is_whole_step ? SP_BYTE_TERMS : 1;
+            place.weight += taken * problem->filter.in;
+            place.term += taken;
+            left -= taken;
+            if (place.term == filter->terms || (ends_run && left == 0)) {
                 place.term = 0;
                 place.packed += width;
             }

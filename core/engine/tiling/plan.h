@@ -118,7 +118,9 @@ typedef struct sp_algorithm {
     /* Its packed filter suits any size, so `prepare` takes that of plan->weights_owner if there is
      * one. For a resized plan `weights` is NULL, and it takes the owner's bias too. */
     bool shares_weights;
-    bool takes_epilogue; /* its kernels can apply one to a canvas that is the output itself */
+    /* Whether its kernels can apply the epilogue to a canvas that is the output itself. NULL means
+     * that they never can. */
+    bool (*takes_epilogue)(const sp_tile *tile, const sp_epilogue *epilogue);
 } sp_algorithm;
 
 /* How a tensor's elements are stored, and the kernels that copy them. */
