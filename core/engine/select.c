@@ -5,8 +5,8 @@
 #include <math.h>
 
 /* Each is defined by a file in algorithms/. */
-extern const sp_algorithm sp_dense, sp_stencils, sp_dots, sp_planes, sp_winograd, sp_separable,
-    sp_fft, sp_pooling, sp_rows, sp_scanning, sp_footprints, sp_regions, sp_scatter;
+extern const sp_algorithm sp_dense, sp_stencils, sp_dots, sp_planes, sp_bands, sp_winograd,
+    sp_separable, sp_fft, sp_pooling, sp_rows, sp_scanning, sp_footprints, sp_regions, sp_scatter;
 /* And these by a file in quantized/. */
 extern const sp_algorithm sp_quantized_dense, sp_quantized_depthwise, sp_quantized_average;
 
@@ -15,6 +15,7 @@ static const sp_algorithm *const algorithms[SP_ALGORITHM_COUNT] = {
     [SP_ALGORITHM_STENCIL] = &sp_stencils,
     [SP_ALGORITHM_DOTS] = &sp_dots,
     [SP_ALGORITHM_PLANES] = &sp_planes,
+    [SP_ALGORITHM_BANDS] = &sp_bands,
     [SP_ALGORITHM_WINOGRAD] = &sp_winograd,
     [SP_ALGORITHM_SEPARABLE] = &sp_separable,
     [SP_ALGORITHM_FFT] = &sp_fft,

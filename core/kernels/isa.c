@@ -123,6 +123,7 @@ static void overwrite_entries(sp_kernels *table, const sp_kernels *build)
     OVERWRITE(product);
     OVERWRITE(dots);
     OVERWRITE(multiply_planes);
+    OVERWRITE(convolve_bands);
     OVERWRITE(scale);
     OVERWRITE(measure_filter);
     OVERWRITE(add_to_totals);

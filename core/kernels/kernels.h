@@ -64,6 +64,17 @@ typedef struct sp_row_fold {
     const void *row_divisors, *divisors;
 } sp_row_fold;
 
+enum { SP_BAND_ROWS = 8, SP_TALLEST_BAND_FILTER = 7 };
+
+/* A convolution of one plane, with at least SP_BAND_ROWS rows of a vector's outputs. Its steps are
+ * 1, it is at least 2 taps tall, and a row of `in` is longer than its padding. */
+typedef struct sp_band_filter {
+    sp_grid in, out;
+    sp_window_axis y, x;
+    sp_grid spare; /* three padded rows, of which the first holds zeros */
+    const void *weights, *bias;
+} sp_band_filter;
+
 /* Folds along a row: output i of each row is made from the cells runs[i]. */
 typedef struct sp_runs {
     sp_fold_op op;
@@ -214,6 +225,7 @@ typedef struct sp_kernels {
      */
     void (*dots)(const sp_product *product);
     void (*multiply_planes)(const sp_plane_product *product);
+    void (*convolve_bands)(const sp_band_filter *filter);
     void (*scale)(void *values, int64_t count, double factor);
     sp_filter_stats (*measure_filter)(const void *values, int64_t count);
     /* Adds lanes to float64 totals, or with `first` sets them; and rounds totals to lanes. */

@@ -10,6 +10,7 @@
 #include "core/kernels/stencil_tmpl.h"
 
 #if LANE_KIND == 'f'
+#include "core/kernels/bands_tmpl.h"
 #include "core/kernels/dots_tmpl.h"
 #include "core/kernels/floats_tmpl.h"
 #include "core/kernels/planes_tmpl.h"
@@ -40,6 +41,7 @@ const sp_kernels KERNELS = {
     .product = product,
     .dots = dots,
     .multiply_planes = multiply_planes,
+    .convolve_bands = convolve_bands,
     .scale = scale_values,
     .measure_filter = measure_filter,
     .add_to_totals = add_to_totals,

@@ -51,7 +51,7 @@ static const sp_kind_info kinds[SP_KIND_COUNT] = {
             .reduce = sp_add_product,
             .reduce_quantized = sp_add_quantized_product,
             .algorithms = USE(DENSE) | USE(STENCIL) | USE(DOTS) | USE(PLANES) | USE(WINOGRAD) |
-                          USE(SEPARABLE) | USE(FFT) | USE(POOLING),
+                          USE(SEPARABLE) | USE(FFT) | USE(BANDS) | USE(POOLING),
             .quantized_algorithms = USE(QUANTIZED_DENSE) | USE(QUANTIZED_DEPTHWISE),
         },
     [SP_CONV_TRANSPOSE] =

@@ -86,6 +86,35 @@ Test(kernels, one_nan_under_a_rule_that_depends_on_order)
     }
 }
 
+Test(kernels, small_depthwise_filters_that_step_by_one)
+{
+    rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
+    int runs = 0;
+    for (long i = 0; i < 100 * from_environment("TEST_ROUNDS", 1); i++) {
+        sp_op op = draw_op(&r, SP_CONV, 1e4);
+        op.rank = 2;
+        op.pad_mode = SP_PAD_EXPLICIT;
+        op.channels = op.out_channels = op.groups = draw_between(&r, 1, 3);
+        bool is_wide = i % 50 == 0; /* enough to be cut along both axes */
+        for (int axis = 0; axis < 2; axis++) {
+            int64_t kernel = is_wide ? 2 : draw_between(&r, 2 - axis, 7 + 2 * axis);
+            op.axes[axis] = (sp_axis){draw_between(&r, axis ? 9 : 14, axis ? 50 : 24),
+                                      kernel,
+                                      1,
+                                      1,
+                                      draw_between(&r, 0, kernel - 1),
+                                      draw_between(&r, 0, kernel - 1)};
+        }
+        if (is_wide) {
+            op.batch = op.channels = op.out_channels = op.groups = 1;
+            op.axes[0].input = 34;
+            op.axes[1].input = 4200;
+        }
+        runs += (int)(compare_on_random_values(&r, op).tested >> SP_ALGORITHM_BANDS & 1);
+    }
+    cr_assert_geq(runs, 80); /* it declines only filters that are not finite */
+}
+
 Test(kernels, convolution_to_few_channels)
 {
     rng r = {(uint64_t)from_environment("TEST_SEED", 1)};
@@ -104,9 +133,10 @@ Test(kernels, convolution_to_few_channels)
 
 Test(kernels, convolution)
 {
-    /* winograd_test.c and large_filters_test.c draw the shapes that these take. */
+    /* Other tests draw the shapes that these take. */
     sweep(SP_CONV, 1U << SP_ALGORITHM_WINOGRAD | 1U << SP_ALGORITHM_SEPARABLE |
-                       1U << SP_ALGORITHM_FFT | 1U << SP_ALGORITHM_POOLING);
+                       1U << SP_ALGORITHM_FFT | 1U << SP_ALGORITHM_POOLING |
+                       1U << SP_ALGORITHM_BANDS);
 }
 
 Test(kernels, transposed_convolution)

@@ -68,17 +68,6 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     return true;
 }
 
-static sp_window_axis describe_axis(const sp_tile *tile, const sp_patch *patch, int axis)
-{
-    const sp_track *track = &patch->tracks[axis];
-    return (sp_window_axis){.outputs = tile->count[axis],
-                            .taps = tile->pass->lines[axis].taps,
-                            .per_output = track->per_output,
-                            .per_tap = track->per_tap,
-                            .omitted = patch->omitted[axis],
-                            .stored = patch->view.size[axis]};
-}
-
 /* Fills the buffer with padding, and places its rows so that the kernel's stores are aligned. */
 static sp_grid open_buffer(const sp_tile *tile, int64_t margin)
 {
@@ -106,8 +95,8 @@ static void run(const sp_tile *tile)
     char *row_divisors = tile->scratch + state->row_divisors;
     sp_row_fold fold = {.op = sp_fold_op_of(problem),
                         .start = problem->identity,
-                        .y = describe_axis(tile, &patch, SP_Y),
-                        .x = describe_axis(tile, &patch, SP_X),
+                        .y = sp_describe_axis(tile, &patch, SP_Y),
+                        .x = sp_describe_axis(tile, &patch, SP_X),
                         .layers = tile->pass->lines[SP_Z].taps,
                         .layer_step = patch.tracks[SP_Z].per_tap * patch.view.step[SP_Z],
                         .cell = lanes_per_cell(problem),

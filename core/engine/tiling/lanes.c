@@ -87,3 +87,14 @@ sp_sweep sp_shape_sweep(const sp_tile *tile, const sp_view *in, const sp_view *o
                       .cells = joined ? 1 : out->size[SP_X],
                       .length = joined ? out->size[SP_X] * cell : cell};
 }
+
+sp_window_axis sp_describe_axis(const sp_tile *tile, const sp_patch *patch, int axis)
+{
+    const sp_track *track = &patch->tracks[axis];
+    return (sp_window_axis){.outputs = tile->count[axis],
+                            .taps = tile->pass->lines[axis].taps,
+                            .per_output = track->per_output,
+                            .per_tap = track->per_tap,
+                            .omitted = patch->omitted[axis],
+                            .stored = patch->view.size[axis]};
+}

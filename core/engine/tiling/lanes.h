@@ -25,4 +25,7 @@ sp_grid sp_slice(const sp_tile *tile, const sp_view *view, int64_t depth, int64_
 /* The rows, cells and length of a sweep from `in` to all of `out`; the rest is left zero. */
 sp_sweep sp_shape_sweep(const sp_tile *tile, const sp_view *in, const sp_view *out);
 
+/* One axis of a patch that keeps its strides, as a kernel takes it. */
+sp_window_axis sp_describe_axis(const sp_tile *tile, const sp_patch *patch, int axis);
+
 #endif
