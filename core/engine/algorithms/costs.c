@@ -24,6 +24,7 @@ sp_window_size sp_measure_window(const sp_problem *problem)
 /* Measured, in cycles. */
 #define CYCLES_PER_COPIED_CELL 0.15
 #define CYCLES_PER_COPIED_ROW 8.0
+#define CYCLES_PER_SHORT_RUN 2.5
 #define CYCLES_PER_TRANSPOSED_CELL 0.6
 #define CYCLES_PER_SCATTERED_CELL 1.0
 enum { SHORT_ROW = 16 }; /* too few cells for a shuffle */
@@ -68,10 +69,11 @@ double sp_cost_of_lane_patch(const sp_plan *plan)
                (plan->lane_size < 4 ? CYCLES_PER_NARROW_TRANSPOSE : CYCLES_PER_TRANSPOSE);
     /* A longer stride, or a row too short for a shuffle, is gathered cell by cell. */
     int64_t cell = op->input.layout == SP_CHANNELS_LAST ? op->channels : 1;
-    bool is_shuffled = stride == 2 && cell == 1 && sp_outputs_in_row(&plan->problem) > lanes;
+    bool is_shuffled = stride <= 3 && cell == 1 && sp_outputs_in_row(&plan->problem) > lanes;
     if (stride == 1 || is_shuffled)
         return vectors * CYCLES_PER_COPY;
-    return vectors * (CYCLES_PER_COPY + CYCLES_PER_SCATTERED_CELL * (double)lanes / (double)cell);
+    double per_cell = cell == 1 ? CYCLES_PER_SCATTERED_CELL : CYCLES_PER_SHORT_RUN;
+    return vectors * (CYCLES_PER_COPY + per_cell * (double)lanes / (double)cell);
 }
 
 enum { ELEMENTS_PER_PASS = 32 };

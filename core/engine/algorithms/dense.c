@@ -382,7 +382,7 @@ static void run(const sp_tile *tile)
 /* Measured, in cycles. */
 #define CYCLES_PER_TAP 0.6             /* for each vector of output channels */
 #define CYCLES_PER_TRANSPOSED_CELL 0.3 /* of a channels-first input */
-#define CYCLES_PER_OUTPUT_CELL 4.0
+#define CYCLES_PER_OUTPUT_CELL 6.5
 
 double sp_dense_cost(const sp_plan *plan)
 {

@@ -177,6 +177,8 @@ static double cost(const sp_plan *plan)
     double across = (double)(takes_whole_rows ? sp_ceil_div(outputs * cell, lanes) * x->stride
                                               : outputs * sp_ceil_div(cell, lanes));
     double cycles = across * (CYCLES_PER_LOAD * (double)x->kernel + CYCLES_PER_STORE);
+    if (!takes_whole_rows)
+        cycles += across * CYCLES_PER_STORE; /* each overlaps the one before it */
     if (problem->op.rank == 1 && problem->op.batch < ROW_GRAIN)
         cycles *= LONE_ROW_FACTOR;
     if (has_runs(plan))

@@ -22,9 +22,14 @@ bool sp_prefers_planes(const sp_plan *plan)
     int64_t lanes = plan->kernels->lanes, channels = problem->op.channels;
     if (problem->group_in > 1 || problem->group_out > 1 || channels == 1)
         return true;
+    if (problem->op.input.layout == SP_CHANNELS_LAST)
+        return false;
     /* Short rows waste lanes, and are worth transposing if there are enough channels. */
-    return problem->op.input.layout == SP_CHANNELS_FIRST &&
-           (sp_outputs_in_row(problem) >= 3 * lanes || channels < lanes);
+    int64_t row = sp_outputs_in_row(problem);
+    if (channels >= lanes)
+        return row >= 3 * lanes;
+    bool is_strided = problem->op.axes[problem->op.rank - 1].stride > 1;
+    return is_strided || row >= sp_min(channels, lanes / 2);
 }
 
 sp_tiling sp_choose_lane_axis(const sp_plan *plan, sp_pass *pass)
