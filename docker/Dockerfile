@@ -6,7 +6,10 @@ WORKDIR /source
 COPY mk/need mk/need
 RUN apt-get update -qq && apt-get install -qq --no-install-recommends make && mk/need build
 COPY . .
-RUN make build/samepad LDFLAGS="-s -static-libstdc++ -static-libgcc" && docker/gather build/samepad /image
+# Nothing in the image unwinds a stack, so it needs no tables for that.
+RUN make build/samepad CFLAGS="-O2 -fno-asynchronous-unwind-tables" \
+        LDFLAGS="-s -static-libstdc++ -static-libgcc -Wl,-z,pack-relative-relocs" && \
+    docker/gather build/samepad /image
 
 FROM scratch
 COPY --from=build /image /

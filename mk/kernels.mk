@@ -1,7 +1,11 @@
 # The kernels, whose sources are compiled once for each element type and instruction set.
 
-TYPES := f32 f64 i8 i16 i32 i64 u8 u16 u32 u64
-# ISAS=baseline builds a third of the kernels.
+# Rarer types go without the wider sets, since each build adds to the program's size. isa.c has the
+# same lists.
+TYPES_avx512 := f32 f64 i8 u8 u16
+TYPES_avx2 := $(TYPES_avx512) i16 i32 i64
+TYPES_baseline := $(TYPES_avx2) u32 u64
+# ISAS=baseline builds only the portable kernels.
 MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)
 ISAS := baseline $(if $(filter x86_64%,$(MACHINE)),avx2 avx512)
 COMMON += $(if $(filter avx2,$(ISAS)),-DHAS_AVX_KERNELS)
@@ -24,9 +28,9 @@ kernel_flags = $(ISA_$(lastword $(subst _, ,$1))) -DKERNELS=sp_$1 \
                "-DLANE_KIND='$(subst $(call kernel_bits,$1),,$(call kernel_type,$1))'"
 KERNEL_OPTIMIZE ?= -O2 -ftree-vectorize -g1
 
-KERNEL_BUILDS := $(foreach isa,$(ISAS),$(TYPES:%=%_$(isa)))
+KERNEL_BUILDS := $(foreach isa,$(ISAS),$(TYPES_$(isa):%=%_$(isa)))
 # The graph's kernels for float32 math are compiled once for each instruction set.
-MATH_BUILDS := $(if $(wildcard core/kernels/math_tmpl.c),$(ISAS))
+MATH_BUILDS := $(ISAS)
 math_flags = $(call kernel_flags,f32_$1) -DMATH_KERNELS=sp_math_$1
 QUANTIZED_BUILDS := $(ISAS) $(DOT_ISAS)
 quantized_flags = $(call kernel_flags,i32_$1) -DQUANTIZED_KERNELS=sp_quantized_$1

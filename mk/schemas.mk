@@ -1,10 +1,10 @@
 # The readers of model files, which protoc-c and flatc generate from our schemas.
 
 SCHEMAS := $(BUILD)/schemas
-ONNX_SCHEMA := $(wildcard api/models/onnx/onnx.proto)
-TFLITE_SCHEMA := $(wildcard api/models/tflite/tflite.fbs)
-SCHEMA_HEADERS := $(if $(ONNX_SCHEMA),$(SCHEMAS)/onnx.pb-c.h) $(if $(TFLITE_SCHEMA),$(SCHEMAS)/tflite_generated.h)
-SCHEMA_OBJECTS := $(if $(ONNX_SCHEMA),$(SCHEMAS)/onnx.pb-c.o)
+ONNX_SCHEMA := api/models/onnx/onnx.proto
+TFLITE_SCHEMA := api/models/tflite/tflite.fbs
+SCHEMA_HEADERS := $(SCHEMAS)/onnx.pb-c.h $(SCHEMAS)/tflite_generated.h
+SCHEMA_OBJECTS := $(SCHEMAS)/onnx.pb-c.o
 
 $(SCHEMAS)/onnx.pb-c.h: $(ONNX_SCHEMA)
 	@echo "GEN  $<" && mkdir -p $(@D)

@@ -16,10 +16,15 @@
     extern const sp_kernels sp_f32_##isa, sp_f64_##isa, sp_i8_##isa, sp_i16_##isa, sp_i32_##isa,   \
         sp_i64_##isa, sp_u8_##isa, sp_u16_##isa, sp_u32_##isa, sp_u64_##isa
 
-/* In the order of sp_dtype. A 16-bit float is only copied, as uint16 is. */
-#define LIST_KERNELS(isa)                                                                          \
-    &sp_f32_##isa, &sp_f64_##isa, &sp_u16_##isa, &sp_i8_##isa, &sp_i16_##isa, &sp_i32_##isa,       \
-        &sp_i64_##isa, &sp_u8_##isa, &sp_u16_##isa, &sp_u32_##isa, &sp_u64_##isa, &sp_u16_##isa
+/* The types that each instruction set is built for, as in mk/kernels.mk. A 16-bit float is only
+ * copied, as uint16 is. */
+#define COMMON_TYPES(isa)                                                                          \
+    [SP_FLOAT32] = &sp_f32_##isa, [SP_FLOAT64] = &sp_f64_##isa, [SP_INT8] = &sp_i8_##isa,          \
+    [SP_UINT8] = &sp_u8_##isa, [SP_UINT16] = &sp_u16_##isa, [SP_FLOAT16] = &sp_u16_##isa,          \
+    [SP_BFLOAT16] = &sp_u16_##isa
+#define RARE_TYPES(isa)                                                                            \
+    [SP_INT16] = &sp_i16_##isa, [SP_INT32] = &sp_i32_##isa, [SP_INT64] = &sp_i64_##isa
+#define RAREST_TYPES(isa) [SP_UINT32] = &sp_u32_##isa, [SP_UINT64] = &sp_u64_##isa
 
 DECLARE_KERNELS(baseline);
 DECLARE_KERNELS(avx2);
@@ -54,10 +59,10 @@ static const struct {
     unsigned features;
     const sp_kernels *kernels[SP_DTYPE_COUNT];
 } builds[] = {
-    {0, {LIST_KERNELS(baseline)}},
+    {0, {COMMON_TYPES(baseline), RARE_TYPES(baseline), RAREST_TYPES(baseline)}},
 #ifdef HAS_AVX_KERNELS
-    {CPU_AVX2, {LIST_KERNELS(avx2)}},
-    {CPU_AVX2 | CPU_AVX512, {LIST_KERNELS(avx512)}},
+    {CPU_AVX2, {COMMON_TYPES(avx2), RARE_TYPES(avx2)}},
+    {CPU_AVX2 | CPU_AVX512, {COMMON_TYPES(avx512)}},
 #endif
 };
 
