@@ -52,12 +52,13 @@ int64_t sp_fixed_hard_swish(int32_t x, float input_scale, float output_scale)
      * it saturates even if the shifts before did. */
     int64_t gate = shift_left(fine, (int)sp_max(to_gate.shift - 1, 0), INT16_MAX);
     gate = multiply(gate, to_gate.multiplier, 15);
-    gate = to_gate.shift > 0 ? shift_left(gate, 1, INT16_MAX) : shift_right(gate, -to_gate.shift);
+    gate = to_gate.shift > 0 ? shift_left(gate, 1, INT16_MAX)
+                             : shift_right(gate, (int)sp_max(-to_gate.shift, 0));
     gate = (gate + 32768) >> 1;
 
     int64_t gated = gate * multiply(fine, to_output.multiplier, 15) / 32768;
     return to_output.shift > 0 ? shift_left(gated, to_output.shift, INT16_MAX)
-                               : shift_right(gated, -to_output.shift);
+                               : shift_right(gated, (int)sp_max(-to_output.shift, 0));
 }
 
 /* ---- Softmax, in 32 bits ---- */

@@ -67,9 +67,9 @@ typedef struct job {
 static sp_scalar identity_of(const job *j)
 {
     sp_reduce_kind kind = j->def->reduce.kind;
-    sp_scalar real = {kind == SP_REDUCE_MAX   ? -INFINITY
-                      : kind == SP_REDUCE_MIN ? INFINITY
-                                              : kind == SP_REDUCE_PRODUCT};
+    static const double identities[] = {
+        [SP_REDUCE_PRODUCT] = 1, [SP_REDUCE_MAX] = -INFINITY, [SP_REDUCE_MIN] = INFINITY};
+    sp_scalar real = {identities[kind]};
     return sp_cast_scalar(j->total_type, SP_FLOAT64, real);
 }
 

@@ -20,8 +20,8 @@ typedef struct pass {
     const sp_resized_axis *axis;
     sp_dtype lanes;
     sp_dtype from_type, to_type; /* those of the lanes, or bytes that the kernel converts */
+    bool rounds;                 /* it is the last pass of a quantized node */
     int64_t outer, inner;
-    bool rounds; /* it is the last pass of a quantized node */
     const char *from;
     char *to;
 } pass;

@@ -305,9 +305,9 @@ typedef struct sp_node {
         } opaque;
     };
     sp_axis_list axes;
+    /* In the shape of a reshape, 0 stands for the input's size on that axis. */
+    bool zero_keeps_size;
     sp_quantized quantized;
-    bool
-        zero_keeps_size; /* in the shape of a reshape, 0 stands for the input's size on that axis */
 } sp_node;
 
 typedef struct sp_graph_options {
