@@ -3,7 +3,8 @@
 #include "core/kernels/runs_tmpl.h"
 #include "core/kernels/square.h"
 
-enum { ROWS_AT_ONCE = 4 };
+/* Blocks of rows take much code, which only the common types are worth. */
+enum { ROWS_AT_ONCE = 4, HAS_BLOCKS = LANE_KIND == 'f' || LANE_BITS == 8 };
 
 /* Folds `taps` of `rows` windows, from the input's row `in` on. If they `are_adjacent`, they lie
  * side by side in one row. */
@@ -39,7 +40,8 @@ INLINE void fold_down(sp_fold_op op, const sp_row_fold *f, int64_t top, int64_t 
         return;
     }
     int64_t next = 0;
-    for (; rows == 1 && next + ROWS_AT_ONCE * LANES <= length; next += ROWS_AT_ONCE * LANES)
+    for (; HAS_BLOCKS && rows == 1 && next + ROWS_AT_ONCE * LANES <= length;
+         next += ROWS_AT_ONCE * LANES)
         fold_down_vector(op, f, in + next, out + next, taps, ROWS_AT_ONCE, true, LANES);
     for (; next < length; next += LANES) {
         int64_t at = clamp_start(next, LANES, length);
@@ -68,8 +70,9 @@ INLINE void fill_buffer(sp_fold_op op, const sp_row_fold *f, int64_t first, int6
         inner++;
     while (outer > inner && (outer - 1) * y->per_output - y->omitted > last_top)
         outer--;
+    const bool has_blocks = HAS_BLOCKS && outer - inner >= ROWS_AT_ONCE;
     for (int64_t next = first; next < end;) {
-        bool is_block = next >= inner && next < outer && outer - inner >= ROWS_AT_ONCE;
+        bool is_block = has_blocks && next >= inner && next < outer;
         int64_t row = is_block ? clamp_start(next, ROWS_AT_ONCE, outer) : next;
         lane *out = grid_at(f->buffer, row - first, 0) + f->x.omitted * f->cell;
         if (is_block)
@@ -160,7 +163,7 @@ INLINE void fold_rows_with(sp_fold_op op, const sp_row_fold *fold)
         int64_t row = first;
         for (; has_runs && row < end; row++)
             fold_across_runs(op, &f, grid_at(f.buffer, row - first, 0), row);
-        for (; row < end && end - first >= ROWS_AT_ONCE; row += ROWS_AT_ONCE) {
+        for (; HAS_BLOCKS && row < end && end - first >= ROWS_AT_ONCE; row += ROWS_AT_ONCE) {
             row = clamp_start(row, ROWS_AT_ONCE, end);
             drain_rows(op, &f, grid_at(f.buffer, row - first, 0), row, ROWS_AT_ONCE);
         }

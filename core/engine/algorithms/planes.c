@@ -162,6 +162,8 @@ static double cost(const sp_plan *plan)
     double per_vector = window.taps * fmax(CYCLES_PER_PRODUCT * outputs, CYCLES_PER_LOAD) +
                         CYCLES_PER_STORE * outputs / inputs;
     double cycles = per_vector * (double)sp_ceil_div(row, plan->kernels->lanes) / (double)row;
+    if (joins && row < VECTOR_GRAIN * plan->kernels->lanes)
+        cycles *= 2; /* lone vectors wait on their loads */
     bool is_in_place = joins && x->stride == 1 && problem->op.input.layout == SP_CHANNELS_FIRST;
     return cycles + (is_in_place ? 0 : sp_cost_of_planar_patch(problem)) +
            sp_cost_of_planar_canvas(problem);
