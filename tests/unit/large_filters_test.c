@@ -196,10 +196,10 @@ Test(large_filters, the_fft_stays_within_the_growth_that_its_guard_assumes)
         for (int64_t i = 0; i < TAPS; i++)
             filter[i] = pair / KINDS < KINDS ? loud(&r, pair / KINDS, i) : i == TAPS / 3 ? 0.7F : 0;
         filter[1] += 0.001F;
-        sp_op ops[] = {depthwise(1, 1, CELLS, TAPS), depthwise(2, 1, 256, 33)};
-        for (int i = 0; i < 2; i++)
-            worst = fmax(worst, worst_growth(&ops[i], input, filter));
+        sp_op line = depthwise(1, 1, CELLS, TAPS), square = depthwise(2, 1, 256, 33);
+        worst = fmax(worst, worst_growth(&line, input, filter));
+        worst = fmax(worst, worst_growth(&square, input, filter));
     }
-    cr_assert_lt(worst, ASSUMED_GROWTH / 2);
+    cr_assert_lt(worst, ASSUMED_GROWTH / 2.0);
     free(input);
 }
