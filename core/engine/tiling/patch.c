@@ -25,8 +25,7 @@ int64_t sp_view_pack(sp_view *view, const sp_pass *pass)
     return pass->planar ? sp_times(block, view->channels) : block;
 }
 
-/* Whether the kernels can work on a tensor with these steps as it lies. */
-static bool suits_kernels(const sp_storage *storage, const sp_pass *pass, const sp_view *view)
+bool sp_suits_kernels(const sp_storage *storage, const sp_pass *pass, const sp_view *view)
 {
     if (storage->converted)
         return false;
@@ -37,16 +36,12 @@ static bool suits_kernels(const sp_storage *storage, const sp_pass *pass, const 
     return !pass->contiguous_rows || view->step[SP_X] == view->channels;
 }
 
-/* The spans that copy as many cells and channels as `shape` has between two views. */
-static void list_spans(const sp_view *to, const sp_view *from, const sp_view *shape,
-                       sp_span spans[4])
+void sp_list_spans(const sp_view *to, const sp_view *from, const sp_view *shape, sp_span spans[4])
 {
     for (int axis = SP_Z; axis <= SP_X; axis++)
         spans[axis] = (sp_span){shape->size[axis], to->step[axis], from->step[axis]};
     spans[3] = (sp_span){shape->channels, to->channel_step, from->channel_step};
 }
-
-/* ---- Input ---- */
 
 /* Enough cells for any `outputs` consecutive windows. */
 static sp_track lay_out_adaptive_track(const sp_line *line, int64_t outputs, int64_t least)
@@ -136,7 +131,7 @@ bool sp_can_read_in_place(const sp_plan *plan, const sp_pass *pass)
     sp_view whole = {.channels = plan->problem.op.channels,
                      .step[SP_X] = x->input_step * (pass->keeps_strides ? 1 : x->stride),
                      .channel_step = plan->problem.input.channel};
-    return !pass->always_copies && suits_kernels(&plan->input, pass, &whole);
+    return !pass->always_copies && sp_suits_kernels(&plan->input, pass, &whole);
 }
 
 /* Cells along one axis whose sources lie evenly in the input, or which all hold one filler. */
@@ -336,7 +331,7 @@ static void copy_inner_patch(const sp_tile *tile, sp_patch *patch, const sp_view
 {
     int64_t elements = sp_view_pack(&patch->view, tile->pass);
     sp_span spans[4];
-    list_spans(&patch->view, source, source, spans);
+    sp_list_spans(&patch->view, source, source, spans);
     sp_copy_box(tile->meter, tile->plan->input.copy_kernels, tile->plan->input.size,
                 unconverted_patch(tile), source->data, spans, 4);
     convert_patch(tile, patch, elements);
@@ -355,7 +350,7 @@ sp_patch sp_patch_open(const sp_tile *tile)
         return patch;
     }
     sp_view source = view_input(tile, &patch, input);
-    if (tile->pass->always_copies || !suits_kernels(&tile->plan->input, tile->pass, &source))
+    if (tile->pass->always_copies || !sp_suits_kernels(&tile->plan->input, tile->pass, &source))
         copy_inner_patch(tile, &patch, &source);
     else
         patch.view = source;
@@ -397,104 +392,4 @@ int64_t sp_patch_terms(const sp_tile *tile, const sp_patch *patch, const int64_t
     for (int64_t i = count; i < total && sp_spend(tile->meter, SP_STEPS_PER_OFFSET); i++)
         offsets[i] = offsets[i - count] + patch->view.channel_step;
     return total;
-}
-
-/* ---- Output ---- */
-
-int64_t sp_largest_canvas(const sp_pass *pass)
-{
-    const sp_cuts *cuts = pass->cuts;
-    sp_view view = {.size = {cuts[SP_Z].largest, cuts[SP_Y].largest,
-                             sp_max(cuts[SP_X].largest, pass->min_width)},
-                    .channels = cuts[SP_GROUP].largest * cuts[SP_OUT].largest};
-    return sp_view_pack(&view, pass);
-}
-
-sp_view sp_tile_output(const sp_tile *tile)
-{
-    const sp_problem *problem = &tile->plan->problem;
-    int64_t channel = tile->first[SP_GROUP] * problem->group_out + tile->first[SP_OUT];
-    int64_t offset = tile->pass->output_offset + tile->image * problem->output.batch +
-                     channel * problem->output.channel;
-    sp_view view = {.channels = tile->count[SP_GROUP] * tile->count[SP_OUT],
-                    .channel_step = problem->output.channel};
-    for (int axis = SP_Z; axis <= SP_X; axis++) {
-        view.size[axis] = tile->count[axis];
-        view.step[axis] = tile->pass->lines[axis].output_step;
-        offset += tile->first[axis] * view.step[axis];
-    }
-    view.data = tile->output + offset * tile->plan->output.size;
-    return view;
-}
-
-sp_view sp_canvas_open(const sp_tile *tile)
-{
-    const sp_pass *pass = tile->pass;
-    sp_view view = sp_tile_output(tile);
-    if (view.size[SP_X] >= pass->min_width && suits_kernels(&tile->plan->output, pass, &view))
-        return view;
-    view.data = tile->scratch + pass->slots.canvas;
-    view.size[SP_X] = sp_max(view.size[SP_X], pass->min_width);
-    sp_view_pack(&view, pass);
-    return view;
-}
-
-const sp_epilogue *sp_epilogue_at(const sp_tile *tile, const sp_view *canvas, const void *to,
-                                  sp_epilogue *room)
-{
-    if (!tile->epilogue || !sp_is_output(tile, canvas))
-        return NULL;
-    *room = *tile->epilogue;
-    if (room->other)
-        room->other = (const char *)room->other + ((const char *)to - tile->output);
-    return room;
-}
-
-/* Applies the tile's epilogue to a canvas of `elements` lanes in scratch memory. */
-static void finish_canvas(const sp_tile *tile, const sp_view *canvas, int64_t elements)
-{
-    const sp_plan *plan = tile->plan;
-    int64_t size = plan->lane_size;
-    const char *other = tile->epilogue->other;
-    char *addend = tile->scratch + tile->pass->slots.addend;
-    if (other) {
-        sp_view output = sp_tile_output(tile);
-        int64_t first = sp_first_output(tile, &output);
-        sp_span spans[4];
-        list_spans(canvas, &output, &output, spans);
-        sp_copy_box(tile->meter, plan->kernels, size, addend, other + first * size, spans, 4);
-    }
-    sp_epilogue part = *tile->epilogue;
-    for (int64_t done = 0, batch; (batch = sp_next_batch(tile->meter, elements - done));
-         done += batch) {
-        char *lanes = canvas->data + done * size;
-        part.other = other ? addend + done * size : NULL;
-        plan->kernels->finish(lanes, lanes, batch, &part);
-    }
-}
-
-void sp_canvas_close(const sp_tile *tile, const sp_view *canvas)
-{
-    const sp_plan *plan = tile->plan;
-    if (sp_is_output(tile, canvas))
-        return;
-    const void *from = canvas->data;
-    if (plan->output.converted) {
-        void *narrow = tile->scratch + tile->pass->slots.narrow;
-        sp_view packed = *canvas;
-        int64_t elements = sp_view_pack(&packed, tile->pass);
-        if (plan->output.rounded)
-            sp_round_lanes(tile->meter, plan, canvas->data, from, elements);
-        if (tile->epilogue)
-            finish_canvas(tile, canvas, elements);
-        if (plan->output.size < plan->lane_size) {
-            sp_narrow_lanes(tile->meter, plan, plan->output.type, narrow, from, elements);
-            from = narrow;
-        }
-    }
-    sp_view output = sp_tile_output(tile);
-    sp_span spans[4];
-    list_spans(&output, canvas, &output, spans);
-    sp_copy_box(tile->meter, plan->output.copy_kernels, plan->output.size, output.data, from, spans,
-                4);
 }

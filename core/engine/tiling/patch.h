@@ -92,6 +92,12 @@ void sp_canvas_close(const sp_tile *tile, const sp_view *canvas);
 /* Gives a view steps of its own in the pass's order of axes, and returns its number of elements. */
 int64_t sp_view_pack(sp_view *view, const sp_pass *pass);
 
+/* Whether the kernels can work on a tensor with these steps as it lies. */
+bool sp_suits_kernels(const sp_storage *storage, const sp_pass *pass, const sp_view *view);
+
+/* The spans that copy as many cells and channels as `shape` has between two views. */
+void sp_list_spans(const sp_view *to, const sp_view *from, const sp_view *shape, sp_span spans[4]);
+
 /* For planning; the sizes are in elements. */
 bool sp_can_read_in_place(const sp_plan *plan, const sp_pass *pass);
 int64_t sp_largest_patch(const sp_plan *plan, const sp_pass *pass);
