@@ -166,11 +166,13 @@ INLINE void stencil_run(sp_stencil_op op, bool shared, const sp_stencil *stencil
 {
     const sp_stencil s = *stencil; /* a copy that no store can alias */
     const int cells = VECTOR_REGISTERS == 32 ? 3 : 2;
+    /* It is the largest form, and wider integers are rare. */
+    const bool has_reusing_form = LANE_KIND == 'f' || LANE_BITS == 8;
     if (LANE_KIND != 'f' && s.sweep.mask)
         stencil_run_rows((stencil_form){op, shared, .masked = true, .rows = 1, .cells = 4}, &s);
     else if (s.sweep.rows < STENCIL_ROWS)
         stencil_run_rows((stencil_form){op, shared, .rows = 1, .cells = STENCIL_CELLS}, &s);
-    else if (s.height > 1 && s.tap_row == s.sweep.in.row)
+    else if (has_reusing_form && s.height > 1 && s.tap_row == s.sweep.in.row)
         stencil_run_rows(
             (stencil_form){op, shared, .reuses = true, .rows = STENCIL_ROWS, .cells = cells}, &s);
     else
