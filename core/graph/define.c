@@ -129,7 +129,7 @@ static bool keep_arrays(sp_graph *graph, sp_node_entry *node)
     if (def->kind == SP_NODE_WINDOW) {
         sp_quantization *q = &def->window.quantization;
         sp_channel_integers *const lists[] = {&q->filter_zero_points, &q->multipliers, &q->shifts};
-        for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+        for (size_t i = 0; i < sizeof lists / sizeof(sp_channel_integers *); i++)
             lists[i]->values =
                 keep_array(graph, lists[i]->values, lists[i]->count, sizeof(int32_t));
         q->filter_scales.values =

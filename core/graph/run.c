@@ -5,6 +5,7 @@
 #include "core/graph/nodes/classes.h"
 #include "core/graph/runtime.h"
 
+#include <assert.h>
 #include <math.h>
 #include <string.h>
 
@@ -32,6 +33,7 @@ static sp_tensor find_tensor(const sp_runtime *runtime, const memory *m, sp_valu
     const sp_view *view = &runtime->views[value];
     const sp_placement *base = &runtime->placements[view->base];
     sp_tensor tensor = {&runtime->facts.types[value], m->workspace + base->offset};
+    assert(m->outputs || !base->output); /* check_given() has seen to it */
     /* Inputs and constants are never written through these pointers. */
     if (base->data)
         tensor.data = (char *)base->data;

@@ -203,6 +203,7 @@ static int64_t cut_chunks(job *j)
     int64_t most = CHUNK_BYTES / widest, outer = 1;
     for (; j->output_steps[j->split] > most; j->split++)
         outer *= j->sizes[j->split];
+    assert(j->output_steps[j->split] > 0); /* the output is dense and not empty */
     j->span = sp_min(most / j->output_steps[j->split], j->sizes[j->split]);
     j->chunks_per_axis = sp_ceil_div(j->sizes[j->split], j->span);
     for (int k = 0; k < j->formula.operand_count; k++) {

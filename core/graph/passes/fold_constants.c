@@ -6,6 +6,7 @@
 #include "core/graph/nodes/window.h"
 #include "core/graph/passes/passes.h"
 
+#include <assert.h>
 #include <string.h>
 
 static bool takes_as_weight(const sp_node_entry *node, int input)
@@ -50,6 +51,7 @@ static bool evaluate(sp_compiler *compiler, const sp_node_entry *node, sp_tensor
                                     .proceed = compiler->options.proceed,
                                     .context = compiler->options.context};
     sp_run run = {.facts = &facts, &options, &compiler->meter, &graph->failure};
+    assert(node->output_count > 0);
     for (int i = 0; i < node->output_count; i++) {
         run.outputs[i].data = sp_allocate_constant(graph, node->output + i);
         if (!run.outputs[i].data)
