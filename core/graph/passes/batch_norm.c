@@ -10,6 +10,7 @@
 #include "core/ops/kinds.h"
 #include "core/ops/precision.h"
 
+#include <assert.h>
 #include <inttypes.h>
 #include <math.h>
 
@@ -221,6 +222,7 @@ static bool replace_weights(sp_compiler *compiler, sp_node_entry *conv, const sp
 /* The batch norm's node becomes the one before it, and nothing reads the old one any more. */
 static bool fold(sp_compiler *compiler, const sp_linear_source *source, sp_node_entry *norm)
 {
+    assert(source->conv);
     if (!replace_weights(compiler, source->conv, norm))
         return false;
     const sp_node_entry *before = source->transpose ? source->transpose : source->conv;
