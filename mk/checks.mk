@@ -114,8 +114,10 @@ run-lint: $(BUILD)/samepad $(PLAIN_SOURCES:%=lint-source/%) lint-kernels \
 	tsc -p server/jsconfig.json
 	$(call venv,lint) $$python -m ruff check tests && $$python -m ruff format --check tests
 
-# clang-tidy reports clang's own warnings too. It counts the ones in system headers on stderr.
-tidy = clang-tidy --quiet --checks='clang-diagnostic-*' $1 -- $(LINT_FLAGS) -fno-caret-diagnostics $2
+# clang-tidy reports clang's own warnings too. It counts the ones in system headers on stderr. Its
+# analyzer follows fewer paths than by default, since those would take ten minutes.
+ANALYZER := -Xclang -analyzer-config -Xclang max-nodes=30000
+tidy = clang-tidy --quiet --checks='clang-diagnostic-*' $1 -- $(LINT_FLAGS) $(ANALYZER) -fno-caret-diagnostics $2
 
 lint-source/%: | $(SCHEMA_HEADERS)
 	@echo "LINT $*"

@@ -7,9 +7,9 @@
 bool route_read_dialect(api_job *job, route_input *in, const dialect **dialect_out)
 {
     const field *named = form_take(&in->fields, "op"); /* A request's file has it. */
+    *dialect_out = in->layer ? in->layer->expansion.dialect : &tensorflow_dialect;
     if (named && !text_is(field_unquoted(named), in->op->name))
         return refuse_value(job, named, text_format(job->arena, "the route's %s", in->op->name));
-    *dialect_out = in->layer ? in->layer->expansion.dialect : &tensorflow_dialect;
     return dialect_read(job, form_take(&in->fields, "dialect"), dialect_out);
 }
 

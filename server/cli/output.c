@@ -44,7 +44,7 @@ static bool write_archive(api_job *job, FILE *file, const api_reply *reply)
 static void reserve_space(FILE *file, const api_reply *reply)
 {
     size_t size = reply->body.size;
-    for (int i = 0; i < reply->file_count; i++)
+    for (int i = 0; reply->files && i < reply->file_count; i++)
         size += reply->files[i].contents.size;
     (void)fallocate(fileno(file), FALLOC_FL_KEEP_SIZE, 0, (off_t)size);
 }

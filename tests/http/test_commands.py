@@ -87,7 +87,9 @@ def test_a_verb_replies_as_its_route_does(server, verb, route, more):
 
 @pytest.mark.parametrize("verb", VERBS)
 def test_the_examples_in_the_help_work(verb):
-    examples = re.findall(r"^  (samepad (?:.*\\\n)*.*)", samepad(verb, "--help").stdout.decode(), re.M)
+    examples = re.findall(
+        r"^  (samepad (?:.*\\\n)*.*)", samepad(verb, "--help").stdout.decode(), re.M
+    )
     assert examples and verb in samepad("--help").stdout.decode()
     for example in examples:
         subprocess.run(example, shell=True, env=commands_environment(), check=True)

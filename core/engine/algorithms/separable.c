@@ -8,6 +8,7 @@
 #include "core/engine/tiling/passes.h"
 #include "core/kernels/box.h"
 
+#include <assert.h>
 #include <math.h>
 
 enum {
@@ -93,7 +94,7 @@ static void normalize(double *factor, int64_t taps, bool exactly)
         factor[i] = (float)ldexp(factor[i] / divisor, -exponent);
 }
 
-/* Reads the factors as if the filter had rank 1. It must not be all zeros. */
+/* Reads the factors as if the filter had rank 1. */
 static void find_factors(const box_filter *f, bool exactly, sp_meter *meter, factors *found)
 {
     int64_t at[SP_MAX_RANK] = {0};
@@ -111,6 +112,7 @@ static void find_factors(const box_filter *f, bool exactly, sp_meter *meter, fac
         } else {
             normalize(factor, f->taps[axis], exactly);
         }
+        assert(at[axis] < f->taps[axis]);
         others *= factor[at[axis]];
     }
 }
