@@ -96,6 +96,8 @@ static bool read_input(api_job *job, const api_request *request, route_kind kind
     in->style.format = accept_preferred_format(request->accept, kind == ROUTE_COMPUTES);
     if (!read_query(job, request, &in->fields))
         return false;
+    if (kind == ROUTE_EXPORTS && in->body.size == 0) /* it draws what it is not given */
+        return form_finish(job, &in->fields);
     return body_read(job, &in->fields, in->body, request->content_type);
 }
 

@@ -79,7 +79,7 @@ bool help_print_verb(api_job *job, const command *c)
          "  --NAME @FILE       the same from a file, or with @- from standard input; a\n"
          "                     tensor may be npy, npz, safetensors, text, an image or raw\n"
          "  --input.shape LIST a tensor's shape; also .dtype, .fill and .random (a seed)\n"
-         "  --dialect NAME     whose rules apply: tensorflow, pytorch, mindspore, onnx, tflite\n"
+         "  --dialect NAME     the rules of tensorflow, pytorch, mindspore, onnx or tflite\n"
          "  -o FILE            write the reply here, in the format of its extension\n"
          "  --format NAME      by default text on a terminal, and json in a pipe\n"
          "  --threads N        cores to use; also --memory, --max-work and --models");

@@ -156,6 +156,9 @@ export function snippetCard(holder) {
   return (request) => {
     holder.hidden = !request;
     languages.sync();
-    if (request) replace(code, codeBlock(WRITERS[state.language](request), "Copy the call"));
+    const text = request && WRITERS[state.language](request);
+    // Replacing an unchanged block would lose a selection in it, or its word that it was copied.
+    if (text && text !== code.querySelector("pre")?.textContent)
+      replace(code, codeBlock(text, "Copy the call"));
   };
 }

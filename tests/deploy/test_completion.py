@@ -75,7 +75,7 @@ def shell(request, prefix, tmp_path_factory):
         ("run --threads 1 erosion2\t", "run --threads 1 erosion2d"),
         ("run cal\t", "run call.json"),
         ("run max_pool2d --ksi\t", "run max_pool2d --ksize"),
-        ("run max_pool2d --filt\t", "run max_pool2d --filt"),
+        ("run max_pool2d --bia\t", "run max_pool2d --bia"),
         ("run conv2d --dialect onnx --gr\t", "run conv2d --dialect onnx --group"),
         ("run conv2d --dialect=pytorch --gr\t", "run conv2d --dialect=pytorch --groups"),
         ("run conv2d --dialect a/b --pad_f\t", "run conv2d --dialect a/b --pad_fill"),

@@ -57,8 +57,9 @@ def test_tensors_and_work(tight):
         "filter": {"shape": [1, 1, 1, 99], "fill": 1},
     }
     refused(tight.post("conv2d", **grows), 413, "--max-tensor")
-    heavy = {"input": {"shape": [600, 600], "fill": 1}, "filter": {"shape": [99, 99], "fill": 1}}
-    refused(tight.post("conv2d", **heavy), 413, "--max-work")
+    heavy = {"input": {"shape": [600, 600], "fill": 1}, "dtype": "int32"}
+    heavy["filter"] = {"shape": [99, 99], "random": 1}
+    refused(tight.post("dilation2d", **heavy), 413, "--max-work")
 
 
 @pytest.mark.parametrize(

@@ -275,3 +275,8 @@ def test_the_limit_on_tensors_holds_for_the_whole_suite():
         assert small.post("max_pool2d/vectors", count=2).status == 200
         reply = small.post("max_pool2d/vectors", count=5000)
     assert reply.status == 413 and "the suite's tensors" in reply.json["error"]
+
+
+def test_a_suite_needs_no_body(server):
+    reply = server.send("/v1/max_pool2d/vectors?count=2", b"")
+    assert reply.status == 200 and reply.body == server.post("max_pool2d/vectors", count=2).body
