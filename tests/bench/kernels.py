@@ -4,7 +4,6 @@ import dataclasses
 import os
 import random
 import statistics
-import time
 
 import numpy as np
 
@@ -56,9 +55,7 @@ class Bench:
             if all(0 <= a - b <= 1 for a, b in zip(other.shape, output.shape)):
                 theirs.append(form)
         assert confirmed or agrees_at_corner(load, x, w, output), load.name
-        # On one thread, CPU time leaves out whatever else the machine is doing.
-        clock = time.perf_counter if self.threads > 1 else time.process_time
-        race(ours + theirs, rounds, pause=0.03 * (self.threads > 1), clock=clock)
+        race(ours + theirs, rounds, pause=0.03 * (self.threads > 1))
         return ours, theirs
 
     def limit(self, load, x):
