@@ -29,6 +29,7 @@
 #define cr_assert_geq(a, b, ...) cr_assert((a) >= (b), __VA_ARGS__)
 #define cr_expect_leq(a, b, ...) cr_assert((a) <= (b), __VA_ARGS__)
 #define cr_assert_str_eq(a, b, ...) cr_assert(strcmp(a, b) == 0, __VA_ARGS__)
+#define cr_assert_arr_eq(a, b, size, ...) cr_assert(memcmp(a, b, size) == 0, __VA_ARGS__)
 
 /* Each file of tests defines it, and the tests have all run by the time that it is called. */
 __attribute__((weak)) int main(void)
