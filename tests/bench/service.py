@@ -113,7 +113,7 @@ def run(only):
             )
         for name, target, tensors, stride, binary in [
             ("Requests/s: small JSON", 10, small, 5, False),
-            ("Requests/s: large JSON", 3, large, 1, False),
+            ("Requests/s: large JSON", 5, large, 1, False),
             ("Requests/s: binary", 2.5, large, 1, True),
         ]:
             if only not in name:
