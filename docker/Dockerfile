@@ -4,10 +4,11 @@ ARG BASE=docker.io/library/debian:bookworm-slim
 FROM ${BASE} AS build
 WORKDIR /source
 COPY mk/need mk/need
-RUN apt-get update -qq && apt-get install -qq --no-install-recommends make && mk/need build
+RUN apt-get update -qq && apt-get install -qq --no-install-recommends make xz-utils && mk/need build
 COPY . .
-# Nothing in the image unwinds a stack, so it needs no tables for that.
-RUN make build/samepad CFLAGS="-O2 -fno-asynchronous-unwind-tables" \
+# These flags keep the image small. Nothing in it unwinds a stack, and loops stay aligned.
+RUN make build/samepad \
+        CFLAGS="-O2 -fno-asynchronous-unwind-tables -fno-align-functions -fno-align-jumps -fno-inline-functions" \
         LDFLAGS="-s -static-libstdc++ -static-libgcc -Wl,-z,pack-relative-relocs" && \
     docker/gather build/samepad /image
 

@@ -2,8 +2,8 @@
 
 # Rarer types go without the wider sets, since each build adds to the program's size. isa.c has the
 # same lists.
-TYPES_avx512 := f32 f64 i8 u8 u16
-TYPES_avx2 := $(TYPES_avx512) i16 i32 i64
+TYPES_avx512 := f32 f64 i8 u8
+TYPES_avx2 := $(TYPES_avx512) i16 u16 i32 i64
 TYPES_baseline := $(TYPES_avx2) u32 u64
 # ISAS=baseline builds only the portable kernels.
 MACHINE := $(shell $(CC) -dumpmachine 2>/dev/null)

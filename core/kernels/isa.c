@@ -20,10 +20,10 @@
  * copied, as uint16 is. */
 #define COMMON_TYPES(isa)                                                                          \
     [SP_FLOAT32] = &sp_f32_##isa, [SP_FLOAT64] = &sp_f64_##isa, [SP_INT8] = &sp_i8_##isa,          \
-    [SP_UINT8] = &sp_u8_##isa, [SP_UINT16] = &sp_u16_##isa, [SP_FLOAT16] = &sp_u16_##isa,          \
-    [SP_BFLOAT16] = &sp_u16_##isa
+    [SP_UINT8] = &sp_u8_##isa
 #define RARE_TYPES(isa)                                                                            \
-    [SP_INT16] = &sp_i16_##isa, [SP_INT32] = &sp_i32_##isa, [SP_INT64] = &sp_i64_##isa
+    [SP_INT16] = &sp_i16_##isa, [SP_UINT16] = &sp_u16_##isa, [SP_FLOAT16] = &sp_u16_##isa,         \
+    [SP_BFLOAT16] = &sp_u16_##isa, [SP_INT32] = &sp_i32_##isa, [SP_INT64] = &sp_i64_##isa
 #define RAREST_TYPES(isa) [SP_UINT32] = &sp_u32_##isa, [SP_UINT64] = &sp_u64_##isa
 
 DECLARE_KERNELS(baseline);
