@@ -16,6 +16,7 @@
 
 #define SLOWEST_RATE 16384.0  /* bytes a second */
 #define IDLE_WHILE_DRAINING 1 /* seconds, for a request that is already on its way */
+#define IDLE_PROBE_SECONDS 2  /* between two looks at whether an idle client has left */
 
 enum { DISCARDED_PER_TURN = 4 << 20 };
 
@@ -186,6 +187,19 @@ static bool has_hung_up(const connection *c)
     return poll(&watch, 1, 0) > 0;
 }
 
+/* The daemon misses a close that arrives together with part of a request. If that is part of the
+ * first line, the connection still counts as idle. */
+static bool is_abandoned(connection *c, double now)
+{
+    bool is_due = c->http && c->is_idle && now >= c->next_probe;
+    if (is_due)
+        c->next_probe = now + IDLE_PROBE_SECONDS;
+    if (!is_due && c->request.stage != REQUEST_RECEIVING)
+        return false;
+    int waiting = 1;
+    return has_hung_up(c) && ioctl(c->fd, SIOCINQ, &waiting) == 0 && waiting == 0;
+}
+
 void connection_check(connection *c, double now)
 {
     request_stage stage = c->request.stage;
@@ -195,11 +209,7 @@ void connection_check(connection *c, double now)
         credit_sent_bytes(c);
     double stopped = c->loop->stopped_listening;
     bool unwanted = stage == REQUEST_NONE && stopped > 0 && now > stopped + IDLE_WHILE_DRAINING;
-    /* The daemon misses a close that arrives together with part of a body. */
-    int waiting = 1;
-    bool abandoned = stage == REQUEST_RECEIVING && has_hung_up(c) &&
-                     ioctl(c->fd, SIOCINQ, &waiting) == 0 && waiting == 0;
-    if (now <= time_limit(c) && !unwanted && !abandoned)
+    if (now <= time_limit(c) && !unwanted && !is_abandoned(c, now))
         return;
     if (c->http)
         shutdown(c->fd, SHUT_RDWR); /* which the daemon sees as the client's doing */

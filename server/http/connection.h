@@ -9,7 +9,8 @@ typedef struct connection {
     loop *loop;
     struct MHD_Connection *http; /* NULL while lingering */
     int fd;
-    double due; /* when the client's time is up */
+    double due;        /* when the client's time is up */
+    double next_probe; /* when to look again whether an idle client has left */
     uint64_t bytes_acked;
     bool is_idle;            /* it has been served, and has not begun another request */
     bool is_refused;         /* connection_refuse() has answered it */

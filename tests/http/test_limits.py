@@ -231,3 +231,11 @@ def test_a_flowing_reply_outlasts_the_timeout_and_a_stalled_one_does_not(tmp_pat
         assert received > 36_000_000
         left = 'requests_total{route="/v1/{op}",op="max_pool2d",status="499"'
         wait_until(lambda: server.metric(left) == 1)
+
+
+def test_a_client_that_leaves_within_its_first_line_frees_its_connection():
+    with Server() as server:
+        with server.socket(b"GET /healthz HTTP/1.1\r\nHost: localhost\r\n\r\n") as client:
+            assert read_reply(client).status == 200
+            client.sendall(b"POST /v1/conv2d HT", socket.MSG_MORE)  # It leaves with the close.
+        wait_until(lambda: server.metric("connections") == 1)
