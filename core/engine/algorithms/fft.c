@@ -95,7 +95,7 @@ static bool prepare(sp_plan *plan, sp_pass *pass, const sp_weights *weights)
     if (!sp_fft_plan(plan, chosen.size, &state->transform))
         return false;
     state->channels = chosen.channels;
-    state->shares_filter = plan->problem.filter.group == 0 || plan->problem.op.channels == 1;
+    state->shares_filter = chosen.shares_filter;
     pass->planar = pass->contiguous_rows = true;
     pass->min_width = plan->kernels->lanes;
 

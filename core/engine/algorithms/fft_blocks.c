@@ -17,7 +17,6 @@ typedef struct search {
     int64_t taps[SP_MAX_RANK], outputs[SP_MAX_RANK];
     int64_t lanes, channels, images;
     double most_spectra; /* in complex numbers, so that memory grows no faster than the op */
-    bool shares_filter;
     sp_fft_blocks trial, best;
 } search;
 
@@ -39,7 +38,7 @@ static void try_tiles(search *s, int64_t points)
     double batch = cycles_per_batch(s, points);
     double groups = (double)(s->images * sp_ceil_div(s->channels, t->channels));
     /* Transforming the filters takes half a batch for each vector of them. */
-    double filters = (double)(s->shares_filter ? 1 : sp_ceil_div(s->channels, s->lanes)) / 2;
+    double filters = (double)(s->trial.shares_filter ? 1 : sp_ceil_div(s->channels, s->lanes)) / 2;
     for (int64_t z = 1; z <= sp_min(room, blocks[SP_Z]); z++) {
         for (int64_t y = 1; y <= sp_min(room / z, blocks[SP_Y]); y++) {
             t->per_tile[SP_Z] = z;
@@ -58,7 +57,7 @@ static void try_tiles(search *s, int64_t points)
 static void try_sizes(search *s, int axis, int64_t points)
 {
     if (axis == SP_MAX_RANK) {
-        if (s->shares_filter || (double)points * (double)s->channels <= s->most_spectra)
+        if (s->trial.shares_filter || (double)points * (double)s->channels <= s->most_spectra)
             try_tiles(s, points);
         return;
     }
@@ -84,7 +83,7 @@ sp_fft_blocks sp_choose_fft_blocks(const sp_plan *plan)
                 .channels = op->channels,
                 .images = spare ? 1 : op->batch,
                 .most_spectra = SP_MOST_FFT_POINTS + 2 * (double)problem->geometry.padded_count,
-                .shares_filter = problem->filter.group == 0 || op->channels == 1,
+                .trial.shares_filter = problem->filter.group == 0 || op->channels == 1,
                 .best.cycles = INFINITY};
     if (spare)
         s.outputs[spare - 1] = op->batch;

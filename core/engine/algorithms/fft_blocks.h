@@ -9,6 +9,7 @@ typedef struct sp_fft_blocks {
     int64_t size[SP_MAX_RANK];     /* of a block of input; powers of two */
     int64_t per_tile[SP_MAX_RANK]; /* blocks of one channel; together they fit a batch */
     int64_t channels;              /* in a batch: 1, or one for each lane */
+    bool shares_filter;            /* all channels have the same filter, and so one spectrum */
     double cycles;                 /* for the whole op; INFINITY if no block suits it */
 } sp_fft_blocks;
 
